@@ -1,0 +1,48 @@
+// Package connector defines how the engine reads from and writes to outside
+// systems. Its subfolders hold one connector each; a program can pass its own to
+// streamsql.Open.
+//
+// Data crosses these interfaces as Arrow record batches. The engine keeps the
+// batches that a source gives it and never releases them, so their memory must be
+// Go's own (memory.DefaultAllocator) and must not be reused.
+package connector
+
+import "github.com/apache/arrow-go/v18/arrow"
+
+// Connector is what WITH (connector = 'Name') selects. Either function may be
+// nil.
+//
+// The functions run during CREATE. They read every option that they know, and
+// refuse what cannot work; the engine then refuses the options that nobody read.
+// They hold no resources: that is left to Open.
+type Connector struct {
+	Name      string
+	NewSource func(SourceConfig) (Source, error)
+	NewSink   func(SinkConfig) (Sink, error)
+}
+
+// SourceConfig describes the stream or table that a source feeds.
+type SourceConfig struct {
+	// Name is the name of the stream or table.
+	Name string
+	// Schema has the columns that the source supplies: all but the computed ones.
+	Schema *arrow.Schema
+	// Metadata maps the index of each METADATA column to its key.
+	Metadata map[int]string
+	// TimeZone is the IANA name of the zone in which to read a TIMESTAMPTZ that
+	// has no offset.
+	TimeZone string
+	Options  *Options
+}
+
+// SinkConfig describes the query that a sink is fed by.
+type SinkConfig struct {
+	// Name is the name of the sink.
+	Name   string
+	Schema *arrow.Schema
+	// Key has the columns that identify a row, if any do.
+	Key []int
+	// AppendOnly is true when the query never deletes a row.
+	AppendOnly bool
+	Options    *Options
+}

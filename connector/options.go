@@ -1,0 +1,144 @@
+package connector
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/streamsql/streamsql/sql"
+)
+
+// Options are the settings in WITH (...). The getters note which names are known
+// and remember the first bad value, so a caller reads all of its options and then
+// checks Err once.
+type Options struct {
+	values map[string]string
+	known  []string
+	err    *OptionError
+}
+
+// OptionError is an option that is missing, unknown or has a bad value.
+type OptionError struct {
+	// Name is the option at fault.
+	Name string
+	err  *sql.Error
+}
+
+func (e *OptionError) Error() string { return e.err.Error() }
+
+// Unwrap returns the error with its SQLSTATE and hint.
+func (e *OptionError) Unwrap() error { return e.err }
+
+// NewOptions returns options with the given values.
+func NewOptions(values map[string]string) *Options { return &Options{values: values} }
+
+// Lookup returns an option's value and whether it was given.
+func (o *Options) Lookup(name string) (string, bool) {
+	o.known = append(o.known, name)
+	v, ok := o.values[name]
+	return v, ok
+}
+
+// String returns an option's value, or fallback.
+func (o *Options) String(name, fallback string) string {
+	if v, ok := o.Lookup(name); ok {
+		return v
+	}
+	return fallback
+}
+
+// Required returns the value of an option that must be given.
+func (o *Options) Required(name string) string {
+	v, ok := o.Lookup(name)
+	if !ok {
+		err := sql.Errorf(sql.InvalidParameterValue, "option %q is required", name)
+		if typed := sql.Nearest(name, slices.Collect(maps.Keys(o.values))); typed != "" {
+			err = err.WithHint("Did you mean %q in place of %q?", name, typed)
+		}
+		o.fail(name, err)
+	}
+	return v
+}
+
+// OneOf returns an option's value in lower case, which must be among choices, or
+// fallback.
+func (o *Options) OneOf(name, fallback string, choices ...string) string {
+	v, ok := o.Lookup(name)
+	if !ok {
+		return fallback
+	}
+	if v = strings.ToLower(v); !slices.Contains(choices, v) {
+		o.fail(name, o.invalid(name, "Use '"+strings.Join(choices, "' or '")+"'.").Suggest(v, choices))
+		return fallback
+	}
+	return v
+}
+
+// Bool returns the value of an option that is true or false, or fallback.
+func (o *Options) Bool(name string, fallback bool) bool {
+	v, ok := o.Lookup(name)
+	if !ok {
+		return fallback
+	}
+	switch strings.ToLower(v) {
+	case "true", "on", "yes", "1":
+		return true
+	case "false", "off", "no", "0":
+		return false
+	}
+	o.Refuse(name, "Use true or false.")
+	return fallback
+}
+
+// Int returns the value of an option that is a whole number in [least, most], or
+// fallback.
+func (o *Options) Int(name string, fallback, least, most int) int {
+	v, ok := o.Lookup(name)
+	if !ok {
+		return fallback
+	}
+	n, err := strconv.Atoi(v)
+	if err != nil || n < least || n > most {
+		o.Refuse(name, fmt.Sprintf("Use a whole number from %d to %d.", least, most))
+		return fallback
+	}
+	return n
+}
+
+// Refuse reports that an option's value is bad. The detail is a sentence that
+// says what would do.
+func (o *Options) Refuse(name, detail string) { o.fail(name, o.invalid(name, detail)) }
+
+// Err returns the first missing option or bad value.
+func (o *Options) Err() error {
+	if o.err == nil {
+		return nil
+	}
+	return o.err
+}
+
+// Check returns Err or, failing that, an error for an option that was given and
+// never read. The engine calls it last.
+func (o *Options) Check() error {
+	for _, name := range slices.Sorted(maps.Keys(o.values)) {
+		if !slices.Contains(o.known, name) {
+			known := slices.Compact(slices.Sorted(slices.Values(o.known)))
+			o.fail(name, sql.Errorf(sql.InvalidParameterValue, "unknown option %q", name).
+				WithDetail("The options here are: %s.", strings.Join(known, ", ")).Suggest(name, known))
+		}
+	}
+	return o.Err()
+}
+
+func (o *Options) invalid(name, detail string) *sql.Error {
+	return sql.Errorf(sql.InvalidParameterValue, "invalid value for option %q: %q", name, o.values[name]).
+		WithDetail("%s", detail)
+}
+
+func (o *Options) fail(name string, err *sql.Error) {
+	if o.err == nil {
+		o.err = &OptionError{Name: name, err: err}
+	}
+}

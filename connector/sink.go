@@ -1,0 +1,33 @@
+package connector
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// Sink is an output.
+type Sink interface {
+	// Open starts writing.
+	Open(ctx context.Context) (Writer, error)
+}
+
+// Writer takes a query's changes, behind the running steps. The engine calls it
+// from one goroutine at a time. An error fails the sink.
+type Writer interface {
+	// Write adds changes to the open transaction. A row's deletion comes before
+	// the insertion that replaces it.
+	Write(ctx context.Context, c Changes) error
+	// Commit makes everything written so far visible, together with step, which
+	// grows from call to call. One commit may cover many steps, never part of one.
+	Commit(ctx context.Context, step uint64) error
+	Close() error
+}
+
+// Changes is a batch of weighted rows.
+type Changes struct {
+	Batch arrow.RecordBatch
+	// Weights says how many times each row is inserted or, if negative, deleted.
+	// It is nil when every row is inserted once.
+	Weights []int64
+}

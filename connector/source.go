@@ -1,0 +1,96 @@
+package connector
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// Source is an input that can be read many times, also at once: by the running
+// views, by a view that is catching up and by each SELECT. Every reading of a
+// partition gives the same records in the same order.
+//
+// A source that also implements io.Closer is closed when its stream is dropped.
+type Source interface {
+	// Bounded reports whether every partition comes to an end.
+	Bounded() bool
+	// Open starts a reading.
+	Open(ctx context.Context, r Reading) (Reader, error)
+}
+
+// Reading says what a Reader is to deliver.
+type Reading struct {
+	// Columns are the indexes, ascending, of the columns to decode. There may be
+	// none, when only the records' number matters.
+	Columns []int
+	// From holds, by partition name, the Start of the chunk at which to begin.
+	// Other partitions are read from their start.
+	From map[string]Position
+}
+
+// Position is a place in a partition, in a form that only its source
+// understands. The engine stores it and hands it back.
+type Position string
+
+// Partition is an ordered part of a source, with a watermark of its own: a file,
+// or a partition of a topic.
+type Partition struct {
+	Name string
+	// Size is the partition's length in the unit of Chunk.Size, or 0 if unknown.
+	Size int64
+}
+
+// Reader fetches chunks of records. The engine calls it from one goroutine at a
+// time, and stops calling Next while its queue is full.
+type Reader interface {
+	// Partitions lists the partitions known so far. The list only grows.
+	Partitions() []Partition
+	// Next blocks until there is a chunk, and returns io.EOF after the last chunk
+	// of every partition. If it can without waiting, it reads the partition with
+	// the index lagging, whose event time is furthest behind.
+	Next(ctx context.Context, lagging int) (Chunk, error)
+	Close() error
+}
+
+// Chunk is a run of one partition's records, fetched but not yet decoded.
+type Chunk struct {
+	// Partition is an index into Partitions.
+	Partition int
+	// Start is the position of the first record.
+	Start Position
+	// Size is how much of the partition the chunk covers; for a file, bytes.
+	Size int64
+	// CaughtUp says that the partition had nothing more to give just now.
+	CaughtUp bool
+	// Last says that the partition ends with this chunk, which may be empty.
+	Last bool
+	// Decode is called at most once, on any goroutine, while other chunks are
+	// being fetched and decoded. An error ends the reading; a bad record is a
+	// Fault instead.
+	Decode func() (Records, error)
+}
+
+// Records is a decoded chunk.
+type Records struct {
+	// Batch has the columns of Reading.Columns and one row for each record, bad
+	// ones included.
+	Batch arrow.RecordBatch
+	// Faults lists what could not be decoded, in the order of rows.
+	Faults []Fault
+	// Locate returns where a row's record is, in words ("clicks.jsonl:12"), and its
+	// bytes. It is called only for rejected rows, later and on any goroutine.
+	Locate func(row int) (place string, record []byte)
+}
+
+// WholeRecord is the Column of a Fault in a record's framing.
+const WholeRecord = -1
+
+// Fault is a record or field that could not be decoded. A bad field rejects the
+// record only for the views that read its column.
+type Fault struct {
+	Row int
+	// Column is an index into SourceConfig.Schema, or WholeRecord.
+	Column int
+	// Err is the cause alone; the engine adds the place and the column's name.
+	Err error
+}
