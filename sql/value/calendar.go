@@ -81,6 +81,13 @@ func ISOWeek(date int64) (year, week int) {
 // RoundToPrecision rounds a value of type TIME(p) or TIMESTAMP[TZ](p) to p digits
 // of a second.
 func RoundToPrecision(micros int64, t sql.Type) int64 {
+	if t.DroppedDigits == 0 {
+		return micros
+	}
+	return roundDigits(micros, t)
+}
+
+func roundDigits(micros int64, t sql.Type) int64 {
 	// PostgreSQL rounds halves away from its own epoch, 2000-01-01.
 	const postgresEpoch = 10957 * Day
 	unit, origin := int64(1), postgresEpoch
