@@ -1,0 +1,46 @@
+// Package file reads streams and tables from local files, pipes and standard
+// input. docs/connectors.md describes its options.
+package file
+
+import (
+	"io"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// Option configures the connector.
+type Option func(*settings)
+
+type settings struct {
+	stdin     *spool // nil if path = '-' is refused
+	chunkSize int
+}
+
+// WithStdin makes path = '-' read r. Without it that path is refused, since a
+// server's standard input is not its clients'.
+//
+// Nothing is read until a query needs it. What has been read is kept in a temporary
+// file, so every stream and query on '-' sees all of r.
+func WithStdin(r io.Reader) Option {
+	return func(s *settings) {
+		s.stdin = newSpool(func() (io.ReadCloser, error) { return io.NopCloser(r), nil })
+	}
+}
+
+// Connector returns the connector named "file". It reads any file that the process
+// may read.
+func Connector(options ...Option) connector.Connector {
+	s := settings{chunkSize: chunkSize}
+	for _, apply := range options {
+		apply(&s)
+	}
+	return connector.Connector{
+		Name:      "file",
+		NewSource: s.newSource,
+		NewSink: func(connector.SinkConfig) (connector.Sink, error) {
+			return nil, sql.Unsupported(0, "a file sink").
+				WithHint("Redirect the output of streamsql run --format csv or --format json.")
+		},
+	}
+}

@@ -1,0 +1,167 @@
+package file
+
+import (
+	"context"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/connector/format"
+	"github.com/streamsql/streamsql/sql"
+)
+
+const (
+	stdinPath = "-"
+	stdinName = "stdin"
+	parquet   = "parquet"
+)
+
+// source is the files that a path names. Each reading lists them anew.
+type source struct {
+	settings
+	path     string
+	format   *format.Format
+	schema   *arrow.Schema
+	metadata map[int]string
+
+	mu    sync.Mutex
+	pipes map[string]*spool // by path
+}
+
+func (s settings) newSource(config connector.SourceConfig) (connector.Source, error) {
+	options := config.Options
+	src := &source{
+		settings: s, path: options.Required("path"),
+		schema: config.Schema, metadata: config.Metadata, pipes: map[string]*spool{},
+	}
+	name := options.OneOf("format", "", format.JSON, format.CSV, parquet)
+	follow := options.Bool("follow", false)
+	switch {
+	case options.Err() != nil:
+		return nil, options.Err()
+	case name == parquet:
+		return nil, sql.Unsupported(0, "format 'parquet'")
+	case follow:
+		return nil, sql.Unsupported(0, "following a file").WithHint("Pipe tail -f into a stream with path = '-'.")
+	}
+	for _, column := range slices.Sorted(maps.Keys(config.Metadata)) {
+		if err := checkMetadata(config.Metadata[column], config.Schema.Field(column)); err != nil {
+			return nil, err
+		}
+	}
+	inputs, err := src.list()
+	if err != nil {
+		return nil, err
+	}
+	if name == "" {
+		if name = formatsByExtension[strings.ToLower(filepath.Ext(inputs[0].name()))]; name == "" {
+			return nil, sql.Errorf(sql.InvalidParameterValue, `option "format" is required`).WithHint("Use 'json' or 'csv'.")
+		}
+	}
+	if src.format, err = format.New(name, config); err != nil {
+		return nil, err
+	}
+	if err := src.checkHeads(inputs); err != nil {
+		return nil, err
+	}
+	return src, nil
+}
+
+var formatsByExtension = map[string]string{
+	".json": format.JSON, ".jsonl": format.JSON, ".ndjson": format.JSON, ".csv": format.CSV,
+}
+
+// checkHeads refuses files with the wrong encoding or header. Pipes are left
+// alone: reading one may block.
+func (s *source) checkHeads(inputs []input) error {
+	for _, in := range inputs {
+		if file, ok := in.(*regularFile); ok {
+			_, _, err := s.begin(context.Background(), file)
+			if file.release(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// begin returns the decoder of an input's records, and what precedes the first.
+func (s *source) begin(ctx context.Context, in input) (*format.Decoder, position, error) {
+	w := window{input: in, buf: make([]byte, 4<<10), start: position{line: 1}}
+	for {
+		if err := w.extend(ctx); err != nil {
+			return nil, position{}, err
+		}
+		decoder, skip, err := s.format.Begin(w.data(), w.last)
+		if err != nil {
+			named := *sql.AsError(err, sql.DataException)
+			named.Message = in.name() + ": " + named.Message
+			return nil, position{}, &named
+		}
+		if decoder != nil {
+			return decoder, w.start.after(w.data()[:skip]), nil
+		}
+	}
+}
+
+func (s *source) list() ([]input, error) {
+	if s.path == stdinPath {
+		if s.stdin == nil {
+			return nil, sql.Errorf(sql.FeatureNotSupported, "standard input cannot be read here").
+				WithHint("path = '-' works with streamsql run.")
+		}
+		return []input{pipe{stdinName, s.stdin}}, nil
+	}
+	files, err := listFiles(s.path)
+	if err != nil {
+		return nil, err
+	}
+	inputs := make([]input, len(files))
+	for i, f := range files {
+		if inputs[i] = f; !f.info.Mode().IsRegular() {
+			inputs[i] = s.pipe(f.path)
+		}
+	}
+	return inputs, nil
+}
+
+// pipe returns a named pipe, with all that earlier readings took from it.
+func (s *source) pipe(path string) pipe {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.pipes[path] == nil {
+		s.pipes[path] = newSpool(func() (io.ReadCloser, error) { return os.Open(path) })
+	}
+	return pipe{path, s.pipes[path]}
+}
+
+// Bounded implements connector.Source. A pipe counts as bounded, however long its
+// writer takes.
+func (s *source) Bounded() bool { return true }
+
+// Open implements connector.Source.
+func (s *source) Open(_ context.Context, reading connector.Reading) (connector.Reader, error) {
+	inputs, err := s.list()
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{source: s, projection: s.project(reading.Columns)}
+	for _, in := range inputs {
+		p := &partition{input: in, next: position{line: 1}}
+		if from, ok := reading.From[in.name()]; ok {
+			if p.next, err = parsePosition(from); err != nil {
+				return nil, err
+			}
+		}
+		r.partitions = append(r.partitions, p)
+		r.listed = append(r.listed, connector.Partition{Name: in.name(), Size: in.size()})
+	}
+	return r, nil
+}

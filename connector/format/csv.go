@@ -1,0 +1,190 @@
+package format
+
+import (
+	"bytes"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+var (
+	errOpenQuote  = sql.Errorf(sql.BadCopyFileFormat, "a quoted field is never closed, so it takes in the rest of the file")
+	errAfterQuote = sql.Errorf(sql.BadCopyFileFormat, "text follows the closing quote of a field").
+			WithHint("Write a quote inside a quoted field twice.")
+)
+
+// csvDialect is RFC 4180 with a choice of characters. A quote is special only at
+// the start of a field, so that a stray one, as in 5" disk, cannot join lines.
+type csvDialect struct {
+	header    bool
+	delimiter byte
+	quote     byte
+	quoting   bool
+	null      string
+}
+
+func readCSVDialect(options *connector.Options) *csvDialect {
+	d := &csvDialect{header: options.Bool("header", true), null: options.String("null", "")}
+	usable := func(s string) bool { return len(s) == 1 && s[0] < 0x80 && s != "\n" && s != "\r" }
+	switch delimiter := options.String("delimiter", ","); {
+	case delimiter == `\t`:
+		d.delimiter = '\t'
+	case usable(delimiter):
+		d.delimiter = delimiter[0]
+	default:
+		options.Refuse("delimiter", `Use one ASCII character, or '\t' for a tab.`)
+	}
+	switch quote := options.String("quote", `"`); {
+	case quote == "":
+	case usable(quote) && quote[0] != d.delimiter:
+		d.quote, d.quoting = quote[0], true
+	default:
+		options.Refuse("quote", "Use one ASCII character other than the delimiter, or '' for no quoting.")
+	}
+	return d
+}
+
+// cut hops from quote to quote, since it runs before the work is shared out.
+func (d *csvDialect) cut(data []byte) int {
+	end := 0
+	for from, i := 0, 0; ; { // data[from:i] is outside quotes
+		n := -1
+		if d.quoting {
+			n = bytes.IndexByte(data[i:], d.quote)
+		}
+		if n < 0 {
+			i = len(data)
+		} else if i += n; i > 0 && data[i-1] != d.delimiter && data[i-1] != '\n' {
+			i++
+			continue
+		}
+		if last := bytes.LastIndexByte(data[from:i], '\n'); last >= 0 {
+			end = from + last + 1
+		}
+		if n < 0 {
+			return end
+		}
+		if i, _ = d.closingQuote(data, i); i == len(data) {
+			return end
+		}
+		i++
+		from = i
+	}
+}
+
+// closingQuote returns the offset of the quote that closes the one at i, or
+// len(data).
+func (d *csvDialect) closingQuote(data []byte, i int) (int, cellKind) {
+	for kind := fieldCell; ; kind = doubledCell {
+		n := bytes.IndexByte(data[i+1:], d.quote)
+		if n < 0 {
+			return len(data), kind
+		}
+		if i += n + 2; i == len(data) || data[i] != d.quote {
+			return i - 1, kind
+		}
+	}
+}
+
+// fieldEnd returns the offset of the first delimiter or line feed from i on, or
+// len(data).
+func (d *csvDialect) fieldEnd(data []byte, i int) int {
+	for ; i+wordSize <= len(data); i += wordSize {
+		w := wordAt(data, i)
+		if test := bytesEqual(w, d.delimiter) | bytesEqual(w, '\n'); test != 0 {
+			return i + firstPassed(test)
+		}
+	}
+	for i < len(data) && data[i] != d.delimiter && data[i] != '\n' {
+		i++
+	}
+	return i
+}
+
+// record scans the record at i, and puts its nth field in row[slots[n]]. It returns
+// the number of fields and the offset of the record's line feed, or len(data).
+func (d *csvDialect) record(data []byte, i int, slots []int, row []cell) (fields, end int, err error) {
+	for ; ; i++ {
+		start, stop, kind := i, i, fieldCell
+		quoted := d.quoting && i < len(data) && data[i] == d.quote
+		if quoted {
+			if stop, kind = d.closingQuote(data, i); stop == len(data) {
+				return fields, stop, errOpenQuote
+			}
+			start, i = i+1, stop+1
+		}
+		bare := i
+		i = d.fieldEnd(data, i)
+		last := i == len(data) || data[i] == '\n'
+		bareEnd := i
+		for last && bareEnd > bare && data[bareEnd-1] == '\r' {
+			bareEnd--
+		}
+		if !quoted {
+			stop = bareEnd
+		} else if bareEnd > bare {
+			err = errAfterQuote
+		}
+		if fields < len(slots) && slots[fields] != none && (quoted || string(data[start:stop]) != d.null) {
+			row[slots[fields]] = cell{start: int32(start), end: int32(stop), kind: kind}
+		}
+		if fields++; last {
+			return fields, i, err
+		}
+	}
+}
+
+// skipBlankLines returns the start of the first line from i on that holds more than
+// spaces, or len(data).
+func (d *csvDialect) skipBlankLines(data []byte, i int) int {
+	for j := i; j < len(data); j++ {
+		switch c := data[j]; {
+		case c == '\n':
+			i = j + 1
+		case c == d.delimiter, c != ' ' && c != '\t' && c != '\r':
+			return i
+		}
+	}
+	return len(data)
+}
+
+// appendUndoubled appends the value of a doubledCell.
+func appendUndoubled(dst, data []byte, c cell) []byte {
+	quote, text := data[c.end], data[c.start:c.end]
+	for {
+		i := bytes.IndexByte(text, quote)
+		if i < 0 {
+			return append(dst, text...)
+		}
+		dst, text = append(dst, text[:i+1]...), text[i+2:]
+	}
+}
+
+// csvSyntax is a dialect together with one file's order of fields.
+type csvSyntax struct {
+	*csvDialect
+	columns []int // by field; none for a field that no column takes
+}
+
+func (s *csvSyntax) scan(t *table) {
+	slots := make([]int, len(s.columns))
+	for field, column := range s.columns {
+		slots[field] = t.slotOf(column)
+	}
+	for i := 0; i < len(t.data); i++ {
+		// With one field, an empty line is how a NULL is written.
+		if len(slots) != 1 {
+			if i = s.skipBlankLines(t.data, i); i == len(t.data) {
+				return
+			}
+		}
+		fields, end, err := s.record(t.data, i, slots, t.addRow(i))
+		if err == nil && fields != len(slots) {
+			err = sql.Errorf(sql.BadCopyFileFormat, "expected %d fields, found %d", len(slots), fields)
+		}
+		if err != nil {
+			t.rejectRow(err)
+		}
+		i = end
+	}
+}

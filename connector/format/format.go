@@ -1,0 +1,131 @@
+// Package format decodes JSON Lines and CSV into Arrow columns, for connectors.
+//
+// Decoding takes two passes over a chunk. The first knows the syntax and no types:
+// it checks every record in full and notes where the wanted values lie, in a table
+// of cells. The second knows the types and no syntax: it converts the table a
+// column at a time. So whether a record is malformed never depends on the columns
+// that are read, and a malformed record leaves nothing to undo.
+package format
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/sql/value"
+)
+
+// The names of the formats.
+const (
+	JSON = "json"
+	CSV  = "csv"
+)
+
+// Format is a record format with its options, bound to a source's columns. It is
+// safe for concurrent use.
+type Format struct {
+	schema   *schema
+	location *time.Location
+	times    timeFormat
+	csv      *csvDialect // nil for JSON
+}
+
+// New returns the named format. It reads the format's options from config.
+func New(name string, config connector.SourceConfig) (*Format, error) {
+	f := &Format{times: readTimeFormat(config.Options)}
+	switch name {
+	case JSON:
+	case CSV:
+		f.csv = readCSVDialect(config.Options)
+	default:
+		return nil, sql.Errorf(sql.InvalidParameterValue, "unknown format %q", name).Suggest(name, []string{JSON, CSV})
+	}
+	err := config.Options.Err()
+	if err != nil {
+		return nil, err
+	}
+	if f.schema, err = newSchema(config); err != nil {
+		return nil, err
+	}
+	if f.location, err = value.LoadZone(cmp.Or(config.TimeZone, "UTC")); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Begin reads the start of a file. It returns the decoder for the file's records,
+// and the length of the byte order mark and header before them. The decoder is nil
+// if head is too short to tell, which it never is when it is the whole file.
+func (f *Format) Begin(head []byte, whole bool) (d *Decoder, skip int, err error) {
+	if err := checkPlainText(head, whole); err != nil {
+		return nil, 0, err
+	}
+	if !whole && bytes.IndexByte(head, '\n') < 0 {
+		return nil, 0, nil
+	}
+	if bytes.HasPrefix(head, []byte(byteOrderMark)) {
+		skip = len(byteOrderMark)
+	}
+	if f.csv == nil {
+		return &Decoder{f, jsonSyntax{f.schema}}, skip, nil
+	}
+	syntax, header, err := f.csv.begin(f.schema, head[skip:], whole)
+	if syntax == nil {
+		return nil, 0, err
+	}
+	return &Decoder{f, syntax}, skip + header, nil
+}
+
+// syntax is the first pass of decoding.
+type syntax interface {
+	// cut implements Decoder.Cut.
+	cut(data []byte) int
+	// scan adds a row to t for each record in t.data.
+	scan(t *table)
+}
+
+// Decoder decodes the records of one file. It is safe for concurrent use.
+type Decoder struct {
+	format *Format
+	syntax syntax
+}
+
+// Cut returns the length of the complete records in data, which starts with one.
+func (d *Decoder) Cut(data []byte) int { return d.syntax.cut(data) }
+
+// Rows is a decoded run of records. It shares no memory with their text.
+type Rows struct {
+	// Starts has the offset of each record's first byte.
+	Starts []int32
+	// Columns has an array for each column asked for. What could not be decoded is
+	// NULL.
+	Columns []arrow.Array
+	// Faults is in the order of rows.
+	Faults []connector.Fault
+}
+
+// Decode decodes the given columns, which are indexes into the source's schema and
+// not METADATA, from less than 2 GiB of records. The last record need not end in a
+// line break.
+func (d *Decoder) Decode(data []byte, columns []int) Rows {
+	if len(data) > math.MaxInt32 {
+		panic("format: too much data for one call of Decode")
+	}
+	t := newTable(data, columns, len(d.format.schema.columns))
+	defer t.release()
+	d.syntax.scan(t)
+
+	c := converter{table: t, times: d.format.times, zone: value.NewZone(d.format.location)}
+	arrays := make([]arrow.Array, len(columns))
+	for slot, column := range columns {
+		arrays[slot] = c.convert(slot, d.format.schema.columns[column].typ).Arrow()
+	}
+	slices.SortStableFunc(t.faults, func(a, b connector.Fault) int { return a.Row - b.Row })
+	return Rows{Starts: slices.Clone(t.starts), Columns: arrays, Faults: t.faults}
+}

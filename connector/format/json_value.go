@@ -1,0 +1,259 @@
+package format
+
+import (
+	"bytes"
+	"fmt"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/streamsql/streamsql/sql"
+)
+
+const (
+	// failed is the offset that a scanning method returns for malformed text.
+	failed = -1
+	// maxDepth bounds the nesting of objects and arrays, and with it the stack.
+	maxDepth = 1000
+
+	wantObject = `"{"`
+)
+
+// jsonScanner checks JSON's grammar. Its methods take the offset at which
+// something starts and return the offset after it, or failed. None passes a line
+// feed, so a malformed line cannot spoil the next.
+type jsonScanner struct {
+	data []byte
+	// The last failure was at failedAt, where the grammar called for wanted.
+	failedAt int
+	wanted   string
+}
+
+// peek returns the byte at i. The data ends as a line does.
+func (s *jsonScanner) peek(i int) byte {
+	if uint(i) < uint(len(s.data)) {
+		return s.data[i]
+	}
+	return '\n'
+}
+
+func (s *jsonScanner) skipSpace(i int) int {
+	for c := s.peek(i); c == ' ' || c == '\r' || c == '\t'; c = s.peek(i) {
+		i++
+	}
+	return i
+}
+
+func (s *jsonScanner) fail(i int, wanted string) int {
+	s.failedAt, s.wanted = i, wanted
+	return failed
+}
+
+// explain describes the last failure, in the line that begins at start.
+func (s *jsonScanner) explain(start int) error {
+	found := "the end of the line"
+	if s.peek(s.skipSpace(s.failedAt)) != '\n' {
+		_, size := utf8.DecodeRune(s.data[s.failedAt:])
+		found = fmt.Sprintf("%q", s.data[s.failedAt:][:size])
+	}
+	err := sql.Errorf(sql.InvalidTextRepresentation, "invalid JSON at byte %d: expected %s, found %s", s.failedAt-start+1, s.wanted, found)
+	if s.wanted == wantObject || len(bytes.TrimSpace(s.data[start:s.failedAt])) == 1 {
+		return err.WithHint("Each line must hold one whole object. jq -c . rewrites indented objects so, and jq -c '.[]' an array.")
+	}
+	return err
+}
+
+// value scans any value that lies inside depth objects and arrays.
+func (s *jsonScanner) value(i, depth int) (int, cellKind) {
+	switch c := s.peek(i); c {
+	case '"':
+		return s.quoted(i)
+	case '{', '[':
+		return s.nested(i, depth+1), nestedCell
+	case 't':
+		return s.literal(i, "true"), boolCell
+	case 'f':
+		return s.literal(i, "false"), boolCell
+	case 'n':
+		return s.literal(i, "null"), nullCell
+	default:
+		if c != '-' && c-'0' > 9 {
+			return s.fail(i, "a value"), nullCell
+		}
+		return s.number(i), numberCell
+	}
+}
+
+func (s *jsonScanner) literal(i int, word string) int {
+	if end := i + len(word); end <= len(s.data) && string(s.data[i:end]) == word {
+		return end
+	}
+	return s.fail(i, "a value")
+}
+
+func (s *jsonScanner) number(i int) int {
+	if s.peek(i) == '-' {
+		i++
+	}
+	if s.peek(i) == '0' {
+		i++
+	} else if i = s.digits(i); i == failed {
+		return failed
+	}
+	if s.peek(i) == '.' {
+		if i = s.digits(i + 1); i == failed {
+			return failed
+		}
+	}
+	if s.peek(i)|0x20 != 'e' {
+		return i
+	}
+	if c := s.peek(i + 1); c == '+' || c == '-' {
+		i++
+	}
+	return s.digits(i + 1)
+}
+
+func (s *jsonScanner) digits(i int) int {
+	if end := digitsEnd(s.data, i); end > i {
+		return end
+	}
+	return s.fail(i, "a digit")
+}
+
+// quoted scans a string. Its encoding is checked only if a column takes it.
+func (s *jsonScanner) quoted(i int) (int, cellKind) {
+	kind := stringCell
+	for i++; ; kind = escapedCell {
+		switch i = plainEnd(s.data, i); s.peek(i) {
+		case '"':
+			return i + 1, kind
+		case '\\':
+			if i = s.escape(i); i == failed {
+				return failed, kind
+			}
+		default:
+			return s.fail(i, "a closing quote"), kind
+		}
+	}
+}
+
+// plainEnd returns the offset of the first quote, backslash or control character
+// from i on, or len(data).
+func plainEnd(data []byte, i int) int {
+	for ; i+wordSize <= len(data); i += wordSize {
+		// Flipping one bit puts the quote next to the control characters.
+		w := wordAt(data, i)
+		if test := bytesBelow(w^eachByte*2, ' '+1) | bytesEqual(w, '\\'); test != 0 {
+			return i + firstPassed(test)
+		}
+	}
+	for i < len(data) && data[i] >= ' ' && data[i] != '"' && data[i] != '\\' {
+		i++
+	}
+	return i
+}
+
+// unescaped maps the letter after a backslash to the byte that it stands for.
+var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+const unicodeEscapeSize = len(`\u0000`)
+
+func (s *jsonScanner) escape(i int) int {
+	if unescaped[s.peek(i+1)] != 0 {
+		return i + 2
+	}
+	if _, ok := unicodeEscape(s.data[i:]); ok {
+		return i + unicodeEscapeSize
+	}
+	return s.fail(i+1, "an escape sequence")
+}
+
+// unicodeEscape reads the \uXXXX with which text starts.
+func unicodeEscape(text []byte) (r rune, ok bool) {
+	if len(text) < unicodeEscapeSize || text[0] != '\\' || text[1] != 'u' {
+		return 0, false
+	}
+	for _, c := range text[2:unicodeEscapeSize] {
+		switch {
+		case c-'0' <= 9:
+			r = r<<4 | rune(c-'0')
+		case c|0x20-'a' < 6:
+			r = r<<4 | rune(c|0x20-'a'+10)
+		default:
+			return 0, false
+		}
+	}
+	return r, true
+}
+
+// appendUnescaped appends the value of a string that has been scanned. Half of a
+// surrogate pair becomes U+FFFD.
+func appendUnescaped(dst, text []byte) []byte {
+	for {
+		i := bytes.IndexByte(text, '\\')
+		if i < 0 {
+			return append(dst, text...)
+		}
+		dst, text = append(dst, text[:i]...), text[i:]
+		r, ok := unicodeEscape(text)
+		if !ok {
+			dst, text = append(dst, unescaped[text[1]]), text[2:]
+			continue
+		}
+		if text = text[unicodeEscapeSize:]; utf16.IsSurrogate(r) {
+			low, _ := unicodeEscape(text)
+			if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
+				text = text[unicodeEscapeSize:]
+			}
+		}
+		dst = utf8.AppendRune(dst, r)
+	}
+}
+
+// memberKey scans a key, its colon and the space after that. It returns the key
+// without quotes.
+func (s *jsonScanner) memberKey(i int) (key []byte, kind cellKind, end int) {
+	if s.peek(i) != '"' {
+		return nil, kind, s.fail(i, "a key in double quotes")
+	}
+	if end, kind = s.quoted(i); end == failed {
+		return nil, kind, failed
+	}
+	colon := s.skipSpace(end)
+	if s.peek(colon) != ':' {
+		return nil, kind, s.fail(colon, `":"`)
+	}
+	return s.data[i+1 : end-1], kind, s.skipSpace(colon + 1)
+}
+
+// nested scans an object or an array.
+func (s *jsonScanner) nested(i, depth int) int {
+	if depth > maxDepth {
+		return s.fail(i, fmt.Sprintf("at most %d levels of nesting", maxDepth))
+	}
+	closer, wanted := byte(']'), `"," or "]"`
+	if s.data[i] == '{' {
+		closer, wanted = '}', `"," or "}"`
+	}
+	if i = s.skipSpace(i + 1); s.peek(i) == closer {
+		return i + 1
+	}
+	for {
+		if closer == '}' {
+			if _, _, i = s.memberKey(i); i == failed {
+				return failed
+			}
+		}
+		if i, _ = s.value(i, depth); i == failed {
+			return failed
+		}
+		switch i = s.skipSpace(i); s.peek(i) {
+		case closer:
+			return i + 1
+		case ',':
+			i = s.skipSpace(i + 1)
+		default:
+			return s.fail(i, wanted)
+		}
+	}
+}

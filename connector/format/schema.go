@@ -1,0 +1,69 @@
+package format
+
+import (
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// none stands for the index of a column or slot where there is none.
+const none = -1
+
+// schema matches the names in records to a source's columns.
+type schema struct {
+	columns []column
+	// stored lists the columns that records supply: all but the METADATA ones.
+	stored []int
+	// exact and folded map names, as declared and in lower case, to stored columns.
+	exact, folded map[string]int
+}
+
+type column struct {
+	name string
+	typ  sql.Type
+}
+
+func newSchema(config connector.SourceConfig) (*schema, error) {
+	s := &schema{exact: map[string]int{}, folded: map[string]int{}}
+	for i, field := range config.Schema.Fields() {
+		typ, err := vector.TypeOf(field)
+		if err != nil {
+			return nil, err
+		}
+		s.columns = append(s.columns, column{field.Name, typ})
+		if _, ok := config.Metadata[i]; ok {
+			continue
+		}
+		s.stored = append(s.stored, i)
+		s.exact[field.Name] = i
+		lower := string(appendLower(nil, []byte(field.Name)))
+		if _, taken := s.folded[lower]; !taken {
+			s.folded[lower] = i
+		}
+	}
+	return s, nil
+}
+
+// find returns the column with the given name or, failing that, the first whose
+// name differs only in case, or none.
+func (s *schema) find(name []byte) (column int, exact bool) {
+	if i, ok := s.exact[string(name)]; ok {
+		return i, true
+	}
+	var buf [128]byte
+	if i, ok := s.folded[string(appendLower(buf[:0], name))]; ok {
+		return i, false
+	}
+	return none, false
+}
+
+func appendLower(dst, name []byte) []byte {
+	for len(name) > 0 {
+		r, size := utf8.DecodeRune(name)
+		dst, name = utf8.AppendRune(dst, unicode.ToLower(r)), name[size:]
+	}
+	return dst
+}

@@ -1,0 +1,94 @@
+package format
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/sql/value"
+)
+
+// timeFormat is the option timestamp_format. Text that is not in the format is
+// still read in PostgreSQL's input forms, so that columns may differ.
+type timeFormat struct {
+	epoch   bool
+	scale   int // how many digits after an epoch number's point are microseconds
+	pattern *value.Pattern
+}
+
+var epochScales = map[string]int{"epoch_seconds": 6, "epoch_millis": 3, "epoch_micros": 0, "epoch_nanos": -3}
+
+func readTimeFormat(options *connector.Options) timeFormat {
+	const option = "timestamp_format"
+	text, ok := options.Lookup(option)
+	if !ok {
+		return timeFormat{}
+	}
+	if scale, ok := epochScales[strings.ToLower(text)]; ok {
+		return timeFormat{epoch: true, scale: scale}
+	}
+	pattern, err := value.CompilePattern(text)
+	if err != nil {
+		options.Refuse(option, "Use 'epoch_seconds', 'epoch_millis', 'epoch_micros', 'epoch_nanos' or a pattern "+
+			"such as 'DD/MM/YYYY HH24:MI:SS'; "+err.Error()+".")
+	}
+	return timeFormat{pattern: pattern}
+}
+
+// appendTime adds a DATE or TIMESTAMP[TZ].
+func (f timeFormat) appendTime(b *vector.Builder, text []byte, zone *value.Zone) error {
+	if f.pattern != nil {
+		if b.Type.Kind != sql.TimestampTZ {
+			zone = nil
+		}
+		if micros, matched, err := f.pattern.Parse(text, zone); matched {
+			if err == nil {
+				appendMicros(b, micros)
+			}
+			return err
+		}
+	}
+	switch number := isNumber(text); {
+	case number && f.epoch:
+		micros, err := f.epochMicros(text)
+		if err == nil {
+			appendMicros(b, micros)
+		}
+		return err
+	case number && (b.Type.Kind != sql.Date || len(text) != len("YYYYMMDD")):
+		return sql.Errorf(sql.InvalidDatetimeFormat, "the number %.40s needs the option timestamp_format to be read as %s", text, b.Type.Kind).
+			WithHint("Set timestamp_format to 'epoch_seconds', 'epoch_millis', 'epoch_micros' or a pattern.")
+	}
+	return b.AppendText(text, zone)
+}
+
+func (f timeFormat) epochMicros(text []byte) (int64, error) {
+	number, err := value.ParseDecimal(text, sql.NumericType(sql.MaxPrecision, max(f.scale, 0)))
+	if f.scale < 0 {
+		number = number.Truncate(-f.scale)
+	}
+	if micros, ok := number.Int64(); err == nil && ok && micros >= value.MinTimestamp && micros <= maxEpochMicros {
+		return micros, nil
+	}
+	return 0, sql.Errorf(sql.DatetimeFieldOverflow, "timestamp out of range: %.40s", text).
+		WithHint("Check the unit in timestamp_format.")
+}
+
+// maxEpochMicros ends the year 9999. Today's milliseconds, taken for seconds, lie
+// beyond it.
+var maxEpochMicros = value.FromCivil(10000, 1, 1)*value.Day - 1
+
+func appendMicros(b *vector.Builder, micros int64) {
+	if b.Type.Kind == sql.Date {
+		micros, _ = value.SplitTimestamp(micros)
+	}
+	b.Ints = append(b.Ints, value.RoundToPrecision(micros, b.Type))
+}
+
+// isNumber reports whether text is a number as JSON writes them.
+func isNumber(text []byte) bool {
+	s := jsonScanner{data: bytes.TrimSpace(text)}
+	return s.number(0) == len(s.data)
+}
