@@ -1,0 +1,92 @@
+// Package accumulate holds the running states of aggregate functions.
+//
+// Every accumulator is exact: its result depends on which rows it holds, and not
+// on their order or on how they were split among accumulators that were merged.
+// That is why step sizes, workers and salting change no answer.
+//
+// It is a stage of the engine, not a supported API.
+package accumulate
+
+import (
+	"fmt"
+
+	"github.com/streamsql/streamsql/exec/state"
+	"github.com/streamsql/streamsql/internal/function"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// Accumulator is one aggregate call's state for every slot of a state.Slots.
+type Accumulator interface {
+	// Add folds row rows[i] of the input into slots[i].
+	Add(slots, rows []int32, in Input)
+	// Merge folds fromSlots[i] of an accumulator for the same call into slots[i],
+	// or with a sign of -1 takes it out again. It only reads from.
+	Merge(slots []int32, from Accumulator, fromSlots []int32, sign int64)
+	// Result returns the function's value for each slot.
+	Result(slots []int32) (*vector.Vector, []function.Failure)
+}
+
+// Input is a call's argument over a vector of rows.
+type Input struct {
+	Arg *vector.Vector
+	// Weights is never nil. It is zero for a row that the call ignores, as it does
+	// when the argument is NULL.
+	Weights []int64
+}
+
+// Call says what to accumulate.
+type Call struct {
+	Func     *function.Aggregate
+	Distinct bool
+	// Retracts says that rows may be taken out again.
+	Retracts bool
+}
+
+// New adds an accumulator to the entries of s.
+func New(s *state.Slots, c Call) Accumulator {
+	if c.Distinct {
+		return newDistinct(s, c)
+	}
+	switch c.Func.Name {
+	case "count":
+		return NewCount(s)
+	case "sum", "avg":
+		return newSum(s, c.Func)
+	case "min", "bool_and", "every":
+		return newExtreme(s, c, state.Least)
+	case "max", "bool_or":
+		return newExtreme(s, c, state.Greatest)
+	}
+	panic(fmt.Sprintf("no accumulator for %s", c.Func.Name))
+}
+
+// Count counts rows.
+type Count struct{ counts *state.Column[int64] }
+
+// NewCount adds a count to the entries of s.
+func NewCount(s *state.Slots) *Count { return &Count{state.NewColumn[int64](s)} }
+
+// Of returns a slot's count.
+func (c *Count) Of(slot int32) int64 { return c.counts.Values[slot] }
+
+// Add implements Accumulator.
+func (c *Count) Add(slots, rows []int32, in Input) {
+	counts := c.counts.Values
+	for i, row := range rows {
+		counts[slots[i]] += in.Weights[row]
+	}
+}
+
+// Merge implements Accumulator.
+func (c *Count) Merge(slots []int32, from Accumulator, fromSlots []int32, sign int64) {
+	counts, others := c.counts.Values, from.(*Count).counts.Values
+	for i, other := range fromSlots {
+		counts[slots[i]] += sign * others[other]
+	}
+}
+
+// Result implements Accumulator.
+func (c *Count) Result(slots []int32) (*vector.Vector, []function.Failure) {
+	return vector.Of(sql.BigInt.Type(), vector.Gather(c.counts.Values, slots), nil), nil
+}

@@ -1,0 +1,77 @@
+package accumulate
+
+import (
+	"github.com/streamsql/streamsql/exec/state"
+	"github.com/streamsql/streamsql/internal/function"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// distinct shows another accumulator each value once. It is for groups that merge,
+// as panes and sessions do; others are deduplicated before they are accumulated,
+// which spreads one group's values over all workers.
+type distinct struct {
+	t      sql.Type
+	values *state.Multisets
+	inner  Accumulator
+}
+
+func newDistinct(s *state.Slots, c Call) Accumulator {
+	c.Distinct = false
+	return &distinct{c.Func.Param, state.NewMultisets(s), New(s, c)}
+}
+
+func (d *distinct) Add(slots, rows []int32, in Input) { d.add(slots, rows, keysOf(in.Arg), in) }
+
+func (d *distinct) add(slots, rows []int32, keys vector.Bytes, in Input) {
+	changes := make([]int64, len(in.Weights))
+	for i, row := range rows {
+		if weight := in.Weights[row]; weight != 0 {
+			changes[row] = Presence(d.values.Add(slots[i], keys.At(int(row)), weight), weight)
+		}
+	}
+	d.inner.Add(slots, rows, Input{Arg: in.Arg, Weights: changes})
+}
+
+// Presence returns 1 if adding a weight to a count makes a value appear, -1 if it
+// makes the value vanish, and otherwise 0.
+func Presence(count, weight int64) int64 {
+	switch {
+	case weight == 0:
+		return 0
+	case count == 0:
+		return 1
+	case count+weight == 0:
+		return -1
+	}
+	return 0
+}
+
+func (d *distinct) Merge(slots []int32, from Accumulator, fromSlots []int32, sign int64) {
+	all := membersOf(from.(*distinct).values, fromSlots, slots, sign)
+	values := vector.DecodeKeys(all.keys, []sql.Type{d.t})[0]
+	d.add(all.slots, vector.Sequence(len(all.slots)), all.keys, Input{Arg: values, Weights: all.weights})
+}
+
+func (d *distinct) Result(slots []int32) (*vector.Vector, []function.Failure) {
+	return d.inner.Result(slots)
+}
+
+// members is a copy of some multisets, each key with the slot that it is bound for.
+type members struct {
+	keys    vector.Bytes
+	weights []int64
+	slots   []int32
+}
+
+func membersOf(sets *state.Multisets, from, to []int32, sign int64) members {
+	all := members{keys: vector.MakeBytes(len(from), 0)}
+	for i, slot := range from {
+		sets.Each(slot, func(key []byte, count int64) {
+			all.keys.Append(key)
+			all.weights = append(all.weights, sign*count)
+			all.slots = append(all.slots, to[i])
+		})
+	}
+	return all
+}

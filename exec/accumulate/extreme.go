@@ -1,0 +1,153 @@
+package accumulate
+
+import (
+	"bytes"
+
+	"github.com/streamsql/streamsql/exec/state"
+	"github.com/streamsql/streamsql/internal/function"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+func newExtreme(s *state.Slots, c Call, end state.End) Accumulator {
+	t := c.Func.Result
+	switch {
+	case c.Retracts:
+		return &retractableExtreme{t, end, state.NewMultisets(s)}
+	case vector.LayoutOf(t) == vector.IntLayout:
+		// Inverting the bits reverses the order.
+		return &intExtreme{t, -int64(end), state.NewColumn[seenInt](s)}
+	default:
+		return &keyExtreme{t, 2*int(end) - 1, state.NewLists[byte](s)}
+	}
+}
+
+// intExtreme is min or max of integers that are never retracted.
+type intExtreme struct {
+	t     sql.Type
+	flip  int64
+	least *state.Column[seenInt] // of the flipped values
+}
+
+type seenInt struct {
+	value int64
+	seen  bool
+}
+
+func (e *intExtreme) Add(slots, rows []int32, in Input) {
+	least, values := e.least.Values, in.Arg.Ints()
+	for i, row := range rows {
+		x, best := values[row]^e.flip, &least[slots[i]]
+		if (x < best.value || !best.seen) && in.Weights[row] != 0 {
+			*best = seenInt{x, true}
+		}
+	}
+}
+
+func (e *intExtreme) Merge(slots []int32, from Accumulator, fromSlots []int32, sign int64) {
+	addResults(e, slots, from, fromSlots, sign)
+}
+
+func (e *intExtreme) Result(slots []int32) (*vector.Vector, []function.Failure) {
+	var valid vector.Bitmap
+	values := make([]int64, len(slots))
+	for i, slot := range slots {
+		if best := e.least.Values[slot]; best.seen {
+			values[i] = best.value ^ e.flip
+		} else {
+			valid.SetNull(i, len(slots))
+		}
+	}
+	return vector.Of(e.t, values, valid), nil
+}
+
+// addResults merges an extreme that is all said by its result.
+func addResults(to Accumulator, slots []int32, from Accumulator, fromSlots []int32, sign int64) {
+	values, _ := from.Result(fromSlots)
+	weights := vector.Filled(len(slots), sign)
+	for row := range values.Valid.Nulls(len(slots)) {
+		weights[row] = 0
+	}
+	to.Add(slots, vector.Sequence(len(slots)), Input{Arg: values, Weights: weights})
+}
+
+// keyExtreme is min or max of values of any type that are never retracted.
+type keyExtreme struct {
+	t      sql.Type
+	better int // how a better key compares
+	best   *state.Lists[byte]
+}
+
+func (e *keyExtreme) Add(slots, rows []int32, in Input) {
+	keys := keysOf(in.Arg)
+	for i, row := range rows {
+		if in.Weights[row] == 0 {
+			continue
+		}
+		key, best := keys.At(int(row)), e.best.Get(slots[i])
+		if len(best) == 0 || bytes.Compare(key, best) == e.better {
+			e.best.Set(slots[i], key)
+		}
+	}
+}
+
+func (e *keyExtreme) Merge(slots []int32, from Accumulator, fromSlots []int32, sign int64) {
+	addResults(e, slots, from, fromSlots, sign)
+}
+
+func (e *keyExtreme) Result(slots []int32) (*vector.Vector, []function.Failure) {
+	return decodeSlots(e.t, slots, e.best.Get), nil
+}
+
+// retractableExtreme is min or max of values that may be retracted, for which it
+// has to remember them all.
+type retractableExtreme struct {
+	t      sql.Type
+	end    state.End
+	values *state.Multisets
+}
+
+func (e *retractableExtreme) Add(slots, rows []int32, in Input) {
+	keys := keysOf(in.Arg)
+	for i, row := range rows {
+		if weight := in.Weights[row]; weight != 0 {
+			e.values.Add(slots[i], keys.At(int(row)), weight)
+		}
+	}
+}
+
+// Merge also takes an extreme without retractions, as one value.
+func (e *retractableExtreme) Merge(slots []int32, from Accumulator, fromSlots []int32, sign int64) {
+	o, ok := from.(*retractableExtreme)
+	if !ok {
+		addResults(e, slots, from, fromSlots, sign)
+		return
+	}
+	all := membersOf(o.values, fromSlots, slots, sign)
+	for i, slot := range all.slots {
+		e.values.Add(slot, all.keys.At(i), all.weights[i])
+	}
+}
+
+func (e *retractableExtreme) Result(slots []int32) (*vector.Vector, []function.Failure) {
+	return decodeSlots(e.t, slots, func(slot int32) []byte {
+		key, _ := e.values.At(slot, e.end)
+		return key
+	}), nil
+}
+
+func keysOf(v *vector.Vector) vector.Bytes { return vector.EncodeKeys([]*vector.Vector{v}, v.Len()) }
+
+// decodeSlots decodes a key for each slot. An empty key stands for NULL.
+func decodeSlots(t sql.Type, slots []int32, keyOf func(slot int32) []byte) *vector.Vector {
+	null := keysOf(vector.Nulls(t, 1)).Data
+	keys := vector.MakeBytes(len(slots), len(slots)*len(null))
+	for _, slot := range slots {
+		if key := keyOf(slot); len(key) > 0 {
+			keys.Append(key)
+		} else {
+			keys.Append(null)
+		}
+	}
+	return vector.DecodeKeys(keys, []sql.Type{t})[0]
+}
