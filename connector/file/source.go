@@ -46,7 +46,7 @@ func (s settings) newSource(config connector.SourceConfig) (connector.Source, er
 	switch {
 	case options.Err() != nil:
 		return nil, options.Err()
-	case name == parquet:
+	case name == parquet, name == "" && strings.EqualFold(filepath.Ext(src.path), "."+parquet):
 		return nil, sql.Unsupported(0, "format 'parquet'")
 	case follow:
 		return nil, sql.Unsupported(0, "following a file").WithHint("Pipe tail -f into a stream with path = '-'.")
@@ -62,7 +62,8 @@ func (s settings) newSource(config connector.SourceConfig) (connector.Source, er
 	}
 	if name == "" {
 		if name = formatsByExtension[strings.ToLower(filepath.Ext(inputs[0].name()))]; name == "" {
-			return nil, sql.Errorf(sql.InvalidParameterValue, `option "format" is required`).WithHint("Use 'json' or 'csv'.")
+			options.Required("format")
+			return nil, options.Err()
 		}
 	}
 	if src.format, err = format.New(name, config); err != nil {
@@ -75,7 +76,7 @@ func (s settings) newSource(config connector.SourceConfig) (connector.Source, er
 }
 
 var formatsByExtension = map[string]string{
-	".json": format.JSON, ".jsonl": format.JSON, ".ndjson": format.JSON, ".csv": format.CSV,
+	".json": format.JSON, ".jsonl": format.JSON, ".ndjson": format.JSON, ".csv": format.CSV, ".tsv": format.CSV,
 }
 
 // checkHeads refuses files with the wrong encoding or header. Pipes are left

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"math"
 	"unicode/utf8"
 
 	"github.com/streamsql/streamsql/connector"
@@ -30,6 +31,8 @@ func (c *converter) convert(slot int, t sql.Type) *vector.Vector {
 	switch {
 	case t.Kind.IsInteger():
 		c.integers(b, slot)
+	case t.Kind.IsTimestamp() && t.DroppedDigits == 0 && c.times.epoch && c.times.scale >= 0:
+		c.epochs(b, slot)
 	case t.Kind.IsTimestamp() && t.DroppedDigits == 0 && c.times.pattern == nil:
 		c.timestamps(b, slot)
 	default:
@@ -40,17 +43,55 @@ func (c *converter) convert(slot int, t sql.Type) *vector.Vector {
 	return b.Finish()
 }
 
-func (t *table) cell(row, slot int) cell { return t.cells[row*len(t.columns)+slot] }
-
 func (c *converter) integers(b *vector.Builder, slot int) {
 	least, most := value.IntRange(b.Type.Kind)
-	for row := range c.rows() {
-		cell := c.cell(row, slot)
-		if n, ok := shortInt(c.data, int(cell.start), int(cell.end)); ok && n >= least && n <= most {
-			b.Ints = append(b.Ints, n)
-		} else {
-			c.appendCell(b, row, slot)
+	for c.shortIntegers(b, slot, least, most) {
+		c.appendCell(b, len(b.Ints), slot)
+	}
+}
+
+// shortIntegers adds rows for as long as they are an optional minus and at most 16
+// digits, from least to most. It reports whether any rows are left.
+func (c *converter) shortIntegers(b *vector.Builder, slot int, least, most int64) bool {
+	data, cells, width := c.data, c.cells, len(c.columns)
+	row, out := len(b.Ints), b.Ints[:c.rows()]
+	for at := row*width + slot; row < len(out); row, at = row+1, at+width {
+		start, end, sign := int(cells[at].start), int(cells[at].end), int64(1)
+		if start >= end || end+wordSize > len(data) {
+			break
 		}
+		if data[start] == '-' {
+			start, sign = start+1, -1
+		}
+		var n uint64
+		var ok bool
+		if size := end - start; uint(size-1) < wordSize {
+			n, ok = leadingDigits(wordAt(data, start), size)
+		} else if uint(size-1) < 2*wordSize {
+			high, highOK := leadingDigits(wordAt(data, start), size-wordSize)
+			low, lowOK := leadingDigits(wordAt(data, end-wordSize), wordSize)
+			n, ok = high*1e8+low, highOK && lowOK
+		}
+		if out[row] = sign * int64(n); !ok || out[row] < least || out[row] > most {
+			break
+		}
+	}
+	b.Ints = out[:row]
+	return row < len(out)
+}
+
+func (c *converter) epochs(b *vector.Builder, slot int) {
+	unit := int64(math.Pow10(c.times.scale))
+	for {
+		from := len(b.Ints)
+		more := c.shortIntegers(b, slot, 0, maxEpochMicros/unit)
+		for row := from; row < len(b.Ints); row++ {
+			b.Ints[row] *= unit
+		}
+		if !more {
+			return
+		}
+		c.appendCell(b, len(b.Ints), slot)
 	}
 }
 
@@ -73,38 +114,37 @@ func (c *converter) timestamps(b *vector.Builder, slot int) {
 // texts copies a column of text and checks the encoding of all of it at once. It
 // returns nil if a value is not valid.
 func (c *converter) texts(slot int, t sql.Type) *vector.Vector {
-	rows, size := c.rows(), 0
-	for row := range rows {
-		cell := c.cell(row, slot)
-		size += int(cell.end - cell.start)
+	data, cells, width, size := c.data, c.cells, len(c.columns), 0
+	for at := slot; at < len(cells); at += width {
+		size += int(cells[at].end - cells[at].start)
 	}
-	out := vector.MakeBytes(rows, size)
+	out, offsets := make([]byte, 0, size), make([]int64, c.rows()+1)
 	var valid vector.Bitmap
-	for row := range rows {
-		cell := c.cell(row, slot)
-		switch text := c.data[cell.start:cell.end]; {
+	for row, at := 0, slot; at < len(cells); row, at = row+1, at+width {
+		cell := &cells[at]
+		switch text := data[cell.start:cell.end]; {
 		case cell.kind == nullCell:
-			valid.SetNull(row, rows)
+			valid.SetNull(row, c.rows())
 		case len(text) > 0 && !utf8.RuneStart(text[0]):
 			// It might complete a character that the row before left open.
 			return nil
 		case cell.kind < escapedCell:
-			out.Data = append(out.Data, text...)
+			out = append(out, text...)
 		default:
-			out.Data = c.appendDecoded(out.Data, cell)
+			out = c.appendDecoded(out, cell)
 		}
-		out.EndRow()
+		offsets[row+1] = int64(len(out))
 	}
-	if !utf8.Valid(out.Data) || bytes.IndexByte(out.Data, 0) >= 0 {
+	if !utf8.Valid(out) || bytes.IndexByte(out, 0) >= 0 {
 		return nil
 	}
-	return vector.OfBytes(t, out, valid)
+	return vector.OfBytes(t, vector.Bytes{Offsets: offsets, Data: out}, valid)
 }
 
 // appendDecoded appends the value of an escapedCell or a doubledCell.
-func (c *converter) appendDecoded(dst []byte, cell cell) []byte {
+func (c *converter) appendDecoded(dst []byte, cell *cell) []byte {
 	if cell.kind == doubledCell {
-		return appendUndoubled(dst, c.data, cell)
+		return appendUndoubled(dst, c.data, *cell)
 	}
 	return appendUnescaped(dst, c.data[cell.start:cell.end])
 }
@@ -113,8 +153,9 @@ func (c *converter) appendDecoded(dst []byte, cell cell) []byte {
 func (c *converter) appendCell(b *vector.Builder, row, slot int) {
 	cell := c.cell(row, slot)
 	text := c.data[cell.start:cell.end]
-	// Programs that quote every field write "" for a missing number.
-	if cell.kind == nullCell || cell.kind == fieldCell && len(text) == 0 && b.Type.Kind != sql.Text && b.Type.Kind != sql.Bytea {
+	// Programs that quote or pad every field write "" or spaces for a missing number.
+	if cell.kind == nullCell ||
+		cell.kind == fieldCell && b.Type.Kind != sql.Text && b.Type.Kind != sql.Bytea && len(bytes.TrimLeft(text, " ")) == 0 {
 		b.AppendNull()
 		return
 	}
@@ -147,7 +188,7 @@ func (c *converter) appendValue(b *vector.Builder, text []byte, from cellKind) e
 // wholeNumber turns 3.0 into 3. Data frames write an integer column that way once
 // it has a NULL.
 func wholeNumber(text []byte) []byte {
-	if whole, fraction, ok := bytes.Cut(text, []byte(".")); ok && len(whole) > 0 && len(bytes.TrimLeft(fraction, "0")) == 0 {
+	if whole, fraction, ok := bytes.Cut(bytes.TrimSpace(text), []byte(".")); ok && len(whole) > 0 && len(bytes.TrimLeft(fraction, "0")) == 0 {
 		return whole
 	}
 	return text

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"unicode"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/sql"
@@ -18,6 +19,7 @@ var (
 type csvDialect struct {
 	header    bool
 	delimiter byte
+	detect    bool // no delimiter was given, so a header may show another
 	quote     byte
 	quoting   bool
 	null      string
@@ -26,7 +28,9 @@ type csvDialect struct {
 func readCSVDialect(options *connector.Options) *csvDialect {
 	d := &csvDialect{header: options.Bool("header", true), null: options.String("null", "")}
 	usable := func(s string) bool { return len(s) == 1 && s[0] < 0x80 && s != "\n" && s != "\r" }
-	switch delimiter := options.String("delimiter", ","); {
+	switch delimiter, given := options.Lookup("delimiter"); {
+	case !given:
+		d.delimiter, d.detect = ',', true
 	case delimiter == `\t`:
 		d.delimiter = '\t'
 	case usable(delimiter):
@@ -36,10 +40,10 @@ func readCSVDialect(options *connector.Options) *csvDialect {
 	}
 	switch quote := options.String("quote", `"`); {
 	case quote == "":
-	case usable(quote) && quote[0] != d.delimiter:
+	case usable(quote) && quote[0] != d.delimiter && (unicode.IsPunct(rune(quote[0])) || unicode.IsSymbol(rune(quote[0]))):
 		d.quote, d.quoting = quote[0], true
 	default:
-		options.Refuse("quote", "Use one ASCII character other than the delimiter, or '' for no quoting.")
+		options.Refuse("quote", "Use one ASCII punctuation mark other than the delimiter, or '' for no quoting.")
 	}
 	return d
 }
@@ -86,24 +90,12 @@ func (d *csvDialect) closingQuote(data []byte, i int) (int, cellKind) {
 	}
 }
 
-// fieldEnd returns the offset of the first delimiter or line feed from i on, or
-// len(data).
-func (d *csvDialect) fieldEnd(data []byte, i int) int {
-	for ; i+wordSize <= len(data); i += wordSize {
-		w := wordAt(data, i)
-		if test := bytesEqual(w, d.delimiter) | bytesEqual(w, '\n'); test != 0 {
-			return i + firstPassed(test)
-		}
-	}
-	for i < len(data) && data[i] != d.delimiter && data[i] != '\n' {
-		i++
-	}
-	return i
-}
+// fieldEnds are the bytes that end a field outside quotes.
+func (d *csvDialect) fieldEnds() markSet { return markSet{a: d.delimiter, b: '\n'} }
 
 // record scans the record at i, and puts its nth field in row[slots[n]]. It returns
 // the number of fields and the offset of the record's line feed, or len(data).
-func (d *csvDialect) record(data []byte, i int, slots []int, row []cell) (fields, end int, err error) {
+func (d *csvDialect) record(data []byte, ends marks, i int, slots []int, row []cell) (fields, end int, err error) {
 	for ; ; i++ {
 		start, stop, kind := i, i, fieldCell
 		quoted := d.quoting && i < len(data) && data[i] == d.quote
@@ -114,7 +106,7 @@ func (d *csvDialect) record(data []byte, i int, slots []int, row []cell) (fields
 			start, i = i+1, stop+1
 		}
 		bare := i
-		i = d.fieldEnd(data, i)
+		i = ends.next(i)
 		last := i == len(data) || data[i] == '\n'
 		bareEnd := i
 		for last && bareEnd > bare && data[bareEnd-1] == '\r' {
@@ -171,6 +163,7 @@ func (s *csvSyntax) scan(t *table) {
 	for field, column := range s.columns {
 		slots[field] = t.slotOf(column)
 	}
+	t.marks = makeMarks(t.marks, t.data, s.fieldEnds())
 	for i := 0; i < len(t.data); i++ {
 		// With one field, an empty line is how a NULL is written.
 		if len(slots) != 1 {
@@ -178,7 +171,7 @@ func (s *csvSyntax) scan(t *table) {
 				return
 			}
 		}
-		fields, end, err := s.record(t.data, i, slots, t.addRow(i))
+		fields, end, err := s.record(t.data, t.marks, i, slots, t.addRow(i))
 		if err == nil && fields != len(slots) {
 			err = sql.Errorf(sql.BadCopyFileFormat, "expected %d fields, found %d", len(slots), fields)
 		}

@@ -8,14 +8,35 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
+// usualDelimiters are those that spreadsheets and databases write.
+var usualDelimiters = []byte{',', ';', '\t', '|'}
+
 // begin returns the syntax of the file that starts with head, and the length of its
 // header. It returns nil and no error if it needs more of the file.
 func (d *csvDialect) begin(s *schema, head []byte, whole bool) (*csvSyntax, int, error) {
 	if !d.header {
 		return &csvSyntax{d, s.stored}, 0, nil
 	}
+	syntax, size, err := d.readHeader(s, head, whole)
+	if err == nil || !d.detect {
+		return syntax, size, err
+	}
+	// A delimiter that splits the header into all the columns' names is no guess.
+	for _, delimiter := range usualDelimiters {
+		other := *d
+		if other.delimiter = delimiter; delimiter == d.quote {
+			continue
+		}
+		if syntax, size, err := other.readHeader(s, head, whole); err == nil {
+			return syntax, size, nil
+		}
+	}
+	return nil, 0, err
+}
+
+func (d *csvDialect) readHeader(s *schema, head []byte, whole bool) (*csvSyntax, int, error) {
 	start := d.skipBlankLines(head, 0)
-	fields, end, err := d.record(head, start, nil, nil)
+	fields, end, err := d.record(head, makeMarks(nil, head, d.fieldEnds()), start, nil, nil)
 	switch {
 	case end == len(head) && !whole:
 		return nil, 0, nil
@@ -47,7 +68,7 @@ func (d *csvDialect) headerNames(header []byte, fields int) []string {
 	}
 	withoutNull := *d
 	withoutNull.null = ""
-	_, _, _ = withoutNull.record(header, 0, slots, cells)
+	_, _, _ = withoutNull.record(header, makeMarks(nil, header, d.fieldEnds()), 0, slots, cells)
 	names := make([]string, fields)
 	for i, c := range cells {
 		names[i] = string(header[c.start:c.end])
@@ -83,9 +104,11 @@ func matchHeader(s *schema, names []string) ([]int, error) {
 func (d *csvDialect) explainHeader(err *sql.Error, header []byte, names []string, missing string) error {
 	err = err.WithDetail("The header is %.200q.", bytes.TrimSpace(header))
 	count := func(c byte) int { return bytes.Count(header, []byte{c}) }
-	likeliest := slices.MaxFunc([]byte{d.delimiter, ',', ';', '\t', '|'}, func(a, b byte) int { return count(a) - count(b) })
+	likeliest := slices.MaxFunc(append([]byte{d.delimiter}, usualDelimiters...), func(a, b byte) int { return count(a) - count(b) })
 	switch near := sql.Nearest(missing, names); {
-	case likeliest != d.delimiter && !bytes.HasPrefix(header, []byte("sep=")):
+	case bytes.HasPrefix(header, []byte("sep=")):
+		return err.WithHint("Remove this line, which only Excel reads.")
+	case likeliest != d.delimiter:
 		return err.WithHint("Set delimiter = '%s'.", strings.ReplaceAll(string(likeliest), "\t", `\t`))
 	case near != "":
 		return err.WithHint("Did you mean %q?", near)

@@ -5,14 +5,20 @@ import "bytes"
 // jsonSyntax is JSON Lines: an object on each line that is not blank.
 type jsonSyntax struct{ schema *schema }
 
+// stringStops are the bytes that interrupt the plain text of a string.
+var stringStops = markSet{a: '"', b: '\\', below: ' '}
+
 func (jsonSyntax) cut(data []byte) int { return bytes.LastIndexByte(data, '\n') + 1 }
 
 func (j jsonSyntax) scan(t *table) {
-	s := recordScanner{jsonScanner: jsonScanner{data: t.data}, table: t, schema: j.schema}
+	t.marks = makeMarks(t.marks, t.data, stringStops)
+	s := recordScanner{jsonScanner: jsonScanner{data: t.data, marks: t.marks}, table: t, schema: j.schema}
 	for i := 0; i < len(s.data); i++ {
 		start := i
-		if i = s.skipSpace(i); s.peek(i) == '\n' {
-			continue
+		if s.data[i] != '{' {
+			if i = s.skipSpace(i); s.peek(i) == '\n' {
+				continue
+			}
 		}
 		if i = s.record(i, t.addRow(start)); i == failed {
 			t.rejectRow(s.explain(start))
@@ -43,76 +49,104 @@ type recordScanner struct {
 	key    []byte // scratch for a key with escapes
 }
 
+// leadHead is how much of a lead is compared as words.
+const leadHead = 3 * wordSize
+
 type lead struct {
-	text []byte
-	// words holds the first bytes of text, and masks tells which those are.
-	words, masks [2]uint64
+	// words holds the head of text, and masks tells which of their bytes it fills.
+	words, masks [leadHead / wordSize]uint64
+	text         []byte
 	slot         int
 	exact        bool
 }
 
-const leadWordsSize = 2 * wordSize
-
 func (l *lead) setText(text []byte) {
-	var words, masks [leadWordsSize]byte
-	for i := range copy(words[:], text) {
-		masks[i] = 0xff
+	var head [leadHead]byte
+	size := copy(head[:], text)
+	for i := range l.words {
+		l.words[i] = wordAt(head[:], i*wordSize)
+		l.masks[i] = 1<<(8*max(size-i*wordSize, 0)) - 1
 	}
 	l.text = text
-	l.words = [2]uint64{wordAt(words[:], 0), wordAt(words[:], wordSize)}
-	l.masks = [2]uint64{wordAt(masks[:], 0), wordAt(masks[:], wordSize)}
+}
+
+// put gives the lead's column its value, if the column is read.
+func (l *lead) put(row []cell, start, end int, kind cellKind) {
+	if slot := l.slot; uint(slot) < uint(len(row)) && (l.exact || !row[slot].exact) {
+		row[slot] = cell{int32(start), int32(end), kind, l.exact}
+	}
 }
 
 // record scans the line whose first byte past any space is at i, and returns its
 // end.
 func (s *recordScanner) record(i int, row []cell) int {
-	data := s.data
 	for n := 0; ; n++ {
-		var l *lead
-		if n < len(s.leads) && i+leadWordsSize <= len(data) {
-			l = &s.leads[n]
-			next := data[i : i+leadWordsSize]
-			if (wordAt(next, 0)&l.masks[0]^l.words[0])|(wordAt(next, wordSize)&l.masks[1]^l.words[1]) != 0 ||
-				len(l.text) > leadWordsSize && !bytes.HasPrefix(data[i:], l.text) {
-				l = nil
-			}
+		i, n = s.plainMembers(i, n, row)
+		if n > 0 && i+2 <= len(s.data) && string(s.data[i:i+2]) == "}\n" {
+			return i + 1
 		}
-		if l == nil {
+		if n == len(s.leads) || !bytes.HasPrefix(s.data[i:], s.leads[n].text) {
 			if end, closed := s.closing(i, n); closed {
 				return end
 			}
-			if l = s.learn(i, n); l == nil {
+			if !s.learn(i, n) {
 				return failed
 			}
 		}
-		i += len(l.text)
-
-		// The two commonest kinds of value are scanned in line.
-		start, end, kind := i, failed, nullCell
-		if i+wordSize <= len(data) {
-			if c := data[i]; c == '"' {
-				if stop := plainEnd(data, i+1); stop < len(data) && data[stop] == '"' {
-					start, end, kind, i = i+1, stop, stringCell, stop+1
-				}
-			} else if c-'1' < 9 {
-				if stop := digitsEnd(data, i); stop < len(data) && data[stop] != '.' && data[stop]|0x20 != 'e' {
-					end, kind, i = stop, numberCell, stop
-				}
-			}
-		}
-		if end == failed {
-			start = s.skipSpace(i)
-			if i, kind = s.value(start, 1); i == failed {
-				return failed
-			}
-			if end = i; kind == stringCell || kind == escapedCell {
-				start, end = start+1, end-1
-			}
-		}
-		if slot := l.slot; uint(slot) < uint(len(row)) && (l.exact || !row[slot].exact) {
-			row[slot] = cell{int32(start), int32(end), kind, l.exact}
+		l := &s.leads[n]
+		start := s.skipSpace(i + len(l.text))
+		var kind cellKind
+		switch i, kind = s.value(start, 1); {
+		case i == failed:
+			return failed
+		case kind == stringCell || kind == escapedCell:
+			l.put(row, start+1, i-1, kind)
+		default:
+			l.put(row, start, i, kind)
 		}
 	}
+}
+
+// plainMembers scans members from the nth, at i, while they have the expected lead
+// and hold a string without escapes or a positive integer. It returns the offset and
+// number of the first member that it leaves.
+//
+// Most of the time of decoding is spent here. The loop calls nothing that is not
+// inlined, so that its variables stay in registers.
+func (s *recordScanner) plainMembers(i, n int, row []cell) (int, int) {
+	const reach = leadHead + 3*wordSize
+	for data := s.data; n < len(s.leads) && i+reach <= len(data); n++ {
+		l, ahead := &s.leads[n], (*[reach]byte)(data[i : i+reach])[:]
+		size := len(l.text)
+		if uint(size) > leadHead ||
+			(wordAt(ahead, 0)^l.words[0])&l.masks[0]|
+				(wordAt(ahead, wordSize)^l.words[1])&l.masks[1]|
+				(wordAt(ahead, 2*wordSize)^l.words[2])&l.masks[2] != 0 {
+			break
+		}
+		switch start, w := i+size, wordAt(ahead, size); {
+		case byte(w) == '"':
+			end := s.marks.next(start + 1)
+			if uint(end) >= uint(len(data)) || data[end] != '"' {
+				return i, n
+			}
+			l.put(row, start+1, end, stringCell)
+			i = end + 1
+		case byte(w)-'1' < 9:
+			digits := firstPassed(nonDigits(w))
+			if digits == wordSize {
+				digits += firstPassed(nonDigits(wordAt(ahead, size+wordSize)))
+			}
+			if after := ahead[size+digits]; after != ',' && after != '}' {
+				return i, n
+			}
+			i = start + digits
+			l.put(row, start, i, numberCell)
+		default:
+			return i, n
+		}
+	}
+	return i, n
 }
 
 // closing reports whether the record ends at i, after n members. If so it returns
@@ -133,17 +167,17 @@ func (s *recordScanner) closing(i, n int) (end int, closed bool) {
 	return i, true
 }
 
-// learn scans the lead of the nth member, at i, and remembers it. It returns nil if
-// the lead is malformed.
-func (s *recordScanner) learn(i, n int) *lead {
+// learn scans the lead of the nth member, at i, and remembers it. It reports whether
+// the lead is well formed.
+func (s *recordScanner) learn(i, n int) bool {
 	separator := s.skipSpace(i)
 	if n > 0 && s.peek(separator) != ',' {
 		s.fail(separator, `"," or "}"`)
-		return nil
+		return false
 	}
 	key, kind, end := s.memberKey(s.skipSpace(separator + 1))
 	if end == failed {
-		return nil
+		return false
 	}
 	if kind == escapedCell {
 		s.key = appendUnescaped(s.key[:0], key)
@@ -156,5 +190,5 @@ func (s *recordScanner) learn(i, n int) *lead {
 	l.setText(s.data[i:end])
 	column, exact := s.schema.find(key)
 	l.slot, l.exact = s.table.slotOf(column), exact
-	return l
+	return true
 }

@@ -22,7 +22,8 @@ const (
 // something starts and return the offset after it, or failed. None passes a line
 // feed, so a malformed line cannot spoil the next.
 type jsonScanner struct {
-	data []byte
+	data  []byte
+	marks marks // of stringStops
 	// The last failure was at failedAt, where the grammar called for wanted.
 	failedAt int
 	wanted   string
@@ -124,7 +125,7 @@ func (s *jsonScanner) digits(i int) int {
 func (s *jsonScanner) quoted(i int) (int, cellKind) {
 	kind := stringCell
 	for i++; ; kind = escapedCell {
-		switch i = plainEnd(s.data, i); s.peek(i) {
+		switch i = s.marks.next(i); s.peek(i) {
 		case '"':
 			return i + 1, kind
 		case '\\':
@@ -135,22 +136,6 @@ func (s *jsonScanner) quoted(i int) (int, cellKind) {
 			return s.fail(i, "a closing quote"), kind
 		}
 	}
-}
-
-// plainEnd returns the offset of the first quote, backslash or control character
-// from i on, or len(data).
-func plainEnd(data []byte, i int) int {
-	for ; i+wordSize <= len(data); i += wordSize {
-		// Flipping one bit puts the quote next to the control characters.
-		w := wordAt(data, i)
-		if test := bytesBelow(w^eachByte*2, ' '+1) | bytesEqual(w, '\\'); test != 0 {
-			return i + firstPassed(test)
-		}
-	}
-	for i < len(data) && data[i] >= ' ' && data[i] != '"' && data[i] != '\\' {
-		i++
-	}
-	return i
 }
 
 // unescaped maps the letter after a backslash to the byte that it stands for.

@@ -36,6 +36,7 @@ type table struct {
 	data    []byte
 	columns []int // by slot
 	slots   []int // by column; none if it is not read
+	marks   marks
 	starts  []int32
 	cells   []cell // row after row
 	faults  []connector.Fault
@@ -57,11 +58,13 @@ func newTable(data []byte, columns []int, schemaWidth int) *table {
 
 func (t *table) release() {
 	clear(t.cells)
-	*t = table{slots: t.slots[:0], starts: t.starts[:0], cells: t.cells[:0]}
+	*t = table{slots: t.slots[:0], marks: t.marks, starts: t.starts[:0], cells: t.cells[:0]}
 	tables.Put(t)
 }
 
 func (t *table) rows() int { return len(t.starts) }
+
+func (t *table) cell(row, slot int) *cell { return &t.cells[row*len(t.columns)+slot] }
 
 func (t *table) slotOf(column int) int {
 	if column == none {
@@ -74,7 +77,10 @@ func (t *table) slotOf(column int) int {
 func (t *table) addRow(start int) []cell {
 	t.starts = append(t.starts, int32(start))
 	n := len(t.cells)
-	t.cells = slices.Grow(t.cells, len(t.columns))[:n+len(t.columns)]
+	if cap(t.cells)-n < len(t.columns) {
+		t.cells = slices.Grow(t.cells, len(t.columns))
+	}
+	t.cells = t.cells[:n+len(t.columns)]
 	return t.cells[n:]
 }
 

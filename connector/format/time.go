@@ -87,8 +87,12 @@ func appendMicros(b *vector.Builder, micros int64) {
 	b.Ints = append(b.Ints, value.RoundToPrecision(micros, b.Type))
 }
 
-// isNumber reports whether text is a number as JSON writes them.
+// isNumber reports whether text is a number as JSON writes them, or one padded
+// with zeros.
 func isNumber(text []byte) bool {
 	s := jsonScanner{data: bytes.TrimSpace(text)}
+	for s.peek(0) == '0' && s.peek(1)-'0' <= 9 {
+		s.data = s.data[1:]
+	}
 	return s.number(0) == len(s.data)
 }

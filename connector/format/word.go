@@ -19,11 +19,6 @@ func wordAt(data []byte, i int) uint64 { return binary.LittleEndian.Uint64(data[
 // firstPassed returns the index of the first byte that passed a test, or wordSize.
 func firstPassed(test uint64) int { return bits.TrailingZeros64(test) >> 3 }
 
-// bytesBelow tests for bytes less than c, which is at most 128.
-func bytesBelow(w uint64, c byte) uint64 { return (w - eachByte*uint64(c)) &^ w & topBits }
-
-func bytesEqual(w uint64, c byte) uint64 { return bytesBelow(w^eachByte*uint64(c), 1) }
-
 func nonDigits(w uint64) uint64 {
 	w ^= eachByte * '0'
 	return (w | (w + eachByte*(0x80-10))) & topBits
@@ -52,27 +47,4 @@ func leadingDigits(w uint64, n int) (number uint64, ok bool) {
 	w = w * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
 	w = w * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
 	return w * (10000<<32 + 1) >> 32, ok
-}
-
-// shortInt reads data[start:end] if it is an optional minus and at most 16 digits.
-// It also declines a number in the last word of data.
-func shortInt(data []byte, start, end int) (int64, bool) {
-	if end+wordSize > len(data) {
-		return 0, false
-	}
-	sign := int64(1)
-	if data[start] == '-' {
-		sign, start = -1, start+1
-	}
-	switch n := end - start; {
-	case n <= 0 || n > 2*wordSize:
-		return 0, false
-	case n <= wordSize:
-		number, ok := leadingDigits(wordAt(data, start), n)
-		return sign * int64(number), ok
-	default:
-		high, highOK := leadingDigits(wordAt(data, start), n-wordSize)
-		low, lowOK := leadingDigits(wordAt(data, end-wordSize), wordSize)
-		return sign * int64(high*1e8+low), highOK && lowOK
-	}
 }

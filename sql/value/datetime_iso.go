@@ -35,7 +35,9 @@ func (p *ISOParser) Parse(text []byte) (micros int64, ok bool) {
 	}
 	micros = p.minute + int64(tens*10+ones)*Second
 	rest := text[secondsEnd:]
-	if len(rest) > 0 && rest[0] == '.' {
+	if millis, ok := threeDigitFraction(rest); ok {
+		micros, rest = micros+millis*Millisecond, rest[len(".000"):]
+	} else if len(rest) > 0 && rest[0] == '.' {
 		fraction, end := int64(0), 1
 		for ; end < len(rest) && rest[end]-'0' <= 9; end++ {
 			fraction = fraction*10 + int64(rest[end]-'0')
@@ -56,6 +58,15 @@ func (p *ISOParser) Parse(text []byte) (micros int64, ok bool) {
 	return micros, true
 }
 
+// threeDigitFraction reads the commonest fraction without a loop.
+func threeDigitFraction(text []byte) (millis int64, ok bool) {
+	if len(text) < 4 || text[0] != '.' || len(text) > 4 && text[4]-'0' <= 9 {
+		return 0, false
+	}
+	a, b, c := int64(text[1]-'0'), int64(text[2]-'0'), int64(text[3]-'0')
+	return a*100 + b*10 + c, a <= 9 && b <= 9 && c <= 9
+}
+
 func (p *ISOParser) readMinute(text []byte) bool {
 	date, dateOK := isoDate(text)
 	hour, minute, _, clockOK := digitPairs(text[11:], ':')
@@ -69,12 +80,10 @@ func (p *ISOParser) readMinute(text []byte) bool {
 
 func (p *ISOParser) applyOffset(local int64, text []byte) (int64, bool) {
 	s := scanner{text: text}
-	offset, problem := int64(0), wellFormed
-	if s.atSign() {
-		offset, problem = s.offset()
-	} else {
-		s.accept('Z')
+	if !s.atSign() {
+		return local, string(text) == "Z"
 	}
+	offset, problem := s.offset()
 	if p.zone == nil {
 		offset = 0
 	}
