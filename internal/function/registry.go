@@ -1,0 +1,123 @@
+package function
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/sql"
+)
+
+// topics lists every function. The reference manual is printed from it.
+var topics = []topic{
+	{"Comparison and logic", slices.Concat(comparisons, predicates)},
+	{"Arithmetic", arithmetic},
+	{"Date and time arithmetic", timeArithmetic},
+	{"Clock and chance", clocks},
+}
+
+var registry = func() map[string][]overload {
+	byName := map[string][]overload{}
+	for _, t := range topics {
+		for _, d := range t.definitions {
+			for name := range strings.SplitSeq(d.names, ", ") {
+				byName[name] = append(byName[name], d.overloads...)
+			}
+		}
+	}
+	return byName
+}()
+
+// Names returns, sorted, every name that Resolve knows, operators included.
+func Names() []string { return slices.Sorted(maps.Keys(registry)) }
+
+type topic struct {
+	title       string
+	definitions []definition
+}
+
+// definition is one meaning of a name. A name such as + has several.
+type definition struct {
+	names     string // synonyms, separated by commas
+	doc       string
+	overloads []overload
+}
+
+func define(names, doc string, overloads ...overload) definition {
+	return definition{names, doc, overloads}
+}
+
+// overload is a signature and the way to get a kernel for it.
+type overload struct {
+	signature string
+	params    []sql.Kind
+	required  int  // the params after these may be left out
+	variadic  bool // the last param may be repeated
+	result    sql.Kind
+	// traits holds the flags with which each Scalar starts.
+	traits Scalar
+	bind   binder
+}
+
+// Signatures may have two kinds that no value has.
+const (
+	// anyKind takes an argument as it is, and a literal as text.
+	anyKind sql.Kind = math.MaxUint8 - iota
+	// commonKind, written T, is the CommonType of all arguments.
+	commonKind
+)
+
+var kindsByName = map[string]sql.Kind{
+	"boolean": sql.Boolean, "smallint": sql.SmallInt, "int": sql.Int, "bigint": sql.BigInt,
+	"numeric": sql.Numeric, "real": sql.Real, "double": sql.Double,
+	"text": sql.Text, "bytea": sql.Bytea, "uuid": sql.UUID,
+	"date": sql.Date, "time": sql.Time, "timestamp": sql.Timestamp, "timestamptz": sql.TimestampTZ,
+	"interval": sql.Interval, "any": anyKind, "T": commonKind,
+}
+
+// on returns an overload with one kernel for all calls.
+func on(signature string, k Kernel) overload { return bound(signature, always(k)) }
+
+// bound returns an overload whose kernel or types depend on the call. A signature
+// reads "text, int, text? -> text", where ? marks a param that may be left out
+// and ... one that may be repeated.
+func bound(signature string, bind binder) overload {
+	kind := func(name string) sql.Kind {
+		k, ok := kindsByName[strings.Trim(name, " ?.,")]
+		if !ok {
+			panic("function: malformed signature " + signature)
+		}
+		return k
+	}
+	params, result, _ := strings.Cut(signature, "->")
+	o := overload{signature: signature, result: kind(result), variadic: strings.Contains(params, "..."), bind: bind}
+	for name := range strings.FieldsSeq(params) {
+		o.params = append(o.params, kind(name))
+		if !strings.Contains(name, "?") {
+			o.required++
+		}
+	}
+	return o
+}
+
+func (o overload) cheap() overload {
+	o.traits.Cheap = true
+	return o
+}
+
+func (o overload) lenient() overload {
+	o.traits.Lenient = true
+	return o
+}
+
+func (o overload) volatile() overload {
+	o.traits.Volatile = true
+	return o
+}
+
+func (o overload) takes(args int) bool {
+	return args >= o.required && (o.variadic || args <= len(o.params))
+}
+
+func (o overload) param(i int) sql.Kind { return o.params[min(i, len(o.params)-1)] }
