@@ -13,7 +13,11 @@ import (
 var topics = []topic{
 	{"Comparison and logic", slices.Concat(comparisons, predicates)},
 	{"Arithmetic", arithmetic},
+	{"Mathematics", mathematics},
+	{"Text", textFunctions},
+	{"Binary strings", binaryFunctions},
 	{"Date and time arithmetic", timeArithmetic},
+	{"Parts of dates and times", timeParts},
 	{"Clock and chance", clocks},
 }
 

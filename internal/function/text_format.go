@@ -1,0 +1,166 @@
+package function
+
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/sql/value"
+)
+
+func concatenate(c *Call, zone *value.Zone) *vector.Vector {
+	left, right := c.Args[0], c.Args[1]
+	if c.Result.Kind == sql.Text {
+		left, right = asText(left, zone), asText(right, zone)
+	}
+	x, y := left.Bytes(), right.Bytes()
+	return build(c, x.Total()+y.Total(), func(dst []byte, i int) ([]byte, error) {
+		return append(append(dst, x.At(i)...), y.At(i)...), nil
+	})
+}
+
+func concat(c *Call, zone *value.Zone) *vector.Vector {
+	return join(c, c.Args, func(int) []byte { return nil }, zone)
+}
+
+func concatSeparated(c *Call, zone *value.Zone) *vector.Vector {
+	separators := c.Args[0].Bytes()
+	c.Valid = c.Args[0].Valid
+	return join(c, c.Args[1:], separators.At, zone)
+}
+
+func join(c *Call, parts []*vector.Vector, separator func(row int) []byte, zone *value.Zone) *vector.Vector {
+	return build(c, 8*len(parts)*c.Len, func(dst []byte, i int) ([]byte, error) {
+		var between []byte
+		limit := len(dst) + maxValueSize
+		for _, part := range parts {
+			if !part.IsNull(i) && len(dst) <= limit {
+				dst, between = part.AppendText(append(dst, between...), i, zone), separator(i)
+			}
+		}
+		return dst, nil
+	})
+}
+
+func appendIdentifier(dst, name []byte) []byte { return append(dst, sql.QuoteIdent(string(name))...) }
+
+func appendLiteral(dst, s []byte) []byte {
+	if bytes.IndexByte(s, '\\') >= 0 {
+		dst = append(dst, 'E')
+	}
+	dst = append(dst, '\'')
+	for _, b := range s {
+		if dst = append(dst, b); b == '\'' || b == '\\' {
+			dst = append(dst, b)
+		}
+	}
+	return append(dst, '\'')
+}
+
+func quoteLiteral(c *Call, zone *value.Zone) *vector.Vector {
+	texts := asText(c.Args[0], zone).Bytes()
+	return build(c, texts.Total()+2*c.Len, func(dst []byte, i int) ([]byte, error) {
+		if c.Args[0].IsNull(i) {
+			return append(dst, "NULL"...), nil
+		}
+		return appendLiteral(dst, texts.At(i)), nil
+	})
+}
+
+// placeholder is a %[position$][-][width]verb of format.
+type placeholder struct {
+	position int // from 1, or 0 for the argument after the last one used
+	width    int
+	left     bool
+	verb     byte
+}
+
+// cutPlaceholder reads what follows a percent sign.
+func cutPlaceholder(s []byte) (p placeholder, rest []byte, err error) {
+	if n, after := cutNumber(s); len(after) > 0 && after[0] == '$' {
+		if n == 0 {
+			return p, nil, badFormat("format specifies argument 0, but arguments are numbered from 1")
+		}
+		p.position, s = n, after[1:]
+	}
+	s, p.left = bytes.CutPrefix(s, []byte("-"))
+	if p.width, s = cutNumber(s); len(s) == 0 {
+		return p, nil, badFormat("unterminated format() type specifier")
+	}
+	if p.verb = s[0]; p.verb != 's' && p.verb != 'I' && p.verb != 'L' {
+		return p, nil, badFormat("unrecognized format() type specifier %q", s[:skipChars(s, 1)])
+	}
+	return p, s[1:], nil
+}
+
+// cutNumber reads any leading digits, as a number that stops growing once it is
+// too large to matter.
+func cutNumber(s []byte) (n int, rest []byte) {
+	for ; len(s) > 0 && isDigit(s[0]); s = s[1:] {
+		n = min(10*n+int(s[0]-'0'), 2*maxValueSize)
+	}
+	return n, s
+}
+
+func isDigit(b byte) bool { return b >= '0' && b <= '9' }
+
+func badFormat(format string, args ...any) error {
+	return sql.Errorf(sql.InvalidParameterValue, format, args...)
+}
+
+func format(c *Call, zone *value.Zone) *vector.Vector {
+	templates := c.Args[0].Bytes()
+	c.Valid = c.Args[0].Valid
+	var text []byte
+	return build(c, 2*templates.Total(), func(dst []byte, i int) ([]byte, error) {
+		arg, limit := 0, len(dst)+maxValueSize
+		for s := templates.At(i); len(dst) <= limit; {
+			literal, rest, found := bytes.Cut(s, []byte("%"))
+			if dst = append(dst, literal...); !found {
+				break
+			}
+			if len(rest) > 0 && rest[0] == '%' {
+				dst, s = append(dst, '%'), rest[1:]
+				continue
+			}
+			p, rest, err := cutPlaceholder(rest)
+			if err != nil {
+				return nil, err
+			}
+			if arg, s = cmp.Or(p.position, arg+1), rest; arg >= len(c.Args) {
+				return nil, badFormat("too few arguments for format()")
+			}
+			text = c.Args[arg].AppendText(text[:0], i, zone)
+			if dst, err = p.append(dst, text, c.Args[arg].IsNull(i)); err != nil {
+				return nil, err
+			}
+		}
+		return dst, nil
+	})
+}
+
+func (p placeholder) append(dst, text []byte, null bool) ([]byte, error) {
+	start := len(dst)
+	switch {
+	case p.verb == 's':
+		dst = append(dst, text...)
+	case p.verb == 'L' && null:
+		dst = append(dst, "NULL"...)
+	case p.verb == 'L':
+		dst = appendLiteral(dst, text)
+	case null:
+		return nil, sql.Errorf(sql.NullValueNotAllowed, "null values cannot be formatted as an SQL identifier")
+	default:
+		dst = appendIdentifier(dst, text)
+	}
+	end := len(dst)
+	dst, err := appendRepeated(dst, []byte(" "), int64(p.width-countChars(dst[start:])))
+	if spaces := len(dst) - end; err == nil && !p.left {
+		copy(dst[start+spaces:], dst[start:end])
+		for i := range spaces {
+			dst[start+i] = ' '
+		}
+	}
+	return dst, err
+}
