@@ -16,6 +16,40 @@ var reserved = wordSet(`all analyse analyze and any array as asc asymmetric
 	symmetric table tablesample then to trailing true union unique user using
 	variadic verbose when where window with`)
 
+// valueFunctions are called without parentheses.
+var valueFunctions = wordSet(`current_catalog current_date current_role
+	current_schema current_time current_timestamp current_user localtime
+	localtimestamp session_user user`)
+
+// expressionWords are the other reserved words that can start an expression.
+var expressionWords = wordSet(`array case cast false not null true`)
+
+// reservedFunctions are reserved, and yet can name a function.
+var reservedFunctions = wordSet(`left right`)
+
+// joinWords can follow ASOF.
+var joinWords = wordSet(`join inner left right full`)
+
+// queryContinuations can follow a query in parentheses within a larger query.
+var queryContinuations = wordSet(`union intersect except order limit offset fetch`)
+
+// clauseWords can follow a select item or a table, so a misspelling of one is
+// taken for an alias.
+var clauseWords = strings.Fields(`cross emit except from full group having inner
+	intersect join left limit offset order qualify right union using where window`)
+
+// unsupportedCommands start statements that have no syntax tree.
+var unsupportedCommands = wordSet(`abort analyze begin call checkpoint close
+	cluster comment commit copy deallocate declare discard do end execute fetch
+	grant listen lock merge move notify pause prepare refresh reindex release
+	resume revoke rollback savepoint start unlisten vacuum`)
+
+// unsupportedObjects can follow CREATE, ALTER or DROP in PostgreSQL.
+var unsupportedObjects = wordSet(`aggregate cast collation database domain
+	extension foreign function index operator policy procedure publication
+	recursive role rule schema secret sequence server subscription tablespace
+	temp temporary trigger type unique unlogged user`)
+
 func wordSet(words string) map[string]bool {
 	set := make(map[string]bool)
 	for word := range strings.FieldsSeq(words) {

@@ -24,5 +24,3 @@ func isPlainName(name string) bool {
 	}
 	return name != ""
 }
-
-func isDigit(c byte) bool { return c >= '0' && c <= '9' }

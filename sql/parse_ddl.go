@@ -1,0 +1,241 @@
+package sql
+
+import "strings"
+
+func (c *cursor) create(pos Pos) Statement {
+	orReplace := c.accept("or")
+	if orReplace {
+		c.expect("replace")
+	}
+	kind := c.expectKindAfter("CREATE")
+	if orReplace && kind != ViewObject {
+		fail(Unsupported(pos, "CREATE OR REPLACE "+strings.ToUpper(kind.String())))
+	}
+	ifNotExists := c.accept("if", "not")
+	if ifNotExists {
+		c.expect("exists")
+	}
+	name := c.objectName()
+	switch kind {
+	case ViewObject:
+		if orReplace && ifNotExists {
+			fail(Errorf(SyntaxError, "cannot use OR REPLACE together with IF NOT EXISTS").At(pos))
+		}
+		return c.view(&CreateView{Pos: pos, Name: name, IfNotExists: ifNotExists, OrReplace: orReplace})
+	case SinkObject:
+		return c.sink(&CreateSink{Pos: pos, Name: name, IfNotExists: ifNotExists})
+	}
+	return c.relation(&CreateRelation{Pos: pos, Kind: kind, Name: name, IfNotExists: ifNotExists})
+}
+
+func (c *cursor) view(view *CreateView) *CreateView {
+	if c.at("(") {
+		view.Columns = c.identList()
+	}
+	view.Options = c.options()
+	c.expect("as")
+	view.Query = c.embeddedQuery()
+	c.refuse("WITH NO DATA", "with", "no", "data")
+	c.accept("with", "data")
+	if c.at("with", "(") {
+		fail(c.unexpected().WithHint("A view's options go before AS."))
+	}
+	return view
+}
+
+func (c *cursor) sink(sink *CreateSink) *CreateSink {
+	if c.accept("from") {
+		name := c.objectName()
+		sink.Query = &Query{Pos: name.Pos, Body: selectAll(name)}
+	} else {
+		sink.Options = c.options()
+		c.expect("as")
+		sink.Query = c.embeddedQuery()
+	}
+	if sink.Options == nil {
+		sink.Options = c.options()
+	}
+	return sink
+}
+
+func (c *cursor) relation(rel *CreateRelation) *CreateRelation {
+	if c.at("(") {
+		c.skip(1)
+		for more := true; more; more = c.accept(",") {
+			c.relationElement(rel)
+		}
+		c.expect(")")
+	}
+	rel.Options = c.options()
+	if c.at("as") {
+		fail(Unsupported(c.pos(), "CREATE "+strings.ToUpper(rel.Kind.String())+" ... AS").
+			WithHint("Use CREATE VIEW to keep the result of a query."))
+	}
+	if rel.Columns == nil {
+		fail(c.unexpected().WithHint("List the columns in parentheses after the name."))
+	}
+	return rel
+}
+
+// relationElement reads a column, a constraint or a watermark.
+func (c *cursor) relationElement(rel *CreateRelation) {
+	named := c.constraintName()
+	c.refuseConstraints()
+	c.refuse("CREATE ... LIKE", "like")
+	switch pos := c.pos(); {
+	case c.accept("primary"):
+		c.expect("key")
+		c.primaryKey(rel, pos, c.identList())
+	case named:
+		fail(c.unexpected())
+	case c.accept("watermark", "for"):
+		if rel.Watermark != nil {
+			fail(Errorf(InvalidTableDefinition, "multiple watermarks for %s %q are not allowed", rel.Kind, rel.Name.Name).At(pos))
+		}
+		rel.Watermark = &WatermarkDef{Column: c.ident()}
+		c.expect("as")
+		rel.Watermark.Expr = c.parseExpr()
+	default:
+		rel.Columns = append(rel.Columns, c.column(rel))
+	}
+}
+
+// constraintName skips [CONSTRAINT name]: nothing refers to constraints by name.
+func (c *cursor) constraintName() bool {
+	named := c.accept("constraint")
+	if named {
+		c.ident()
+	}
+	return named
+}
+
+func (c *cursor) refuseConstraints() {
+	c.refuse("a UNIQUE constraint", "unique")
+	c.refuse("a CHECK constraint", "check")
+	c.refuse("a foreign key", "foreign")
+	c.refuse("a foreign key", "references")
+}
+
+func (c *cursor) primaryKey(rel *CreateRelation, pos Pos, columns []Ident) {
+	if rel.PrimaryKey != nil {
+		fail(Errorf(InvalidTableDefinition, "multiple primary keys for %s %q are not allowed", rel.Kind, rel.Name.Name).At(pos))
+	}
+	rel.PrimaryKey = columns
+	c.accept("not", "enforced") // Flink requires it of every key
+}
+
+func (c *cursor) column(rel *CreateRelation) ColumnDef {
+	column := ColumnDef{Name: c.ident()}
+	if !c.at("as") {
+		column.Type, _ = c.typeName()
+	}
+	nullable := false
+	for {
+		named := c.constraintName()
+		c.refuseConstraints()
+		c.skipCollation()
+		switch pos := c.pos(); {
+		case c.accept("primary"):
+			c.expect("key")
+			c.primaryKey(rel, pos, []Ident{column.Name})
+		case c.accept("not"):
+			c.expect("null")
+			column.NotNull = true
+		case c.accept("null"):
+			nullable = true
+		case c.columnSource(&column):
+		case named:
+			fail(c.unexpected())
+		case nullable && column.NotNull:
+			fail(Errorf(SyntaxError, "conflicting NULL/NOT NULL declarations for column %q", column.Name.Name).At(column.Name.Pos))
+		default:
+			return column
+		}
+	}
+}
+
+// columnSource reads a clause that says where a column's values come from, and
+// reports whether there was one.
+func (c *cursor) columnSource(column *ColumnDef) bool {
+	pos := c.pos()
+	keyword := c.acceptAny("default", "as", "generated", "metadata")
+	if keyword != "" && (column.Default != nil || column.Computed != nil || column.Metadata != "") {
+		fail(Errorf(SyntaxError, "column %q can have only one of DEFAULT, AS and METADATA", column.Name.Name).At(pos))
+	}
+	switch keyword {
+	case "default":
+		column.Default = c.parseExpr()
+	case "as":
+		column.Computed = c.parseExpr()
+		c.acceptAny("stored", "virtual")
+	case "generated":
+		if c.at("by", "default") || c.at("always", "as", "identity") {
+			fail(Unsupported(pos, "an identity column"))
+		}
+		c.expect("always", "as", "(")
+		column.Computed = c.parseExpr()
+		c.expect(")")
+		c.acceptAny("stored", "virtual")
+	case "metadata":
+		column.Metadata = column.Name.Name
+		if c.accept("from") {
+			key := c.expectKind(stringToken)
+			if column.Metadata = key.text; key.text == "" {
+				fail(Errorf(SyntaxError, "the key of METADATA cannot be empty").At(key.pos()))
+			}
+		}
+		c.accept("virtual")
+	}
+	return keyword != ""
+}
+
+// options reads [WITH (name = value, ...)].
+func (c *cursor) options() []Option {
+	if !c.accept("with") {
+		return nil
+	}
+	c.expect("(")
+	seen := make(map[string]bool)
+	options := commaList(c, func() Option {
+		name := c.optionName()
+		if seen[name.Name] {
+			fail(Errorf(InvalidParameterValue, "option %q is given more than once", name.Name).At(name.Pos))
+		}
+		seen[name.Name] = true
+		c.expect("=")
+		return Option{Name: name, ValuePos: c.pos(), Value: c.optionValue()}
+	})
+	c.expect(")")
+	return options
+}
+
+func (c *cursor) optionName() Ident {
+	if t := c.peek(0); t.kind == stringToken {
+		return Ident{Pos: t.pos(), Name: c.next().text}
+	}
+	return c.dottedName()
+}
+
+func (c *cursor) drop(pos Pos) *Drop {
+	drop := &Drop{Pos: pos, Kind: c.expectKindAfter("DROP")}
+	if drop.IfExists = c.peek(1).isName() && c.accept("if"); drop.IfExists {
+		c.expect("exists")
+	}
+	drop.Names = commaList(c, c.objectName)
+	drop.Cascade = c.acceptAny("cascade", "restrict") == "cascade"
+	return drop
+}
+
+var unsupportedAlterations = wordSet("add alter drop owner pause rename reset resume seek set")
+
+func (c *cursor) alter(pos Pos) *AdvanceWatermark {
+	kind := c.expectKindAfter("ALTER")
+	command := "ALTER " + strings.ToUpper(kind.String())
+	c.refuse(command+" IF EXISTS", "if", "exists")
+	name := c.objectName()
+	if t := c.peek(0); t.in(unsupportedAlterations) || kind != StreamObject && t.kind == wordToken {
+		fail(Unsupported(t.pos(), command+" ... "+strings.ToUpper(t.text)))
+	}
+	c.expect("advance", "watermark", "to")
+	return &AdvanceWatermark{Pos: pos, Stream: name, To: c.parseExpr()}
+}

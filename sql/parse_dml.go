@@ -1,0 +1,96 @@
+package sql
+
+func (c *cursor) insert(pos Pos) *Insert {
+	c.expect("into")
+	insert := &Insert{Pos: pos, Table: c.objectName()}
+	if c.accept("as") {
+		insert.Alias = c.ident().Name
+	}
+	if c.at("(") && !c.atSubquery() {
+		insert.Columns = c.identList()
+	}
+	c.refuse("OVERRIDING", "overriding")
+	if pos := c.pos(); insert.Columns == nil && c.accept("default") {
+		c.expect("values")
+		insert.Source = &Query{Pos: pos, Body: &Values{Pos: pos, Rows: [][]Expr{{}}}}
+	} else {
+		insert.Source = c.embeddedQuery()
+	}
+	if c.at("on") {
+		insert.OnConflict = c.onConflict()
+	}
+	c.refuse("RETURNING", "returning")
+	return insert
+}
+
+func (c *cursor) onConflict() *OnConflict {
+	conflict := &OnConflict{Pos: c.pos()}
+	c.expect("on", "conflict")
+	c.refuse("ON CONFLICT ON CONSTRAINT", "on", "constraint")
+	if c.at("(") {
+		conflict.Columns = c.identList()
+		c.refuse("a condition on the conflict target", "where")
+	}
+	c.expect("do")
+	if c.expectAny("nothing", "update") == "update" {
+		conflict.Set = c.assignments()
+		conflict.Where = c.where()
+	}
+	return conflict
+}
+
+func (c *cursor) update(pos Pos) *Update {
+	update := &Update{Pos: pos, Table: c.tableName()}
+	if !c.at("set") {
+		update.Alias = c.aliasName(c.ident).Name
+	}
+	update.Set = c.assignments()
+	c.refuse("UPDATE ... FROM", "from")
+	update.Where = c.where()
+	c.refuse("RETURNING", "returning")
+	return update
+}
+
+func (c *cursor) delete(pos Pos) *Delete {
+	c.expect("from")
+	del := &Delete{Pos: pos, Table: c.tableName(), Alias: c.aliasName(c.ident).Name}
+	c.refuse("DELETE ... USING", "using")
+	del.Where = c.where()
+	c.refuse("RETURNING", "returning")
+	return del
+}
+
+func (c *cursor) truncate(pos Pos) *Delete {
+	c.accept("table")
+	del := &Delete{Pos: pos, Table: c.tableName()}
+	c.refuse("TRUNCATE of several tables", ",")
+	// There are no sequences and no foreign keys for these to act on.
+	if c.acceptAny("restart", "continue") != "" {
+		c.expect("identity")
+	}
+	c.acceptAny("cascade", "restrict")
+	return del
+}
+
+// assignments reads SET column = value, ...
+func (c *cursor) assignments() []Assignment {
+	c.expect("set")
+	return commaList(c, func() Assignment {
+		c.refuse("assigning to a list of columns", "(")
+		column := c.ident()
+		c.expect("=")
+		if pos := c.pos(); c.accept("default") {
+			return Assignment{Column: column, Value: &Default{Pos: pos}}
+		}
+		return Assignment{Column: column, Value: c.parseExpr()}
+	})
+}
+
+// where reads [WHERE condition].
+func (c *cursor) where() Expr {
+	if !c.accept("where") {
+		return nil
+	}
+	c.refuse("WHERE CURRENT OF", "current", "of")
+	return c.parseExpr()
+}
