@@ -1,0 +1,154 @@
+package planner
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/function"
+	"github.com/streamsql/streamsql/sql"
+)
+
+func (s *scope) call(c *sql.Call) (*expr.Expr, error) {
+	_, isWindow := windowFunctions[c.Name]
+	switch {
+	case c.Over != nil:
+		return nil, sql.Unsupported(c.Over.Pos, "OVER")
+	case slices.Contains(function.AggregateNames, c.Name):
+		return s.aggregate(c)
+	case isWindow:
+		return nil, sql.Errorf(sql.WrongObjectType, "%s is a table function", c.Name).
+			WithHint("Write FROM %s(relation, time_column, ...) and GROUP BY window_start, window_end.", strings.ToUpper(c.Name))
+	case c.Name != "coalesce" && !slices.Contains(function.Names(), c.Name):
+		args, err := s.exprs(c.Args)
+		if err != nil {
+			return nil, err
+		}
+		types := mapped(args, func(e *expr.Expr) string { return e.Type.Kind.String() })
+		return nil, sql.Errorf(sql.UndefinedFunction, "function %s(%s) does not exist", c.Name, list(types)).
+			Suggest(c.Name, slices.Concat(function.Names(), function.AggregateNames, []string{"coalesce"}))
+	case c.Star || c.Distinct || c.Filter != nil || len(c.OrderBy) > 0:
+		return nil, sql.Errorf(sql.WrongObjectType, "%s is not an aggregate function", c.Name)
+	case c.Name == "coalesce":
+		return s.coalesce(c)
+	}
+	return s.applyTo(c.Name, c.Args...)
+}
+
+// applyTo binds operands and applies a function or an operator to them.
+func (s *scope) applyTo(name string, operands ...sql.Expr) (*expr.Expr, error) {
+	args, err := s.exprs(operands)
+	if err != nil {
+		return nil, err
+	}
+	return s.resolve(name, args, operands)
+}
+
+// apply applies a function or an operator to arguments that are bound.
+func (s *scope) apply(name string, args ...*expr.Expr) (*expr.Expr, error) {
+	return s.resolve(name, args, nil)
+}
+
+func (s *scope) resolve(name string, args []*expr.Expr, written []sql.Expr) (*expr.Expr, error) {
+	f, err := function.Resolve(name, mapped(args, (*expr.Expr).Arg), s.env())
+	if err != nil {
+		return nil, err
+	}
+	cast := make([]*expr.Expr, len(args))
+	for i, arg := range args {
+		var pos sql.Pos
+		if written != nil {
+			pos = written[i].Position()
+		}
+		// The registry has decided that the argument fits.
+		if cast[i], err = s.cast(arg, f.Params[i], function.Assignment, pos); err != nil {
+			return nil, err
+		}
+	}
+	return s.fold(expr.Call(f, cast...))
+}
+
+func (s *scope) cast(e *expr.Expr, t sql.Type, c function.Coercion, pos sql.Pos) (*expr.Expr, error) {
+	if e.Type == t {
+		return e, nil
+	}
+	f, err := function.Cast(e.Arg(), t, c, s.env())
+	if err != nil {
+		return nil, sql.ErrorAt(err, pos)
+	}
+	if e.Type.Kind == sql.Unknown && s.guarded {
+		// A literal that is not of its type is wrong wherever it stands.
+		s = s.in(s.clause)
+		s.guarded = false
+	}
+	cast, err := s.fold(expr.Call(f, e))
+	return cast, sql.ErrorAt(err, pos)
+}
+
+// typed gives a literal of unknown type the type t.
+func (s *scope) typed(e *expr.Expr, t sql.Type, pos sql.Pos) (*expr.Expr, error) {
+	if e.Type.Kind != sql.Unknown {
+		return e, nil
+	}
+	return s.cast(e, t, function.Assignment, pos)
+}
+
+// require casts e to the type that a construct needs.
+func (s *scope) require(e *expr.Expr, t sql.Type, c function.Coercion, construct string, pos sql.Pos) (*expr.Expr, error) {
+	if !s.canCast(e, t, c) {
+		return nil, sql.Errorf(sql.DatatypeMismatch, "argument of %s must be type %s, not type %s", construct, t, e.Type).At(pos)
+	}
+	return s.cast(e, t, c, pos)
+}
+
+func (s *scope) canCast(e *expr.Expr, t sql.Type, c function.Coercion) bool {
+	if e.Type == t || e.Type.Kind == sql.Unknown {
+		return true
+	}
+	_, err := function.Cast(e.Arg(), t, c, s.env())
+	return err == nil
+}
+
+// unify casts the branches of a construct to one type.
+func (s *scope) unify(branches []*expr.Expr, written []sql.Expr, construct string) ([]*expr.Expr, error) {
+	t, err := function.CommonType(mapped(branches, (*expr.Expr).Arg))
+	if err != nil {
+		mismatch := *sql.AsError(err, sql.DatatypeMismatch)
+		mismatch.Message = construct + " " + mismatch.Message
+		return nil, sql.ErrorAt(&mismatch, written[len(written)-1].Position())
+	}
+	if t.Kind == sql.Unknown {
+		t = sql.Text.Type()
+	}
+	unified := make([]*expr.Expr, len(branches))
+	for i, e := range branches {
+		if unified[i], err = s.cast(e, t, function.Implicit, written[i].Position()); err != nil {
+			return nil, err
+		}
+	}
+	return unified, nil
+}
+
+// fold computes an expression now if its arguments are constants. The clock is
+// one, except in a statement that outlives its own time.
+func (s *scope) fold(e *expr.Expr) (*expr.Expr, error) {
+	if slices.ContainsFunc(e.Args, func(a *expr.Expr) bool { return a.Op != expr.OpConstant }) {
+		return e, nil
+	}
+	if e.Volatile() && (s.continuous || !readsClock(e)) {
+		return e, nil
+	}
+	v, err := expr.Evaluate(e, s.Now)
+	switch {
+	case err == nil:
+		return expr.Constant(v), nil
+	case s.guarded:
+		return e, nil
+	}
+	return nil, err
+}
+
+// readsClock reports whether e is a call that is volatile, and not by chance.
+func readsClock(e *expr.Expr) bool {
+	return e.Op == expr.OpCall && e.Func.Volatile && !strings.Contains(e.Func.Name, "random")
+}

@@ -1,0 +1,89 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// from binds a FROM clause, which may be absent.
+func (b *binder) from(t sql.TableExpr) (Node, *scope, error) {
+	switch t := t.(type) {
+	case *sql.Table:
+		if t.AsOf != nil {
+			return nil, nil, sql.Unsupported(t.AsOf.Position(), "FOR SYSTEM_TIME AS OF")
+		}
+		n, err := b.relation(t.Name)
+		if err != nil {
+			return nil, nil, err
+		}
+		return aliased(n, b.scopeOf(n, t.Name.Name), t.Alias)
+	case *sql.Derived:
+		n, err := b.query(t.Query)
+		if err != nil {
+			return nil, nil, err
+		}
+		return aliased(n, b.scopeOf(n, ""), t.Alias)
+	case *sql.TableFunction:
+		n, s, err := b.window(t)
+		if err != nil {
+			return nil, nil, err
+		}
+		return aliased(n, s, t.Alias)
+	case *sql.Join:
+		return nil, nil, sql.Unsupported(t.Pos, "JOIN")
+	}
+	return &Values{Rows: vector.NewBatch(nil, 1)}, b.newScope(), nil
+}
+
+func aliased(n Node, s *scope, alias sql.Alias) (Node, *scope, error) {
+	if len(alias.Columns) > len(s.columns) {
+		return nil, nil, sql.Errorf(sql.InvalidColumnReference, "table %q has %d columns available but %d columns specified",
+			alias.Name, len(s.columns), len(alias.Columns)).At(alias.Pos)
+	}
+	for i := range s.columns {
+		c := &s.columns[i]
+		if alias.Name != "" && !c.hidden {
+			c.table = alias.Name
+		}
+		if i < len(alias.Columns) {
+			c.Name = alias.Columns[i]
+		}
+	}
+	return n, s, nil
+}
+
+// relation binds the name of a CTE or of something in the catalog.
+func (b *binder) relation(name sql.Name) (Node, error) {
+	for i, cte := range slices.Backward(b.with) {
+		if name.Schema == "" && cte.Name.Name == name.Name {
+			return b.cte(i)
+		}
+	}
+	r, err := b.Catalog.Relation(name)
+	if err != nil {
+		return nil, sql.ErrorAt(err, name.Pos)
+	}
+	return &Scan{Relation: r, Columns: sequence(len(r.Columns)), Snapshot: !b.continuous}, nil
+}
+
+// cte binds a CTE in the place of its use, among the CTEs that came before it.
+func (b *binder) cte(i int) (Node, error) {
+	all := b.with
+	defer func() { b.with = all }()
+	cte := all[i]
+	b.with = all[:i]
+	n, err := b.query(cte.Query)
+	if err != nil {
+		return nil, err
+	}
+	shape := n.Shape()
+	if len(cte.Columns) > len(shape.Columns) {
+		return nil, sql.Errorf(sql.InvalidColumnReference, "WITH query %q has %d columns available but %d columns specified",
+			cte.Name.Name, len(shape.Columns), len(cte.Columns)).At(cte.Name.Pos)
+	}
+	names := shape.Names()
+	copy(names, mapped(cte.Columns, func(c sql.Ident) string { return c.Name }))
+	return &Project{Input: n, Exprs: shape.references(), Names: names}, nil
+}

@@ -1,0 +1,241 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/function"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/window"
+)
+
+func (s *selection) groupBy(items []sql.Expr) error {
+	for _, item := range items {
+		if row, ok := item.(*sql.Row); ok {
+			if len(row.Fields) == 0 {
+				// GROUP BY () makes one group, as HAVING alone does.
+				s.having = expr.Bool(true)
+			}
+			if err := s.groupBy(row.Fields); err != nil {
+				return err
+			}
+			continue
+		}
+		key, err := s.groupKey(item)
+		if err != nil {
+			return err
+		}
+		s.keys = append(s.keys, key)
+	}
+	return nil
+}
+
+func (s *selection) groupKey(item sql.Expr) (*expr.Expr, error) {
+	// Unlike ORDER BY, GROUP BY prefers an input column to an output's alias.
+	if ref, ok := item.(*sql.ColumnRef); !ok || len(s.matches(ref)) == 0 {
+		i, err := s.output(item, len(s.exprs), "GROUP BY")
+		if err != nil {
+			return nil, err
+		}
+		if i >= 0 && s.exprs[i].Reads(s.isAggregate) {
+			return nil, sql.Errorf(sql.GroupingError, "aggregate functions are not allowed in GROUP BY").At(item.Position())
+		}
+		if i >= 0 {
+			return s.exprs[i], nil
+		}
+	}
+	return s.in("GROUP BY").value(item)
+}
+
+// group returns the selection's aggregation and its select list over that.
+func (s *selection) group() (Node, []*expr.Expr, error) {
+	in := s.input.Shape()
+	exprs := s.exprs
+	if s.having != nil {
+		exprs = append(slices.Clip(exprs), s.having)
+	}
+	keys, bounds := boundsLast(in, withDependents(in, s.keys, exprs))
+	a := &Aggregate{Input: s.input, Keys: mapped(keys, canonical), Calls: *s.calls, Bounds: bounds}
+	a.Emit = s.emit(a, in)
+	computed := mapped(a.exprs(), func(e **expr.Expr) *expr.Expr { return *e })
+	if err := s.checkRepeatable(s.input, s.pos, false, computed...); err != nil {
+		return nil, nil, err
+	}
+	grouped := make([]*expr.Expr, len(exprs))
+	for i, e := range exprs {
+		var err error
+		if grouped[i], err = s.overGroups(e, a, keys); err != nil {
+			return nil, nil, err
+		}
+	}
+	if s.having == nil {
+		return a, grouped, nil
+	}
+	having := grouped[len(s.exprs)]
+	return &Filter{Input: a, Condition: having}, grouped[:len(s.exprs)], s.checkRepeatable(a, s.pos, true, having)
+}
+
+// withDependents returns the keys, each once, with the columns that exprs read
+// and that the keys fix: a window's other bound, or any column of a keyed row.
+func withDependents(in Shape, keys, exprs []*expr.Expr) []*expr.Expr {
+	var all []*expr.Expr
+	add := func(key *expr.Expr) {
+		if !slices.ContainsFunc(all, key.Equal) {
+			all = append(all, key)
+		}
+	}
+	for _, key := range keys {
+		add(key)
+	}
+	keyed := len(in.Key) > 0 && in.keyAmong(keys) != nil
+	for c, ref := range in.references() {
+		time := in.Columns[c].Time
+		fixed := keyed || time.isBound() && slices.ContainsFunc(keys, func(key *expr.Expr) bool {
+			other := in.timeOf(key)
+			// Sessions of different keys can share one bound and not the other.
+			shared := other.Grouped && other.Window.Kind == window.Session
+			return other.Window == time.Window && other.fixesWindow() && !shared
+		})
+		reads := func(e *expr.Expr) bool { return e.Reads(func(column int) bool { return column == c }) }
+		if fixed && slices.ContainsFunc(exprs, reads) {
+			add(ref)
+		}
+	}
+	return all
+}
+
+// boundsLast moves the bounds of the input's latest window to the end of the keys,
+// start first, and returns how many there are.
+func boundsLast(in Shape, keys []*expr.Expr) ([]*expr.Expr, int) {
+	var latest Time
+	for _, key := range keys {
+		if time := in.timeOf(key); time.isBound() && (latest.Window == nil || latest.Grouped && !time.Grouped) {
+			latest = time
+		}
+	}
+	bounds := 0
+	for _, kind := range []TimeKind{WindowStart, WindowEnd} {
+		i := slices.IndexFunc(keys, func(key *expr.Expr) bool {
+			time := in.timeOf(key)
+			return time.Kind == kind && time.Window == latest.Window
+		})
+		if i >= 0 {
+			keys, bounds = slices.Concat(keys[:i], keys[i+1:], keys[i:i+1]), bounds+1
+		}
+	}
+	return keys, bounds
+}
+
+func (b *binder) emit(a *Aggregate, in Shape) Emit {
+	if a.Bounds == 0 {
+		if b.continuous {
+			return EmitUpdates
+		}
+		return EmitAtEnd
+	}
+	last := in.timeOf(a.Keys[len(a.Keys)-1])
+	// Groups over windows that are themselves shown early follow them.
+	follows := last.Grouped && !in.AppendOnly
+	if b.continuous && (b.options.EmitUpdates || follows || !last.fixesWindow()) {
+		return EmitUpdates
+	}
+	return EmitOnClose
+}
+
+// overGroups rewrites an expression over the input as one over a's columns.
+func (s *selection) overGroups(e *expr.Expr, a *Aggregate, keys []*expr.Expr) (*expr.Expr, error) {
+	if e.Op == expr.OpConstant {
+		return e, nil
+	}
+	if i := slices.IndexFunc(keys, e.Equal); i >= 0 {
+		if e.Type.Kind != sql.Interval {
+			return expr.Column(i, e.Type), nil
+		}
+		// The key would show 24 hours as a day, so show one of the group's values.
+		least, _ := function.ResolveAggregate("min", e.Type)
+		return expr.Column(len(keys)+addCall(&a.Calls, AggregateCall{Func: least, Arg: e}), e.Type), nil
+	}
+	if e.Op == expr.OpColumn {
+		if s.isAggregate(e.Column) {
+			return expr.Column(len(keys)+e.Column-len(s.columns), e.Type), nil
+		}
+		return nil, sql.Errorf(sql.GroupingError,
+			"column %q must appear in the GROUP BY clause or be used in an aggregate function",
+			s.columns[e.Column].qualified()).At(s.places[e])
+	}
+	args := make([]*expr.Expr, len(e.Args))
+	for i, arg := range e.Args {
+		var err error
+		if args[i], err = s.overGroups(arg, a, keys); err != nil {
+			return nil, err
+		}
+	}
+	return e.WithArgs(args), nil
+}
+
+// addCall returns the place of a call among calls, adding it if it is new.
+func addCall(calls *[]AggregateCall, c AggregateCall) int {
+	for i, o := range *calls {
+		if o.Func.Name == c.Func.Name && o.Distinct == c.Distinct && o.Arg.Equal(c.Arg) && o.Filter.Equal(c.Filter) {
+			return i
+		}
+	}
+	*calls = append(*calls, c)
+	return len(*calls) - 1
+}
+
+// aggregate binds a call of an aggregate function as a column after the input's.
+func (s *scope) aggregate(c *sql.Call) (*expr.Expr, error) {
+	switch {
+	case s.clause == insideAggregate:
+		return nil, sql.Errorf(sql.GroupingError, "aggregate function calls cannot be nested").At(c.Pos)
+	case s.clause != "":
+		return nil, sql.Errorf(sql.GroupingError, "aggregate functions are not allowed in %s", s.clause).At(c.Pos)
+	case len(c.OrderBy) > 0:
+		return nil, sql.Unsupported(c.Pos, "ORDER BY in an aggregate")
+	}
+	inner := s.in(insideAggregate)
+	inner.guarded = inner.guarded || c.Filter != nil
+	args, err := inner.exprs(c.Args)
+	if err != nil {
+		return nil, err
+	}
+	var call AggregateCall
+	switch {
+	case c.Star && c.Name == "count":
+		call.Func, _ = function.ResolveAggregate(c.Name, sql.Type{})
+	case len(args) == 1:
+		if call, err = inner.aggregateOf(c, args[0]); err != nil {
+			return nil, err
+		}
+	default:
+		return nil, undefinedAggregate(c, args)
+	}
+	if c.Filter != nil {
+		if call.Filter, err = s.in("FILTER").condition(c.Filter, "FILTER"); err != nil {
+			return nil, err
+		}
+	}
+	return expr.Column(len(s.columns)+addCall(s.calls, call), call.Func.Result), nil
+}
+
+func (s *scope) aggregateOf(c *sql.Call, arg *expr.Expr) (AggregateCall, error) {
+	f, ok := function.ResolveAggregate(c.Name, arg.Type)
+	if !ok {
+		return AggregateCall{}, undefinedAggregate(c, []*expr.Expr{arg})
+	}
+	arg, err := s.cast(arg, f.Param, function.Implicit, c.Args[0].Position())
+	if err != nil {
+		return AggregateCall{}, err
+	}
+	if c.Distinct && !f.Extreme {
+		return AggregateCall{Func: f, Arg: canonical(arg), Distinct: true}, nil
+	}
+	return AggregateCall{Func: f, Arg: arg}, nil
+}
+
+func undefinedAggregate(c *sql.Call, args []*expr.Expr) error {
+	types := mapped(args, func(e *expr.Expr) string { return e.Type.Kind.String() })
+	return sql.Errorf(sql.UndefinedFunction, "function %s(%s) does not exist", c.Name, list(types)).At(c.Pos).
+		WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
+}

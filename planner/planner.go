@@ -1,0 +1,137 @@
+// Package planner turns syntax trees into plans. It resolves names and types,
+// refuses what cannot run, and rewrites the rest by the rules in the rule_ files.
+//
+// It is a stage of the engine, not a supported API.
+package planner
+
+import (
+	"time"
+
+	"github.com/streamsql/streamsql/internal/function"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// Relation is a stream, table or view as queries see it.
+type Relation struct {
+	Name string
+	Kind sql.ObjectKind
+	Shape
+}
+
+// Catalog finds relations.
+type Catalog interface {
+	Relation(name sql.Name) (*Relation, error)
+}
+
+// Context is what a statement's meaning depends on besides its text.
+type Context struct {
+	Catalog Catalog
+	Zone    *time.Location
+	// Now is the statement's time, as a TIMESTAMPTZ.
+	Now int64
+	// Params holds each $n in a vector of one row.
+	Params []*vector.Vector
+}
+
+func (c *Context) env() function.Env { return function.Env{Zone: c.Zone} }
+
+// Options are the options of a view that shape its plan.
+type Options struct {
+	// EmitUpdates shows windows as they fill instead of when they close.
+	EmitUpdates bool
+	// Lateness is how long after its end a window still takes rows.
+	Lateness  int64
+	NoSalting bool
+}
+
+// Plan is a query that is ready to run.
+type Plan struct {
+	Root Node
+	Shape
+	// Limit is the LIMIT of EMIT CHANGES, or Unlimited.
+	Limit int64
+}
+
+// Query plans a query that runs once, over the relations as they are.
+func (c *Context) Query(q *sql.Query, options Options) (*Plan, error) {
+	b := &binder{Context: c, options: options}
+	root, err := b.query(q)
+	if err != nil {
+		return nil, err
+	}
+	return b.finish(root, Unlimited)
+}
+
+// Continuous plans a query whose answer is kept current: a view, a sink or EMIT
+// CHANGES.
+func (c *Context) Continuous(q *sql.Query, options Options) (*Plan, error) {
+	b := &binder{Context: c, options: options, continuous: true}
+	limit := int64(Unlimited)
+	if q.EmitChanges && q.Limit != nil {
+		var err error
+		if limit, err = b.rowCount(q.Limit, "LIMIT", Unlimited); err != nil {
+			return nil, err
+		}
+		unlimited := *q
+		unlimited.Limit, q = nil, &unlimited
+	}
+	root, err := b.query(q)
+	if err != nil {
+		return nil, err
+	}
+	return b.finish(root, limit)
+}
+
+func (b *binder) finish(root Node, limit int64) (*Plan, error) {
+	// What the query promises its readers is settled before it is rewritten.
+	shape := root.Shape()
+	root = rewrite(root, pushFilter, mergeProjects, sharePanes, keepTop)
+	root = pruneColumns(root)
+	root = rewrite(root, mergeProjects, dropIdentity)
+	if !b.options.NoSalting {
+		root = rewrite(root, salt)
+	}
+	if !b.continuous {
+		root = settleOrder(root)
+	}
+	if err := checkSessions(root); err != nil {
+		return nil, err
+	}
+	return &Plan{Root: root, Shape: shape, Limit: limit}, nil
+}
+
+// Scans returns the plan's reads of relations.
+func (p *Plan) Scans() []*Scan { return nodesOf[*Scan](p.Root) }
+
+// Windows returns the plan's uses of window functions.
+func (p *Plan) Windows() []*Window { return nodesOf[*Window](p.Root) }
+
+// Aggregates returns the plan's groupings.
+func (p *Plan) Aggregates() []*Aggregate { return nodesOf[*Aggregate](p.Root) }
+
+func nodesOf[T Node](root Node) []T {
+	var found []T
+	walk(root, func(n Node) {
+		if t, ok := n.(T); ok {
+			found = append(found, t)
+		}
+	})
+	return found
+}
+
+// rule returns what to put in a node's place, or nil if it does not apply.
+type rule func(Node) Node
+
+// rewrite applies rules from the leaves up, until none applies.
+func rewrite(n Node, rules ...rule) Node {
+	for _, input := range n.inputs() {
+		*input = rewrite(*input, rules...)
+	}
+	for _, apply := range rules {
+		if replacement := apply(n); replacement != nil {
+			return rewrite(replacement, rules...)
+		}
+	}
+	return n
+}

@@ -1,0 +1,54 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/window"
+)
+
+// sharePanes lets a GROUP BY over overlapping windows accumulate each row once, in
+// a pane that its windows share, instead of once for each window. It is also how
+// sessions are grouped. Only the keys may read the bounds.
+func sharePanes(n Node) Node {
+	a, ok := n.(*Aggregate)
+	if !ok || a.Panes || a.Bounds == 0 {
+		return nil
+	}
+	w, ok := a.Input.(*Window)
+	if !ok || w.Kind == window.Tumble {
+		return nil
+	}
+	in := w.Shape()
+	start, plain := len(in.Columns)-2, len(a.Keys)-a.Bounds
+	if last := in.timeOf(a.Keys[len(a.Keys)-1]); last.Window != w.Windowing || !last.fixesWindow() {
+		return nil
+	}
+	for i, e := range a.exprs() {
+		if isBound := i >= plain && i < len(a.Keys); !isBound && (*e).Reads(func(c int) bool { return c >= start }) {
+			return nil
+		}
+	}
+
+	// Panes need both bounds, whichever the query named.
+	before, named := a.Shape(), a.Keys[plain:]
+	a.Keys = slices.Concat(a.Keys[:plain], in.references()[start:])
+	a.Bounds, a.Panes, w.Panes = 2, true, true
+	after := a.Shape().references()
+	bounds := mapped(named, func(key *expr.Expr) *expr.Expr { return after[plain+key.Column-start] })
+	return &Project{Input: a, Exprs: slices.Concat(after[:plain], bounds, after[plain+2:]), Names: before.Names()}
+}
+
+// checkSessions refuses a SESSION that sharePanes could not give to a GROUP BY: a
+// row does not know its session's bounds until the session has ended.
+func checkSessions(root Node) error {
+	for _, w := range nodesOf[*Window](root) {
+		if w.Kind == window.Session && !w.Panes {
+			return sql.Errorf(sql.FeatureNotSupported, "SESSION needs a GROUP BY on window_start or window_end").At(w.Pos).
+				WithDetail("The bounds of a session cannot be used in WHERE, in aggregates or in other keys.").
+				WithHint("Group by the bounds, and use them in the select list or in HAVING.")
+		}
+	}
+	return nil
+}

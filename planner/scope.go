@@ -1,0 +1,137 @@
+package planner
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// scope is what the expressions of one clause can see and do.
+type scope struct {
+	*binder
+	columns []scopeColumn
+	// calls collects the aggregates of a SELECT.
+	calls *[]AggregateCall
+	// places remembers where each column reference was written.
+	places map[*expr.Expr]sql.Pos
+	// clause, if not empty, is a place in which aggregates are not allowed.
+	clause string
+	// guarded says that the expression may never be computed, so that a constant
+	// which fails is not yet an error.
+	guarded bool
+}
+
+const insideAggregate = "an aggregate"
+
+type scopeColumn struct {
+	table string
+	Column
+	// hidden columns need their table's name, or are shadowed by a later column.
+	hidden bool
+}
+
+func (c scopeColumn) qualified() string {
+	if c.table == "" {
+		return c.Name
+	}
+	return c.table + "." + c.Name
+}
+
+func (b *binder) newScope() *scope {
+	return &scope{binder: b, calls: new([]AggregateCall), places: map[*expr.Expr]sql.Pos{}}
+}
+
+func (b *binder) scopeOf(n Node, table string) *scope {
+	return b.newScope().add(table, n.Shape().Columns, false)
+}
+
+func (s *scope) add(table string, columns []Column, hidden bool) *scope {
+	for _, c := range columns {
+		s.columns = append(s.columns, scopeColumn{table: table, Column: c, hidden: hidden})
+	}
+	return s
+}
+
+// in returns the scope for a clause that allows no aggregates.
+func (s *scope) in(clause string) *scope {
+	inner := *s
+	inner.clause = clause
+	return &inner
+}
+
+// guard returns the scope for an operand that is computed only for some rows.
+func (s *scope) guard() *scope {
+	inner := *s
+	inner.guarded = true
+	return &inner
+}
+
+func (s *scope) isAggregate(column int) bool { return column >= len(s.columns) }
+
+func (s *scope) reference(column int, pos sql.Pos) *expr.Expr {
+	e := expr.Column(column, s.columns[column].Type)
+	s.places[e] = pos
+	return e
+}
+
+// tableOf returns the table that a qualifier names, or "" without one.
+func tableOf(qualifier []string) string {
+	if len(qualifier) == 0 {
+		return ""
+	}
+	return qualifier[len(qualifier)-1]
+}
+
+func (s *scope) matches(ref *sql.ColumnRef) []int {
+	name, table := ref.Parts[len(ref.Parts)-1], tableOf(ref.Parts[:len(ref.Parts)-1])
+	var found []int
+	for i, c := range s.columns {
+		if c.Name == name && (table == "" && !c.hidden || table != "" && c.table == table) {
+			found = append(found, i)
+		}
+	}
+	return found
+}
+
+func (s *scope) column(ref *sql.ColumnRef) (*expr.Expr, error) {
+	name, written := ref.Parts[len(ref.Parts)-1], strings.Join(ref.Parts, ".")
+	switch found := s.matches(ref); {
+	case len(found) == 1:
+		return s.reference(found[0], ref.Pos), nil
+	case len(found) > 1:
+		return nil, sql.Errorf(sql.AmbiguousColumn, "column reference %q is ambiguous", written).At(ref.Pos)
+	}
+	if err := s.checkTable(tableOf(ref.Parts[:len(ref.Parts)-1]), ref.Pos); err != nil {
+		return nil, err
+	}
+	err := sql.Errorf(sql.UndefinedColumn, "column %q does not exist", written).At(ref.Pos)
+	names := mapped(s.columns, func(c scopeColumn) string { return c.Name })
+	if (name == "window_start" || name == "window_end") && !slices.Contains(names, name) {
+		return nil, err.WithHint("TUMBLE, HOP, CUMULATE and SESSION in FROM add this column.")
+	}
+	return nil, err.Suggest(name, names)
+}
+
+func (s *scope) checkTable(table string, pos sql.Pos) error {
+	tables := mapped(s.columns, func(c scopeColumn) string { return c.table })
+	if table == "" || slices.Contains(tables, table) {
+		return nil
+	}
+	return sql.Errorf(sql.UndefinedTable, "missing FROM-clause entry for table %q", table).At(pos).Suggest(table, tables)
+}
+
+// expand returns the columns that a star stands for.
+func (s *scope) expand(star *sql.Star) (exprs []*expr.Expr, names []string, err error) {
+	table := tableOf(star.Qualifier)
+	if len(s.columns) == 0 && table == "" {
+		return nil, nil, sql.Errorf(sql.SyntaxError, "SELECT * with no tables specified is not valid").At(star.Pos)
+	}
+	for i, c := range s.columns {
+		if table == "" && !c.hidden || table != "" && c.table == table {
+			exprs, names = append(exprs, s.reference(i, star.Pos)), append(names, c.Name)
+		}
+	}
+	return exprs, names, s.checkTable(table, star.Pos)
+}
