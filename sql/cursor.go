@@ -94,9 +94,11 @@ func (c *cursor) expectKind(kind tokenKind) token {
 
 // refuse fails if the keywords of a construct that has no syntax tree come next.
 func (c *cursor) refuse(construct string, texts ...string) {
+	expected := c.expected
 	if c.at(texts...) {
 		fail(Unsupported(c.pos(), construct))
 	}
+	c.expected = expected // a hint should not lead here
 }
 
 // unexpected returns the syntax error for the present token.

@@ -218,9 +218,7 @@ func (c *cursor) optionName() Ident {
 
 func (c *cursor) drop(pos Pos) *Drop {
 	drop := &Drop{Pos: pos, Kind: c.expectKindAfter("DROP")}
-	if drop.IfExists = c.peek(1).isName() && c.accept("if"); drop.IfExists {
-		c.expect("exists")
-	}
+	drop.IfExists = c.accept("if", "exists")
 	drop.Names = commaList(c, c.objectName)
 	drop.Cascade = c.acceptAny("cascade", "restrict") == "cascade"
 	return drop

@@ -14,7 +14,7 @@ import "strconv"
 //
 //	SELECT a + 1 AS b FROM t FULL JOIN u USING (k) WHERE p OR q LIMIT 5
 //
-//	SELECT m0(), m1 ^ m2 ^ m3 AS m4 FROM m5 LEFT JOIN m6 ON m7()
+//	SELECT m0(), m1 ^ m2 ^ m3 AS m4 FROM m5 LEFT JOIN m6 ON m7
 //	WHERE m8 OR m9 OR m10 ORDER BY m11, m12(m13)
 //
 // Most leaves are nodes of our own tree that still lack their children, which
