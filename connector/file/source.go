@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -23,6 +24,8 @@ const (
 	parquet   = "parquet"
 )
 
+var errParquet = sql.Unsupported(0, "format 'parquet'").WithHint("Export the data as CSV or JSON Lines.")
+
 // source is the files that a path names. Each reading lists them anew.
 type source struct {
 	settings
@@ -43,12 +46,13 @@ func (s settings) newSource(config connector.SourceConfig) (connector.Source, er
 	}
 	name := options.OneOf("format", "", format.JSON, format.CSV, parquet)
 	follow := options.Bool("follow", false)
-	switch {
-	case options.Err() != nil:
-		return nil, options.Err()
-	case name == parquet, name == "" && strings.EqualFold(filepath.Ext(src.path), "."+parquet):
-		return nil, sql.Unsupported(0, "format 'parquet'")
-	case follow:
+	if err := options.Err(); err != nil {
+		return nil, err
+	}
+	if name == parquet {
+		return nil, errParquet
+	}
+	if follow {
 		return nil, sql.Unsupported(0, "following a file").WithHint("Pipe tail -f into a stream with path = '-'.")
 	}
 	for _, column := range slices.Sorted(maps.Keys(config.Metadata)) {
@@ -60,11 +64,12 @@ func (s settings) newSource(config connector.SourceConfig) (connector.Source, er
 	if err != nil {
 		return nil, err
 	}
-	if name == "" {
-		if name = formatsByExtension[strings.ToLower(filepath.Ext(inputs[0].name()))]; name == "" {
-			options.Required("format")
-			return nil, options.Err()
-		}
+	switch name = cmp.Or(name, formatOf(inputs[0].name())); name {
+	case "":
+		options.Required("format")
+		return nil, options.Err()
+	case parquet:
+		return nil, errParquet
 	}
 	if src.format, err = format.New(name, config); err != nil {
 		return nil, err
@@ -75,8 +80,19 @@ func (s settings) newSource(config connector.SourceConfig) (connector.Source, er
 	return src, nil
 }
 
-var formatsByExtension = map[string]string{
-	".json": format.JSON, ".jsonl": format.JSON, ".ndjson": format.JSON, ".csv": format.CSV, ".tsv": format.CSV,
+// formatOf returns the format that a file's name suggests, or "".
+func formatOf(name string) string {
+	switch extension := filepath.Ext(name); strings.ToLower(extension) {
+	case ".json", ".jsonl", ".ndjson":
+		return format.JSON
+	case ".csv", ".tsv":
+		return format.CSV
+	case ".parquet":
+		return parquet
+	case ".gz", ".zst", ".xz", ".lz4", ".bz2":
+		return formatOf(strings.TrimSuffix(name, extension))
+	}
+	return ""
 }
 
 // checkHeads refuses files with the wrong encoding or header. Pipes are left
