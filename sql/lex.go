@@ -164,7 +164,7 @@ func (l *lexer) scan() (tokenKind, string) {
 		return numberToken, l.number()
 	case c == ':' && (next == ':' || next == '='):
 		return punctuationToken, l.take(2)
-	case strings.IndexByte("()[],.:", c) >= 0:
+	case strings.IndexByte("()[]{},.:", c) >= 0:
 		return punctuationToken, l.take(1)
 	case c == '\'':
 		return stringToken, l.quotedString(start, false)
