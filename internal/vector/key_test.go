@@ -1,0 +1,105 @@
+package vector
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/streamsql/streamsql/sql"
+)
+
+func TestKeyRoundTrip(t *testing.T) {
+	forRandomVectors(t, func(t *testing.T, r *rand.Rand, v *Vector) {
+		other := randomVector(r, pick(r, testTypes...), v.Len())
+		keys := EncodeKeys([]*Vector{v, other, v}, v.Len())
+		decoded := DecodeKeys(keys, []sql.Type{v.Type, other.Type})
+		checkRows(t, "first column", decoded[0], rowsOf(v))
+		checkRows(t, "second column", decoded[1], rowsOf(other))
+	})
+}
+
+func rank(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// compareValues is the order of keys: SQL's, with ties between -0 and 0 and between
+// intervals of one length broken.
+func compareValues(v *Vector, i, j int) int {
+	switch LayoutOf(v.Type) {
+	case BoolLayout:
+		return rank(v.Bools()[i]) - rank(v.Bools()[j])
+	case IntLayout:
+		return cmp.Compare(v.Ints()[i], v.Ints()[j])
+	case FloatLayout:
+		x, y := v.Floats()[i], v.Floats()[j]
+		if math.IsNaN(x) || math.IsNaN(y) {
+			return rank(math.IsNaN(x)) - rank(math.IsNaN(y))
+		}
+		return cmp.Or(cmp.Compare(x, y), rank(math.Signbit(y))-rank(math.Signbit(x)))
+	case DecimalLayout:
+		return v.Decimals()[i].Big().Cmp(v.Decimals()[j].Big())
+	case IntervalLayout:
+		x, y := v.Intervals()[i], v.Intervals()[j]
+		return cmp.Or(x.Compare(y), cmp.Compare(uint32(x.Months), uint32(y.Months)), cmp.Compare(uint32(x.Days), uint32(y.Days)))
+	}
+	strings := v.Bytes()
+	return bytes.Compare(strings.At(i), strings.At(j))
+}
+
+func compareRows(v *Vector, order Order, i, j int32) int {
+	a, b := int(i), int(j)
+	nulls := rank(v.IsNull(a)) - rank(v.IsNull(b))
+	switch {
+	case v.IsNull(a) || v.IsNull(b):
+		if order.NullsFirst {
+			return -nulls
+		}
+		return nulls
+	case order.Descending:
+		return compareValues(v, b, a)
+	}
+	return compareValues(v, a, b)
+}
+
+func TestKeysSortAsTheirRows(t *testing.T) {
+	forRandomVectors(t, func(t *testing.T, r *rand.Rand, v *Vector) {
+		other := randomVector(r, pick(r, testTypes...), v.Len())
+		orders := []Order{{pick(r, true, false), pick(r, true, false)}, {pick(r, true, false), pick(r, true, false)}}
+		want := Sequence(v.Len())
+		slices.SortStableFunc(want, func(i, j int32) int {
+			return cmp.Or(compareRows(v, orders[0], i, j), compareRows(other, orders[1], i, j))
+		})
+		if got := EncodeSortKeys([]*Vector{v, other}, orders, v.Len()).SortedRows(); !slices.Equal(got, want) {
+			t.Fatalf("%+v of %v and %v:\n got %v\nwant %v", orders, rowsOf(v), rowsOf(other), got, want)
+		}
+	})
+}
+
+// State is looked up by the keys of later batches.
+func TestKeyDoesNotDependOnOtherRows(t *testing.T) {
+	forRandomVectors(t, func(t *testing.T, _ *rand.Rand, v *Vector) {
+		keys := EncodeKeys([]*Vector{v}, v.Len())
+		for row := range v.Len() {
+			alone := v.Slice(row, row+1)
+			if v.IsNull(row) {
+				alone = Nulls(v.Type, 1)
+			}
+			if key := EncodeKeys([]*Vector{alone}, 1).Data; !bytes.Equal(key, keys.At(row)) {
+				t.Fatalf("%v is %x alone and %x among others", rowsOf(alone), key, keys.At(row))
+			}
+			if LayoutOf(v.Type) != IntLayout {
+				continue
+			}
+			x, ok := IntKey(keys.At(row))
+			if ok == v.IsNull(row) || ok && (x != v.Ints()[row] || !bytes.Equal(AppendIntKey(nil, x), keys.At(row))) {
+				t.Fatalf("the key of %v reads as %d, %t", rowsOf(alone), x, ok)
+			}
+		}
+	})
+}
