@@ -154,16 +154,17 @@ func (s *intervalScanner) scanClock(sign, hours int64) bool {
 	if minutes < 0 {
 		return false
 	}
-	var fraction float64
+	var micros int64
 	if s.accept('.') {
-		if fraction = s.fraction(); seconds < 0 {
+		if micros = s.micros(); seconds < 0 {
 			hours, minutes, seconds = 0, sign*hours, minutes
 		}
 	}
 	s.overflow = s.overflow || minutes > 59 || seconds > 60
 	s.add(hourSpan, quantity{whole: hours})
 	s.add(minuteSpan, quantity{whole: sign * minutes})
-	s.add(secondSpan, quantity{sign * max(seconds, 0), float64(sign) * fraction})
+	s.add(secondSpan, quantity{whole: sign * max(seconds, 0)})
+	s.accumulate(&s.clock, sign*micros, 1)
 	return true
 }
 
@@ -227,14 +228,19 @@ func (s *intervalScanner) add(unit spanUnit, q quantity) {
 		s.addDays(fraction)
 	default:
 		s.accumulate(&s.clock, q.whole, size)
-		s.accumulate(&s.clock, int64(math.RoundToEven(fraction)), 1)
+		s.addMicros(fraction)
 	}
 }
 
 func (s *intervalScanner) addDays(days float64) {
 	whole, fraction := math.Modf(days)
 	s.accumulate(&s.days, int64(whole), 1)
-	s.accumulate(&s.clock, int64(math.RoundToEven(fraction*float64(Day))), 1)
+	s.addMicros(fraction * float64(Day))
+}
+
+// addMicros rounds halves towards zero, as PostgreSQL does.
+func (s *intervalScanner) addMicros(micros float64) {
+	s.accumulate(&s.clock, int64(math.Copysign(math.Ceil(math.Abs(micros)-0.5), micros)), 1)
 }
 
 // accumulate adds n times a positive size to total.

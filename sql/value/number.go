@@ -72,6 +72,10 @@ func ParseInt(text []byte, kind sql.Kind) (int64, error) {
 // ParseFloat reads a REAL or a DOUBLE PRECISION.
 func ParseFloat(text []byte, kind sql.Kind) (float64, error) {
 	s := trimBlanks(text)
+	// C's printf gives NaN a sign, which strconv refuses.
+	if equalFold(s, "-nan") || equalFold(s, "+nan") {
+		return math.NaN(), nil
+	}
 	// strconv copies the string into its errors, so nothing keeps s.
 	f, err := strconv.ParseFloat(unsafe.String(unsafe.SliceData(s), len(s)), floatBits(kind))
 	switch {
