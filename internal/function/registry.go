@@ -15,6 +15,7 @@ var topics = []topic{
 	{"Arithmetic", arithmetic},
 	{"Mathematics", mathematics},
 	{"Text", textFunctions},
+	{"Patterns", patternFunctions},
 	{"Binary strings", binaryFunctions},
 	{"Date and time arithmetic", timeArithmetic},
 	{"Parts of dates and times", timeParts},

@@ -26,8 +26,8 @@ var textFunctions = []definition{
 	define("char_length, character_length", "The number of characters.", on("text -> int", charLength)),
 	define("octet_length", "The number of bytes.", on("text -> int", byteLength(1)).cheap(), on("bytea -> int", byteLength(1)).cheap()),
 	define("bit_length", "The number of bits.", on("text -> int", byteLength(8)), on("bytea -> int", byteLength(8))),
-	define("lower", "In lower case.", on("text -> text", changeCase('A', unicode.ToLower))),
-	define("upper", "In upper case.", on("text -> text", changeCase('a', unicode.ToUpper))),
+	define("lower", "In lower case.", on("text -> text", lower)),
+	define("upper", "In upper case.", on("text -> text", upper)),
 	define("initcap", "Each word in lower case after a capital.", on("text -> text", rewriting(appendInitcap))),
 	define("substring, substr", "`substring(s FROM start FOR count)`, counting from 1.",
 		on("text, int, int? -> text", substring), on("bytea, int, int? -> bytea", substring)),
@@ -102,6 +102,8 @@ func charLength(c *Call) *vector.Vector {
 	}
 	return fill(c, func(i int) (int64, error) { return int64(countChars(texts.At(i))), nil })
 }
+
+var lower, upper = changeCase('A', unicode.ToLower), changeCase('a', unicode.ToUpper)
 
 // changeCase maps each character. ASCII needs no regard for rows: it flips the case
 // of the 26 letters from first on, eight bytes at a time.

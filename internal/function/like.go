@@ -1,0 +1,228 @@
+package function
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// anyChar stands for _ in a likePattern. UTF-8 never uses the byte.
+const anyChar = 0xFF
+
+// likePattern is a LIKE pattern cut at each %. Every segment matches a fixed number
+// of characters, so taking the first place that fits it never needs undoing.
+type likePattern struct {
+	text     []byte // without the % and the escapes
+	segments [][]byte
+	wild     bool // whether text has an anyChar
+}
+
+var (
+	errTrailingEscape = sql.Errorf(sql.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
+	errLongEscape     = sql.Errorf(sql.InvalidEscapeSequence, "invalid escape string").WithHint("Escape string must be empty or one character.")
+)
+
+// compile reuses p's memory, as the pattern may differ in each row.
+func (p *likePattern) compile(pattern []byte) error {
+	p.text, p.segments, p.wild = slices.Grow(p.text[:0], len(pattern)), p.segments[:0], false
+	start := 0
+	for i := 0; i < len(pattern); i++ {
+		switch pattern[i] {
+		case '%':
+			p.segments, start = append(p.segments, p.text[start:]), len(p.text)
+		case '_':
+			p.text, p.wild = append(p.text, anyChar), true
+		case '\\':
+			if i++; i == len(pattern) {
+				return errTrailingEscape
+			}
+			fallthrough
+		default:
+			p.text = append(p.text, pattern[i])
+		}
+	}
+	p.segments = append(p.segments, p.text[start:])
+	return nil
+}
+
+func (p *likePattern) match(s []byte) bool {
+	last := len(p.segments) - 1
+	s, ok := p.cutPrefix(s, p.segments[0])
+	if !ok || last == 0 {
+		return ok && len(s) == 0
+	}
+	if s, ok = p.cutSuffix(s, p.segments[last]); !ok {
+		return false
+	}
+	for _, segment := range p.segments[1:last] {
+		if s, ok = p.cutFirst(s, segment); !ok {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *likePattern) cutPrefix(s, segment []byte) (rest []byte, ok bool) {
+	if !p.wild {
+		return bytes.CutPrefix(s, segment)
+	}
+	for _, b := range segment {
+		switch {
+		case len(s) == 0:
+			return nil, false
+		case b == anyChar:
+			s = s[skipChars(s, 1):]
+		case b == s[0]:
+			s = s[1:]
+		default:
+			return nil, false
+		}
+	}
+	return s, true
+}
+
+func (p *likePattern) cutSuffix(s, segment []byte) (rest []byte, ok bool) {
+	if !p.wild {
+		return bytes.CutSuffix(s, segment)
+	}
+	for _, b := range slices.Backward(segment) {
+		switch {
+		case len(s) == 0:
+			return nil, false
+		case b == anyChar:
+			_, size := utf8.DecodeLastRune(s)
+			s = s[:len(s)-size]
+		case b == s[len(s)-1]:
+			s = s[:len(s)-1]
+		default:
+			return nil, false
+		}
+	}
+	return s, true
+}
+
+// cutFirst returns what follows the first match of a segment.
+func (p *likePattern) cutFirst(s, segment []byte) (rest []byte, ok bool) {
+	if !p.wild {
+		_, rest, ok = bytes.Cut(s, segment)
+		return rest, ok
+	}
+	literal, _, _ := bytes.Cut(segment, []byte{anyChar})
+	for len(s) >= len(segment) {
+		at := index(s, literal)
+		if at < 0 {
+			break
+		}
+		if rest, ok = p.cutPrefix(s[at:], segment); ok {
+			return rest, true
+		}
+		s = s[at+skipChars(s[at:], 1):]
+	}
+	return nil, false
+}
+
+func bindLike(fold, negated bool) binder {
+	return func(b *binding) error {
+		constant := b.constant(1)
+		if constant != nil {
+			if err := new(likePattern).compile([]byte(textAt(constant, 0))); err != nil {
+				return err
+			}
+		}
+		b.Kernel = func(c *Call) *vector.Vector {
+			subjects, patterns := c.Args[0], cmp.Or(constant, c.Args[1])
+			if fold {
+				subjects, patterns = lowered(subjects), lowered(patterns)
+			}
+			return like(c, subjects.Bytes(), patterns.Bytes(), negated)
+		}
+		return nil
+	}
+}
+
+func lowered(v *vector.Vector) *vector.Vector {
+	return lower(&Call{Args: []*vector.Vector{v}, Len: v.Len(), Result: v.Type, Valid: v.Valid})
+}
+
+// like takes a pattern for each row, or one for all.
+func like(c *Call, texts, patterns vector.Bytes, negated bool) *vector.Vector {
+	var p likePattern
+	var err error
+	out := make([]bool, c.Len)
+	for i := range out {
+		if i < patterns.Len() {
+			err = p.compile(patterns.At(i))
+		}
+		if err != nil {
+			c.Fail(i, err)
+		} else {
+			out[i] = p.match(texts.At(i)) != negated
+		}
+	}
+	return vector.Of(c.Result, out, c.Valid)
+}
+
+// likeEscape rewrites a pattern to have the backslash for its escape.
+func likeEscape(c *Call) *vector.Vector {
+	patterns, escapes := c.Args[0].Bytes(), c.Args[1].Bytes()
+	return build(c, patterns.Total(), func(dst []byte, i int) ([]byte, error) {
+		escape, escaped := escapes.At(i), false
+		if countChars(escape) > 1 {
+			return nil, errLongEscape
+		}
+		for s := patterns.At(i); len(s) > 0; {
+			char := s[:skipChars(s, 1)]
+			s = s[len(char):]
+			switch {
+			case escaped:
+				dst, escaped = append(dst, char...), false
+			case bytes.Equal(char, escape):
+				dst, escaped = append(dst, '\\'), true
+			case char[0] == '\\':
+				dst = append(dst, `\\`...)
+			default:
+				dst = append(dst, char...)
+			}
+		}
+		return dst, nil
+	})
+}
+
+// similarToEscape rewrites a pattern of SIMILAR TO as a regular expression.
+func similarToEscape(c *Call) *vector.Vector {
+	patterns, escapes := c.Args[0].Bytes(), optionalText(c, 1, `\`)
+	return build(c, 2*patterns.Total(), func(dst []byte, i int) ([]byte, error) {
+		escape, escaped, inClass := escapes(i), false, false
+		if countChars(escape) > 1 {
+			return nil, errLongEscape
+		}
+		dst = append(dst, "^(?:"...)
+		for s := patterns.At(i); len(s) > 0; {
+			char := s[:skipChars(s, 1)]
+			s = s[len(char):]
+			switch b := char[0]; {
+			case escaped:
+				dst, escaped = append(append(dst, '\\'), char...), false
+			case bytes.Equal(char, escape):
+				escaped = true
+			case b == '\\' || !inClass && (b == '.' || b == '^' || b == '$'):
+				dst = append(dst, '\\', b)
+			case inClass || b == '[':
+				dst, inClass = append(dst, char...), b != ']'
+			case b == '%':
+				dst = append(dst, ".*"...)
+			case b == '_':
+				dst = append(dst, '.')
+			case b == '(':
+				dst = append(dst, "(?:"...)
+			default:
+				dst = append(dst, char...)
+			}
+		}
+		return append(dst, ")$"...), nil
+	})
+}
