@@ -1,0 +1,183 @@
+package aggregate
+
+import (
+	"bytes"
+	"math/bits"
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/accumulate"
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/state"
+	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/window"
+)
+
+// dedup serves the DISTINCT calls that have one argument, whatever their filters.
+// It counts each pair of a value and a group, and passes a row on only when its
+// pair appears or vanishes for some call.
+type dedup struct {
+	*layout
+	// served lists the calls.
+	served []int
+	stats  *operator.Stats
+	boxes  *mailboxes
+	shares []*pairs
+	route  func(w *operator.Worker, in *input, rows []int32)
+}
+
+// pairs is one worker's share of a dedup. A key is a value's followed by a group's.
+type pairs struct {
+	*state.Table
+	counts  []*state.Column[int64] // for each served call
+	expires *state.Timers          // nil without a window
+}
+
+func newDedup(l *layout, arg *expr.Expr, stats *operator.Stats, route func(*operator.Worker, *input, []int32)) *dedup {
+	d := &dedup{layout: l, stats: stats, boxes: newMailboxes(len(stats.Workers)), route: route}
+	for i, c := range l.calls {
+		if c.Distinct && c.Arg.Equal(arg) {
+			d.served = append(d.served, i)
+		}
+	}
+	for range stats.Workers {
+		p := &pairs{Table: state.NewTable()}
+		for range d.served {
+			p.counts = append(p.counts, state.NewColumn[int64](p.Slots()))
+		}
+		if l.Bounds > 0 {
+			p.expires = state.NewTimers(p.Slots())
+		}
+		d.shares = append(d.shares, p)
+	}
+	return d
+}
+
+// push sends a vector's pairs to their owners, as an input whose keys are the pairs
+// and whose origin is in.
+func (d *dedup) push(w *operator.Worker, in *input) {
+	w.Charge(d.stats)
+	paired := &input{keys: pairKeys(d.values(in), in.keys.Bytes), origin: in}
+	for _, call := range d.served {
+		paired.calls = append(paired.calls, in.distinct[call])
+	}
+	rows := combine(paired)
+	d.count(w, paired, d.boxes.send(w, paired, rows, paired.keys.Hashes))
+}
+
+// values returns the argument in every row that some call counts. Calls with a
+// filter may have computed it only for their own rows.
+func (d *dedup) values(in *input) *vector.Vector {
+	first := in.distinct[d.served[0]].Arg
+	if !slices.ContainsFunc(d.served, func(call int) bool { return in.distinct[call].Arg != first }) {
+		return first
+	}
+	n := first.Len()
+	parts, rows := make([]*vector.Vector, len(d.served)), vector.Sequence(n)
+	for i, call := range d.served {
+		parts[i] = in.distinct[call].Arg
+		for row, weight := range in.distinct[call].Weights {
+			if weight != 0 {
+				rows[row] = int32(i*n + row)
+			}
+		}
+	}
+	return vector.Concat(parts).Take(rows)
+}
+
+func pairKeys(values *vector.Vector, groups vector.Bytes) state.Keys {
+	n := values.Len()
+	own := vector.EncodeKeys([]*vector.Vector{values}, n)
+	keys := vector.MakeBytes(n, own.Total()+groups.Total())
+	for row := range n {
+		keys.Data = append(append(keys.Data, own.At(row)...), groups.At(row)...)
+		keys.EndRow()
+	}
+	return state.HashKeys(keys)
+}
+
+// combine adds the weights of a vector's repeated pairs to their first rows, and
+// returns the rows that are left with any. A hot pair then costs its owner one row
+// for each vector.
+func combine(paired *input) []int32 {
+	n := len(paired.keys.Hashes)
+	recent, firsts := make([]int32, 1<<bits.Len(uint(n))), make([]int32, n)
+	for row, hash := range paired.keys.Hashes {
+		seen := &recent[hash&uint64(len(recent)-1)]
+		if paired.keys.Hashes[*seen] != hash || !bytes.Equal(paired.keys.At(int(*seen)), paired.keys.At(row)) {
+			*seen = int32(row)
+		}
+		firsts[row] = *seen
+	}
+	counted := make([]int64, n)
+	for i, call := range paired.calls {
+		weights := make([]int64, n)
+		for row, weight := range call.Weights {
+			weights[firsts[row]] += weight
+			counted[firsts[row]] |= weight
+		}
+		paired.calls[i].Weights = weights
+	}
+	return nonzeroRows(counted)
+}
+
+func nonzeroRows(values []int64) []int32 {
+	var rows []int32
+	for row, x := range values {
+		if x != 0 {
+			rows = append(rows, int32(row))
+		}
+	}
+	return rows
+}
+
+// count adds rows to w's pairs, and routes those that make a difference.
+func (d *dedup) count(w *operator.Worker, paired *input, rows []int32) {
+	if len(rows) == 0 {
+		return
+	}
+	counters, p := w.Charge(d.stats), d.shares[w.ID]
+	slots, added := p.Open(paired.keys, rows)
+	if p.expires != nil {
+		for _, slot := range added {
+			p.expires.Set(slot, trailingInt(p.Key(slot)))
+		}
+	}
+	origin := paired.origin
+	out := &input{keys: origin.keys, routes: origin.routes, calls: make([]accumulate.Input, len(d.calls))}
+	matters := make([]int64, len(origin.routes))
+	for c, call := range paired.calls {
+		counts, changes := p.counts[c].Values, make([]int64, len(matters))
+		for i, row := range rows {
+			changes[row] = accumulate.Presence(counts[slots[i]], call.Weights[row])
+			counts[slots[i]] += call.Weights[row]
+			matters[row] |= changes[row]
+		}
+		out.calls[d.served[c]] = accumulate.Input{Arg: call.Arg, Weights: changes}
+	}
+	if d.retracts && p.expires == nil {
+		p.Delete(slices.DeleteFunc(slots, p.isCounted))
+	}
+	changed := nonzeroRows(matters)
+	counters.RowsIn += int64(len(rows))
+	counters.RowsOut += int64(len(changed))
+	d.route(w, out, changed)
+}
+
+func (p *pairs) isCounted(slot int32) bool {
+	return slices.ContainsFunc(p.counts, func(c *state.Column[int64]) bool { return c.Values[slot] != 0 })
+}
+
+// finish counts the rows that were sent, and forgets windows that take no more.
+func (d *dedup) finish(s *operator.Step, progress operator.Progress) {
+	expired := window.Shift(d.closesAt(progress), -d.closing.Lateness)
+	s.Parallel(d.boxes.waiting(), func(w *operator.Worker) {
+		d.boxes.receive(w, func(paired *input, rows []int32) { d.count(w, paired, rows) })
+		w.Charge(d.stats)
+		if p := d.shares[w.ID]; p.expires != nil {
+			p.Delete(p.expires.Due(expired))
+		} else if progress.Ended {
+			p.Clear()
+		}
+	})
+}

@@ -1,0 +1,64 @@
+package operator
+
+import (
+	"math"
+
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+)
+
+type limit struct {
+	Output
+	input      *Collector
+	skip, left int64
+}
+
+// NewLimit returns an operator for LIMIT and OFFSET over input that is never
+// retracted. Its output ends as soon as it is complete.
+func NewLimit(out Output, n *planner.Limit) Operator {
+	l := &limit{Output: out, input: NewCollector(len(out.Stats.Workers)), skip: n.Offset, left: n.Count}
+	if n.Count == planner.Unlimited {
+		l.left = math.MaxInt64
+	}
+	return l
+}
+
+func (l *limit) Push(w *Worker, b *vector.Batch) {
+	l.Begin(w, b)
+	l.input.Push(w, b)
+}
+
+func (l *limit) Finish(s *Step, p Progress) {
+	s.Serial(func(w *Worker) {
+		w.Charge(l.Stats)
+		for _, b := range l.input.Take() {
+			b = Unweighted(b)
+			from := min(l.skip, int64(b.Len))
+			count := min(l.left, int64(b.Len)-from)
+			l.skip, l.left = l.skip-from, l.left-count
+			l.Emit(w, b.Slice(int(from), int(from+count)))
+		}
+	})
+	p.Ended = p.Ended || l.left == 0
+	l.Next.Finish(s, p)
+}
+
+// Unweighted repeats each row of a dense batch as often as its weight says, so
+// that the weights are all 1 or -1, or nil.
+func Unweighted(b *vector.Batch) *vector.Batch {
+	if b.Weights == nil {
+		return b
+	}
+	rows, signs := make([]int32, 0, b.Len), make([]int64, 0, b.Len)
+	for row, weight := range b.Weights {
+		for range max(weight, -weight) {
+			rows, signs = append(rows, int32(row)), append(signs, min(1, max(-1, weight)))
+		}
+	}
+	out := *b
+	if len(rows) != b.Len {
+		out = *b.Take(rows)
+	}
+	out.Weights = signs
+	return &out
+}

@@ -1,0 +1,111 @@
+package operator
+
+import (
+	"github.com/streamsql/streamsql/internal/function"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql/value"
+)
+
+// Reject is a record or a row that a query left out.
+type Reject struct {
+	Kind RejectKind
+	// Place is where the record is in its source, if that is known.
+	Place  string
+	Record []byte
+	Err    error
+}
+
+// RejectKind is why a row was left out.
+type RejectKind string
+
+// The kinds of reject.
+const (
+	Undecodable      RejectKind = "decode"
+	FailedExpression RejectKind = "expression"
+	Late             RejectKind = "late"
+)
+
+// Report is what was left out during a step. Rejects is a sample of what the
+// counts count.
+type Report struct {
+	Rejects      []Reject
+	Failed, Late int64
+}
+
+// How many rows of each kind a Report describes.
+const (
+	MaxFailuresKept = 10_000
+	maxLateKept     = 8
+)
+
+// Add adds another report to r.
+func (r *Report) Add(o Report) {
+	r.Rejects = append(r.Rejects, o.Rejects...)
+	r.Failed += o.Failed
+	r.Late += o.Late
+}
+
+// Fail reports the rows of b that failed, numbered among those that count, and
+// returns the others.
+func (r *Report) Fail(b *vector.Batch, failures []function.Failure) []int32 {
+	failed := make([]bool, b.Rows())
+	for _, f := range failures {
+		// The retraction of a row fails as its insertion did, and is no news.
+		row := physicalRow(b, int(f.Row))
+		if weight := b.Weight(row); weight > 0 && !failed[f.Row] {
+			if r.Failed < MaxFailuresKept {
+				r.describe(FailedExpression, b, row, f.Err)
+			}
+			r.Failed += weight
+		}
+		failed[f.Row] = true
+	}
+	kept := make([]int32, 0, len(failed))
+	for row := range failed {
+		if !failed[row] {
+			kept = append(kept, int32(row))
+		}
+	}
+	return kept
+}
+
+// late counts a row that came after all of its windows had closed.
+func (r *Report) late(b *vector.Batch, row int, reason func() error) {
+	if r.Late < maxLateKept {
+		r.describe(Late, b, row, reason())
+	}
+	r.Late += max(0, b.Weight(row))
+}
+
+func physicalRow(b *vector.Batch, row int) int {
+	if b.Selected != nil {
+		return int(b.Selected[row])
+	}
+	return row
+}
+
+func (r *Report) describe(kind RejectKind, b *vector.Batch, row int, err error) {
+	reject := Reject{Kind: kind, Err: err}
+	if b.Origin.Records != nil {
+		reject.Place, reject.Record = b.Origin.Record(row)
+	} else {
+		reject.Record = FormatRow(b.Columns, row)
+	}
+	r.Rejects = append(r.Rejects, reject)
+}
+
+// FormatRow writes a row for a message: (1, a, null).
+func FormatRow(columns []*vector.Vector, row int) []byte {
+	text, utc := []byte{'('}, value.NewZone(nil)
+	for i, column := range columns {
+		if i > 0 {
+			text = append(text, ", "...)
+		}
+		if column.IsNull(row) {
+			text = append(text, "null"...)
+		} else {
+			text = column.AppendText(text, row, utc)
+		}
+	}
+	return append(text, ')')
+}

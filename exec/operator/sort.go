@@ -1,0 +1,50 @@
+package operator
+
+import (
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+)
+
+type sorter struct {
+	Output
+	node  *planner.Sort
+	input *Collector
+	held  []*vector.Batch
+	rows  int
+}
+
+// NewSort returns an operator that emits its input in order once that has ended.
+// Rows that tie stay in the order in which they came.
+func NewSort(out Output, n *planner.Sort) Operator {
+	return &sorter{Output: out, node: n, input: NewCollector(len(out.Stats.Workers))}
+}
+
+func (o *sorter) Push(w *Worker, b *vector.Batch) {
+	o.Begin(w, b)
+	o.input.Push(w, b)
+}
+
+func (o *sorter) Finish(s *Step, p Progress) {
+	s.Serial(func(w *Worker) {
+		w.Charge(o.Stats)
+		for _, b := range o.input.Take() {
+			// An origin would keep its whole chunk alive.
+			o.held, o.rows = append(o.held, &vector.Batch{Columns: b.Columns, Len: b.Len, Weights: b.Weights}), o.rows+b.Len
+		}
+		keep := o.node.Keep
+		if o.rows == 0 || !p.Ended && (keep == planner.Unlimited || int64(o.rows)/2 <= keep) {
+			return
+		}
+		all := vector.ConcatBatches(o.held)
+		order := vector.EncodeSortKeys(all.Pick(o.node.Columns).Columns, o.node.Orders, all.Len).SortedRows()
+		if keep != planner.Unlimited && keep < int64(len(order)) {
+			order = order[:keep]
+		}
+		o.held, o.rows = []*vector.Batch{all.Take(order)}, len(order)
+		if p.Ended {
+			o.Emit(w, o.held[0])
+			o.held, o.rows = nil, 0
+		}
+	})
+	o.Next.Finish(s, Progress{Ended: p.Ended})
+}
