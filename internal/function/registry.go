@@ -19,6 +19,7 @@ var topics = []topic{
 	{"Binary strings", binaryFunctions},
 	{"Date and time arithmetic", timeArithmetic},
 	{"Parts of dates and times", timeParts},
+	{"Formatting", formatting},
 	{"Clock and chance", clocks},
 }
 

@@ -1,0 +1,230 @@
+package template
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/sql/value"
+)
+
+// moment is a local time or an interval, taken apart.
+type moment struct {
+	year, month, day int
+	date, clock      int64
+	offset           int64
+	zone             string
+	interval         bool
+}
+
+// Grain returns the length, which divides a day, of the stretches of local time
+// within which the layout gives one text.
+func (t *Time) Grain() int64 {
+	switch {
+	case t.finest < zoneName:
+		return value.Day
+	case t.finest == fraction:
+		return 1
+	case t.finest >= second || slices.ContainsFunc(t.items, item.isZonal):
+		return value.Second
+	}
+	return value.Minute
+}
+
+func (it item) isZonal() bool { return it.field >= zoneName && it.field <= offsetMinute }
+
+// Append appends a local time, which is offset ahead of UTC in a zone with the given
+// abbreviation.
+func (t *Time) Append(dst []byte, local, offset int64, zone string) []byte {
+	m := moment{offset: offset, zone: zone}
+	m.date, m.clock = value.SplitTimestamp(local)
+	m.year, m.month, m.day = value.Civil(m.date)
+	return t.append(dst, &m)
+}
+
+// CheckInterval returns an error if the layout has fields that only a date has.
+func (t *Time) CheckInterval() error {
+	for _, it := range t.items {
+		switch it.field {
+		case era, isoYear, week, isoWeek, weekOfMonth, julianDay, weekday, isoWeekday:
+		default:
+			if !it.isZonal() && (it.field != month || it.names == nil) {
+				continue
+			}
+		}
+		return sql.Errorf(sql.InvalidDatetimeFormat, "invalid format specification for an interval value").
+			WithHint("Intervals are not tied to specific calendar dates.")
+	}
+	return nil
+}
+
+// AppendInterval appends an interval. The layout must have passed CheckInterval.
+func (t *Time) AppendInterval(dst []byte, iv value.Interval) []byte {
+	return t.append(dst, &moment{year: int(iv.Months / 12), month: int(iv.Months % 12), day: int(iv.Days), clock: iv.Micros, interval: true})
+}
+
+func (t *Time) append(dst []byte, m *moment) []byte {
+	for i := range t.items {
+		switch it := &t.items[i]; {
+		case it.field == literal:
+			dst = append(dst, it.text...)
+		case it.isZonal():
+			dst = it.appendZone(dst, m)
+		case it.names != nil:
+			name := it.names[m.value(it)-1]
+			dst = append(dst, name...)
+			for n := len(name); n < it.width && !it.compact; n++ {
+				dst = append(dst, ' ')
+			}
+		default:
+			dst = it.appendNumber(dst, m.value(it))
+		}
+	}
+	return dst
+}
+
+func (m *moment) value(it *item) int64 {
+	switch it.field {
+	case meridiem:
+		if m.clock%value.Day >= 12*value.Hour {
+			return 2
+		}
+		return 1
+	case hour:
+		return m.clock / value.Hour
+	case hour12:
+		return cmp.Or(m.clock/value.Hour%12, 12)
+	case minute:
+		return m.clock / value.Minute % 60
+	case second:
+		return m.clock / value.Second % 60
+	case secondOfDay:
+		return m.clock / value.Second
+	case fraction:
+		return m.clock % value.Second / powersOfTen[6-it.width]
+	}
+	return int64(m.dateValue(it))
+}
+
+func (m *moment) dateValue(it *item) int {
+	switch it.field {
+	case era:
+		if m.year <= 0 {
+			return 2
+		}
+		return 1
+	case century:
+		if m.interval {
+			return m.year / 100
+		}
+		if m.year <= 0 {
+			return m.year/100 - 1
+		}
+		return (m.year + 99) / 100
+	case year:
+		return m.yearDigits(m.year, it.width)
+	case isoYear:
+		y, _ := value.ISOWeek(m.date)
+		return m.yearDigits(y, it.width)
+	case quarter:
+		return (m.month + 2) / 3
+	case month:
+		return m.month
+	case week:
+		return (m.dayOfYear() + 6) / 7
+	case isoWeek:
+		_, w := value.ISOWeek(m.date)
+		return w
+	case weekOfMonth:
+		return (m.day + 6) / 7
+	case julianDay:
+		return int(m.date - value.MinDate)
+	case dayOfYear:
+		return m.dayOfYear()
+	case weekday:
+		return value.Weekday(m.date) + 1
+	case isoWeekday:
+		return value.Weekday(m.date-1) + 1
+	}
+	return m.day
+}
+
+func (m *moment) dayOfYear() int {
+	if m.interval {
+		return (m.year*12+m.month)*30 + m.day
+	}
+	return int(m.date - value.FromCivil(m.year, 1, 0))
+}
+
+// yearDigits counts years BC from 1, and keeps the last digits if fewer than four.
+func (m *moment) yearDigits(y, digits int) int {
+	if y <= 0 && !m.interval {
+		y = 1 - y
+	}
+	if digits < 4 {
+		y %= int(powersOfTen[digits])
+	}
+	return y
+}
+
+func (it *item) appendNumber(dst []byte, n int64) []byte {
+	width := it.width
+	if it.compact && it.field != fraction {
+		width = 0
+	}
+	if n < 0 {
+		dst, n = append(dst, '-'), -n
+		if it.field == day || it.field == dayOfYear || it.field == fraction {
+			width-- // PostgreSQL counts the sign of these
+		}
+	}
+	return appendOrdinal(appendPadded(dst, n, width), n, it.ordinal)
+}
+
+func appendPadded(dst []byte, n int64, width int) []byte {
+	if width == 2 && n < 100 {
+		return append(dst, '0'+byte(n/10), '0'+byte(n%10))
+	}
+	for ; width > 1 && n < powersOfTen[width-1]; width-- {
+		dst = append(dst, '0')
+	}
+	return strconv.AppendInt(dst, n, 10)
+}
+
+// appendOrdinal appends the English suffix for n, in the case of th, if that is given.
+func appendOrdinal(dst []byte, n int64, th string) []byte {
+	if th == "" || n%10 == 0 || n%10 > 3 || n%100/10 == 1 {
+		return append(dst, th...)
+	}
+	suffixes := "stndrd"
+	if th == "TH" {
+		suffixes = "STNDRD"
+	}
+	return append(dst, suffixes[2*(n%10-1):][:2]...)
+}
+
+func (it *item) appendZone(dst []byte, m *moment) []byte {
+	sign, minutes := byte('+'), m.offset/value.Minute
+	if m.offset < 0 {
+		sign, minutes = '-', -minutes
+	}
+	switch {
+	case it.text == "TZ":
+		return append(dst, m.zone...)
+	case it.field == zoneName:
+		for _, r := range m.zone {
+			dst = utf8.AppendRune(dst, unicode.ToLower(r))
+		}
+		return dst
+	case it.field == offsetMinute:
+		return appendPadded(dst, minutes%60, 2)
+	}
+	dst = it.appendNumber(append(dst, sign), minutes/60)
+	if it.field == offset && minutes%60 != 0 {
+		dst = appendPadded(append(dst, ':'), minutes%60, 2)
+	}
+	return dst
+}
