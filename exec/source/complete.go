@@ -1,0 +1,118 @@
+package source
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/sql/value"
+)
+
+// fault is a value that is not fit for its column, or with connector.WholeRecord a
+// row that is fit for no query.
+type fault struct {
+	row, column int
+	err         error
+}
+
+// completer fills in computed columns and checks rows against their definition.
+// Each goroutine needs its own.
+type completer struct {
+	*planner.Definition
+	maxFuture int64
+	// programs has an entry for each computed column that is needed.
+	programs map[int]*expr.Program
+}
+
+func newCompleter(d *planner.Definition, o Options, needed []bool) *completer {
+	c := &completer{Definition: d, maxFuture: o.MaxFuture, programs: map[int]*expr.Program{}}
+	for column, rules := range d.Rules {
+		if needed[column] && rules.Computed != nil {
+			c.programs[column] = expr.Compile(rules.Computed)
+		}
+	}
+	return c
+}
+
+// complete takes a dense batch with a place for every column, nil where it is not
+// needed, and the faults of decoding. It returns all faults in the order of rows.
+func (c *completer) complete(b *vector.Batch, faults []fault, now int64) []fault {
+	decoding := faults
+	for column, rules := range c.Rules {
+		if program := c.programs[column]; program != nil {
+			values, failures := program.Run(b, now)
+			b.Columns[column] = values[0]
+			for _, f := range decoding {
+				if rules.Computed.Reads(func(read int) bool { return read == f.column }) {
+					faults = append(faults, fault{f.row, column, f.err})
+				}
+			}
+			for _, f := range failures {
+				faults = append(faults, fault{int(f.Row), column, inColumn(c.Columns[column].Name, f.Err)})
+			}
+		}
+		if v := b.Columns[column]; v != nil && (rules.NotNull || column == c.EventTime) {
+			for row := range v.Valid.Nulls(b.Len) {
+				faults = append(faults, fault{row, column, c.nullError(column)})
+			}
+		}
+	}
+	if c.EventTime >= 0 {
+		faults = c.checkEventTimes(b.Columns[c.EventTime], faults, now)
+	}
+	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.row, b.row) })
+	return faults
+}
+
+func inColumn(name string, err error) error {
+	e := *sql.AsError(err, sql.InvalidTextRepresentation)
+	e.Message = fmt.Sprintf("column %q: %s", name, e.Message)
+	return &e
+}
+
+func (c *completer) nullError(column int) error {
+	name := c.Columns[column].Name
+	if column == c.EventTime {
+		return sql.Errorf(sql.NotNullViolation, "null value in column %q, the event time of stream %q", name, c.Name)
+	}
+	return sql.Errorf(sql.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", name, c.Name)
+}
+
+// checkEventTimes refuses times so far ahead that they would close every window
+// and make all later rows late. A bad time spoils the whole record.
+func (c *completer) checkEventTimes(times *vector.Vector, faults []fault, now int64) []fault {
+	limit := now + c.maxFuture
+	if times.Type.Kind == sql.Timestamp {
+		limit += 14 * value.Hour // it may be the wall clock of any zone
+	}
+	for row, t := range times.Ints() {
+		if t > limit && !times.IsNull(row) {
+			err := sql.Errorf(sql.DatetimeFieldOverflow, "column %q: event time %s is more than max_future ahead of the clock",
+				c.Columns[c.EventTime].Name, value.AppendTimestamp(nil, t)).
+				WithHint("If such times are right, raise max_future in the stream's WITH clause.")
+			faults = append(faults, fault{row, c.EventTime, err})
+		}
+	}
+	for i := range faults {
+		if faults[i].column == c.EventTime {
+			faults[i].column = connector.WholeRecord
+		}
+	}
+	return faults
+}
+
+// Complete computes the computed columns of rows that are written to d, and returns
+// the first thing that is wrong with any of them.
+func Complete(d *planner.Definition, o Options, rows *vector.Batch, now int64) (*vector.Batch, error) {
+	b := *rows.Dense()
+	b.Columns, b.Watermarks, b.Origin = slices.Clone(b.Columns), nil, vector.Origin{}
+	if faults := newCompleter(d, o, vector.Filled(len(d.Columns), true)).complete(&b, nil, now); len(faults) > 0 {
+		return nil, faults[0].err
+	}
+	return &b, nil
+}

@@ -1,0 +1,240 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/window"
+)
+
+// The bounds of a feed's queue. The second also caps what one step takes.
+const (
+	maxQueuedChunks = 256
+	maxQueuedBytes  = 32 << 20
+)
+
+// Reading says how to read a source.
+type Reading struct {
+	// Columns are those that some query reads.
+	Columns []int
+	Workers int
+	// Align reads the partitions level in event time, so that windows can close
+	// early. Without it they are read one after another, as far as they allow.
+	Align bool
+	// Wake is called, on any goroutine, when there may be more to take.
+	Wake func()
+}
+
+// Feed is one reading of a source, from its start. One goroutine takes from it.
+type Feed struct {
+	Reading
+	source  *Source
+	opened  time.Time
+	cancel  context.CancelFunc
+	stopped chan struct{}
+	room    chan struct{}
+
+	mu          sync.Mutex
+	queue       []*slot
+	queuedBytes int
+	partitions  []PartitionStatus
+	// tracker follows what has been taken, and fetched what has been decoded.
+	tracker, fetched *window.Tracker
+}
+
+// slot is a chunk's place in the queue.
+type slot struct {
+	chunk connector.Chunk
+	// arrived is zero until piece or err is set.
+	arrived time.Time
+	piece   Piece
+	bytes   int
+	err     error
+}
+
+// Open starts a reading. A failure to do so is its first delivery.
+func (s *Source) Open(r Reading) *Feed {
+	if r.Columns = slices.Clone(r.Columns); s.EventTime >= 0 {
+		r.Columns = append(r.Columns, s.EventTime)
+	}
+	slices.Sort(r.Columns)
+	r.Columns = slices.Compact(r.Columns)
+	ctx, cancel := context.WithCancel(context.Background())
+	f := &Feed{
+		Reading: r, source: s, opened: time.Now(), cancel: cancel, stopped: make(chan struct{}), room: make(chan struct{}, 1),
+		tracker: NewTracker(s.Definition, s.Options), fetched: window.NewTracker(0, 0),
+	}
+	s.mu.Lock()
+	s.latest = f
+	s.mu.Unlock()
+	go func() {
+		defer close(f.stopped)
+		f.run(ctx)
+	}()
+	return f
+}
+
+// Close ends the reading and waits for its goroutines.
+func (f *Feed) Close() {
+	f.cancel()
+	<-f.stopped
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.queue, f.queuedBytes = nil, 0
+}
+
+func (f *Feed) isFull() bool { return len(f.queue) >= maxQueuedChunks || f.queuedBytes >= maxQueuedBytes }
+
+// Backlog is what waits in a feed's queue.
+type Backlog struct {
+	Rows int
+	// Since is when the first of it arrived, or zero if nothing waits.
+	Since time.Time
+	// Growing says that more is on its way and there is room for it.
+	Growing bool
+}
+
+// Backlog returns what Take could deliver now.
+func (f *Feed) Backlog() Backlog {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var b Backlog
+	for i, s := range f.queue {
+		if s.arrived.IsZero() {
+			break
+		}
+		if i == 0 {
+			b.Since = s.arrived
+		}
+		if b.Growing = s.err == nil && !s.chunk.CaughtUp && !f.isFull(); s.err != nil {
+			break
+		}
+		b.Rows += s.piece.Len()
+	}
+	return b
+}
+
+// Delivery is what one step takes from a feed.
+type Delivery struct {
+	Pieces []Piece
+	Rows   int
+	// Progress is that of all of the source's columns, after the pieces.
+	Progress operator.Progress
+	// Err ends the feed after the pieces.
+	Err error
+}
+
+// Take returns at most the given number of records, without waiting for any.
+func (f *Feed) Take(rows int, now int64) Delivery {
+	type taken struct {
+		partition string
+		first     int64
+	}
+	var (
+		d      Delivery
+		places []taken
+		ended  bool
+	)
+	f.mu.Lock()
+	f.tracker.Advance(now)
+	for len(f.queue) > 0 && !f.queue[0].arrived.IsZero() {
+		s := f.queue[0]
+		if ended = errors.Is(s.err, io.EOF); s.err != nil && !ended {
+			d.Err = sql.AsError(s.err, sql.IOError)
+		}
+		if s.err != nil || d.Rows == rows && s.piece.Len() > 0 {
+			break
+		}
+		p := &f.partitions[s.chunk.Partition]
+		places = append(places, taken{p.Name, p.Records})
+		piece := f.takeFrom(s, rows-d.Rows, now)
+		d.Pieces, d.Rows = append(d.Pieces, piece), d.Rows+piece.Len()
+	}
+	d.Progress = ProgressOf(f.source.Definition, f.tracker.Advance(now))
+	d.Progress.Ended = ended
+	f.mu.Unlock()
+
+	select {
+	case f.room <- struct{}{}:
+	default:
+	}
+	for i, piece := range d.Pieces {
+		f.source.report(piece, places[i].partition, places[i].first)
+	}
+	return d
+}
+
+// takeFrom takes records from the queue's first slot.
+func (f *Feed) takeFrom(s *slot, rows int, now int64) Piece {
+	index, piece := s.chunk.Partition, s.piece
+	whole := piece.Len() <= rows
+	if !whole {
+		piece, s.piece = piece.cut(rows)
+	}
+	if f.source.EventTime >= 0 {
+		piece.observe(f.tracker, index, f.source.EventTime)
+	}
+	p := &f.partitions[index]
+	if p.Records += int64(piece.Len()); !whole {
+		return piece
+	}
+	p.Position, p.Read, p.Busy, p.Ended = s.chunk.Start, p.Read+s.chunk.Size, time.Since(f.opened), s.chunk.Last
+	if s.chunk.Last {
+		f.tracker.EndPartition(index)
+	} else if s.chunk.CaughtUp {
+		f.tracker.CaughtUp(index, now)
+	}
+	f.queue[0], f.queue, f.queuedBytes = nil, f.queue[1:], f.queuedBytes-s.bytes
+	return piece
+}
+
+// Partitions describes the reading.
+func (f *Feed) Partitions() []PartitionStatus {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	all := slices.Clone(f.partitions)
+	for i := range all {
+		all[i].Watermark, all[i].Idle = f.tracker.Partition(i)
+	}
+	return all
+}
+
+// Puller is a feed that its one reader waits on.
+type Puller struct {
+	*Feed
+	woken chan struct{}
+}
+
+// Pull starts a reading for a reader that has nothing else to do.
+func (s *Source) Pull(columns []int, workers int) *Puller {
+	p := &Puller{woken: make(chan struct{}, 1)}
+	p.Feed = s.Open(Reading{Columns: columns, Workers: workers, Wake: func() {
+		select {
+		case p.woken <- struct{}{}:
+		default:
+		}
+	}})
+	return p
+}
+
+// Next waits for as many records as it can get without waiting on the connector,
+// up to the given number.
+func (p *Puller) Next(ctx context.Context, rows int) (Delivery, error) {
+	for {
+		if b := p.Backlog(); !b.Since.IsZero() && (!b.Growing || b.Rows >= rows) {
+			return p.Take(rows, p.source.Clock()), nil
+		}
+		select {
+		case <-p.woken:
+		case <-ctx.Done():
+			return Delivery{}, ctx.Err()
+		}
+	}
+}

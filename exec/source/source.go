@@ -1,0 +1,131 @@
+// Package source brings rows into streams and tables: it decodes a connector's
+// chunks in parallel, computes and checks columns, and tracks watermarks.
+//
+// It is a stage of the engine, not a supported API.
+package source
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/window"
+)
+
+// Options are the options that every stream has. Times are in microseconds.
+type Options struct {
+	// FailOnError stops a query at a bad record or row instead of rejecting it.
+	FailOnError bool
+	// MaxRate is the most rows a second to read for continuous queries, or 0.
+	MaxRate int64
+	// IdleTimeout is how long a partition may be silent and hold back time, or 0.
+	IdleTimeout int64
+	// MaxFuture is how far ahead of the clock an event may be.
+	MaxFuture int64
+}
+
+// Source is a stream or table that a connector feeds.
+type Source struct {
+	*planner.Definition
+	Options
+	Connector connector.Source
+	// Clock returns the time as a TIMESTAMPTZ.
+	Clock func() int64
+	// Report is told of each bad record once, however often it is read.
+	Report func(operator.Report)
+
+	mu sync.Mutex
+	// reported holds how many records have been checked, for each column of each
+	// partition.
+	reported map[faultSite]int64
+	latest   *Feed
+}
+
+type faultSite struct {
+	partition string
+	column    int
+}
+
+// Supplied lists the columns of d that a connector supplies.
+func Supplied(d *planner.Definition) []int {
+	var columns []int
+	for column, rules := range d.Rules {
+		if rules.Computed == nil {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}
+
+// NewTracker returns a tracker for the watermark of d.
+func NewTracker(d *planner.Definition, o Options) *window.Tracker {
+	if d.EventTime < 0 {
+		return window.NewTracker(0, 0)
+	}
+	return window.NewTracker(d.Columns[d.EventTime].Time.Delay, o.IdleTimeout)
+}
+
+// ProgressOf returns the progress of all of d's columns at a watermark.
+func ProgressOf(d *planner.Definition, watermark int64) operator.Progress {
+	if d.EventTime < 0 {
+		return operator.Progress{}
+	}
+	p := operator.Progress{Watermarks: slices.Repeat([]int64{window.Beginning}, len(d.Columns))}
+	p.Watermarks[d.EventTime] = watermark
+	return p
+}
+
+// report reports the faults of a piece that no earlier reading has.
+func (s *Source) report(p Piece, partition string, first int64) {
+	if len(p.faults) == 0 {
+		return
+	}
+	var report operator.Report
+	s.mu.Lock()
+	if s.reported == nil {
+		s.reported = map[faultSite]int64{}
+	}
+	for faults := range p.faultsByRow() {
+		record, known := first+int64(faults[0].row), false
+		for _, f := range faults {
+			site := faultSite{partition, f.column}
+			known = known || record < s.reported[site]
+			s.reported[site] = max(s.reported[site], record+1)
+		}
+		if !known {
+			report.Failed++
+			report.Rejects = append(report.Rejects, p.reject(faults[0]))
+		}
+	}
+	s.mu.Unlock()
+	if report.Failed > 0 {
+		s.Report(report)
+	}
+}
+
+// PartitionStatus is how far a partition has been read.
+type PartitionStatus struct {
+	connector.Partition
+	// Position is the start of the latest chunk.
+	Position connector.Position
+	// Read is in the unit of Size.
+	Read, Records int64
+	// Busy is the time from the start of the reading to the latest chunk.
+	Busy        time.Duration
+	Watermark   int64
+	Idle, Ended bool
+}
+
+// Partitions describes the latest reading, if there has been one.
+func (s *Source) Partitions() []PartitionStatus {
+	s.mu.Lock()
+	latest := s.latest
+	s.mu.Unlock()
+	if latest == nil {
+		return nil
+	}
+	return latest.Partitions()
+}
