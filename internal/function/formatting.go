@@ -37,26 +37,16 @@ func timestampToChar(layout string) (zonedKernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	grain := t.Grain()
 	return func(c *Call, zone *value.Zone) *vector.Vector {
-		times, hasZone := c.Args[0].Ints(), c.Args[0].Type.Kind == sql.TimestampTZ
-		// Neighbouring rows of a stream mostly have the same text: the one that holds
-		// for the local times in [from, to) at lastOffset.
-		var text []byte
-		var from, to, lastOffset int64
-		return build(c, len(layout)*c.Len, func(dst []byte, i int) ([]byte, error) {
+		if c.Args[0].Type.Kind != sql.TimestampTZ {
+			zone = nil
+		}
+		times, w := c.Args[0].Ints(), t.Writer(zone)
+		return build(c, len(layout)*c.Len+c.Len, func(dst []byte, i int) ([]byte, error) {
 			if layout == "" {
 				return nil, errNull
 			}
-			offset, abbreviation := int64(0), ""
-			if hasZone {
-				offset, abbreviation = zone.Offset(times[i]), zone.Abbreviation(times[i])
-			}
-			if local := times[i] + offset; local < from || local >= to || offset != lastOffset {
-				from = local - floorMod(local, grain)
-				text, to, lastOffset = t.Append(text[:0], local, offset, abbreviation), from+grain, offset
-			}
-			return append(dst, text...), nil
+			return w.Append(dst, times[i]), nil
 		})
 	}, nil
 }

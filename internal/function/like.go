@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/streamsql/streamsql/internal/function/regex"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -18,7 +19,8 @@ const anyChar = 0xFF
 type likePattern struct {
 	text     []byte // without the % and the escapes
 	segments [][]byte
-	wild     bool // whether text has an anyChar
+	needles  []regex.Needle // how each segment between the first and the last starts
+	wild     bool           // whether text has an anyChar
 }
 
 var (
@@ -46,6 +48,11 @@ func (p *likePattern) compile(pattern []byte) error {
 		}
 	}
 	p.segments = append(p.segments, p.text[start:])
+	p.needles = p.needles[:0]
+	for i := 1; i < len(p.segments)-1; i++ {
+		literal, _, _ := bytes.Cut(p.segments[i], []byte{anyChar})
+		p.needles = append(p.needles, regex.NewNeedle(literal))
+	}
 	return nil
 }
 
@@ -58,8 +65,8 @@ func (p *likePattern) match(s []byte) bool {
 	if s, ok = p.cutSuffix(s, p.segments[last]); !ok {
 		return false
 	}
-	for _, segment := range p.segments[1:last] {
-		if s, ok = p.cutFirst(s, segment); !ok {
+	for i, segment := range p.segments[1:last] {
+		if s, ok = p.cutFirst(s, segment, &p.needles[i]); !ok {
 			return false
 		}
 	}
@@ -67,7 +74,7 @@ func (p *likePattern) match(s []byte) bool {
 }
 
 func (p *likePattern) cutPrefix(s, segment []byte) (rest []byte, ok bool) {
-	if !p.wild {
+	if !p.wild && len(segment) > 0 {
 		return bytes.CutPrefix(s, segment)
 	}
 	for _, b := range segment {
@@ -86,7 +93,7 @@ func (p *likePattern) cutPrefix(s, segment []byte) (rest []byte, ok bool) {
 }
 
 func (p *likePattern) cutSuffix(s, segment []byte) (rest []byte, ok bool) {
-	if !p.wild {
+	if !p.wild && len(segment) > 0 {
 		return bytes.CutSuffix(s, segment)
 	}
 	for _, b := range slices.Backward(segment) {
@@ -106,16 +113,14 @@ func (p *likePattern) cutSuffix(s, segment []byte) (rest []byte, ok bool) {
 }
 
 // cutFirst returns what follows the first match of a segment.
-func (p *likePattern) cutFirst(s, segment []byte) (rest []byte, ok bool) {
-	if !p.wild {
-		_, rest, ok = bytes.Cut(s, segment)
-		return rest, ok
-	}
-	literal, _, _ := bytes.Cut(segment, []byte{anyChar})
+func (p *likePattern) cutFirst(s, segment []byte, start *regex.Needle) (rest []byte, ok bool) {
 	for len(s) >= len(segment) {
-		at := index(s, literal)
+		at := start.Index(s)
 		if at < 0 {
 			break
+		}
+		if !p.wild {
+			return s[at+len(segment):], true
 		}
 		if rest, ok = p.cutPrefix(s[at:], segment); ok {
 			return rest, true

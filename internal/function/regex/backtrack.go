@@ -27,11 +27,11 @@ func (m *Matcher) search(from int) (matched, decided bool) {
 	if p.anchored {
 		return from == 0 && m.try(0, 0), m.budget >= 0
 	}
-	if p.landmark == nil {
+	if p.landmark.text == nil {
 		return m.try(from, len(text)), m.budget >= 0
 	}
 	for from+p.nearest < len(text) && m.budget >= 0 {
-		at := bytes.Index(text[from+p.nearest:], p.landmark)
+		at := p.landmark.Index(text[from+p.nearest:])
 		if at < 0 {
 			break
 		}
@@ -67,7 +67,7 @@ func (s *step) admits(text []byte, at int) bool {
 // follow tries the paths from a step in order of preference, and keeps the best
 // match. It returns true once the search is over, or has spent its budget.
 func (m *Matcher) follow(s *step, at int) (done bool) {
-	for text := m.text; ; s = s.next {
+	for text := m.text; ; {
 		if m.budget--; m.budget < 0 {
 			return true
 		}
@@ -79,35 +79,42 @@ func (m *Matcher) follow(s *step, at int) (done bool) {
 			}
 			return m.exists || !m.re.program.longest || at == len(text)
 		case opLiteral:
-			if !bytes.HasPrefix(text[at:], s.literal) {
+			if at == len(text) || text[at] != s.literal[0] || len(s.literal) > 1 && !bytes.HasPrefix(text[at:], s.literal) {
 				return false
 			}
 			at += len(s.literal)
 		case opRun:
-			size, count := s.class.span(text[at:], s.least)
-			if m.budget -= size; count < s.least {
-				return false
+			if s.least > 0 {
+				size, count := s.class.span(text[at:], s.least)
+				if at, m.budget = at+size, m.budget-size; count < s.least {
+					return false
+				}
 			}
-			if at += size; !s.possessive {
+			if !s.possessive {
 				return m.followRun(s, at)
 			}
 			at = m.extend(s, at)
 		case opSplit:
-			if s.next.admits(text, at) && m.follow(s.next, at) {
-				return true
+			if s.other.admits(text, at) {
+				if s.next.admits(text, at) && m.follow(s.next, at) {
+					return true
+				}
+				s = s.other
+				continue
 			}
-			return s.other.admits(text, at) && m.follow(s.other, at)
 		case opMark:
 			before := m.trial[s.slot]
-			m.trial[s.slot] = at
-			done = m.follow(s.next, at)
-			m.trial[s.slot] = before
-			return done
+			if m.trial[s.slot] = at; s.optional {
+				done = m.follow(s.next, at)
+				m.trial[s.slot] = before
+				return done
+			}
 		case opAssert:
 			if !holds(s.assertion, text, at) {
 				return false
 			}
 		}
+		s = s.next
 	}
 }
 

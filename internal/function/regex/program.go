@@ -23,7 +23,7 @@ type program struct {
 	anchored bool
 	// Every match contains the landmark, if there is one, at a distance from its
 	// start that lies between nearest and farthest.
-	landmark          []byte
+	landmark          Needle
 	nearest, farthest int
 }
 
@@ -48,7 +48,9 @@ type step struct {
 	// possessive says that giving back members of a run cannot lead to a better match.
 	possessive bool
 	slot       int
-	assertion  syntax.EmptyOp
+	// optional says that a match might avoid this mark, which must then be undone.
+	optional  bool
+	assertion syntax.EmptyOp
 
 	// first holds the bytes with which the text must go on for this step and those
 	// after it to match, unless they may match the empty string.
@@ -78,8 +80,9 @@ func compileProgram(tree *syntax.Regexp, longest bool) *program {
 
 // compiler builds steps from the last to the first.
 type compiler struct {
-	steps  int
-	failed bool
+	steps   int
+	choices int // how many enclose the tree at hand
+	failed  bool
 }
 
 func (c *compiler) compile(tree *syntax.Regexp, next *step) *step {
@@ -100,23 +103,30 @@ func (c *compiler) compile(tree *syntax.Regexp, next *step) *step {
 	case syntax.OpLiteral:
 		next = c.literal(tree, next)
 	case syntax.OpCapture:
-		next = c.compile(tree.Sub[0], c.add(step{op: opMark, slot: 2*tree.Cap + 1, next: next}))
-		next = c.add(step{op: opMark, slot: 2 * tree.Cap, next: next})
+		next = c.compile(tree.Sub[0], c.add(step{op: opMark, slot: 2*tree.Cap + 1, optional: c.choices > 0, next: next}))
+		next = c.add(step{op: opMark, slot: 2 * tree.Cap, optional: c.choices > 0, next: next})
 	case syntax.OpConcat:
 		for _, sub := range slices.Backward(tree.Sub) {
 			next = c.compile(sub, next)
 		}
 	case syntax.OpAlternate:
 		last := len(tree.Sub) - 1
-		choice := c.compile(tree.Sub[last], next)
+		choice := c.choice(tree.Sub[last], next)
 		for _, sub := range slices.Backward(tree.Sub[:last]) {
-			choice = c.add(step{op: opSplit, next: c.compile(sub, next), other: choice})
+			choice = c.add(step{op: opSplit, next: c.choice(sub, next), other: choice})
 		}
 		next = choice
 	default:
 		c.failed = true
 	}
 	return next
+}
+
+// choice compiles a tree that a match need not pass through.
+func (c *compiler) choice(tree *syntax.Regexp, next *step) *step {
+	c.choices++
+	defer func() { c.choices-- }()
+	return c.compile(tree, next)
 }
 
 func (c *compiler) literal(tree *syntax.Regexp, next *step) *step {
@@ -161,7 +171,7 @@ func (c *compiler) repeat(tree *syntax.Regexp, least, most int, next *step) *ste
 	}
 	done := next
 	for range most - least {
-		split := step{op: opSplit, next: c.compile(body, next), other: done}
+		split := step{op: opSplit, next: c.choice(body, next), other: done}
 		if lazy {
 			split.next, split.other = split.other, split.next
 		}
@@ -213,9 +223,9 @@ func (p *program) findLandmark(tree *syntax.Regexp) {
 		}
 		p.anchored = p.anchored || tree.Op == syntax.OpBeginText && farthest == 0
 		least, most := width(tree)
-		keep := p.landmark != nil && p.farthest < unbounded && farthest == unbounded
-		if isExact(tree) && least > len(p.landmark) && !keep {
-			p.landmark, p.nearest, p.farthest = []byte(string(tree.Rune)), nearest, farthest
+		keep := p.landmark.text != nil && p.farthest < unbounded && farthest == unbounded
+		if isExact(tree) && least > len(p.landmark.text) && !keep {
+			p.landmark, p.nearest, p.farthest = NewNeedle([]byte(string(tree.Rune))), nearest, farthest
 		}
 		nearest, farthest = min(nearest+least, unbounded), min(farthest+most, unbounded)
 	}

@@ -111,10 +111,7 @@ var keywords = func() []item {
 }()
 
 // Time is a compiled layout for dates, times and intervals. It is immutable.
-type Time struct {
-	items  []item
-	finest field
-}
+type Time struct{ items []item }
 
 // maxLayout bounds what a layout that a row supplies can make of each value.
 const maxLayout = 4096
@@ -142,7 +139,7 @@ func CompileTime(layout string) (*Time, error) {
 		k := keywords[at]
 		k.compact = strings.EqualFold(prefix, "FM") || strings.EqualFold(prefix, "TM") && k.names != nil
 		k.ordinal, layout = cutAny(layout[len(k.text):], "TH", "th")
-		t.items, t.finest = append(t.items, k), max(t.finest, k.field)
+		t.items = append(t.items, k)
 	}
 	return t, nil
 }

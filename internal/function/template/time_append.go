@@ -2,7 +2,6 @@ package template
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"unicode"
 	"unicode/utf8"
@@ -20,29 +19,55 @@ type moment struct {
 	interval         bool
 }
 
-// Grain returns the length, which divides a day, of the stretches of local time
-// within which the layout gives one text.
-func (t *Time) Grain() int64 {
-	switch {
-	case t.finest < zoneName:
-		return value.Day
-	case t.finest == fraction:
-		return 1
-	case t.finest >= second || slices.ContainsFunc(t.items, item.isZonal):
-		return value.Second
-	}
-	return value.Minute
-}
-
 func (it item) isZonal() bool { return it.field >= zoneName && it.field <= offsetMinute }
 
-// Append appends a local time, which is offset ahead of UTC in a zone with the given
-// abbreviation.
-func (t *Time) Append(dst []byte, local, offset int64, zone string) []byte {
-	m := moment{offset: offset, zone: zone}
-	m.date, m.clock = value.SplitTimestamp(local)
-	m.year, m.month, m.day = value.Civil(m.date)
-	return t.append(dst, &m)
+// Writer appends timestamps in a layout. Neighbouring rows of a stream mostly differ
+// only in their last digits, so it keeps the text before any fraction of a second.
+// Each goroutine needs its own.
+type Writer struct {
+	zone       *value.Zone
+	head, tail []item
+	// text is the head of the local times in [from, to), which lie grain apart.
+	text            []byte
+	from, to, grain int64
+	moment          moment
+}
+
+// Writer returns a writer of instants in zone, or with a nil zone of local times.
+func (t *Time) Writer(zone *value.Zone) *Writer {
+	w := &Writer{zone: zone, head: t.items, grain: value.Day}
+	for i, it := range t.items {
+		switch {
+		case it.field == fraction:
+			w.head, w.tail = t.items[:i], t.items[i:]
+			return w
+		case it.field >= second || it.isZonal():
+			w.grain = value.Second
+		case it.field >= meridiem:
+			w.grain = min(w.grain, value.Minute)
+		}
+	}
+	return w
+}
+
+// Append appends a timestamp.
+func (w *Writer) Append(dst []byte, t int64) []byte {
+	m, ahead := &w.moment, int64(0)
+	if w.zone != nil {
+		ahead, m.zone = w.zone.Offset(t), w.zone.Abbreviation(t)
+	}
+	local := t + ahead
+	if local < w.from || local >= w.to || ahead != m.offset {
+		m.date, m.clock = value.SplitTimestamp(local)
+		m.year, m.month, m.day = value.Civil(m.date)
+		m.offset, w.from = ahead, local-m.clock%w.grain
+		w.text, w.to = m.append(w.text[:0], w.head), w.from+w.grain
+	}
+	if dst = append(dst, w.text...); len(w.tail) == 0 {
+		return dst
+	}
+	m.clock = local - m.date*value.Day
+	return m.append(dst, w.tail)
 }
 
 // CheckInterval returns an error if the layout has fields that only a date has.
@@ -63,12 +88,13 @@ func (t *Time) CheckInterval() error {
 
 // AppendInterval appends an interval. The layout must have passed CheckInterval.
 func (t *Time) AppendInterval(dst []byte, iv value.Interval) []byte {
-	return t.append(dst, &moment{year: int(iv.Months / 12), month: int(iv.Months % 12), day: int(iv.Days), clock: iv.Micros, interval: true})
+	m := moment{year: int(iv.Months / 12), month: int(iv.Months % 12), day: int(iv.Days), clock: iv.Micros, interval: true}
+	return m.append(dst, t.items)
 }
 
-func (t *Time) append(dst []byte, m *moment) []byte {
-	for i := range t.items {
-		switch it := &t.items[i]; {
+func (m *moment) append(dst []byte, items []item) []byte {
+	for i := range items {
+		switch it := &items[i]; {
 		case it.field == literal:
 			dst = append(dst, it.text...)
 		case it.isZonal():
@@ -187,6 +213,9 @@ func (it *item) appendNumber(dst []byte, n int64) []byte {
 func appendPadded(dst []byte, n int64, width int) []byte {
 	if width == 2 && n < 100 {
 		return append(dst, '0'+byte(n/10), '0'+byte(n%10))
+	}
+	if width == 3 && n < 1000 {
+		return append(dst, '0'+byte(n/100), '0'+byte(n/10%10), '0'+byte(n%10))
 	}
 	for ; width > 1 && n < powersOfTen[width-1]; width-- {
 		dst = append(dst, '0')

@@ -125,7 +125,7 @@ func (t *Time) isDelimited(i int) bool {
 		return true
 	}
 	next := t.items[i+1]
-	return next.names != nil || next.field == literal && (next.text == "" || !isDigit(next.text[0]))
+	return next.names != nil || next.field == offsetHour || next.field == literal && (next.text == "" || !isDigit(next.text[0]))
 }
 
 // read returns the value with which s starts, and its size, which is 0 if there is none.
