@@ -57,24 +57,24 @@ func (p *likePattern) compile(pattern []byte) error {
 }
 
 func (p *likePattern) match(s []byte) bool {
-	last := len(p.segments) - 1
-	s, ok := p.cutPrefix(s, p.segments[0])
-	if !ok || last == 0 {
+	last, ok := len(p.segments)-1, true
+	if len(p.segments[0]) > 0 {
+		s, ok = p.cutPrefix(s, p.segments[0])
+	}
+	if last == 0 {
 		return ok && len(s) == 0
 	}
-	if s, ok = p.cutSuffix(s, p.segments[last]); !ok {
-		return false
+	if ok && len(p.segments[last]) > 0 {
+		s, ok = p.cutSuffix(s, p.segments[last])
 	}
-	for i, segment := range p.segments[1:last] {
-		if s, ok = p.cutFirst(s, segment, &p.needles[i]); !ok {
-			return false
-		}
+	for i := 1; ok && i < last; i++ {
+		s, ok = p.cutFirst(s, p.segments[i], &p.needles[i-1])
 	}
-	return true
+	return ok
 }
 
 func (p *likePattern) cutPrefix(s, segment []byte) (rest []byte, ok bool) {
-	if !p.wild && len(segment) > 0 {
+	if !p.wild {
 		return bytes.CutPrefix(s, segment)
 	}
 	for _, b := range segment {
@@ -93,7 +93,7 @@ func (p *likePattern) cutPrefix(s, segment []byte) (rest []byte, ok bool) {
 }
 
 func (p *likePattern) cutSuffix(s, segment []byte) (rest []byte, ok bool) {
-	if !p.wild && len(segment) > 0 {
+	if !p.wild {
 		return bytes.CutSuffix(s, segment)
 	}
 	for _, b := range slices.Backward(segment) {
@@ -157,9 +157,9 @@ func lowered(v *vector.Vector) *vector.Vector {
 func like(c *Call, texts, patterns vector.Bytes, negated bool) *vector.Vector {
 	var p likePattern
 	var err error
-	out := make([]bool, c.Len)
+	out, distinct := make([]bool, c.Len), patterns.Len()
 	for i := range out {
-		if i < patterns.Len() {
+		if i < distinct {
 			err = p.compile(patterns.At(i))
 		}
 		if err != nil {

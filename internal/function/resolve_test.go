@@ -52,7 +52,7 @@ func TestRefusedBeforeAnyRow(t *testing.T) {
 		args []Arg
 		want string
 	}{
-		{"lenght", []Arg{text}, `42883 function lenght(text) does not exist Did you mean "length"?`},
+		{"lowr", []Arg{text}, `42883 function lowr(text) does not exist Did you mean "lower"?`},
 		{"lower", []Arg{at}, "42883 function lower(timestamp without time zone) does not exist There is lower(text)."},
 		{"+", []Arg{text, text}, "42883 operator does not exist: text + text"},
 		{"-", []Arg{literal("1")}, "42725 operator is not unique: - unknown"},

@@ -18,7 +18,7 @@ var textFunctions = []definition{
 		bound("text, text -> text", zoned(concatenate)), bound("text, any -> text", zoned(concatenate)),
 		bound("any, text -> text", zoned(concatenate)), bound("bytea, bytea -> bytea", zoned(concatenate))),
 	define("concat", "Joins the text of the arguments that are not NULL.", bound("any... -> text", zoned(concat)).lenient()),
-	define("concat_ws", "The same, with the first argument between the others.",
+	define("concat_ws", "The same, with the first argument between the others; NULL if that is.",
 		bound("text, any... -> text", zoned(concatSeparated)).lenient()),
 	define("format", "Puts arguments in place of `%s`, `%I` (as a name) and `%L` (as a literal), each with an optional `position$` and width.",
 		bound("text, any?... -> text", zoned(format)).lenient()),

@@ -14,7 +14,7 @@ var timeParts = []definition{
 	define("extract", "`extract(field FROM x)`: one of microsecond, millisecond, second, minute, hour, day, week, month, "+
 		"quarter, year, decade, century, millennium, dow, isodow, doy, isoyear, julian, epoch, timezone, timezone_hour and timezone_minute.",
 		extractions("numeric", "date", "time", "timestamp", "timestamptz", "interval")...),
-	define("date_part", "The same as a float.",
+	define("date_part", "`extract` as a float.",
 		append(extractions("double", "time", "timestamp", "timestamptz", "interval"), bound("text, date -> double", bindDatePart))...),
 	define("date_trunc", "Rounds down to a unit from microsecond to millennium, in the given time zone or the default one.",
 		bound("text, timestamp -> timestamp", bindTruncate),

@@ -6,11 +6,12 @@ import (
 	"unicode/utf8"
 )
 
-// A search may take this many steps for each byte of text, and a few more, before
-// package regexp, whose time is linear, is likely to be faster.
+// A search spends one unit for each byte that a run passes, and more for each path
+// that it tries. Past its budget, package regexp is likely to be faster.
 const (
+	branchCost    = 4
 	budgetPerByte = 24
-	baseBudget    = 4 * maxSteps
+	baseBudget    = 1024
 )
 
 // search runs the pattern's program, and reports whether that settled the matter.
@@ -19,11 +20,7 @@ func (m *Matcher) search(from int) (matched, decided bool) {
 	if p == nil {
 		return false, false
 	}
-	m.budget = baseBudget + budgetPerByte*(len(text)-from)
-	for i := range m.trial {
-		m.trial[i] = -1
-	}
-	m.found[1] = -1
+	m.budget, m.found[1] = baseBudget+budgetPerByte*(len(text)-from), -1
 	if p.anchored {
 		return from == 0 && m.try(0, 0), m.budget >= 0
 	}
@@ -36,6 +33,7 @@ func (m *Matcher) search(from int) (matched, decided bool) {
 			break
 		}
 		last := from + at
+		m.landmarkAt = last + p.nearest
 		if m.try(max(from, last+p.nearest-p.farthest), last) {
 			return true, m.budget >= 0
 		}
@@ -67,10 +65,10 @@ func (s *step) admits(text []byte, at int) bool {
 // follow tries the paths from a step in order of preference, and keeps the best
 // match. It returns true once the search is over, or has spent its budget.
 func (m *Matcher) follow(s *step, at int) (done bool) {
+	if m.budget -= branchCost; m.budget < 0 {
+		return true
+	}
 	for text := m.text; ; {
-		if m.budget--; m.budget < 0 {
-			return true
-		}
 		switch s.op {
 		case opAccept:
 			if at > m.found[1] {
@@ -79,7 +77,11 @@ func (m *Matcher) follow(s *step, at int) (done bool) {
 			}
 			return m.exists || !m.re.program.longest || at == len(text)
 		case opLiteral:
-			if at == len(text) || text[at] != s.literal[0] || len(s.literal) > 1 && !bytes.HasPrefix(text[at:], s.literal) {
+			switch {
+			case at == len(text) || text[at] != s.literal[0]:
+				return false
+			case len(s.literal) == 1 || s.landmark && at == m.landmarkAt:
+			case !bytes.HasPrefix(text[at:], s.literal):
 				return false
 			}
 			at += len(s.literal)
@@ -93,7 +95,9 @@ func (m *Matcher) follow(s *step, at int) (done bool) {
 			if !s.possessive {
 				return m.followRun(s, at)
 			}
-			at = m.extend(s, at)
+			if s.most > s.least {
+				at = m.extend(s, at)
+			}
 		case opSplit:
 			if s.other.admits(text, at) {
 				if s.next.admits(text, at) && m.follow(s.next, at) {
@@ -123,7 +127,7 @@ func (m *Matcher) extend(s *step, at int) int {
 	var size int
 	if s.most == unbounded {
 		size = s.class.spanAll(m.text[at:])
-	} else if s.most > s.least {
+	} else {
 		size, _ = s.class.span(m.text[at:], s.most-s.least)
 	}
 	m.budget -= size

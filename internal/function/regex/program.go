@@ -1,6 +1,7 @@
 package regex
 
 import (
+	"bytes"
 	"math"
 	"regexp/syntax"
 	"slices"
@@ -42,6 +43,7 @@ type step struct {
 	op          opcode
 	next, other *step
 	literal     []byte
+	landmark    bool // whether literal is the program's
 	class       *class
 	least, most int
 	lazy        bool
@@ -75,12 +77,15 @@ func compileProgram(tree *syntax.Regexp, longest bool) *program {
 		return nil
 	}
 	p.findLandmark(tree)
+	for _, s := range c.steps {
+		s.landmark = !p.anchored && s.op == opLiteral && bytes.Equal(s.literal, p.landmark.text)
+	}
 	return p
 }
 
 // compiler builds steps from the last to the first.
 type compiler struct {
-	steps   int
+	steps   []*step
 	choices int // how many enclose the tree at hand
 	failed  bool
 }
@@ -185,8 +190,8 @@ func (c *compiler) repeat(tree *syntax.Regexp, least, most int, next *step) *ste
 
 // add completes a step with what follows from those after it.
 func (c *compiler) add(s step) *step {
-	c.steps++
-	c.failed = c.failed || c.steps > maxSteps
+	c.steps = append(c.steps, &s)
+	c.failed = c.failed || len(c.steps) > maxSteps
 	inherit := func(from *step) {
 		s.first.add(&from.first)
 		s.nullable, s.picky = s.nullable || from.nullable, s.picky || from.picky

@@ -77,17 +77,20 @@ type Matcher struct {
 	re   *Regexp
 	text []byte
 	// found has the start and end of each group in the last match, or -1; trial has
-	// those of the path that is being tried.
+	// those of the path that is being tried, and stale ones only where every path
+	// will overwrite them.
 	found, trial []int
 	// exists is set when any match will do.
 	exists bool
 	budget int
+	// landmarkAt is where the text is known to have the landmark.
+	landmarkAt int
 }
 
 // Matcher returns a new matcher for the pattern.
 func (re *Regexp) Matcher() *Matcher {
 	n := 2 * (re.Groups() + 1)
-	return &Matcher{re: re, found: make([]int, n), trial: make([]int, n)}
+	return &Matcher{re: re, found: make([]int, n), trial: slices.Repeat([]int{-1}, n)}
 }
 
 // Match reports whether the pattern occurs in text.
