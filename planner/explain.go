@@ -37,7 +37,11 @@ func describe(n Node) []string {
 	}
 	switch n := n.(type) {
 	case *Scan:
-		return []string{fmt.Sprintf("Scan %s %s (%s)", n.Relation.Kind, n.Relation.Name, list(n.Shape().Names()))}
+		line := fmt.Sprintf("Scan %s %s (%s)", n.Relation.Kind, n.Relation.Name, list(n.Shape().Names()))
+		if n.Key != nil {
+			line += fmt.Sprintf(", key (%s)", formatAll(mapped(n.Key, expr.Constant), nil))
+		}
+		return []string{line}
 	case *Values:
 		return []string{fmt.Sprintf("Values: %d rows", n.Rows.Len)}
 	case *Filter:

@@ -24,6 +24,8 @@ type Scan struct {
 	Columns []int
 	// Snapshot says to read the rows as they are now, and no changes after that.
 	Snapshot bool
+	// Key, if not nil, has in one row the only key that the query can want.
+	Key []*vector.Vector
 }
 
 // Values is rows that are known when the plan is made.
@@ -234,6 +236,19 @@ func (n *Aggregate) exprs() []**expr.Expr {
 		}
 	}
 	return all
+}
+
+// exprsOf returns the places of all of a node's expressions.
+func exprsOf(n Node) []**expr.Expr {
+	switch n := n.(type) {
+	case *Filter:
+		return []**expr.Expr{&n.Condition}
+	case *Project:
+		return mapped(sequence(len(n.Exprs)), func(i int) **expr.Expr { return &n.Exprs[i] })
+	case *Aggregate:
+		return n.exprs()
+	}
+	return nil
 }
 
 // walk visits the nodes under n, and then n.

@@ -87,6 +87,7 @@ func (b *binder) finish(root Node, limit int64) (*Plan, error) {
 	// What the query promises its readers is settled before it is rewritten.
 	shape := root.Shape()
 	root = rewrite(root, pushFilter, mergeProjects, sharePanes, keepTop)
+	root = rewrite(root, lookUpKey)
 	root = pruneColumns(root)
 	root = rewrite(root, mergeProjects, dropIdentity)
 	if !b.options.NoSalting {

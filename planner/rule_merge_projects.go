@@ -8,18 +8,12 @@ import (
 
 // mergeProjects folds a projection into the projection or aggregation above it.
 func mergeProjects(n Node) Node {
-	var places []**expr.Expr
-	switch n := n.(type) {
-	case *Project:
-		for i := range n.Exprs {
-			places = append(places, &n.Exprs[i])
-		}
-	case *Aggregate:
-		places = n.exprs()
+	switch n.(type) {
+	case *Project, *Aggregate:
 	default:
 		return nil
 	}
-	input := n.inputs()[0]
+	input, places := n.inputs()[0], exprsOf(n)
 	below, ok := (*input).(*Project)
 	if !ok || slices.ContainsFunc(places, func(e **expr.Expr) bool { return !canInline(*e, below.Exprs) }) {
 		return nil

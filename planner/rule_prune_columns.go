@@ -25,13 +25,13 @@ func prune(n Node, needed []bool) []*expr.Expr {
 		n.Rows, n.Names = n.Rows.Pick(keep(sequence(len(kept)), kept)), keep(n.Names, kept)
 	case *Project:
 		n.Exprs, n.Names = keep(n.Exprs, kept), keep(n.Names, kept)
-		pruneInput(n.Input, nil, mapped(sequence(len(n.Exprs)), func(i int) **expr.Expr { return &n.Exprs[i] }))
+		pruneInput(n.Input, nil, exprsOf(n))
 	case *Aggregate:
 		n.Calls = keep(n.Calls, kept[len(n.Keys):])
 		copy(kept, vector.Filled(len(n.Keys), true))
 		pruneInput(n.Input, nil, n.exprs())
 	case *Filter:
-		return pruneInput(n.Input, kept, []**expr.Expr{&n.Condition})
+		return pruneInput(n.Input, kept, exprsOf(n))
 	case *Limit:
 		return prune(n.Input, kept)
 	case *Sort:

@@ -10,7 +10,9 @@ type Collector struct {
 }
 
 // NewCollector returns a collector for the given number of workers.
-func NewCollector(workers int) *Collector { return &Collector{workers: make([][]*vector.Batch, workers)} }
+func NewCollector(workers int) *Collector {
+	return &Collector{workers: make([][]*vector.Batch, workers)}
+}
 
 // Push implements Operator.
 func (c *Collector) Push(w *Worker, b *vector.Batch) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/window"
 )
@@ -90,7 +91,9 @@ func (f *Feed) Close() {
 	f.queue, f.queuedBytes = nil, 0
 }
 
-func (f *Feed) isFull() bool { return len(f.queue) >= maxQueuedChunks || f.queuedBytes >= maxQueuedBytes }
+func (f *Feed) isFull() bool {
+	return len(f.queue) >= maxQueuedChunks || f.queuedBytes >= maxQueuedBytes
+}
 
 // Backlog is what waits in a feed's queue.
 type Backlog struct {
@@ -123,12 +126,26 @@ func (f *Feed) Backlog() Backlog {
 
 // Delivery is what one step takes from a feed.
 type Delivery struct {
-	Pieces []Piece
+	pieces []Piece
 	Rows   int
 	// Progress is that of all of the source's columns, after the pieces.
 	Progress operator.Progress
 	// Err ends the feed after the pieces.
 	Err error
+}
+
+// Read returns the given columns of the records that are fit for a query that reads
+// them. If strict, it stops at the first that is not. The rows count even if there
+// is an error, which comes after them.
+func (d Delivery) Read(columns []int, strict bool) ([]*vector.Batch, error) {
+	var batches []*vector.Batch
+	for _, piece := range d.pieces {
+		b, err := piece.read(columns, strict)
+		if batches = append(batches, b); err != nil {
+			return batches, err
+		}
+	}
+	return batches, d.Err
 }
 
 // Take returns at most the given number of records, without waiting for any.
@@ -155,7 +172,7 @@ func (f *Feed) Take(rows int, now int64) Delivery {
 		p := &f.partitions[s.chunk.Partition]
 		places = append(places, taken{p.Name, p.Records})
 		piece := f.takeFrom(s, rows-d.Rows, now)
-		d.Pieces, d.Rows = append(d.Pieces, piece), d.Rows+piece.Len()
+		d.pieces, d.Rows = append(d.pieces, piece), d.Rows+piece.Len()
 	}
 	d.Progress = ProgressOf(f.source.Definition, f.tracker.Advance(now))
 	d.Progress.Ended = ended
@@ -165,7 +182,7 @@ func (f *Feed) Take(rows int, now int64) Delivery {
 	case f.room <- struct{}{}:
 	default:
 	}
-	for i, piece := range d.Pieces {
+	for i, piece := range d.pieces {
 		f.source.report(piece, places[i].partition, places[i].first)
 	}
 	return d

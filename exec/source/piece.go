@@ -35,15 +35,14 @@ func (p Piece) cut(n int) (head, tail Piece) {
 	return head, tail
 }
 
-// Read returns the given columns of the records that are fit for a query that
-// reads them. With stop, it ends at the first that is not, and says why.
-func (p Piece) Read(columns []int, stop bool) (*vector.Batch, error) {
+// read is Delivery.Read for one piece.
+func (p Piece) read(columns []int, strict bool) (*vector.Batch, error) {
 	places := make([]int, len(columns))
 	for i, column := range columns {
 		places[i] = slices.Index(p.columns, column)
 	}
 	b := p.rows.Pick(places)
-	if !stop && len(p.faults) > 0 {
+	if !strict && len(p.faults) > 0 {
 		return b.Select(p.fit(columns)), nil
 	}
 	for _, f := range p.faults {

@@ -1,0 +1,129 @@
+// Package exec runs plans. A Query runs one once, for its caller. A Pipeline keeps
+// continuous ones current, in steps that it sizes to their latency targets.
+//
+// It is a stage of the engine, not a supported API.
+package exec
+
+import (
+	"fmt"
+
+	"github.com/streamsql/streamsql/exec/aggregate"
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// Tuning is how work is cut up. None of it changes an answer.
+type Tuning struct {
+	Workers int
+	// VectorRows is the most rows that a kernel sees at once.
+	VectorRows int
+	// StepRows, if not zero, is the most rows in a step, whatever time they take.
+	StepRows int
+	// MinSample is how many rows an aggregate sees before it calls a key hot.
+	MinSample int
+}
+
+// DefaultTuning returns the tuning for a number of workers. A vector's columns fit
+// a core's first-level cache together.
+func DefaultTuning(workers int) Tuning {
+	return Tuning{Workers: workers, VectorRows: 1024, MinSample: 256}
+}
+
+// dataflow is the operators of one plan.
+type dataflow struct {
+	tuning Tuning
+	step   *operator.Step
+	// The plan reads either scan or values.
+	scan   *planner.Scan
+	values *vector.Batch
+	input  operator.Output
+	output *operator.Collector
+	// stats goes from the last operator to the first.
+	stats      []*operator.Stats
+	aggregates []*aggregate.Operator
+}
+
+func newDataflow(plan *planner.Plan, t Tuning) *dataflow {
+	d := &dataflow{tuning: t, step: operator.NewStep(t.Workers, t.VectorRows), output: operator.NewCollector(t.Workers)}
+	d.build(plan.Root, d.output)
+	return d
+}
+
+func (d *dataflow) newStats(kind string) *operator.Stats {
+	s := &operator.Stats{Kind: kind, Workers: make([]operator.Counters, d.tuning.Workers)}
+	d.stats = append(d.stats, s)
+	return s
+}
+
+// build makes the operators of n and its inputs, which feed next.
+func (d *dataflow) build(n planner.Node, next operator.Operator) {
+	to := func(kind string) operator.Output { return operator.Output{Stats: d.newStats(kind), Next: next} }
+	switch n := n.(type) {
+	case *planner.Scan:
+		d.scan, d.input = n, to("scan")
+	case *planner.Values:
+		d.values, d.input = n.Rows, to("values")
+	case *planner.Filter:
+		d.build(n.Input, operator.NewFilter(to("filter"), n.Condition))
+	case *planner.Project:
+		d.build(n.Input, operator.NewProject(to("project"), n.Exprs))
+	case *planner.Window:
+		d.build(n.Input, operator.NewWindow(to("window"), n))
+	case *planner.Sort:
+		d.build(n.Input, operator.NewSort(to("sort"), n))
+	case *planner.Limit:
+		d.build(n.Input, operator.NewLimit(to("limit"), n))
+	case *planner.Aggregate:
+		a := aggregate.New(n, next, aggregate.Config{NewStats: d.newStats, MinSample: d.tuning.MinSample})
+		d.aggregates = append(d.aggregates, a)
+		d.build(n.Input, a)
+	default:
+		panic(fmt.Sprintf("no operator for %T", n))
+	}
+}
+
+// outcome is what one step of a dataflow did.
+type outcome struct {
+	changes  []*vector.Batch
+	progress operator.Progress
+	operator.Report
+	// unfinished asks for another step, with or without input.
+	unfinished bool
+}
+
+// run takes one step. After an error the operators' state is of no more use.
+func (d *dataflow) run(input []*vector.Batch, p operator.Progress, now int64) (o outcome, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = sql.Errorf(sql.InternalError, "internal error: %v", cause)
+		}
+	}()
+	for _, w := range d.step.Workers {
+		w.Now, w.Report = now, operator.Report{}
+	}
+	d.step.Unfinished = false
+	d.step.Feed(d.input, input)
+	d.input.Next.Finish(d.step, p)
+	for _, w := range d.step.Workers {
+		o.Add(w.Report)
+	}
+	o.changes, o.progress, o.unfinished = d.output.Take(), d.output.Progress, d.step.Unfinished
+	return o, nil
+}
+
+// failure returns why an expression failed in the step, or nil if none did.
+func (o outcome) failure() error {
+	for _, r := range o.Rejects {
+		if r.Kind != operator.FailedExpression {
+			continue
+		}
+		err := *sql.AsError(r.Err, sql.DataException)
+		if r.Place != "" && err.Detail == "" {
+			err.Detail = fmt.Sprintf("The row came from %s.", r.Place)
+		}
+		return &err
+	}
+	return nil
+}

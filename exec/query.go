@@ -1,0 +1,164 @@
+package exec
+
+import (
+	"context"
+	"io"
+	"iter"
+
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+)
+
+// Query runs a plan once. It takes a step whenever its caller wants more rows, so
+// a slow reader holds up nothing else.
+type Query struct {
+	flow  *dataflow
+	input queryInput
+	now   int64
+	// report is told of late rows.
+	report func(operator.Report)
+
+	stepRows int
+	progress operator.Progress
+	last     outcome
+}
+
+// queryInput is where a Query's rows come from.
+type queryInput interface {
+	// next returns about the given number of rows.
+	next(ctx context.Context, rows int) ([]*vector.Batch, operator.Progress, error)
+	close()
+}
+
+// QueryConfig says what a Query reads. Rows or Source is set if the plan has a scan.
+type QueryConfig struct {
+	Plan   *planner.Plan
+	Tuning Tuning
+	Now    int64
+	Rows   *result.Version
+	Source *source.Source
+	Report func(operator.Report)
+}
+
+// The first step is small, for LIMIT and for the sketch of hot keys; later ones
+// double.
+const (
+	firstQueryStep   = 2048
+	largestQueryStep = 1 << 16
+)
+
+// NewQuery starts a query, which must be closed.
+func NewQuery(c QueryConfig) *Query {
+	q := &Query{flow: newDataflow(c.Plan, c.Tuning), now: c.Now, report: c.Report, stepRows: firstQueryStep}
+	switch scan := q.flow.scan; {
+	case scan == nil:
+		q.input = only(q.flow.values)
+	case c.Source != nil:
+		q.input = &sourceInput{c.Source.Pull(scan.Columns, c.Tuning.Workers), scan.Columns, c.Source.FailOnError}
+	case scan.Key != nil:
+		row, _ := c.Rows.Lookup(vector.EncodeKeys(scan.Key, 1))
+		q.input = only(row.Pick(scan.Columns))
+	default:
+		in := &storedInput{}
+		in.pull, in.stop = iter.Pull(c.Rows.Rows(scan.Columns))
+		q.input = in
+	}
+	return q
+}
+
+// Next returns the next rows, each with a weight of 1, or io.EOF.
+func (q *Query) Next(ctx context.Context) (*vector.Batch, error) {
+	for len(q.last.changes) == 0 {
+		if q.last.progress.Ended {
+			return nil, io.EOF
+		}
+		if err := q.step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	b := q.last.changes[0]
+	q.last.changes = q.last.changes[1:]
+	b = operator.Unweighted(b)
+	return vector.NewBatch(b.Columns, b.Len), nil
+}
+
+func (q *Query) step(ctx context.Context) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if fixed := q.flow.tuning.StepRows; fixed > 0 {
+		q.stepRows = fixed
+	}
+	var rows []*vector.Batch
+	if !q.last.unfinished {
+		if rows, q.progress, err = q.input.next(ctx, q.stepRows); err != nil {
+			return err
+		}
+		q.stepRows = min(2*q.stepRows, largestQueryStep)
+	}
+	if q.last, err = q.flow.run(rows, q.progress, q.now); err != nil {
+		return err
+	}
+	if err := q.last.failure(); err != nil {
+		return err
+	}
+	if q.last.Late > 0 {
+		q.report(q.last.Report)
+	}
+	return nil
+}
+
+// Operators describes the work done so far.
+func (q *Query) Operators() []operator.Stats { return q.flow.operators() }
+
+// Close stops reading.
+func (q *Query) Close() { q.input.close() }
+
+type storedInput struct {
+	pull func() (*vector.Batch, bool)
+	stop func()
+	rest *vector.Batch
+}
+
+func only(b *vector.Batch) *storedInput {
+	return &storedInput{rest: b, pull: func() (*vector.Batch, bool) { return nil, false }, stop: func() {}}
+}
+
+func (in *storedInput) next(_ context.Context, rows int) (batches []*vector.Batch, p operator.Progress, _ error) {
+	for rows > 0 {
+		if in.rest == nil {
+			var more bool
+			if in.rest, more = in.pull(); !more {
+				return batches, operator.Progress{Ended: true}, nil
+			}
+		}
+		n := min(rows, in.rest.Len)
+		batches, rows = append(batches, in.rest.Slice(0, n)), rows-n
+		if in.rest = in.rest.Slice(n, in.rest.Len); in.rest.Len == 0 {
+			in.rest = nil
+		}
+	}
+	return batches, p, nil
+}
+
+func (in *storedInput) close() { in.stop() }
+
+type sourceInput struct {
+	puller  *source.Puller
+	columns []int
+	strict  bool
+}
+
+func (in *sourceInput) next(ctx context.Context, rows int) ([]*vector.Batch, operator.Progress, error) {
+	d, err := in.puller.Next(ctx, rows)
+	if err != nil {
+		return nil, operator.Progress{}, err
+	}
+	batches, err := d.Read(in.columns, in.strict)
+	return batches, d.Progress.Pick(in.columns), err
+}
+
+func (in *sourceInput) close() { in.puller.Close() }

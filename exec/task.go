@@ -1,0 +1,217 @@
+package exec
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// task is something to try between steps until it succeeds.
+type task struct {
+	try  func() (done bool)
+	done chan struct{}
+
+	mu   sync.Mutex // held while it is tried
+	over bool
+}
+
+// do waits until try has returned true. If it returns an error, try is not running
+// and will not run again.
+func (p *Pipeline) do(ctx context.Context, try func() bool) error {
+	t := &task{try: try, done: make(chan struct{})}
+	p.mu.Lock()
+	p.arriving = append(p.arriving, t)
+	p.mu.Unlock()
+	p.wake()
+	select {
+	case <-t.done:
+		return nil
+	case <-p.stopped:
+		return ErrClosed
+	case <-ctx.Done():
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.over {
+		return nil
+	}
+	t.over = true
+	return ctx.Err()
+}
+
+// runTasks reports whether any task finished.
+func (p *Pipeline) runTasks() bool {
+	before := len(p.tasks)
+	p.tasks = slices.DeleteFunc(p.tasks, func(t *task) bool {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if !t.over && t.try() {
+			t.over = true
+			close(t.done)
+		}
+		return t.over
+	})
+	return len(p.tasks) < before
+}
+
+// Add starts a flow on all that its input holds by now. A source is not read until
+// Start.
+func (p *Pipeline) Add(ctx context.Context, f *Flow) error {
+	written := p.commitCount()
+	return p.do(ctx, func() bool {
+		if f.Store != nil && p.admitted < written {
+			return false
+		}
+		p.flows = append(p.flows, f)
+		opening := delivery{epoch: p.epoch, opening: true}
+		switch {
+		case f.Store != nil:
+			columns := f.dataflow.scan.Columns
+			opening.batches = slices.Collect(f.Store.applied.Rows(columns))
+			opening.progress, opening.err = f.Store.progress.Pick(columns), f.Store.err
+			f.Store.readers = append(f.Store.readers, f)
+		case f.Source != nil:
+			p.join(f)
+		default:
+			opening.batches, opening.progress.Ended = []*vector.Batch{f.dataflow.values}, true
+		}
+		f.receive(opening)
+		return true
+	})
+}
+
+func (p *Pipeline) join(f *Flow) {
+	i := slices.IndexFunc(p.readings, func(r *reading) bool { return r.source == f.Source && r.feed == nil })
+	if i < 0 {
+		i, p.readings = len(p.readings), append(p.readings, &reading{source: f.Source})
+	}
+	f.reading = p.readings[i]
+	f.reading.flows = append(f.reading.flows, f)
+}
+
+// Start begins to read the sources of the flows that were added since it was last
+// called. Those of one source share one reading of it.
+func (p *Pipeline) Start(ctx context.Context) error {
+	return p.do(ctx, func() bool {
+		for _, r := range p.readings {
+			if r.feed == nil {
+				r.start(p.workers, p.wake)
+			}
+		}
+		return true
+	})
+}
+
+// Remove takes a flow out of the pipeline. Its outbox, and any flow that still
+// reads it, end with the given error.
+func (p *Pipeline) Remove(f *Flow, cause error) {
+	// This fails only if the pipeline is closed, which has ended all flows.
+	_ = p.do(context.Background(), func() bool {
+		isIt := func(o *Flow) bool { return o == f }
+		f.fail(cause, p.epoch)
+		f.abandoned = true
+		if p.flows = slices.DeleteFunc(p.flows, isIt); f.Store != nil {
+			f.Store.readers = slices.DeleteFunc(f.Store.readers, isIt)
+		} else if r := f.reading; r != nil {
+			if r.flows = slices.DeleteFunc(r.flows, isIt); len(r.flows) == 0 {
+				r.close()
+			}
+		}
+		return true
+	})
+}
+
+// Abandon says that the reader of a flow's outbox has stopped for good. The flow
+// stays in the pipeline, where its status shows why.
+func (p *Pipeline) Abandon(f *Flow, cause error) {
+	_ = p.do(context.Background(), func() bool { // as in Remove
+		f.fail(cause, p.epoch)
+		f.abandoned = true
+		return true
+	})
+}
+
+func (p *Pipeline) commitCount() uint64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.acknowledged
+}
+
+// Settle waits until the flows have seen every write that is acknowledged by now,
+// and all of their bounded sources. It returns the error of each, or nil.
+func (p *Pipeline) Settle(ctx context.Context, flows ...*Flow) ([]error, error) {
+	var (
+		written = p.commitCount()
+		epoch   uint64
+		errs    []error
+	)
+	err := p.do(ctx, func() bool {
+		if epoch == 0 {
+			if p.admitted < written || slices.ContainsFunc(flows, (*Flow).awaitsSource) {
+				return false
+			}
+			epoch = p.epoch
+		}
+		if slices.ContainsFunc(flows, func(f *Flow) bool { return !f.isSettled(epoch) }) {
+			return false
+		}
+		for _, f := range flows {
+			errs = append(errs, f.err)
+		}
+		return true
+	})
+	return errs, err
+}
+
+// upstream returns the flow whose view f reads, or nil.
+func (f *Flow) upstream() *Flow {
+	if f.Store == nil {
+		return nil
+	}
+	return f.Store.writer
+}
+
+func (f *Flow) awaitsSource() bool {
+	for ; f != nil && f.isLive(); f = f.upstream() {
+		if r := f.reading; r != nil && r.feed != nil && !r.done && r.source.Connector.Bounded() {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *Flow) isSettled(epoch uint64) bool {
+	for ; f != nil && f.isLive(); f = f.upstream() {
+		if !f.isPast(epoch) {
+			return false
+		}
+	}
+	return true
+}
+
+// Drain waits until the reader of a flow's outbox is done with all that is in it by
+// now. It returns the flow's error as its first result.
+func (p *Pipeline) Drain(ctx context.Context, f *Flow) (failure, err error) {
+	written, _ := f.Outbox.Counts()
+	err = p.do(ctx, func() bool {
+		_, done := f.Outbox.Counts()
+		failure = f.err
+		return done >= written || f.abandoned
+	})
+	return failure, err
+}
+
+// Finish ends a flow's outbox well once the flow has settled.
+func (p *Pipeline) Finish(ctx context.Context, f *Flow) error {
+	if _, err := p.Settle(ctx, f); err != nil {
+		return err
+	}
+	return p.do(ctx, func() bool {
+		if f.isLive() {
+			f.end()
+		}
+		return true
+	})
+}

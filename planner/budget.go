@@ -1,0 +1,68 @@
+package planner
+
+import (
+	"fmt"
+	"time"
+)
+
+// Budget divides a latency target among the places where a row spends its time on
+// the way from a source to a result.
+type Budget struct {
+	Target time.Duration
+	// SourceWait is how long a row may wait for others to fill a step.
+	SourceWait time.Duration
+	// Queue is how long it may wait for the step before its own.
+	Queue time.Duration
+	// Step is how long the operators may take for all rows of a step.
+	Step         time.Duration
+	Commit, Sink time.Duration
+}
+
+// NewBudget divides a target. A row that just misses a step waits for all of it,
+// so the queue gets as much as the step.
+func NewBudget(target time.Duration) Budget {
+	tenth := target / 10
+	return Budget{Target: target, SourceWait: 2 * tenth, Queue: 3 * tenth, Step: 3 * tenth, Commit: tenth, Sink: tenth}
+}
+
+// String returns the budget as EXPLAIN shows it.
+func (b Budget) String() string {
+	return fmt.Sprintf("Latency budget: %s = source wait %s + queue %s + step %s + commit %s + sink %s",
+		b.Target, b.SourceWait, b.Queue, b.Step, b.Commit, b.Sink)
+}
+
+// Warnings returns what the maker of a continuous query should know of its costs.
+func (p *Plan) Warnings(b Budget) []string {
+	var warnings []string
+	for _, a := range p.Aggregates() {
+		in := a.Input.Shape()
+		if a.Bounds == 0 && in.AppendOnly && !in.Bounded && a.growsWithInput() {
+			warnings = append(warnings, "state grows with every new key or distinct value, because no window frees it")
+		}
+		if a.Emit != EmitOnClose || in.Bounded {
+			continue
+		}
+		if delay := in.timeOf(a.Keys[len(a.Keys)-1]).Delay; delay > b.Target.Microseconds() {
+			warnings = append(warnings, fmt.Sprintf(
+				"a window is shown %s after its end, when the watermark gets there, which is longer than latency_target; "+
+					"emit = 'updates' shows it as it fills", FormatDuration(delay)))
+		}
+	}
+	return warnings
+}
+
+func (n *Aggregate) growsWithInput() bool { return len(n.Keys) > 0 || len(n.DeduplicatedArgs()) > 0 }
+
+// ReadsClock reports whether the plan's answer depends on when rows arrive.
+func (p *Plan) ReadsClock() bool {
+	reads := false
+	walk(p.Root, func(n Node) {
+		if w, ok := n.(*Window); ok && w.Time == Clock {
+			reads = true
+		}
+		for _, e := range exprsOf(n) {
+			reads = reads || (*e).Any(readsClock)
+		}
+	})
+	return reads
+}
