@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
@@ -83,7 +84,7 @@ func (p *Pipeline) Add(ctx context.Context, f *Flow) error {
 }
 
 func (p *Pipeline) join(f *Flow) {
-	i := slices.IndexFunc(p.readings, func(r *reading) bool { return r.source == f.Source && r.feed == nil })
+	i := slices.IndexFunc(p.readings, func(r *reading) bool { return r.source == f.Source && r.feed == nil && !r.done })
 	if i < 0 {
 		i, p.readings = len(p.readings), append(p.readings, &reading{source: f.Source})
 	}
@@ -96,7 +97,7 @@ func (p *Pipeline) join(f *Flow) {
 func (p *Pipeline) Start(ctx context.Context) error {
 	return p.do(ctx, func() bool {
 		for _, r := range p.readings {
-			if r.feed == nil {
+			if r.feed == nil && !r.done {
 				r.start(p.workers, p.wake)
 			}
 		}
@@ -117,6 +118,20 @@ func (p *Pipeline) Remove(f *Flow, cause error) {
 		} else if r := f.reading; r != nil {
 			if r.flows = slices.DeleteFunc(r.flows, isIt); len(r.flows) == 0 {
 				r.close()
+			}
+		}
+		return true
+	})
+}
+
+// Disconnect fails the flows that read a store or a source. Either may be nil.
+func (p *Pipeline) Disconnect(store *Store, src *source.Source, cause error) {
+	_ = p.do(context.Background(), func() bool { // as in Remove
+		for _, f := range p.flows {
+			if f.isLive() && (store != nil && f.Store == store || src != nil && f.Source == src) {
+				if f.fail(cause, p.epoch); f.reading != nil {
+					f.reading.close()
+				}
 			}
 		}
 		return true

@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/function"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// Append inserts rows that have a Go value for each column that is not computed.
+func (s *Session) Append(ctx context.Context, name string, rows [][]any) error {
+	return s.append(ctx, name, func(st *statement, d *planner.Definition) (*vector.Batch, []int, error) {
+		targets := source.Supplied(d)
+		columns := make([]planner.Column, len(targets))
+		for i, target := range targets {
+			columns[i] = d.Columns[target]
+		}
+		for i, row := range rows {
+			if len(row) != len(targets) {
+				return nil, nil, sql.Errorf(sql.SyntaxError, "row %d has %d values for %d columns", i+1, len(row), len(targets))
+			}
+		}
+		b, err := batchOf(columns, rows, st.Context.Zone)
+		return b, targets, err
+	})
+}
+
+// AppendRecord inserts a copy of a record, whose fields name columns.
+func (s *Session) AppendRecord(ctx context.Context, name string, record arrow.RecordBatch) error {
+	return s.append(ctx, name, func(st *statement, d *planner.Definition) (*vector.Batch, []int, error) {
+		names := make([]sql.Ident, record.NumCols())
+		for i := range names {
+			names[i].Name = matchName(d.Names(), record.ColumnName(i))
+		}
+		targets, err := d.Targets(names)
+		if err != nil {
+			return nil, nil, err
+		}
+		b := vector.NewBatch(nil, int(record.NumRows()))
+		for i := range names {
+			v, err := st.importColumn(record, i, d.Columns[targets[i]].Type)
+			if err != nil {
+				bad := *sql.AsError(err, sql.DatatypeMismatch)
+				bad.Message = fmt.Sprintf("column %q: %s", names[i].Name, bad.Message)
+				return nil, nil, &bad
+			}
+			b.Columns = append(b.Columns, v)
+		}
+		return b, targets[:len(names)], nil
+	})
+}
+
+// matchName returns the column that a field names exactly or else ignoring case.
+func matchName(columns []string, field string) string {
+	i := slices.IndexFunc(columns, func(c string) bool { return strings.EqualFold(c, field) })
+	if i < 0 || slices.Contains(columns, field) {
+		return field
+	}
+	return columns[i]
+}
+
+func (st *statement) importColumn(record arrow.RecordBatch, i int, to sql.Type) (*vector.Vector, error) {
+	from, err := vector.TypeOf(record.Schema().Field(i))
+	if err != nil {
+		return nil, err
+	}
+	v, err := vector.FromArrow(record.Column(i), from)
+	if err != nil {
+		return nil, err
+	}
+	v = v.Clone()
+	if err := v.CheckText(); err != nil || from == to {
+		return v, err
+	}
+	coercion := function.Assignment
+	if from.Kind == sql.Text && to.Kind != sql.Text {
+		coercion = function.Explicit // text is read as a quoted literal would be
+	}
+	cast, err := function.Cast(function.Arg{Type: from}, to, coercion, function.Env{Zone: st.Context.Zone})
+	if err != nil {
+		return nil, err
+	}
+	v, failures := cast.Apply([]*vector.Vector{v}, v.Len(), st.Now)
+	if len(failures) > 0 {
+		return nil, failures[0].Err
+	}
+	return v, nil
+}
+
+// append inserts the batch that convert returns, which has the listed columns.
+func (s *Session) append(
+	ctx context.Context, name string, convert func(*statement, *planner.Definition) (*vector.Batch, []int, error),
+) (err error) {
+	defer recoverAs(&err)
+	if s.engine.life.Err() != nil {
+		return exec.ErrClosed
+	}
+	st := s.newStatement("", nil)
+	o, err := st.writable(sql.Name{Name: name})
+	if err != nil {
+		return err
+	}
+	given, targets, err := convert(st, o.definition)
+	if err != nil || given.Len == 0 {
+		return err
+	}
+	row := make([]*expr.Expr, len(o.Columns))
+	for column := range row {
+		if row[column] = o.definition.DefaultOf(column); slices.Contains(targets, column) {
+			row[column] = expr.Column(slices.Index(targets, column), o.Columns[column].Type)
+		}
+	}
+	columns, failures := expr.Compile(row...).Run(given, st.Now)
+	if len(failures) > 0 {
+		return failures[0].Err
+	}
+	_, err = st.insertRows(ctx, o, vector.NewBatch(columns, given.Len), nil)
+	return err
+}

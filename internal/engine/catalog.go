@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// object is a stream, table, view or sink. It does not change once it is made.
+type object struct {
+	*planner.Relation
+	// text is the statement that made it.
+	text      string
+	connector string
+
+	// A stream or table has a definition, and a store, a source or, for a table that
+	// a loader fills from its source, both.
+	definition *planner.Definition
+	options    source.Options
+	store      *exec.Store
+	source     *source.Source
+	loader     *loader
+
+	// A view or sink has a flow, and an input unless it reads only constants. A view
+	// also has a store.
+	flow  *exec.Flow
+	input *object
+	sink  *sinkWriter
+}
+
+// root returns the object at the start of the chain of inputs.
+func (o *object) root() *object {
+	for o.input != nil {
+		o = o.input
+	}
+	return o
+}
+
+func (o *object) isUnbounded() bool { return o.source != nil && !o.source.Connector.Bounded() }
+
+func (o *object) String() string { return fmt.Sprintf("%s %q", o.Kind, o.Name) }
+
+// failed names the object in the error that stopped it. It passes nil through.
+func (o *object) failed(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	err := *sql.AsError(cause, sql.IOError)
+	err.Message, err.Pos = fmt.Sprintf("%s has failed: %s", o, err.Message), 0
+	return &err
+}
+
+// catalog is the objects at one moment, each after those that it reads.
+type catalog struct{ objects []*object }
+
+const (
+	userSchema   = "public"
+	systemSchema = "streamsql"
+)
+
+func (c *catalog) with(o *object) *catalog { return &catalog{append(slices.Clip(c.objects), o)} }
+
+func (c *catalog) without(gone ...*object) *catalog {
+	return &catalog{slices.DeleteFunc(slices.Clone(c.objects), func(o *object) bool { return slices.Contains(gone, o) })}
+}
+
+// find returns the object of a name, or nil.
+func (c *catalog) find(name string) *object {
+	if i := slices.IndexFunc(c.objects, func(o *object) bool { return o.Name == name }); i >= 0 {
+		return c.objects[i]
+	}
+	return nil
+}
+
+// checkUserSchema refuses a name outside the schema that users can change.
+func checkUserSchema(name sql.Name) error {
+	switch name.Schema {
+	case "", userSchema:
+		return nil
+	case systemSchema:
+		return sql.Errorf(sql.InsufficientPrivilege, "schema %q is read-only", systemSchema).At(name.Pos)
+	}
+	return sql.Errorf(sql.InvalidSchemaName, "schema %q does not exist", name.Schema).At(name.Pos).
+		Suggest(name.Schema, []string{userSchema, systemSchema})
+}
+
+// lookup returns a user's object of the given kind.
+func (c *catalog) lookup(name sql.Name, kind sql.ObjectKind) (*object, error) {
+	if err := checkUserSchema(name); err != nil {
+		return nil, err
+	}
+	o := c.find(name.Name)
+	if o == nil {
+		names := make([]string, len(c.objects))
+		for i, other := range c.objects {
+			names[i] = other.Name
+		}
+		return nil, sql.Errorf(sql.UndefinedTable, "%s %q does not exist", kind, name.String()).At(name.Pos).Suggest(name.Name, names)
+	}
+	if kind != sql.AnyObject && o.Kind != kind {
+		return nil, sql.Errorf(sql.WrongObjectType, "%q is a %s, not a %s", o.Name, o.Kind, kind).At(name.Pos)
+	}
+	return o, nil
+}
+
+// Relation implements planner.Catalog.
+func (c *catalog) Relation(name sql.Name) (*planner.Relation, error) {
+	if name.Schema == systemSchema {
+		return systemRelation(name)
+	}
+	o, err := c.lookup(name, sql.AnyObject)
+	if err != nil {
+		return nil, err
+	}
+	if o.Kind == sql.SinkObject {
+		return nil, sql.Errorf(sql.WrongObjectType, "%s cannot be read", o).WithHint("Create a view, and feed the sink from that.")
+	}
+	return o.Relation, nil
+}
+
+// inputOf returns the user's object that a plan reads, or nil.
+func (c *catalog) inputOf(plan *planner.Plan) *object {
+	for _, scan := range plan.Scans() {
+		if o := c.find(scan.Relation.Name); o != nil && o.Relation == scan.Relation {
+			return o
+		}
+	}
+	return nil
+}
+
+// dependants returns the objects that read any of the given ones, however
+// indirectly, and are not among them.
+func (c *catalog) dependants(of ...*object) []*object {
+	var found []*object
+	for _, o := range c.objects {
+		if !slices.Contains(of, o) && (slices.Contains(of, o.input) || slices.Contains(found, o.input)) {
+			found = append(found, o)
+		}
+	}
+	return found
+}

@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+)
+
+func (st *statement) explain(ctx context.Context, s *sql.Explain) (*Result, error) {
+	lines, err := st.explanation(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	rows := make([][]any, len(lines))
+	for i, line := range lines {
+		rows[i] = []any{line}
+	}
+	return textTable([]string{"QUERY PLAN"}, rows), nil
+}
+
+func (st *statement) explanation(ctx context.Context, s *sql.Explain) ([]string, error) {
+	var (
+		plan *planner.Plan
+		opts queryOptions
+		err  error
+	)
+	switch target := s.Statement.(type) {
+	case nil:
+		return st.explainObject(ctx, s)
+	case *sql.CreateView:
+		plan, opts, err = st.planView(target)
+	case *sql.CreateSink:
+		plan, opts, err = st.continuous(target.Query, newOptions(target.Options, target.Name.Pos))
+	case *sql.Query:
+		if !target.EmitChanges {
+			return st.explainQuery(ctx, target, s.Analyze)
+		}
+		plan, opts, err = st.continuous(target, newOptions(nil, target.Pos))
+	default:
+		err = sql.Unsupported(target.Position(), "EXPLAIN of this statement")
+	}
+	if err == nil && s.Analyze {
+		err = sql.Unsupported(s.Pos, "EXPLAIN ANALYZE of a continuous query that is not running").
+			WithHint("Create the view, and then run EXPLAIN ANALYZE VIEW on its name.")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return explainContinuous(plan, opts.budget, opts.batchRows), nil
+}
+
+func explainContinuous(plan *planner.Plan, budget planner.Budget, stepRows int) []string {
+	output, steps := "Output: inserts and retractions", "Step size: fitted to the budget"
+	if plan.AppendOnly {
+		output = "Output: append-only"
+	}
+	if stepRows > 0 {
+		steps = fmt.Sprintf("Step size: at most %d rows", stepRows)
+	}
+	return append(plan.Explain(), output, budget.String(), steps)
+}
+
+func (st *statement) explainObject(ctx context.Context, s *sql.Explain) ([]string, error) {
+	o, err := st.catalog.lookup(s.Object, sql.AnyObject)
+	if err != nil {
+		return nil, err
+	}
+	if o.flow == nil {
+		return nil, sql.Errorf(sql.WrongObjectType, "%s has no query to explain", o).At(s.Object.Pos)
+	}
+	lines := explainContinuous(o.flow.Plan, o.flow.Budget, o.flow.Tuning.StepRows)
+	if !s.Analyze {
+		return lines, nil
+	}
+	st.catchUp(ctx, o)
+	status, err := st.pipeline.Status(ctx, o.flow)
+	if err != nil {
+		return nil, err
+	}
+	return append(lines, explainWork(status[0].Operators)...), nil
+}
+
+func (st *statement) explainQuery(ctx context.Context, q *sql.Query, analyze bool) ([]string, error) {
+	plan, err := st.Query(q, st.plainOptions())
+	if err != nil {
+		return nil, err
+	}
+	lines := append(plan.Explain(), "Latency budget: none, since the query runs once; add EMIT CHANGES to explain it as a view")
+	if !analyze {
+		return lines, nil
+	}
+	query, err := st.open(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	if err := Discard(ctx, query); err != nil {
+		return nil, err
+	}
+	return append(lines, explainWork(query.Operators())...), nil
+}
+
+func explainWork(operators []operator.Stats) []string {
+	lines := []string{"Work, from the first operator to the last:"}
+	for _, o := range operators {
+		var total operator.Counters
+		for _, c := range o.Workers {
+			total.RowsIn, total.RowsOut, total.Busy = total.RowsIn+c.RowsIn, total.RowsOut+c.RowsOut, total.Busy+c.Busy
+		}
+		lines = append(lines, fmt.Sprintf("  %s: %d rows in, %d out, %s", o.Kind, total.RowsIn, total.RowsOut, total.Busy.Round(time.Microsecond)))
+	}
+	return lines
+}

@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/sql/value"
+)
+
+// options is a WITH clause.
+type options struct {
+	*connector.Options
+	written []sql.Option
+	// pos is where to blame an option that is missing.
+	pos sql.Pos
+}
+
+func newOptions(written []sql.Option, pos sql.Pos) options {
+	values := map[string]string{}
+	for _, o := range written {
+		values[o.Name.Name] = o.Value
+	}
+	return options{connector.NewOptions(values), written, pos}
+}
+
+func (o options) posOf(name string) sql.Pos {
+	if i := slices.IndexFunc(o.written, func(w sql.Option) bool { return w.Name.Name == name }); i >= 0 {
+		return o.written[i].Name.Pos
+	}
+	return o.pos
+}
+
+// place gives an error the position of the option that it is about. It passes nil
+// through.
+func (o options) place(err error) error {
+	if err == nil {
+		return nil
+	}
+	pos := o.pos
+	if bad := (*connector.OptionError)(nil); errors.As(err, &bad) {
+		pos = o.posOf(bad.Name)
+	}
+	return sql.ErrorAt(sql.AsError(err, sql.InvalidParameterValue), pos)
+}
+
+// refuse returns an error if any of the named options is given.
+func (o options) refuse(names ...string) error {
+	for _, name := range names {
+		if _, given := o.Lookup(name); given {
+			return sql.Unsupported(o.posOf(name), "the option "+name)
+		}
+	}
+	return nil
+}
+
+// duration reads '100ms' or '5 minutes' as microseconds.
+func (o options) duration(name string, fallback, least int64) int64 {
+	text, given := o.Lookup(name)
+	if !given {
+		return fallback
+	}
+	micros, ok := parseDuration(strings.TrimSpace(text))
+	if !ok {
+		o.Refuse(name, "It must be a length of time with a unit, such as '100ms' or '5 minutes'.")
+	} else if micros < least {
+		o.Refuse(name, "It must be at least "+planner.FormatDuration(least)+".")
+	}
+	return micros
+}
+
+func parseDuration(text string) (int64, bool) {
+	if d, err := time.ParseDuration(text); err == nil {
+		return d.Microseconds(), true
+	}
+	// An interval would take a bare number for seconds, which may not be meant.
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		return 0, false
+	}
+	iv, err := value.ParseInterval([]byte(text))
+	if err != nil {
+		return 0, false
+	}
+	micros, err := planner.Duration(iv)
+	return micros, err == nil
+}
+
+// connector returns the connector that the options name, if they name one.
+func (o options) connector(all map[string]connector.Connector) (connector.Connector, bool, error) {
+	name, given := o.Lookup("connector")
+	c, known := all[strings.ToLower(name)]
+	if exact, ok := all[name]; ok {
+		c, known = exact, true
+	}
+	if given && !known {
+		names := slices.Sorted(maps.Keys(all))
+		return c, false, sql.Errorf(sql.UndefinedObject, "connector %q does not exist", name).At(o.posOf("connector")).
+			WithDetail("The connectors are %s.", strings.Join(names, ", ")).Suggest(name, names)
+	}
+	return c, given, nil
+}
+
+func (o options) source(connected bool) source.Options {
+	s := source.Options{
+		FailOnError: o.OneOf("on_error", "reject", "reject", "fail") == "fail",
+		IdleTimeout: o.duration("idle_timeout", 0, value.Millisecond),
+		MaxFuture:   o.duration("max_future", 10*value.Minute, 0),
+	}
+	if connected {
+		s.MaxRate = int64(o.Int("max_rate", 0, 1, 1<<30))
+	}
+	return s
+}
+
+// queryOptions are the options of a view or a sink.
+type queryOptions struct {
+	planner.Options
+	budget    planner.Budget
+	batchRows int
+}
+
+func (o options) query(noSalting bool) (queryOptions, error) {
+	salting := "auto"
+	if noSalting {
+		salting = "off"
+	}
+	target := o.duration("latency_target", 100*value.Millisecond, value.Millisecond)
+	q := queryOptions{
+		Options: planner.Options{
+			EmitUpdates: o.OneOf("emit", "final", "final", "updates") == "updates",
+			Lateness:    o.duration("allowed_lateness", 0, 0),
+			NoSalting:   o.OneOf("salting", salting, "auto", "off") == "off",
+		},
+		budget:    planner.NewBudget(time.Duration(target) * time.Microsecond),
+		batchRows: o.Int("batch_rows", 0, 1, 1<<30),
+	}
+	if err := o.refuse("retention", "state_ttl", "pipeline"); err != nil {
+		return q, err
+	}
+	return q, o.place(o.Err())
+}

@@ -1,0 +1,58 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+)
+
+func (st *statement) plainOptions() planner.Options {
+	return planner.Options{NoSalting: st.config.NoSalting}
+}
+
+func (st *statement) query(ctx context.Context, q *sql.Query) (*Result, error) {
+	if q.EmitChanges {
+		sub, err := st.subscribe(ctx, q)
+		if err != nil {
+			return nil, err
+		}
+		columns := append([]planner.Column{{Name: "op", Type: sql.Text.Type()}}, sub.Columns...)
+		return &Result{Columns: columns, Rows: &changeRows{Subscription: sub}, Endless: true}, nil
+	}
+	plan, err := st.Query(q, st.plainOptions())
+	if err != nil {
+		return nil, err
+	}
+	rows, err := st.open(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	return &Result{Columns: plan.Columns, Rows: rows}, nil
+}
+
+// open starts a plan that runs once, when its input has every acknowledged write
+// and all of its bounded sources.
+func (st *statement) open(ctx context.Context, plan *planner.Plan) (*exec.Query, error) {
+	c := exec.QueryConfig{Plan: plan, Tuning: st.config.Tuning, Now: st.Now, Report: st.reporter("")}
+	var err error
+	switch input, scans := st.catalog.inputOf(plan), plan.Scans(); {
+	case len(scans) == 0:
+	case input == nil:
+		c.Rows, err = st.systemRows(ctx, scans[0].Relation)
+	case input.store != nil:
+		err = st.settle(ctx, input)
+		c.Rows, c.Report = input.store.Rows(), st.reporter(input.Name)
+	case input.isUnbounded():
+		err = sql.Errorf(sql.FeatureNotSupported, "%s does not end, so a plain SELECT cannot read all of it", input).
+			WithHint("Add EMIT CHANGES, or select from a view on it.")
+	default:
+		err = st.Start(ctx)
+		c.Source, c.Report = input.source, st.reporter(input.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return exec.NewQuery(c), nil
+}

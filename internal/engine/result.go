@@ -1,0 +1,140 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/sql/value"
+)
+
+// Result is what a statement returns.
+type Result struct {
+	// Columns and Rows are nil for a statement that returns no rows.
+	Columns []planner.Column
+	Rows    Rows
+	// Endless says that the rows come as they happen, and may never end.
+	Endless bool
+	// Affected is how many rows a write inserted, updated or deleted.
+	Affected int64
+	Notices  []string
+	// Zone is the one in which to show a TIMESTAMPTZ.
+	Zone *time.Location
+}
+
+// Rows is a result's rows, which may be computed as they are read.
+type Rows interface {
+	// Next returns a dense batch without weights and not empty, or io.EOF.
+	Next(ctx context.Context) (*vector.Batch, error)
+	Close()
+}
+
+// Batches is Rows that are all at hand.
+type Batches []*vector.Batch
+
+// Next implements Rows.
+func (b *Batches) Next(context.Context) (*vector.Batch, error) {
+	for len(*b) > 0 {
+		next := (*b)[0]
+		if *b = (*b)[1:]; next.Len > 0 {
+			return next, nil
+		}
+	}
+	return nil, io.EOF
+}
+
+// Close implements Rows.
+func (b *Batches) Close() { *b = nil }
+
+// collect reads and closes rows. It returns nil if there are none.
+func collect(ctx context.Context, rows Rows) (*vector.Batch, error) {
+	defer rows.Close()
+	var all []*vector.Batch
+	for {
+		b, err := rows.Next(ctx)
+		switch {
+		case err == nil:
+			all = append(all, b)
+		case !errors.Is(err, io.EOF):
+			return nil, err
+		case len(all) == 0:
+			return nil, nil
+		default:
+			return vector.ConcatBatches(all), nil
+		}
+	}
+}
+
+// Discard reads and closes rows for the sake of their errors.
+func Discard(ctx context.Context, rows Rows) error {
+	defer rows.Close()
+	for {
+		if _, err := rows.Next(ctx); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// batchOf converts rows of Go values to columns.
+func batchOf(columns []planner.Column, rows [][]any, zone *time.Location) (*vector.Batch, error) {
+	b, converter := vector.NewBatch(nil, len(rows)), value.NewZone(zone)
+	for i, column := range columns {
+		builder := vector.NewBuilder(column.Type, len(rows))
+		for r, row := range rows {
+			if err := builder.AppendValue(row[i], converter); err != nil {
+				bad := *sql.AsError(err, sql.DatatypeMismatch)
+				bad.Message = fmt.Sprintf("row %d, column %q: %s", r+1, column.Name, bad.Message)
+				return nil, &bad
+			}
+		}
+		b.Columns = append(b.Columns, builder.Finish())
+	}
+	return b, nil
+}
+
+// textTable returns rows of strings and nils as a result.
+func textTable(names []string, rows [][]any) *Result {
+	r, b := &Result{}, vector.NewBatch(nil, len(rows))
+	for i, name := range names {
+		var valid vector.Bitmap
+		texts := vector.MakeBytes(len(rows), 0)
+		for r, row := range rows {
+			text, ok := row[i].(string)
+			if texts.Append([]byte(text)); !ok {
+				valid.SetNull(r, len(rows))
+			}
+		}
+		r.Columns = append(r.Columns, planner.Column{Name: name, Type: sql.Text.Type()})
+		b.Columns = append(b.Columns, vector.OfBytes(sql.Text.Type(), texts, valid))
+	}
+	r.Rows = &Batches{b}
+	return r
+}
+
+// Schema returns the Arrow schema of columns.
+func Schema(columns []planner.Column) *arrow.Schema {
+	fields := make([]arrow.Field, len(columns))
+	for i, c := range columns {
+		fields[i] = vector.ArrowField(c.Name, c.Type)
+	}
+	return arrow.NewSchema(fields, nil)
+}
+
+// Record returns a dense batch as an Arrow record that shares its memory.
+func Record(schema *arrow.Schema, b *vector.Batch) arrow.RecordBatch {
+	columns := make([]arrow.Array, len(b.Columns))
+	for i, c := range b.Columns {
+		columns[i] = c.Arrow()
+	}
+	return array.NewRecordBatch(schema, columns, int64(b.Len))
+}

@@ -1,0 +1,140 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/sql/value"
+)
+
+// Session is a user's settings. It may run many statements at once.
+type Session struct {
+	engine *Engine
+	// Script says that nobody else uses the engine. EMIT CHANGES then sets the pace
+	// of its sources and ends once they have drained, and system tables wait for them.
+	Script bool
+	zone   atomic.Pointer[time.Location]
+}
+
+// NewSession returns a session in UTC.
+func (e *Engine) NewSession() *Session {
+	s := &Session{engine: e}
+	s.zone.Store(time.UTC)
+	return s
+}
+
+// Zone returns the session's time zone.
+func (s *Session) Zone() *time.Location { return s.zone.Load() }
+
+// statement is one run of a statement, against one catalog.
+type statement struct {
+	*Session
+	*Engine
+	planner.Context
+	catalog *catalog
+	text    string
+	notices []string
+}
+
+func (s *Session) newStatement(text string, params []*vector.Vector) *statement {
+	st := &statement{Session: s, Engine: s.engine, text: text}
+	st.Context = planner.Context{Zone: s.zone.Load(), Now: s.engine.now(), Params: params}
+	st.refresh()
+	return st
+}
+
+// refresh takes the latest catalog.
+func (st *statement) refresh() {
+	st.catalog = st.Engine.catalog.Load()
+	st.Catalog = st.catalog
+}
+
+func (st *statement) notice(format string, args ...any) {
+	st.notices = append(st.notices, fmt.Sprintf(format, args...))
+}
+
+// Execute runs a statement. The result's rows, if it has any, must be closed.
+func (s *Session) Execute(ctx context.Context, parsed sql.Parsed, params []*vector.Vector) (r *Result, err error) {
+	defer recoverAs(&err)
+	if s.engine.life.Err() != nil {
+		return nil, exec.ErrClosed
+	}
+	st := s.newStatement(parsed.Text, params)
+	if r, err = st.execute(ctx, parsed.Statement); err != nil {
+		return nil, err
+	}
+	if r == nil {
+		r = &Result{}
+	}
+	r.Notices, r.Zone = st.notices, s.zone.Load()
+	return r, nil
+}
+
+// recoverAs makes a bug fail one statement instead of the process.
+func recoverAs(err *error) {
+	if cause := recover(); cause != nil {
+		*err = sql.Errorf(sql.InternalError, "internal error: %v", cause)
+	}
+}
+
+func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, error) {
+	switch s := s.(type) {
+	case *sql.Query:
+		return st.query(ctx, s)
+	case *sql.Insert:
+		return st.insert(ctx, s)
+	case *sql.Update:
+		return st.update(ctx, s)
+	case *sql.Delete:
+		return st.delete(ctx, s)
+	case *sql.AdvanceWatermark:
+		return nil, st.advanceWatermark(ctx, s)
+	case *sql.Flush:
+		return nil, st.Flush(ctx)
+	case *sql.Explain:
+		return st.explain(ctx, s)
+	case *sql.ShowObjects:
+		return st.showObjects(s), nil
+	case *sql.ShowCreate:
+		return st.showCreate(s)
+	case *sql.Describe:
+		return st.describe(s)
+	case *sql.Set:
+		return nil, st.set(s)
+	case *sql.Show:
+		if err := checkSetting(s.Name); err != nil {
+			return nil, err
+		}
+		return textTable([]string{"TimeZone"}, [][]any{{st.Context.Zone.String()}}), nil
+	}
+	return nil, st.define(ctx, s)
+}
+
+func checkSetting(name sql.Ident) error {
+	if name.Name == "timezone" {
+		return nil
+	}
+	return sql.Errorf(sql.UndefinedObject, "unrecognized configuration parameter %q", name.Name).At(name.Pos).
+		Suggest(name.Name, []string{"timezone"})
+}
+
+func (st *statement) set(s *sql.Set) error {
+	if err := checkSetting(s.Name); err != nil && (!s.Reset || s.Name.Name != "all") {
+		return err
+	}
+	zone := time.UTC
+	if !s.Reset {
+		var err error
+		if zone, err = value.LoadZone(s.Value); err != nil {
+			return sql.ErrorAt(err, s.Name.Pos)
+		}
+	}
+	st.zone.Store(zone)
+	return nil
+}

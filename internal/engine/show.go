@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+)
+
+func (st *statement) showObjects(s *sql.ShowObjects) *Result {
+	var rows [][]any
+	for _, o := range st.catalog.ofKind(s.Kind) {
+		rows = append(rows, []any{o.Name})
+	}
+	return textTable([]string{"name"}, rows)
+}
+
+// ofKind returns the objects of some kinds, by name.
+func (c *catalog) ofKind(kinds ...sql.ObjectKind) []*object {
+	objects := slices.DeleteFunc(slices.Clone(c.objects), func(o *object) bool { return !slices.Contains(kinds, o.Kind) })
+	slices.SortFunc(objects, func(a, b *object) int { return strings.Compare(a.Name, b.Name) })
+	return objects
+}
+
+func (st *statement) showCreate(s *sql.ShowCreate) (*Result, error) {
+	o, err := st.catalog.lookup(s.Name, s.Kind)
+	if err != nil {
+		return nil, err
+	}
+	return textTable([]string{"name", "statement"}, [][]any{{o.Name, o.text}}), nil
+}
+
+func (st *statement) describe(s *sql.Describe) (*Result, error) {
+	o, err := &object{}, error(nil)
+	if s.Name.Schema == systemSchema {
+		o.Relation, err = systemRelation(s.Name)
+	} else {
+		o, err = st.catalog.lookup(s.Name, s.Kind)
+	}
+	if err != nil {
+		return nil, err
+	}
+	rows := make([][]any, len(o.Columns))
+	for i, c := range o.Columns {
+		rows[i] = []any{c.Name, c.Type.String(), nullIfEmpty(strings.Join(o.traits(i), ", "))}
+	}
+	return textTable([]string{"name", "type", "details"}, rows), nil
+}
+
+// traits returns what there is to say of a column besides its type.
+func (o *object) traits(column int) []string {
+	var traits []string
+	if slices.Contains(o.Key, column) {
+		traits = append(traits, "key")
+	}
+	if o.definition == nil {
+		return traits
+	}
+	rules := o.definition.Rules[column]
+	if rules.NotNull {
+		traits = append(traits, "not null")
+	}
+	if rules.Default != nil {
+		traits = append(traits, "default "+rules.Default.Format(nil))
+	}
+	if rules.Computed != nil {
+		traits = append(traits, "as "+rules.Computed.Format(o.Names()))
+	}
+	if rules.Metadata != "" {
+		traits = append(traits, "metadata "+sql.QuoteLiteral(rules.Metadata))
+	}
+	if column == o.definition.EventTime {
+		traits = append(traits, "watermark delay "+planner.FormatDuration(o.Columns[column].Time.Delay))
+	}
+	return traits
+}
+
+func nullIfEmpty(s string) any {
+	if s == "" {
+		return nil
+	}
+	return s
+}

@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// Subscription is a query's answer and then its changes.
+type Subscription struct {
+	Columns  []planner.Column
+	pipeline *exec.Pipeline
+	flow     *exec.Flow
+	cancel   context.CancelFunc
+	// left is how many rows LIMIT still allows, or planner.Unlimited.
+	left int64
+}
+
+// Step is what one step changed.
+type Step struct {
+	// Snapshot marks the first, which inserts the answer as it was at the start.
+	Snapshot          bool
+	Deleted, Inserted Batches
+}
+
+// Subscribe follows a query, whether or not it says EMIT CHANGES.
+func (s *Session) Subscribe(ctx context.Context, q *sql.Query, params []*vector.Vector) (sub *Subscription, err error) {
+	defer recoverAs(&err)
+	return s.newStatement("", params).subscribe(ctx, q)
+}
+
+func (st *statement) subscribe(ctx context.Context, q *sql.Query) (*Subscription, error) {
+	sub, input, err := st.addSubscription(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	if err := st.Start(ctx); err != nil {
+		sub.Close()
+		return nil, err
+	}
+	if st.Script && input != nil && !input.root().isUnbounded() {
+		var watching context.Context
+		watching, sub.cancel = context.WithCancel(st.life)
+		go func() {
+			// A failure of the input reaches the subscriber through its flow.
+			_ = st.settle(watching, input)
+			_ = st.pipeline.Finish(watching, sub.flow)
+		}()
+	}
+	return sub, nil
+}
+
+// addSubscription locks the catalog so that the input cannot be dropped unnoticed.
+func (st *statement) addSubscription(ctx context.Context, q *sql.Query) (*Subscription, *object, error) {
+	unlock, err := st.lockCatalog(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer unlock()
+	st.refresh()
+	plan, opts, err := st.continuous(q, newOptions(nil, q.Pos))
+	if err != nil {
+		return nil, nil, err
+	}
+	input, name := st.catalog.inputOf(plan), ""
+	if input != nil {
+		name = input.Name
+	}
+	sub := &Subscription{Columns: plan.Columns, pipeline: st.pipeline, cancel: func() {}, left: plan.Limit}
+	sub.flow = st.newFlow(name, plan, opts, st.pipeline.NewOutbox(st.Script))
+	if sub.flow.Source != nil {
+		st.unstarted.Store(true)
+	}
+	return sub, input, st.pipeline.Add(ctx, sub.flow)
+}
+
+// Next waits for the next step that changes anything, or returns io.EOF.
+func (s *Subscription) Next(ctx context.Context) (Step, error) {
+	if s.left == 0 {
+		return Step{}, io.EOF
+	}
+	out, err := s.flow.Outbox.Next(ctx)
+	if err != nil {
+		return Step{}, err
+	}
+	step := Step{Snapshot: out.Snapshot}
+	for _, b := range out.Changes {
+		if b = operator.Unweighted(b); s.left != planner.Unlimited {
+			b = b.Slice(0, int(min(s.left, int64(b.Len))))
+			s.left -= int64(b.Len)
+		}
+		// A batch of output has weights of one sign.
+		if rows := vector.NewBatch(b.Columns, b.Len); b.Len > 0 && b.Weight(0) < 0 {
+			step.Deleted = append(step.Deleted, rows)
+		} else if b.Len > 0 {
+			step.Inserted = append(step.Inserted, rows)
+		}
+	}
+	return step, nil
+}
+
+// Close ends the subscription. It may be called more than once, on any goroutine.
+func (s *Subscription) Close() {
+	s.cancel()
+	s.pipeline.Remove(s.flow, io.EOF)
+}
+
+// changeRows shows a subscription as rows that start with + or -.
+type changeRows struct {
+	*Subscription
+	pending Batches
+}
+
+func (r *changeRows) Next(ctx context.Context) (*vector.Batch, error) {
+	for len(r.pending) == 0 {
+		step, err := r.Subscription.Next(ctx)
+		if err != nil {
+			return nil, err
+		}
+		r.pending = slices.Concat(marked("-", step.Deleted), marked("+", step.Inserted))
+	}
+	return r.pending.Next(ctx)
+}
+
+func marked(op string, batches Batches) Batches {
+	text := vector.MakeBytes(1, len(op))
+	text.Append([]byte(op))
+	for i, b := range batches {
+		ops := vector.OfBytes(sql.Text.Type(), text, nil).Repeat(b.Len)
+		batches[i] = vector.NewBatch(append([]*vector.Vector{ops}, b.Columns...), b.Len)
+	}
+	return batches
+}

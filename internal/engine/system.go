@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// systemTable is a table in the schema streamsql, computed whenever it is read.
+type systemTable struct {
+	name    string
+	columns []systemColumn
+	rows    func(*statement, context.Context) ([][]any, error)
+}
+
+type systemColumn struct {
+	name string
+	kind sql.Kind
+}
+
+func systemTables() []systemTable {
+	return []systemTable{
+		{"views", []systemColumn{
+			{"name", sql.Text}, {"status", sql.Text}, {"watermark", sql.TimestampTZ}, {"waiting_for", sql.Text},
+			{"rows_in", sql.BigInt}, {"late_rows", sql.BigInt}, {"state_rows", sql.BigInt}, {"state_bytes", sql.BigInt},
+			{"latency_target_ms", sql.Double}, {"latency_p50_ms", sql.Double}, {"latency_p99_ms", sql.Double},
+			{"batch_rows", sql.BigInt}, {"batch_mode", sql.Text}, {"queued_rows", sql.BigInt}, {"last_error", sql.Text},
+		}, (*statement).viewRows},
+		{"sources", []systemColumn{
+			{"name", sql.Text}, {"partition", sql.Text}, {"position", sql.Text}, {"lag", sql.BigInt}, {"lag_seconds", sql.Double},
+			{"bytes_per_second", sql.Double}, {"watermark", sql.TimestampTZ}, {"idle", sql.Boolean},
+		}, (*statement).sourceRows},
+		{"sinks", []systemColumn{
+			{"name", sql.Text}, {"status", sql.Text}, {"rows_out", sql.BigInt}, {"pending_rows", sql.BigInt}, {"last_error", sql.Text},
+		}, (*statement).sinkRows},
+		{"operators", []systemColumn{
+			{"view", sql.Text}, {"id", sql.Int}, {"kind", sql.Text}, {"worker", sql.Int},
+			{"rows_in", sql.BigInt}, {"rows_out", sql.BigInt}, {"busy_ms", sql.Double},
+		}, (*statement).operatorRows},
+		{"hot_keys", []systemColumn{
+			{"view", sql.Text}, {"key", sql.Text}, {"share", sql.Double}, {"salts", sql.Int},
+		}, (*statement).hotKeyRows},
+		{"rejects", []systemColumn{
+			{"at", sql.TimestampTZ}, {"object", sql.Text}, {"kind", sql.Text}, {"position", sql.Text}, {"reason", sql.Text},
+			{"record", sql.Text},
+		}, func(st *statement, _ context.Context) ([][]any, error) { return st.rejects.rows(), nil }},
+	}
+}
+
+func systemRelation(name sql.Name) (*planner.Relation, error) {
+	var names []string
+	for _, t := range systemTables() {
+		if names = append(names, t.name); t.name != name.Name {
+			continue
+		}
+		r := &planner.Relation{Name: name.String(), Kind: sql.TableObject}
+		for _, c := range t.columns {
+			r.Columns = append(r.Columns, planner.Column{Name: c.name, Type: c.kind.Type()})
+		}
+		return r, nil
+	}
+	return nil, sql.Errorf(sql.UndefinedTable, "relation %q does not exist", name.String()).At(name.Pos).Suggest(name.Name, names)
+}
+
+func (st *statement) systemRows(ctx context.Context, r *planner.Relation) (*result.Version, error) {
+	st.catchUp(ctx, st.catalog.objects...)
+	tables, name := systemTables(), strings.TrimPrefix(r.Name, systemSchema+".")
+	rows, err := tables[slices.IndexFunc(tables, func(t systemTable) bool { return t.name == name })].rows(st, ctx)
+	if err != nil {
+		return nil, err
+	}
+	b, err := batchOf(r.Columns, rows, time.UTC)
+	if err != nil {
+		return nil, err
+	}
+	return result.Empty(r.Types(), nil).With([]*vector.Batch{b}), nil
+}
+
+// catchUp gives objects the chance to settle before their state is shown. Outside a
+// script it does not wait long: a backlog is what one would want to look at.
+func (st *statement) catchUp(ctx context.Context, objects ...*object) {
+	if !st.Script {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Second)
+		defer cancel()
+	}
+	_ = st.settle(ctx, objects...) // failures are part of what is shown
+}

@@ -1,0 +1,157 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/sql/value"
+	"github.com/streamsql/streamsql/window"
+)
+
+// eachStatus collects the rows that describe the objects of some kinds.
+func (st *statement) eachStatus(
+	ctx context.Context, describe func(*object, exec.Status) [][]any, kinds ...sql.ObjectKind,
+) ([][]any, error) {
+	objects := st.catalog.ofKind(kinds...)
+	flows := make([]*exec.Flow, len(objects))
+	for i, o := range objects {
+		flows[i] = o.flow
+	}
+	statuses, err := st.pipeline.Status(ctx, flows...)
+	var rows [][]any
+	for i, s := range statuses {
+		rows = append(rows, describe(objects[i], s)...)
+	}
+	return rows, err
+}
+
+func (st *statement) viewRows(ctx context.Context) ([][]any, error) {
+	return st.eachStatus(ctx, func(o *object, s exec.Status) [][]any {
+		mode := "latency"
+		if o.flow.Tuning.StepRows > 0 {
+			mode = "fixed"
+		} else if s.Behind {
+			mode = "throughput"
+		}
+		var p50, p99 any
+		if s.P99 > 0 {
+			p50, p99 = milliseconds(s.P50), milliseconds(s.P99)
+		}
+		return [][]any{{
+			o.Name, statusOf(s), timestamp(s.Watermark), waitingFor(o, s), s.RowsIn, s.LateRows, s.StateRows, s.StateBytes,
+			milliseconds(o.flow.Budget.Target), p50, p99, s.StepRows, mode, s.QueuedRows, errorText(s.Err),
+		}}
+	}, sql.ViewObject)
+}
+
+func statusOf(s exec.Status) string {
+	switch {
+	case s.Err != nil:
+		return "failed"
+	case s.Ended:
+		return "finished"
+	}
+	return "running"
+}
+
+// waitingFor names the input whose watermark keeps a view's windows open.
+func waitingFor(o *object, s exec.Status) any {
+	root := o.root()
+	if s.Ended || s.Err != nil || len(o.flow.Plan.Windows()) == 0 || root.definition == nil || root.definition.EventTime < 0 {
+		return nil
+	}
+	name, lowest := root.Name, window.End
+	for _, p := range s.Partitions {
+		if !p.Ended && !p.Idle && p.Watermark < lowest {
+			name, lowest = root.Name+": "+asText(p.Name), p.Watermark
+		}
+	}
+	return name
+}
+
+func (st *statement) sinkRows(ctx context.Context) ([][]any, error) {
+	return st.eachStatus(ctx, func(o *object, s exec.Status) [][]any {
+		written, done := o.flow.Outbox.Counts()
+		s.Ended = s.Ended && done == written
+		return [][]any{{o.Name, statusOf(s), done, written - done, errorText(s.Err)}}
+	}, sql.SinkObject)
+}
+
+func (st *statement) operatorRows(ctx context.Context) ([][]any, error) {
+	return st.eachStatus(ctx, func(o *object, s exec.Status) (rows [][]any) {
+		for id, op := range s.Operators {
+			for worker, c := range op.Workers {
+				rows = append(rows, []any{o.Name, id, op.Kind, worker, c.RowsIn, c.RowsOut, milliseconds(c.Busy)})
+			}
+		}
+		return rows
+	}, sql.ViewObject, sql.SinkObject)
+}
+
+func (st *statement) hotKeyRows(ctx context.Context) ([][]any, error) {
+	return st.eachStatus(ctx, func(o *object, s exec.Status) (rows [][]any) {
+		for _, hot := range s.HotKeys {
+			rows = append(rows, []any{o.Name, st.keyText(hot.Columns), hot.Share, hot.Salts})
+		}
+		return rows
+	}, sql.ViewObject, sql.SinkObject)
+}
+
+// keyText writes a key of one column as that value, and any other as a row.
+func (st *statement) keyText(columns []*vector.Vector) any {
+	switch {
+	case len(columns) != 1:
+		return string(operator.FormatRow(columns, 0))
+	case columns[0].IsNull(0):
+		return nil
+	}
+	return string(columns[0].AppendText(nil, 0, value.NewZone(st.Context.Zone)))
+}
+
+func (st *statement) sourceRows(context.Context) (rows [][]any, _ error) {
+	for _, o := range st.catalog.ofKind(sql.StreamObject, sql.TableObject) {
+		if o.source == nil {
+			if o.Kind == sql.StreamObject {
+				watermark, idle := st.pipeline.Watermark(o.store)
+				rows = append(rows, []any{o.Name, nil, nil, nil, nil, nil, timestamp(watermark), idle})
+			}
+			continue
+		}
+		for _, p := range o.source.Partitions() {
+			var lag, lagSeconds, speed any
+			if p.Read > 0 && p.Busy > 0 {
+				speed = float64(p.Read) / p.Busy.Seconds()
+			}
+			if left := max(0, p.Size-p.Read); p.Ended {
+				lag, lagSeconds = 0, 0.0
+			} else if p.Size > 0 {
+				if lag = left; p.Read > 0 {
+					lagSeconds = p.Busy.Seconds() * float64(left) / float64(p.Read)
+				}
+			}
+			position := nullIfEmpty(asText(string(p.Position)))
+			rows = append(rows, []any{o.Name, asText(p.Name), position, lag, lagSeconds, speed, timestamp(p.Watermark), p.Idle})
+		}
+	}
+	return rows, nil
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+func timestamp(micros int64) any {
+	if micros < value.MinTimestamp || micros > value.MaxTimestamp {
+		return nil
+	}
+	return time.UnixMicro(micros)
+}
+
+func errorText(err error) any {
+	if err == nil {
+		return nil
+	}
+	return asText(err.Error())
+}

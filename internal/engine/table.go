@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/exec/state"
+	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// table is a stream or table with its rows just before a write. Its methods work
+// out that write from dense batches without weights.
+type table struct {
+	*object
+	rows *result.Version
+}
+
+// replacing returns the write that removes some rows and adds others. Either may
+// be nil.
+func replacing(removed, added *vector.Batch) exec.Write {
+	var w exec.Write
+	if removed != nil && removed.Len > 0 {
+		w.Changes = append(w.Changes, &vector.Batch{Columns: removed.Columns, Len: removed.Len, Weights: vector.Filled(removed.Len, int64(-1))})
+	}
+	if added != nil && added.Len > 0 {
+		w.Changes = append(w.Changes, vector.NewBatch(added.Columns, added.Len))
+	}
+	return w
+}
+
+func (t table) keysOf(b *vector.Batch) vector.Bytes {
+	return vector.EncodeKeys(b.Pick(t.Key).Columns, b.Len)
+}
+
+// number gives each distinct key a number, in the order in which they first appear.
+func number(seen *state.Table, keys vector.Bytes) []int32 {
+	numbers, _ := seen.Open(state.HashKeys(keys), vector.Sequence(keys.Len()))
+	return numbers
+}
+
+// replace is replacing, if that leaves no two rows with one key.
+func (t table) replace(removed, added *vector.Batch) (exec.Write, error) {
+	if len(t.Key) == 0 || added == nil {
+		return replacing(removed, added), nil
+	}
+	seen := state.NewTable()
+	if removed != nil {
+		number(seen, t.keysOf(removed))
+	}
+	keys, freed := t.keysOf(added), int32(seen.Len())
+	_, places := t.rows.Lookup(keys)
+	taken := make([]bool, seen.Len()+added.Len)
+	for row, n := range number(seen, keys) {
+		if taken[n] || places[row] >= 0 && n >= freed {
+			return exec.Write{}, t.duplicate(added, row)
+		}
+		taken[n] = true
+	}
+	return replacing(removed, added), nil
+}
+
+func (t table) duplicate(b *vector.Batch, row int) error {
+	names := make([]string, len(t.Key))
+	for i, column := range t.Key {
+		names[i] = t.Columns[column].Name
+	}
+	return sql.Errorf(sql.UniqueViolation, "duplicate key value violates unique constraint %q", t.Name+"_pkey").
+		WithDetail("Key (%s)=%s already exists.", strings.Join(names, ", "), operator.FormatRow(b.Pick(t.Key).Columns, row))
+}
+
+// upsert lets each row replace any earlier one with its key.
+func (t table) upsert(b *vector.Batch) exec.Write {
+	if len(t.Key) == 0 {
+		return replacing(nil, b)
+	}
+	seen := state.NewTable()
+	numbers := number(seen, t.keysOf(b))
+	latest := make([]int32, seen.Len())
+	for row, n := range numbers {
+		latest[n] = int32(row)
+	}
+	added := b.Take(latest)
+	removed, _ := t.rows.Lookup(t.keysOf(added))
+	return replacing(removed, added)
+}
+
+// insert adds rows, and returns how many it inserts or updates.
+func (t table) insert(b *vector.Batch, conflict *planner.Conflict, now int64) (exec.Write, int, error) {
+	if conflict == nil || len(t.Key) == 0 {
+		w, err := t.replace(nil, b)
+		return w, b.Len, err
+	}
+	keys := t.keysOf(b)
+	existing, places := t.rows.Lookup(keys)
+	var fresh, clashing, clashed []int32
+	distinct := int32(0)
+	for row, n := range number(state.NewTable(), keys) {
+		switch {
+		case n < distinct && conflict.Set != nil:
+			return exec.Write{}, 0, sql.Errorf(sql.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").
+				WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")
+		case n < distinct:
+			continue
+		case places[row] < 0:
+			fresh = append(fresh, int32(row))
+		default:
+			clashing, clashed = append(clashing, int32(row)), append(clashed, places[row])
+		}
+		distinct++
+	}
+	added := b.Take(fresh)
+	if conflict.Set == nil || len(clashing) == 0 {
+		return replacing(nil, added), added.Len, nil
+	}
+	before, after, err := t.resolve(existing.Take(clashed), b.Take(clashing), conflict, now)
+	if err != nil {
+		return exec.Write{}, 0, err
+	}
+	added = vector.ConcatBatches([]*vector.Batch{added, after})
+	w, err := t.replace(before, added)
+	return w, added.Len, err
+}
+
+// resolve applies DO UPDATE to rows and those that were proposed in their place.
+func (t table) resolve(old, proposed *vector.Batch, c *planner.Conflict, now int64) (before, after *vector.Batch, err error) {
+	pairs := vector.NewBatch(slices.Concat(old.Columns, proposed.Columns), old.Len)
+	wanted, failures := expr.Compile(c.Where).Run(pairs, now)
+	if len(failures) > 0 {
+		return nil, nil, failures[0].Err
+	}
+	rows := expr.TrueRows(wanted[0])
+	columns, failures := expr.Compile(c.Set...).Run(pairs.Take(rows), now)
+	if len(failures) > 0 {
+		return nil, nil, failures[0].Err
+	}
+	after, err = source.Complete(t.definition, t.options, vector.NewBatch(columns, len(rows)), now)
+	return old.Take(rows), after, err
+}

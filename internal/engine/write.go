@@ -1,0 +1,146 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// writable returns a stream or table that has no connector.
+func (st *statement) writable(name sql.Name) (*object, error) {
+	o, err := st.catalog.lookup(name, sql.AnyObject)
+	switch {
+	case err != nil:
+		return nil, err
+	case o.definition == nil:
+		return nil, sql.Errorf(sql.WrongObjectType, "cannot write to %s", o).At(name.Pos).
+			WithDetail("Its rows come from its query.")
+	case o.source != nil:
+		return nil, sql.Errorf(sql.WrongObjectType, "cannot write to %s", o).At(name.Pos).
+			WithDetail("Its rows come from its connector.")
+	}
+	return o, nil
+}
+
+// changeable returns a table whose rows can be updated and deleted.
+func (st *statement) changeable(name sql.Name) (*object, error) {
+	o, err := st.writable(name)
+	if err == nil && o.Kind != sql.TableObject {
+		return nil, sql.Errorf(sql.WrongObjectType, "cannot change the rows of %s", o).At(name.Pos).
+			WithHint("A stream only grows. Use CREATE TABLE for rows that change.")
+	}
+	return o, err
+}
+
+// write makes one atomic change, of which prepare also returns the size.
+func (st *statement) write(ctx context.Context, o *object, prepare func(table) (exec.Write, int, error)) (*Result, error) {
+	affected := 0
+	err := st.pipeline.Write(ctx, o.store, func(v *result.Version) (w exec.Write, err error) {
+		w, affected, err = prepare(table{o, v})
+		return w, err
+	})
+	return &Result{Affected: int64(affected)}, err
+}
+
+func (st *statement) insert(ctx context.Context, s *sql.Insert) (*Result, error) {
+	o, err := st.writable(s.Table)
+	if err != nil {
+		return nil, err
+	}
+	bound, err := st.Insert(s, o.definition, st.plainOptions())
+	if err != nil {
+		return nil, err
+	}
+	query, err := st.open(ctx, bound.Rows)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := collect(ctx, query)
+	if err != nil || rows == nil {
+		return nil, err
+	}
+	return st.insertRows(ctx, o, rows, bound.OnConflict)
+}
+
+func (st *statement) insertRows(ctx context.Context, o *object, rows *vector.Batch, conflict *planner.Conflict) (*Result, error) {
+	rows, err := source.Complete(o.definition, o.options, rows, st.Now)
+	if err != nil {
+		return nil, err
+	}
+	return st.write(ctx, o, func(t table) (exec.Write, int, error) { return t.insert(rows, conflict, st.Now) })
+}
+
+// rowsOf runs a plan over a table as a write finds it. It returns nil for no rows.
+func (st *statement) rowsOf(ctx context.Context, plan *planner.Plan, t table) (*vector.Batch, error) {
+	return collect(ctx, exec.NewQuery(exec.QueryConfig{Plan: plan, Tuning: st.config.Tuning, Now: st.Now, Rows: t.rows}))
+}
+
+func (st *statement) update(ctx context.Context, s *sql.Update) (*Result, error) {
+	o, err := st.changeable(s.Table)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := st.Update(s, o.definition)
+	if err != nil {
+		return nil, err
+	}
+	return st.write(ctx, o, func(t table) (exec.Write, int, error) {
+		pairs, err := st.rowsOf(ctx, plan, t)
+		if err != nil || pairs == nil {
+			return exec.Write{}, 0, err
+		}
+		width := len(o.Columns)
+		after, err := source.Complete(o.definition, o.options, vector.NewBatch(pairs.Columns[width:], pairs.Len), st.Now)
+		if err != nil {
+			return exec.Write{}, 0, err
+		}
+		w, err := t.replace(vector.NewBatch(pairs.Columns[:width], pairs.Len), after)
+		return w, pairs.Len, err
+	})
+}
+
+func (st *statement) delete(ctx context.Context, s *sql.Delete) (*Result, error) {
+	o, err := st.changeable(s.Table)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := st.Delete(s, o.definition)
+	if err != nil {
+		return nil, err
+	}
+	return st.write(ctx, o, func(t table) (exec.Write, int, error) {
+		rows, err := st.rowsOf(ctx, plan, t)
+		if err != nil || rows == nil {
+			return exec.Write{}, 0, err
+		}
+		return replacing(rows, nil), rows.Len, nil
+	})
+}
+
+func (st *statement) advanceWatermark(ctx context.Context, s *sql.AdvanceWatermark) error {
+	o, err := st.catalog.lookup(s.Stream, sql.StreamObject)
+	if err != nil {
+		return err
+	}
+	if o.definition.EventTime < 0 {
+		return sql.Errorf(sql.ObjectNotInPrerequisiteState, "%s has no watermark", o).At(s.Stream.Pos)
+	}
+	if o.source != nil {
+		return sql.Unsupported(s.Stream.Pos, "ADVANCE WATERMARK on a stream with a connector").
+			WithHint("Set idle_timeout to let time pass while the source is silent.")
+	}
+	to, err := st.Constant(s.To, o.Columns[o.definition.EventTime].Type, "ADVANCE WATERMARK")
+	if err != nil {
+		return err
+	}
+	if to.IsNull(0) {
+		return sql.Errorf(sql.NullValueNotAllowed, "a watermark must not be null").At(s.To.Position())
+	}
+	_, err = st.write(ctx, o, func(table) (exec.Write, int, error) { return exec.Write{Watermark: &to.Ints()[0]}, 0, nil })
+	return err
+}
