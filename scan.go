@@ -1,0 +1,92 @@
+package streamsql
+
+import (
+	dbsql "database/sql"
+	"errors"
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/sql/value"
+)
+
+// cell is one value of a result.
+type cell struct {
+	column *vector.Vector
+	row    int
+	zone   *value.Zone
+}
+
+func (c cell) text() string { return string(c.column.AppendText(nil, c.row, c.zone)) }
+
+func (c cell) scan(dest any) error {
+	pointer := reflect.ValueOf(dest)
+	if pointer.Kind() != reflect.Pointer || pointer.IsNil() {
+		return fmt.Errorf("cannot scan into %T, which does not point anywhere", dest)
+	}
+	v, to := c.column.Value(c.row), pointer.Elem()
+	switch d := dest.(type) {
+	case dbsql.Scanner:
+		return d.Scan(v)
+	case *any:
+		*d = v
+		return nil
+	}
+	switch kind := to.Kind(); {
+	case v == nil && (kind == reflect.Pointer || kind == reflect.Slice):
+		to.SetZero()
+	case v == nil:
+		return errors.New("it is NULL: scan into a pointer to a pointer, or a Null of database/sql")
+	case kind == reflect.Pointer:
+		to.Set(reflect.New(to.Type().Elem()))
+		return c.scan(to.Interface())
+	case !c.assign(to, v):
+		return fmt.Errorf("cannot scan %s %s into %T", c.column.Type, c.text(), dest)
+	}
+	return nil
+}
+
+// assign stores a value that is not NULL, and reports whether it fits.
+func (c cell) assign(to reflect.Value, v any) bool {
+	kind := c.column.Type.Kind
+	switch from := reflect.ValueOf(v); {
+	case to.Kind() == reflect.String:
+		to.SetString(c.text())
+	case to.Type() == reflect.TypeFor[time.Duration]() && kind == sql.Interval:
+		micros, err := planner.Duration(c.column.Intervals()[c.row])
+		to.SetInt(micros * int64(time.Microsecond))
+		return err == nil
+	case from.Kind() == to.Kind() && from.CanConvert(to.Type()):
+		to.Set(from.Convert(to.Type()))
+	case to.Type() == reflect.TypeFor[[]byte]():
+		to.SetBytes([]byte(c.text()))
+	default:
+		return kind.IsNumber() && assignNumber(to, c.text())
+	}
+	return true
+}
+
+func assignNumber(to reflect.Value, text string) bool {
+	whole, fraction, _ := strings.Cut(text, ".")
+	isWhole := strings.Trim(fraction, "0") == ""
+	switch {
+	case to.CanInt():
+		n, err := strconv.ParseInt(whole, 10, to.Type().Bits())
+		to.SetInt(n)
+		return err == nil && isWhole
+	case to.CanUint():
+		n, err := strconv.ParseUint(whole, 10, to.Type().Bits())
+		to.SetUint(n)
+		return err == nil && isWhole
+	case to.CanFloat():
+		x, err := strconv.ParseFloat(text, to.Type().Bits())
+		to.SetFloat(x)
+		return err == nil
+	}
+	return false
+}

@@ -1,0 +1,204 @@
+// Package streamsql is a streaming SQL engine that runs inside your program.
+//
+// Declare streams and tables, define views over them in PostgreSQL's SQL, and the
+// views stay current as rows arrive:
+//
+//	db, err := streamsql.Open(streamsql.Options{})
+//	...
+//	db.Exec(ctx, `
+//		CREATE STREAM clicks (page TEXT);
+//		CREATE VIEW hits AS SELECT page, count(*) AS n FROM clicks GROUP BY page`)
+//	db.Append(ctx, "clicks", []any{"/home"})
+//	rows, err := db.Query(ctx, `SELECT n FROM hits WHERE page = $1`, "/home")
+//
+// A query sees every write that has returned. [DB.Subscribe] follows one instead
+// of asking again. All data is in memory, and is gone after [DB.Close].
+//
+// This package and package connector are the supported API. The module's other
+// packages are stages of the engine, and may change in any release.
+package streamsql
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// Options configure a DB. The zero value is ready to use.
+type Options struct {
+	// Parallelism is the number of workers for each query. The default is
+	// GOMAXPROCS. It changes no answer.
+	Parallelism int
+	// Clock is the time of now(), proctime(), max_future and idle_timeout. The default
+	// is time.Now. It is called from many goroutines.
+	Clock func() time.Time
+	// Connectors can be named in WITH (connector = '...'), besides file and
+	// blackhole. One with the name of either takes its place.
+	Connectors []connector.Connector
+}
+
+// DB is a running engine. It is safe for concurrent use. A SET holds for all later
+// statements of the DB.
+type DB struct {
+	engine  *engine.Engine
+	session *engine.Session
+}
+
+// Open starts an empty database, which must be closed.
+func Open(o Options) (*DB, error) {
+	config := engine.Config{Clock: o.Clock, Connectors: o.Connectors}
+	if o.Parallelism != 0 {
+		config.Tuning = exec.DefaultTuning(o.Parallelism)
+	}
+	return open(config)
+}
+
+func open(config engine.Config) (*DB, error) {
+	e, err := engine.Open(config)
+	if err != nil {
+		return nil, publicError(sql.AsError(err, sql.InvalidParameterValue))
+	}
+	return &DB{engine: e, session: e.NewSession()}, nil
+}
+
+// Close stops all views, sinks and subscriptions. Execute FLUSH first to let sinks
+// finish. Closing twice does no harm.
+func (db *DB) Close() error { return publicError(db.engine.Close()) }
+
+// Result is what [DB.Exec] did.
+type Result struct {
+	// RowsAffected counts the rows that were inserted, updated or deleted.
+	RowsAffected int64
+	// Notices are remarks that are not errors, such as that a view's state will grow
+	// without bound.
+	Notices []string
+}
+
+// Exec runs statements, separated by semicolons, in order. Each is atomic; those
+// before a failing one stay in effect. Rows that they return are discarded.
+//
+// The arguments are the values of $1, $2 and so on: nil, a bool, a number, a string,
+// a []byte, a time.Time, a time.Duration or a driver.Valuer. Like a quoted literal,
+// a string takes the type that its place calls for.
+//
+// Views that one call creates share one reading of their sources, which starts when
+// the call returns or at its first SELECT or FLUSH.
+func (db *DB) Exec(ctx context.Context, statements string, args ...any) (Result, error) {
+	var result Result
+	params, err := bind(args)
+	if err == nil {
+		err = db.exec(ctx, statements, params, &result)
+	}
+	// What was created has to run, even if the caller has given up on the rest.
+	if startErr := db.engine.Start(context.WithoutCancel(ctx)); err == nil {
+		err = startErr
+	}
+	return result, publicError(err)
+}
+
+func (db *DB) exec(ctx context.Context, statements string, params []*vector.Vector, result *Result) error {
+	for parsed, err := range sql.Statements(statements) {
+		if err == nil {
+			err = ctx.Err()
+		}
+		if err != nil {
+			return err
+		}
+		if q, ok := parsed.Statement.(*sql.Query); ok && q.EmitChanges {
+			return sql.Unsupported(q.Pos, "EMIT CHANGES in Exec").WithHint("Use Subscribe or Query.")
+		}
+		r, err := db.session.Execute(ctx, parsed, params)
+		if err != nil {
+			return err
+		}
+		result.RowsAffected, result.Notices = result.RowsAffected+r.Affected, append(result.Notices, r.Notices...)
+		if r.Rows != nil {
+			if err := engine.Discard(ctx, r.Rows); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Query runs one statement and returns its rows, which must be closed. Arguments
+// are as for [DB.Exec]. The rows are computed as they are read, under ctx, from the
+// data as it was when Query returned.
+//
+// A query of a view waits until the view has every write that has returned, and all
+// of any file that it reads.
+func (db *DB) Query(ctx context.Context, statement string, args ...any) (*Rows, error) {
+	parsed, params, err := prepare(statement, args)
+	if err != nil {
+		return nil, publicError(err)
+	}
+	r, err := db.session.Execute(ctx, parsed, params)
+	if err != nil {
+		return nil, publicError(err)
+	}
+	if r.Rows == nil {
+		if err := db.engine.Start(context.WithoutCancel(ctx)); err != nil {
+			return nil, publicError(err)
+		}
+		r.Rows = &engine.Batches{}
+	}
+	return newRows(ctx, r.Columns, r.Rows, r.Zone), nil
+}
+
+// Append inserts rows into a stream or table, all or none. Each row has a value,
+// as for the arguments of [DB.Exec], for each column that is not computed. The name
+// is not SQL: it is taken as it is, without quotes.
+func (db *DB) Append(ctx context.Context, name string, rows ...[]any) error {
+	return publicError(db.session.Append(ctx, name, rows))
+}
+
+// AppendRecord is [DB.Append] for an Arrow record, whose fields are matched to
+// columns by name. Columns that it lacks get their defaults. The data is copied, so
+// the caller may release the record.
+func (db *DB) AppendRecord(ctx context.Context, name string, record arrow.RecordBatch) error {
+	return publicError(db.session.AppendRecord(ctx, name, record))
+}
+
+// prepare parses exactly one statement and converts its arguments.
+func prepare(text string, args []any) (sql.Parsed, []*vector.Vector, error) {
+	var only sql.Parsed
+	for parsed, err := range sql.Statements(text) {
+		if err != nil {
+			return only, nil, err
+		}
+		if only.Statement != nil {
+			return only, nil, sql.Errorf(sql.SyntaxError, "there is more than one statement").
+				At(parsed.Statement.Position()).WithHint("Run the others with Exec.")
+		}
+		only = parsed
+	}
+	if only.Statement == nil {
+		return only, nil, sql.Errorf(sql.SyntaxError, "there is no statement")
+	}
+	if len(args) > only.Params {
+		return only, nil, sql.Errorf(sql.UndefinedParameter, "the statement takes %d arguments, not %d", only.Params, len(args))
+	}
+	params, err := bind(args)
+	return only, params, err
+}
+
+func bind(args []any) ([]*vector.Vector, error) {
+	params := make([]*vector.Vector, len(args))
+	for i, arg := range args {
+		var err error
+		if params[i], err = vector.FromValue(arg); err != nil {
+			bad := *sql.AsError(err, sql.DatatypeMismatch)
+			bad.Message = fmt.Sprintf("parameter $%d: %s", i+1, bad.Message)
+			return nil, &bad
+		}
+	}
+	return params, nil
+}
