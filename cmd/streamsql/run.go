@@ -1,0 +1,188 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/connector/file"
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/sql"
+)
+
+type runFlags struct {
+	commands    []string
+	format      string
+	parallelism int
+	cpuProfile  string
+}
+
+func newRunCommand(c console, status *int) *cobra.Command {
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   "run [FILE.sql...] [-c SQL]",
+		Short: "Run SQL scripts and print their results",
+		Long: `Runs the statements of each file and then of each -c, in order, lets bounded
+inputs drain, and exits. The file - is standard input.
+
+Flags can also be set in the environment, as in STREAMSQL_PARALLELISM=4.
+
+Exit status: 0 done, 1 error, 2 usage, 3 done but records were rejected.`,
+		Example: `  streamsql run examples/flights.sql
+  streamsql run schema.sql -c "SELECT * FROM totals" --format csv`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if err := flags.check(paths); err != nil {
+				return err
+			}
+			*status = run(cmd.Context(), paths, flags, c)
+			return nil
+		},
+	}
+	cmd.Flags().StringArrayVarP(&flags.commands, "command", "c", nil, "`SQL` to run after the files; may be repeated")
+	cmd.Flags().StringVar(&flags.format, "format", "table", "how to print results: table, csv or json")
+	cmd.Flags().IntVar(&flags.parallelism, "parallelism", min(runtime.GOMAXPROCS(0), engine.MaxWorkers), "workers for each query")
+	cmd.Flags().StringVar(&flags.cpuProfile, "cpu-profile", "", "write a CPU profile for 'go tool pprof' to `FILE`")
+	return cmd
+}
+
+func (f runFlags) check(paths []string) error {
+	switch {
+	case len(paths)+len(f.commands) == 0:
+		return errors.New("give a file of SQL, or -c and a statement")
+	case formats[f.format] == nil:
+		return fmt.Errorf("--format must be one of %s, not %q", strings.Join(slices.Sorted(maps.Keys(formats)), ", "), f.format)
+	case f.parallelism < 1 || f.parallelism > engine.MaxWorkers:
+		return fmt.Errorf("--parallelism must be from 1 to %d, not %d", engine.MaxWorkers, f.parallelism)
+	}
+	return nil
+}
+
+// script is SQL, and the name of its file if it has one.
+type script struct{ name, text string }
+
+func readScripts(paths, commands []string, stdin io.Reader) ([]script, error) {
+	var scripts []script
+	for _, path := range paths {
+		var (
+			text []byte
+			err  error
+		)
+		if path == "-" {
+			text, err = io.ReadAll(stdin)
+		} else {
+			text, err = os.ReadFile(path)
+		}
+		if err != nil {
+			return nil, err
+		}
+		scripts = append(scripts, script{path, string(text)})
+	}
+	for _, command := range commands {
+		scripts = append(scripts, script{text: command})
+	}
+	return scripts, nil
+}
+
+// runner runs scripts in one engine.
+type runner struct {
+	engine   *engine.Engine
+	session  *engine.Session
+	messages *messages
+	out      io.Writer
+	format   format
+}
+
+func run(ctx context.Context, paths []string, flags runFlags, c console) int {
+	m := &messages{to: c.err}
+	scripts, err := readScripts(paths, flags.commands, c.in)
+	if err != nil {
+		return m.fail(script{}, err)
+	}
+	stopProfile, err := profileTo(flags.cpuProfile)
+	if err != nil {
+		return m.fail(script{}, err)
+	}
+	defer stopProfile()
+	config := engine.Config{Tuning: exec.DefaultTuning(flags.parallelism), OnReject: m.reject}
+	if !slices.Contains(paths, "-") {
+		config.Connectors = []connector.Connector{file.Connector(file.WithStdin(c.in))}
+	}
+	e, err := engine.Open(config)
+	if err != nil {
+		return m.fail(script{}, err)
+	}
+	r := &runner{engine: e, session: e.NewSession(), messages: m, out: m.around(c.out), format: formats[flags.format]}
+	r.session.Script = true
+
+	stopProgress := m.showProgress(e.Progress)
+	failed, err := r.all(ctx, scripts)
+	stopProgress()
+	if closeErr := e.Close(); err == nil {
+		err = closeErr
+	}
+	bad, late := e.Rejected()
+	m.summarize(bad, late)
+	switch {
+	case err != nil:
+		return m.fail(failed, err)
+	case bad > 0:
+		return exitRejected
+	}
+	return exitDone
+}
+
+// all runs the scripts and lets their views and sinks drain. It returns the script
+// that an error is in, if it is in one.
+func (r *runner) all(ctx context.Context, scripts []script) (script, error) {
+	for _, s := range scripts {
+		for parsed, err := range sql.Statements(s.text) {
+			if err == nil {
+				err = r.statement(ctx, parsed)
+			}
+			if err != nil {
+				return s, err
+			}
+		}
+	}
+	if err := r.engine.Flush(ctx); err != nil || !r.engine.Unbounded() {
+		return script{}, err
+	}
+	<-ctx.Done()
+	return script{}, nil
+}
+
+func (r *runner) statement(ctx context.Context, parsed sql.Parsed) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	result, err := r.session.Execute(ctx, parsed, nil)
+	if err != nil {
+		return blame(err, parsed)
+	}
+	for _, notice := range result.Notices {
+		r.messages.print("NOTICE:  " + notice)
+	}
+	if result.Rows == nil {
+		return nil
+	}
+	defer result.Rows.Close()
+	return blame(printResult(ctx, r.out, result, r.format), parsed)
+}
+
+// blame points an error that has no place of its own at its statement.
+func blame(err error, parsed sql.Parsed) error {
+	if e := (*sql.Error)(nil); errors.As(err, &e) && e.Pos == 0 {
+		return e.At(parsed.Statement.Position())
+	}
+	return err
+}
