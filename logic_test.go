@@ -69,7 +69,7 @@ type logicRecord struct {
 	wantRows  []string
 }
 
-func readLogicFile(t *testing.T, path string) []logicRecord {
+func readLogicFile(t testing.TB, path string) []logicRecord {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)

@@ -65,6 +65,8 @@ func (c cell) assign(to reflect.Value, v any) bool {
 		to.Set(from.Convert(to.Type()))
 	case to.Type() == reflect.TypeFor[[]byte]():
 		to.SetBytes([]byte(c.text()))
+	case kind.IsFloat():
+		return assignNumber(to, strconv.FormatFloat(from.Float(), 'f', -1, 64))
 	default:
 		return kind.IsNumber() && assignNumber(to, c.text())
 	}

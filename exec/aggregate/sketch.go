@@ -45,6 +45,8 @@ type sketch struct {
 	// total is the weight of the sample, and counted the part of it that the
 	// counters still hold.
 	total, counted float64
+	// memory is the weight at which the sample is halved.
+	memory float64
 	// threshold is the share at which a key turns hot.
 	threshold float64
 	minSample int
@@ -61,12 +63,8 @@ type counter struct {
 	hot   bool
 }
 
-const (
-	// memory is the weight of the sample at which it is halved.
-	memory = 8192
-	// few is how many keys fit a table that stays in the cache.
-	few = 256
-)
+// few is how many keys fit a table that stays in the cache.
+const few = 256
 
 func newSketch(workers, minSample int) *sketch {
 	return &sketch{
@@ -74,11 +72,12 @@ func newSketch(workers, minSample int) *sketch {
 		capacity: max(2*few, 64*workers),
 		// An eighth of a worker's fair share is enough to make it the last to finish.
 		threshold: 1 / float64(8*workers),
+		memory:    float64(max(2048, 256*workers)),
 		minSample: minSample,
 	}
 }
 
-func (s *sketch) isWarm() bool { return s.total >= memory/2 }
+func (s *sketch) isWarm() bool { return s.total >= s.memory/2 }
 
 // absorb empties a sampler, and reports whether it had picked anything.
 func (s *sketch) absorb(from *sampler) bool {
@@ -93,7 +92,7 @@ func (s *sketch) absorb(from *sampler) bool {
 		}
 		c.count++
 		s.counted++
-		if s.total++; s.total >= memory {
+		if s.total++; s.total >= s.memory {
 			s.fade(0.5, 0.1)
 			s.total /= 2
 		}
