@@ -8,6 +8,7 @@ import (
 	"github.com/streamsql/streamsql/exec/aggregate"
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/window"
 )
 
@@ -27,7 +28,7 @@ type Status struct {
 	StateRows, StateBytes int
 	// StepRows is how many rows the latest step was allowed.
 	StepRows int
-	// QueuedRows wait in the flow's inbox and in its source's queue.
+	// QueuedRows wait in the flow's inbox, or in the queue before that.
 	QueuedRows int
 	// The latencies, from arrival to result, of recent steps. They are zero before
 	// the first.
@@ -43,12 +44,25 @@ func (p *Pipeline) Status(ctx context.Context, flows ...*Flow) ([]Status, error)
 	err := p.do(ctx, func() bool {
 		for _, f := range flows {
 			s := f.status()
-			s.Behind = p.behind && f.isLive() && (s.QueuedRows > 0 || p.commitCount() > p.admitted)
+			s.QueuedRows += p.queuedFor(f.Store)
+			s.Behind = p.behind && f.isLive() && s.QueuedRows > 0
 			all = append(all, s)
 		}
 		return true
 	})
 	return all, err
+}
+
+// queuedFor returns how many rows of acknowledged writes to a store are waiting.
+func (p *Pipeline) queuedFor(s *Store) (rows int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range p.commits {
+		if c.store == s {
+			rows += vector.CountRows(c.Changes)
+		}
+	}
+	return rows
 }
 
 func (f *Flow) status() Status {

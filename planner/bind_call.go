@@ -19,7 +19,7 @@ func (s *scope) call(c *sql.Call) (*expr.Expr, error) {
 	case isWindow:
 		return nil, sql.Errorf(sql.WrongObjectType, "%s is a table function", c.Name).
 			WithHint("Write FROM %s(relation, time_column, ...) and GROUP BY window_start, window_end.", strings.ToUpper(c.Name))
-	case c.Name != "coalesce" && !slices.Contains(function.Names(), c.Name):
+	case c.Name != "coalesce" && !function.Exists(c.Name):
 		args, err := s.exprs(c.Args)
 		if err != nil {
 			return nil, err

@@ -29,8 +29,10 @@ type dedup struct {
 // pairs is one worker's share of a dedup. A key is a value's followed by a group's.
 type pairs struct {
 	*state.Table
-	counts  []*state.Column[int64] // for each served call
-	expires *state.Timers          // nil without a window
+	// For each served call a pair has a count or, if no row is ever retracted, a bit.
+	counts  []*state.Column[int64]
+	seen    []*state.Column[uint8]
+	expires *state.Timers // nil without a window
 }
 
 func newDedup(l *layout, arg *expr.Expr, stats *operator.Stats, route func(*operator.Worker, *input, []int32)) *dedup {
@@ -42,8 +44,12 @@ func newDedup(l *layout, arg *expr.Expr, stats *operator.Stats, route func(*oper
 	}
 	for range stats.Workers {
 		p := &pairs{Table: state.NewTable()}
-		for range d.served {
-			p.counts = append(p.counts, state.NewColumn[int64](p.Slots()))
+		for c := range d.served {
+			if l.retracts {
+				p.counts = append(p.counts, state.NewColumn[int64](p.Slots()))
+			} else if c%8 == 0 {
+				p.seen = append(p.seen, state.NewColumn[uint8](p.Slots()))
+			}
 		}
 		if l.Bounds > 0 {
 			p.expires = state.NewTimers(p.Slots())
@@ -61,7 +67,7 @@ func (d *dedup) push(w *operator.Worker, in *input) {
 	for _, call := range d.served {
 		paired.calls = append(paired.calls, in.distinct[call])
 	}
-	rows := combine(paired)
+	rows := counted(paired, combine(paired))
 	d.count(w, paired, d.boxes.send(w, paired, rows, paired.keys.Hashes))
 }
 
@@ -97,38 +103,40 @@ func pairKeys(values *vector.Vector, groups vector.Bytes) state.Keys {
 }
 
 // combine adds the weights of a vector's repeated pairs to their first rows, and
-// returns the rows that are left with any. A hot pair then costs its owner one row
-// for each vector.
+// returns those. A hot pair then costs its owner one row for each vector.
 func combine(paired *input) []int32 {
-	n := len(paired.keys.Hashes)
-	recent, firsts := make([]int32, 1<<bits.Len(uint(n))), make([]int32, n)
-	for row, hash := range paired.keys.Hashes {
+	keys, n := &paired.keys, len(paired.keys.Hashes)
+	recent, firsts, rows := make([]int32, 1<<bits.Len(uint(n))), make([]int32, n), make([]int32, 0, n)
+	for row, hash := range keys.Hashes {
 		seen := &recent[hash&uint64(len(recent)-1)]
-		if paired.keys.Hashes[*seen] != hash || !bytes.Equal(paired.keys.At(int(*seen)), paired.keys.At(row)) {
-			*seen = int32(row)
+		if row == 0 || keys.Hashes[*seen] != hash || !bytes.Equal(keys.At(int(*seen)), keys.At(row)) {
+			*seen, rows = int32(row), append(rows, int32(row))
 		}
 		firsts[row] = *seen
 	}
-	counted := make([]int64, n)
+	if len(rows) == n {
+		return rows
+	}
 	for i, call := range paired.calls {
 		weights := make([]int64, n)
 		for row, weight := range call.Weights {
 			weights[firsts[row]] += weight
-			counted[firsts[row]] |= weight
 		}
 		paired.calls[i].Weights = weights
 	}
-	return nonzeroRows(counted)
+	return rows
 }
 
-func nonzeroRows(values []int64) []int32 {
-	var rows []int32
-	for row, x := range values {
-		if x != 0 {
-			rows = append(rows, int32(row))
+// counted drops the rows that no call counts, so that they take no state.
+func counted(paired *input, rows []int32) []int32 {
+	return slices.DeleteFunc(rows, func(row int32) bool {
+		for i := range paired.calls {
+			if paired.calls[i].Weights[row] != 0 {
+				return false
+			}
 		}
-	}
-	return rows
+		return true
+	})
 }
 
 // count adds rows to w's pairs, and routes those that make a difference.
@@ -145,23 +153,49 @@ func (d *dedup) count(w *operator.Worker, paired *input, rows []int32) {
 	}
 	origin := paired.origin
 	out := &input{keys: origin.keys, routes: origin.routes, calls: make([]accumulate.Input, len(d.calls))}
-	matters := make([]int64, len(origin.routes))
+	matters := make([]bool, len(rows))
 	for c, call := range paired.calls {
-		counts, changes := p.counts[c].Values, make([]int64, len(matters))
-		for i, row := range rows {
-			changes[row] = accumulate.Presence(counts[slots[i]], call.Weights[row])
-			counts[slots[i]] += call.Weights[row]
-			matters[row] |= changes[row]
-		}
-		out.calls[d.served[c]] = accumulate.Input{Arg: call.Arg, Weights: changes}
+		out.calls[d.served[c]] = accumulate.Input{Arg: call.Arg, Weights: p.add(c, slots, rows, call.Weights, matters)}
 	}
 	if d.retracts && p.expires == nil {
 		p.Delete(slices.DeleteFunc(slots, p.isCounted))
 	}
-	changed := nonzeroRows(matters)
+	changed := make([]int32, 0, len(rows))
+	for i, row := range rows {
+		if matters[i] {
+			changed = append(changed, row)
+		}
+	}
 	counters.RowsIn += int64(len(rows))
 	counters.RowsOut += int64(len(changed))
 	d.route(w, out, changed)
+}
+
+// add counts rows for one served call. It returns 1 or -1 for each row that makes
+// its pair appear or vanish, or nil if none does, and marks those in matters.
+func (p *pairs) add(call int, slots, rows []int32, weights []int64, matters []bool) (changes []int64) {
+	for i, row := range rows {
+		weight, change := weights[row], int64(0)
+		switch {
+		case weight == 0:
+		case p.counts != nil:
+			count := &p.counts[call].Values[slots[i]]
+			change, *count = accumulate.Presence(*count, weight), *count+weight
+		default:
+			seen, bit := &p.seen[call/8].Values[slots[i]], uint8(1)<<(call%8)
+			if *seen&bit == 0 {
+				change, *seen = 1, *seen|bit
+			}
+		}
+		if change == 0 {
+			continue
+		}
+		if changes == nil {
+			changes = make([]int64, len(weights))
+		}
+		changes[row], matters[i] = change, true
+	}
+	return changes
 }
 
 func (p *pairs) isCounted(slot int32) bool {

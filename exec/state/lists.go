@@ -55,7 +55,7 @@ func (l *Lists[T]) Resize(slot int32, length int) []T {
 // what was freed.
 func (l *Lists[T]) compact(more int) {
 	// The room for each slot pays for the walk over the extents.
-	arena := make([]T, 0, 2*(l.live+more)+len(l.extents.Values))
+	arena := allocate[T](2*(l.live+more) + len(l.extents.Values))[:0]
 	if l.live == len(l.arena) {
 		l.arena = append(arena, l.arena...)
 		return

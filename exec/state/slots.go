@@ -112,7 +112,7 @@ func NewColumn[T any](s *Slots) *Column[T] {
 }
 
 func (c *Column[T]) resize(capacity int) {
-	values := make([]T, capacity)
+	values := allocate[T](capacity)
 	copy(values, c.Values)
 	c.Values = values
 }

@@ -66,19 +66,24 @@ const cachedEntries = 1 << 14
 // Open returns the slot of the key in each of the given rows, and which of those
 // slots it added. Both are valid until the next Open.
 func (t *Table) Open(keys Keys, rows []int32) (slots, added []int32) {
-	if len(t.index) > cachedEntries {
-		// Loads that do not depend on each other wait for memory together.
-		var sum uint64
-		for _, row := range rows {
-			sum += t.index[keys.Hashes[row]&uint64(len(t.index)-1)]
-		}
-		t.warmed = sum
-	}
 	t.found, t.added = slices.Grow(t.found[:0], len(rows))[:len(rows)], t.added[:0]
+	if len(t.index) > cachedEntries {
+		t.warm(keys.Hashes, rows)
+	}
 	for i, row := range rows {
 		t.found[i] = t.open(keys.At(int(row)), uint32(keys.Hashes[row]))
 	}
 	return t.found, t.added
+}
+
+// warm brings the rows' entries of the index into the cache. Loads that do not
+// depend on each other wait for memory together.
+func (t *Table) warm(hashes []uint64, rows []int32) {
+	var sum uint64
+	for _, row := range rows {
+		sum += t.index[hashes[row]&uint64(len(t.index)-1)]
+	}
+	t.warmed = sum // so that the loads are not optimized away
 }
 
 func (t *Table) open(key []byte, hash uint32) int32 {
@@ -103,7 +108,7 @@ func hashOf(entry uint64) uint32 { return uint32(entry >> 32) }
 func slotOf(entry uint64) int32  { return int32(uint32(entry)) - 1 }
 
 func (t *Table) rehash(size int) {
-	index, mask := make([]uint64, size), uint32(size-1)
+	index, mask := allocate[uint64](size), uint32(size-1)
 	for _, entry := range t.index {
 		if entry == 0 {
 			continue
@@ -149,20 +154,40 @@ func (t *Table) All() []int32 {
 
 // Delete removes the keys in the given slots, which may repeat.
 func (t *Table) Delete(slots []int32) {
-	removed := make([]int32, 0, len(slots))
-	for _, slot := range slots {
-		if t.unlink(slot) {
-			removed = append(removed, slot)
-		}
+	if len(slots) == 0 {
+		return
 	}
-	t.slots.Free(removed)
+	// One pass over the index beats many jumps into it, as when a window closes.
+	sweep := len(slots) > len(t.index)/16
+	if sweep {
+		t.slots.Free(t.punchOut(slots))
+	} else {
+		t.slots.Free(slices.DeleteFunc(slices.Clone(slots), func(slot int32) bool { return !t.unlink(slot) }))
+	}
 	size := len(t.index)
 	for size > minCapacity && 16*t.Len() < size {
 		size /= 2
 	}
-	if size < len(t.index) {
+	if sweep || size < len(t.index) {
 		t.rehash(size)
 	}
+}
+
+// punchOut takes slots out of the index, which then has to be rehashed. It returns
+// each of them once.
+func (t *Table) punchOut(slots []int32) []int32 {
+	doomed, once := make([]bool, t.slots.used+1), make([]int32, 0, len(slots))
+	for _, slot := range slots {
+		if !doomed[slot+1] {
+			doomed[slot+1], once = true, append(once, slot)
+		}
+	}
+	for at, entry := range t.index {
+		if doomed[slotOf(entry)+1] {
+			t.index[at] = 0
+		}
+	}
+	return once
 }
 
 // unlink takes a slot out of the index and closes the gap in its run of entries.

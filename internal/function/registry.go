@@ -38,6 +38,12 @@ var registry = func() map[string][]overload {
 // Names returns, sorted, every name that Resolve knows, operators included.
 func Names() []string { return slices.Sorted(maps.Keys(registry)) }
 
+// Exists reports whether a name is among Names.
+func Exists(name string) bool {
+	_, ok := registry[name]
+	return ok
+}
+
 type topic struct {
 	title       string
 	definitions []definition
