@@ -23,7 +23,11 @@ var seeds = flag.Int("seeds", 60, "how many seeds each property test tries")
 
 // eachSeed runs a test on engines that cut up their work at random.
 func eachSeed(t *testing.T, test func(t *testing.T, r *rand.Rand, db *DB)) {
-	for seed := range *seeds {
+	n := *seeds
+	if testing.Short() {
+		n /= 4
+	}
+	for seed := range n {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(uint64(seed), 1))

@@ -21,13 +21,14 @@ import (
 	"github.com/streamsql/streamsql/internal/engine"
 )
 
-func expectCode(t *testing.T, err error, code string) *Error {
+// expectCode returns a copy of the error.
+func expectCode(t *testing.T, err error, code string) Error {
 	t.Helper()
 	var e *Error
 	if !errors.As(err, &e) || e.Code != code {
 		t.Fatalf("got %v, want SQLSTATE %s", err, code)
 	}
-	return e
+	return *e
 }
 
 func TestErrorsSayWhereAndWhatInstead(t *testing.T) {

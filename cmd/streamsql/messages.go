@@ -31,16 +31,16 @@ func (m *messages) print(text string) {
 	fmt.Fprintln(m.to, text)
 }
 
-// fail reports an error and returns its exit status.
-func (m *messages) fail(s script, err error) int {
+// fail reports an error, which may have a place in a script.
+func (m *messages) fail(s script, err error) {
 	var e *sql.Error
 	switch {
 	case errors.Is(err, context.Canceled):
 		m.print("ERROR:  interrupted")
-		return exitError
+		return
 	case !errors.As(err, &e):
 		m.print("ERROR:  " + printable(err.Error()))
-		return exitError
+		return
 	}
 	lines := []string{fmt.Sprintf("ERROR:  %s (SQLSTATE %s)", printable(e.Message), e.Code)}
 	if at := int(e.Pos) - 1; at >= 0 && at <= len(s.text) {
@@ -55,7 +55,6 @@ func (m *messages) fail(s script, err error) int {
 		}
 	}
 	m.print(strings.Join(lines, "\n"))
-	return exitError
 }
 
 // reject is called by the engine, for one reject at a time.

@@ -100,65 +100,72 @@ type runner struct {
 	messages *messages
 	out      io.Writer
 	format   format
+	// current is the script that is being run.
+	current script
 }
 
+// run returns the exit status.
 func run(ctx context.Context, paths []string, flags runFlags, c console) int {
-	m := &messages{to: c.err}
-	scripts, err := readScripts(paths, flags.commands, c.in)
-	if err != nil {
-		return m.fail(script{}, err)
+	r := &runner{messages: &messages{to: c.err}, format: formats[flags.format]}
+	r.out = r.messages.around(c.out)
+	if err := r.run(ctx, paths, flags, c.in); err != nil {
+		r.messages.fail(r.current, err)
+		return exitError
 	}
-	stopProfile, err := profileTo(flags.cpuProfile)
-	if err != nil {
-		return m.fail(script{}, err)
-	}
-	defer stopProfile()
-	config := engine.Config{Tuning: exec.DefaultTuning(flags.parallelism), OnReject: m.reject}
-	if !slices.Contains(paths, "-") {
-		config.Connectors = []connector.Connector{file.Connector(file.WithStdin(c.in))}
-	}
-	e, err := engine.Open(config)
-	if err != nil {
-		return m.fail(script{}, err)
-	}
-	r := &runner{engine: e, session: e.NewSession(), messages: m, out: m.around(c.out), format: formats[flags.format]}
-	r.session.Script = true
-
-	stopProgress := m.showProgress(e.Progress)
-	failed, err := r.all(ctx, scripts)
-	stopProgress()
-	if closeErr := e.Close(); err == nil {
-		err = closeErr
-	}
-	bad, late := e.Rejected()
-	m.summarize(bad, late)
-	switch {
-	case err != nil:
-		return m.fail(failed, err)
-	case bad > 0:
+	if bad, _ := r.engine.Rejected(); bad > 0 {
 		return exitRejected
 	}
 	return exitDone
 }
 
-// all runs the scripts and lets their views and sinks drain. It returns the script
-// that an error is in, if it is in one.
-func (r *runner) all(ctx context.Context, scripts []script) (script, error) {
-	for _, s := range scripts {
-		for parsed, err := range sql.Statements(s.text) {
+func (r *runner) run(ctx context.Context, paths []string, flags runFlags, stdin io.Reader) error {
+	scripts, err := readScripts(paths, flags.commands, stdin)
+	if err != nil {
+		return err
+	}
+	stopProfile, err := profileTo(flags.cpuProfile)
+	if err != nil {
+		return err
+	}
+	defer stopProfile()
+	config := engine.Config{Tuning: exec.DefaultTuning(flags.parallelism), OnReject: r.messages.reject}
+	if !slices.Contains(paths, "-") {
+		config.Connectors = []connector.Connector{file.Connector(file.WithStdin(stdin))}
+	}
+	if r.engine, err = engine.Open(config); err != nil {
+		return err
+	}
+	r.session = r.engine.NewSession()
+	r.session.Script = true
+
+	stopProgress := r.messages.showProgress(r.engine.Progress)
+	err = r.all(ctx, scripts)
+	stopProgress()
+	if closeErr := r.engine.Close(); err == nil {
+		err = closeErr
+	}
+	r.messages.summarize(r.engine.Rejected())
+	return err
+}
+
+// all runs the scripts and lets their views and sinks drain.
+func (r *runner) all(ctx context.Context, scripts []script) error {
+	for _, r.current = range scripts {
+		for parsed, err := range sql.Statements(r.current.text) {
 			if err == nil {
 				err = r.statement(ctx, parsed)
 			}
 			if err != nil {
-				return s, err
+				return err
 			}
 		}
 	}
+	r.current = script{}
 	if err := r.engine.Flush(ctx); err != nil || !r.engine.Unbounded() {
-		return script{}, err
+		return err
 	}
 	<-ctx.Done()
-	return script{}, nil
+	return nil
 }
 
 func (r *runner) statement(ctx context.Context, parsed sql.Parsed) error {

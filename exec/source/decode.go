@@ -46,7 +46,7 @@ func (f *Feed) run(ctx context.Context) {
 		d.reader, err = f.source.Connector.Open(ctx, reading)
 		return err
 	}); err != nil {
-		f.finish(f.enqueue(connector.Chunk{}, nil), Piece{}, err)
+		f.finish(f.enqueue(connector.Chunk{}, nil), portion{}, err)
 		return
 	}
 	var decoders sync.WaitGroup
@@ -75,12 +75,12 @@ func (d *decoding) work(ctx context.Context) {
 		if slot == nil {
 			return
 		}
-		var piece Piece
+		var part portion
 		err := guard(func() (err error) {
-			piece, err = d.decode(slot.chunk, completer)
+			part, err = d.decode(slot.chunk, completer)
 			return err
 		})
-		d.finish(slot, piece, err)
+		d.finish(slot, part, err)
 		// Steps share the cores, and should not have to wait to be given one.
 		runtime.Gosched()
 	}
@@ -107,28 +107,28 @@ func (d *decoding) fetch(ctx context.Context) *slot {
 	slot := d.enqueue(chunk, partitions)
 	if err != nil {
 		d.done = true
-		d.finish(slot, Piece{}, err)
+		d.finish(slot, portion{}, err)
 		return nil
 	}
 	return slot
 }
 
-func (d *decoding) decode(chunk connector.Chunk, c *completer) (Piece, error) {
+func (d *decoding) decode(chunk connector.Chunk, c *completer) (portion, error) {
 	records, err := chunk.Decode()
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF // io.EOF would pass for the end of the source
 	}
 	if err != nil {
-		return Piece{}, err
+		return portion{}, err
 	}
 	if got := int(records.Batch.NumCols()); got != len(d.decoded) {
-		return Piece{}, fmt.Errorf("the connector gave %d columns for %d", got, len(d.decoded))
+		return portion{}, fmt.Errorf("the connector gave %d columns for %d", got, len(d.decoded))
 	}
 	b := vector.NewBatch(make([]*vector.Vector, len(c.Columns)), int(records.Batch.NumRows()))
 	b.Origin.Records = records.Locate
 	for i, column := range d.decoded {
 		if b.Columns[column], err = vector.FromArrow(records.Batch.Column(i), c.Columns[column].Type); err != nil {
-			return Piece{}, inColumn(c.Columns[column].Name, err)
+			return portion{}, inColumn(c.Columns[column].Name, err)
 		}
 	}
 	var faults []fault
@@ -140,7 +140,7 @@ func (d *decoding) decode(chunk connector.Chunk, c *completer) (Piece, error) {
 		}
 	}
 	faults = c.complete(b, faults, d.source.Clock())
-	return Piece{rows: b.Pick(d.Columns), columns: d.Columns, faults: faults}, nil
+	return portion{rows: b.Pick(d.Columns), columns: d.Columns, faults: faults}, nil
 }
 
 // enqueue adds a slot for a chunk that is yet to be decoded.
@@ -164,17 +164,17 @@ func (f *Feed) enqueue(chunk connector.Chunk, partitions []connector.Partition) 
 }
 
 // finish fills a slot. An error ends the feed there, and io.EOF ends it well.
-func (f *Feed) finish(s *slot, piece Piece, err error) {
+func (f *Feed) finish(s *slot, part portion, err error) {
 	var latest []int64
 	if err == nil && f.Align && f.source.EventTime >= 0 {
-		if times, _ := piece.eventTimes(f.source.EventTime); len(times) > 0 {
+		if times, _ := part.eventTimes(f.source.EventTime); len(times) > 0 {
 			latest = []int64{slices.Max(times)}
 		}
 	}
 	f.mu.Lock()
-	s.piece, s.err, s.arrived = piece, err, time.Now()
+	s.part, s.err, s.arrived = part, err, time.Now()
 	if err == nil {
-		s.bytes = piece.rows.Size()
+		s.bytes = part.rows.Size()
 		f.queuedBytes += s.bytes
 		f.fetched.Observe(s.chunk.Partition, latest)
 	}

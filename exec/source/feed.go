@@ -53,9 +53,9 @@ type Feed struct {
 // slot is a chunk's place in the queue.
 type slot struct {
 	chunk connector.Chunk
-	// arrived is zero until piece or err is set.
+	// arrived is zero until portion or err is set.
 	arrived time.Time
-	piece   Piece
+	part    portion
 	bytes   int
 	err     error
 }
@@ -119,18 +119,18 @@ func (f *Feed) Backlog() Backlog {
 		if b.Growing = s.err == nil && !s.chunk.CaughtUp && !f.isFull(); s.err != nil {
 			break
 		}
-		b.Rows += s.piece.Len()
+		b.Rows += s.part.Len()
 	}
 	return b
 }
 
 // Delivery is what one step takes from a feed.
 type Delivery struct {
-	pieces []Piece
-	Rows   int
-	// Progress is that of all of the source's columns, after the pieces.
+	portions []portion
+	Rows     int
+	// Progress is that of all of the source's columns, after the portions.
 	Progress operator.Progress
-	// Err ends the feed after the pieces.
+	// Err ends the feed after the portions.
 	Err error
 }
 
@@ -139,8 +139,8 @@ type Delivery struct {
 // is an error, which comes after them.
 func (d Delivery) Read(columns []int, strict bool) ([]*vector.Batch, error) {
 	var batches []*vector.Batch
-	for _, piece := range d.pieces {
-		b, err := piece.read(columns, strict)
+	for _, part := range d.portions {
+		b, err := part.read(columns, strict)
 		if batches = append(batches, b); err != nil {
 			return batches, err
 		}
@@ -166,13 +166,13 @@ func (f *Feed) Take(rows int, now int64) Delivery {
 		if ended = errors.Is(s.err, io.EOF); s.err != nil && !ended {
 			d.Err = sql.AsError(s.err, sql.IOError)
 		}
-		if s.err != nil || d.Rows == rows && s.piece.Len() > 0 {
+		if s.err != nil || d.Rows == rows && s.part.Len() > 0 {
 			break
 		}
 		p := &f.partitions[s.chunk.Partition]
 		places = append(places, taken{p.Name, p.Records})
-		piece := f.takeFrom(s, rows-d.Rows, now)
-		d.pieces, d.Rows = append(d.pieces, piece), d.Rows+piece.Len()
+		part := f.takeFrom(s, rows-d.Rows, now)
+		d.portions, d.Rows = append(d.portions, part), d.Rows+part.Len()
 	}
 	d.Progress = ProgressOf(f.source.Definition, f.tracker.Advance(now))
 	d.Progress.Ended = ended
@@ -182,25 +182,25 @@ func (f *Feed) Take(rows int, now int64) Delivery {
 	case f.room <- struct{}{}:
 	default:
 	}
-	for i, piece := range d.pieces {
-		f.source.report(piece, places[i].partition, places[i].first)
+	for i, part := range d.portions {
+		f.source.report(part, places[i].partition, places[i].first)
 	}
 	return d
 }
 
 // takeFrom takes records from the queue's first slot.
-func (f *Feed) takeFrom(s *slot, rows int, now int64) Piece {
-	index, piece := s.chunk.Partition, s.piece
-	whole := piece.Len() <= rows
+func (f *Feed) takeFrom(s *slot, rows int, now int64) portion {
+	index, part := s.chunk.Partition, s.part
+	whole := part.Len() <= rows
 	if !whole {
-		piece, s.piece = piece.cut(rows)
+		part, s.part = part.cut(rows)
 	}
 	if f.source.EventTime >= 0 {
-		piece.observe(f.tracker, index, f.source.EventTime)
+		part.observe(f.tracker, index, f.source.EventTime)
 	}
 	p := &f.partitions[index]
-	if p.Records += int64(piece.Len()); !whole {
-		return piece
+	if p.Records += int64(part.Len()); !whole {
+		return part
 	}
 	p.Position, p.Read, p.Busy, p.Ended = s.chunk.Start, p.Read+s.chunk.Size, time.Since(f.opened), s.chunk.Last
 	if s.chunk.Last {
@@ -209,7 +209,7 @@ func (f *Feed) takeFrom(s *slot, rows int, now int64) Piece {
 		f.tracker.CaughtUp(index, now)
 	}
 	f.queue[0], f.queue, f.queuedBytes = nil, f.queue[1:], f.queuedBytes-s.bytes
-	return piece
+	return part
 }
 
 // Partitions describes the reading.

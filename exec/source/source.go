@@ -78,8 +78,8 @@ func ProgressOf(d *planner.Definition, watermark int64) operator.Progress {
 	return p
 }
 
-// report reports the faults of a piece that no earlier reading has.
-func (s *Source) report(p Piece, partition string, first int64) {
+// report reports the faults of a portion that no earlier reading has.
+func (s *Source) report(p portion, partition string, first int64) {
 	if len(p.faults) == 0 {
 		return
 	}

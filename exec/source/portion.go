@@ -13,8 +13,8 @@ import (
 	"github.com/streamsql/streamsql/window"
 )
 
-// Piece is consecutive records of one partition, bad ones included.
-type Piece struct {
+// portion is consecutive records of one partition, bad ones included.
+type portion struct {
 	// rows has the columns that the feed reads, which columns lists.
 	rows    *vector.Batch
 	columns []int
@@ -22,21 +22,21 @@ type Piece struct {
 }
 
 // Len returns the number of records.
-func (p Piece) Len() int { return p.rows.Len }
+func (p portion) Len() int { return p.rows.Len }
 
 // cut returns the first n records and the rest.
-func (p Piece) cut(n int) (head, tail Piece) {
+func (p portion) cut(n int) (head, tail portion) {
 	at := sort.Search(len(p.faults), func(i int) bool { return p.faults[i].row >= n })
-	head = Piece{p.rows.Slice(0, n), p.columns, p.faults[:at]}
-	tail = Piece{p.rows.Slice(n, p.Len()), p.columns, p.faults[at:]}
+	head = portion{p.rows.Slice(0, n), p.columns, p.faults[:at]}
+	tail = portion{p.rows.Slice(n, p.Len()), p.columns, p.faults[at:]}
 	for i := range tail.faults {
 		tail.faults[i].row -= n
 	}
 	return head, tail
 }
 
-// read is Delivery.Read for one piece.
-func (p Piece) read(columns []int, strict bool) (*vector.Batch, error) {
+// read is Delivery.Read for one portion.
+func (p portion) read(columns []int, strict bool) (*vector.Batch, error) {
 	places := make([]int, len(columns))
 	for i, column := range columns {
 		places[i] = slices.Index(p.columns, column)
@@ -61,7 +61,7 @@ func (f fault) spoils(columns []int) bool {
 }
 
 // fit returns the rows that have no fault in the given columns.
-func (p Piece) fit(columns []int) []int32 {
+func (p portion) fit(columns []int) []int32 {
 	rows := vector.Sequence(p.Len())
 	for _, f := range p.faults {
 		if f.spoils(columns) {
@@ -73,7 +73,7 @@ func (p Piece) fit(columns []int) []int32 {
 
 // faultsByRow yields the faults of each record that has any. One that is spoilt as
 // a whole has just the first cause.
-func (p Piece) faultsByRow() iter.Seq[[]fault] {
+func (p portion) faultsByRow() iter.Seq[[]fault] {
 	return func(yield func([]fault) bool) {
 		for rest := p.faults; len(rest) > 0; {
 			n := 1
@@ -91,7 +91,7 @@ func (p Piece) faultsByRow() iter.Seq[[]fault] {
 	}
 }
 
-func (p Piece) reject(f fault) operator.Reject {
+func (p portion) reject(f fault) operator.Reject {
 	reject := operator.Reject{Kind: operator.Undecodable, Err: f.err}
 	if p.rows.Origin.Records != nil {
 		reject.Place, reject.Record = p.rows.Origin.Record(f.row)
@@ -101,7 +101,7 @@ func (p Piece) reject(f fault) operator.Reject {
 
 // eventTimes returns the times of the records that have a good one, and their rows
 // unless that is all of them.
-func (p Piece) eventTimes(column int) (times []int64, rows []int32) {
+func (p portion) eventTimes(column int) (times []int64, rows []int32) {
 	times = p.rows.Columns[slices.Index(p.columns, column)].Ints()
 	if len(p.faults) == 0 {
 		return times, nil
@@ -110,9 +110,9 @@ func (p Piece) eventTimes(column int) (times []int64, rows []int32) {
 	return vector.Gather(times, rows), rows
 }
 
-// observe moves a partition's watermark past the piece, and notes in it what the
+// observe moves a partition's watermark past the portion, and notes in it what the
 // watermark was before each row.
-func (p *Piece) observe(tracker *window.Tracker, partition, column int) {
+func (p *portion) observe(tracker *window.Tracker, partition, column int) {
 	times, rows := p.eventTimes(column)
 	before := tracker.Observe(partition, times)
 	if before == nil {
