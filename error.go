@@ -16,6 +16,8 @@ type Error struct {
 	Detail, Hint string
 	// Position is the place in the SQL text, in bytes counted from 1, or 0.
 	Position int
+
+	cause error
 }
 
 // Error returns the message and the code.
@@ -27,10 +29,13 @@ func (e *Error) Error() string {
 	return text
 }
 
+// Unwrap returns the error of a connector or of the system behind e, or nil.
+func (e *Error) Unwrap() error { return e.cause }
+
 func publicError(err error) error {
 	var e *sql.Error
 	if !errors.As(err, &e) {
 		return err
 	}
-	return &Error{Code: string(e.Code), Message: e.Message, Detail: e.Detail, Hint: e.Hint, Position: int(e.Pos)}
+	return &Error{Code: string(e.Code), Message: e.Message, Detail: e.Detail, Hint: e.Hint, Position: int(e.Pos), cause: e.Unwrap()}
 }

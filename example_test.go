@@ -22,7 +22,7 @@ func check(err error) {
 
 func Example() {
 	ctx := context.Background()
-	db, err := streamsql.Open(streamsql.Options{})
+	db, err := streamsql.Open(ctx, streamsql.Options{})
 	check(err)
 	defer db.Close()
 
@@ -49,7 +49,7 @@ func Example() {
 
 func ExampleDB_Subscribe() {
 	ctx := context.Background()
-	db, err := streamsql.Open(streamsql.Options{})
+	db, err := streamsql.Open(ctx, streamsql.Options{})
 	check(err)
 	defer db.Close()
 	_, err = db.Exec(ctx, `CREATE TABLE stock (item TEXT PRIMARY KEY, units INT); INSERT INTO stock VALUES ('nut', 5), ('bolt', 7)`)
@@ -82,7 +82,7 @@ func ExampleDB_Subscribe() {
 
 func ExampleDB_AppendRecord() {
 	ctx := context.Background()
-	db, err := streamsql.Open(streamsql.Options{})
+	db, err := streamsql.Open(ctx, streamsql.Options{})
 	check(err)
 	defer db.Close()
 	_, err = db.Exec(ctx, `CREATE STREAM readings (celsius DOUBLE PRECISION)`)
@@ -109,7 +109,7 @@ func ExampleDB_AppendRecord() {
 func ExampleOptions_clock() {
 	var seconds atomic.Int64
 	ctx := context.Background()
-	db, err := streamsql.Open(streamsql.Options{Clock: func() time.Time { return time.Unix(seconds.Load(), 0) }})
+	db, err := streamsql.Open(ctx, streamsql.Options{Clock: func() time.Time { return time.Unix(seconds.Load(), 0) }})
 	check(err)
 	defer db.Close()
 	_, err = db.Exec(ctx, `

@@ -3,7 +3,7 @@
 // Declare streams and tables, define views over them in PostgreSQL's SQL, and the
 // views stay current as rows arrive:
 //
-//	db, err := streamsql.Open(streamsql.Options{})
+//	db, err := streamsql.Open(ctx, streamsql.Options{})
 //	...
 //	db.Exec(ctx, `
 //		CREATE STREAM clicks (page TEXT);
@@ -52,8 +52,12 @@ type DB struct {
 	session *engine.Session
 }
 
-// Open starts an empty database, which must be closed.
-func Open(o Options) (*DB, error) {
+// Open starts an empty database, which must be closed. The context covers only the
+// call.
+func Open(ctx context.Context, o Options) (*DB, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	config := engine.Config{Clock: o.Clock, Connectors: o.Connectors}
 	if o.Parallelism != 0 {
 		config.Tuning = exec.DefaultTuning(o.Parallelism)
@@ -69,8 +73,9 @@ func open(config engine.Config) (*DB, error) {
 	return &DB{engine: e, session: e.NewSession()}, nil
 }
 
-// Close stops all views, sinks and subscriptions. Execute FLUSH first to let sinks
-// finish. Closing twice does no harm.
+// Close stops all views, sinks and subscriptions. It first gives sinks ten seconds
+// to take the rows that were written to the DB, and returns an error if one does not.
+// It does not wait for files to be read; FLUSH does. Closing twice does no harm.
 func (db *DB) Close() error { return publicError(db.engine.Close()) }
 
 // Result is what [DB.Exec] did.
@@ -93,10 +98,7 @@ type Result struct {
 // the call returns or at its first SELECT or FLUSH.
 func (db *DB) Exec(ctx context.Context, statements string, args ...any) (Result, error) {
 	var result Result
-	params, err := bind(args)
-	if err == nil {
-		err = db.exec(ctx, statements, params, &result)
-	}
+	err := db.exec(ctx, statements, args, &result)
 	// What was created has to run, even if the caller has given up on the rest.
 	if startErr := db.engine.Start(context.WithoutCancel(ctx)); err == nil {
 		err = startErr
@@ -104,8 +106,25 @@ func (db *DB) Exec(ctx context.Context, statements string, args ...any) (Result,
 	return result, publicError(err)
 }
 
-func (db *DB) exec(ctx context.Context, statements string, params []*vector.Vector, result *Result) error {
-	for parsed, err := range sql.Statements(statements) {
+func (db *DB) exec(ctx context.Context, statements string, args []any, result *Result) error {
+	script := sql.Statements(statements)
+	var params []*vector.Vector
+	if len(args) > 0 {
+		// Arguments that no statement takes are a mistake, to be found before any runs.
+		all, used, err := parseAll(statements)
+		if err != nil {
+			return err
+		}
+		if params, err = bind(args, used); err != nil {
+			return err
+		}
+		script = func(yield func(sql.Parsed, error) bool) {
+			for len(all) > 0 && yield(all[0], nil) {
+				all = all[1:]
+			}
+		}
+	}
+	for parsed, err := range script {
 		if err == nil {
 			err = ctx.Err()
 		}
@@ -167,30 +186,37 @@ func (db *DB) AppendRecord(ctx context.Context, name string, record arrow.Record
 	return publicError(db.session.AppendRecord(ctx, name, record))
 }
 
-// prepare parses exactly one statement and converts its arguments.
-func prepare(text string, args []any) (sql.Parsed, []*vector.Vector, error) {
-	var only sql.Parsed
-	for parsed, err := range sql.Statements(text) {
+// parseAll returns a script's statements, and how many arguments they take.
+func parseAll(script string) (all []sql.Parsed, params int, _ error) {
+	for parsed, err := range sql.Statements(script) {
 		if err != nil {
-			return only, nil, err
+			return nil, 0, err
 		}
-		if only.Statement != nil {
-			return only, nil, sql.Errorf(sql.SyntaxError, "there is more than one statement").
-				At(parsed.Statement.Position()).WithHint("Run the others with Exec.")
-		}
-		only = parsed
+		all, params = append(all, parsed), max(params, parsed.Params)
 	}
-	if only.Statement == nil {
-		return only, nil, sql.Errorf(sql.SyntaxError, "there is no statement")
-	}
-	if len(args) > only.Params {
-		return only, nil, sql.Errorf(sql.UndefinedParameter, "the statement takes %d arguments, not %d", only.Params, len(args))
-	}
-	params, err := bind(args)
-	return only, params, err
+	return all, params, nil
 }
 
-func bind(args []any) ([]*vector.Vector, error) {
+// prepare parses exactly one statement and converts its arguments.
+func prepare(text string, args []any) (sql.Parsed, []*vector.Vector, error) {
+	all, used, err := parseAll(text)
+	switch {
+	case err != nil:
+		return sql.Parsed{}, nil, err
+	case len(all) == 0:
+		return sql.Parsed{}, nil, sql.Errorf(sql.SyntaxError, "there is no statement")
+	case len(all) > 1:
+		return sql.Parsed{}, nil, sql.Errorf(sql.SyntaxError, "there is more than one statement").
+			At(all[1].Statement.Position()).WithHint("Run the others with Exec.")
+	}
+	params, err := bind(args, used)
+	return all[0], params, err
+}
+
+func bind(args []any, used int) ([]*vector.Vector, error) {
+	if len(args) != used {
+		return nil, sql.Errorf(sql.UndefinedParameter, "the SQL takes %d arguments, not %d", used, len(args))
+	}
 	params := make([]*vector.Vector, len(args))
 	for i, arg := range args {
 		var err error

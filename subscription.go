@@ -11,7 +11,7 @@ import (
 // Subscription is a query's answer, followed by every change to it.
 //
 // It never slows a view. If more than 64 MB of changes go unread, it ends with an
-// error instead.
+// error instead. One that reads a connector's stream directly sets its own pace.
 type Subscription struct {
 	inner *engine.Subscription
 	zone  *time.Location

@@ -8,7 +8,7 @@ import (
 
 // Sink is an output.
 type Sink interface {
-	// Open starts writing.
+	// Open starts writing. The context covers only the call.
 	Open(ctx context.Context) (Writer, error)
 }
 

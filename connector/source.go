@@ -14,7 +14,7 @@ import (
 type Source interface {
 	// Bounded reports whether every partition comes to an end.
 	Bounded() bool
-	// Open starts a reading.
+	// Open starts a reading. The context lasts as long as the reading does.
 	Open(ctx context.Context, r Reading) (Reader, error)
 }
 
@@ -45,8 +45,10 @@ type Partition struct {
 type Reader interface {
 	// Partitions lists the partitions known so far. The list only grows.
 	Partitions() []Partition
-	// Next blocks until there is a chunk, and returns io.EOF after the last chunk
-	// of every partition. If it can without waiting, it reads the partition with
+	// Next blocks until there is a chunk, and returns io.EOF, not wrapped, after the
+	// last chunk of every partition.
+	//
+	// If it can without waiting, it reads the partition with
 	// the index lagging, whose event time is furthest behind.
 	Next(ctx context.Context, lagging int) (Chunk, error)
 	Close() error

@@ -22,6 +22,8 @@ type FlowConfig struct {
 	Source *source.Source
 	// Outbox gets the changes. Without one they are kept, as a view.
 	Outbox *Outbox
+	// Alone keeps the flow from sharing its reading of a source with others.
+	Alone bool
 	// Strict fails the flow at a bad record or row instead of rejecting that.
 	Strict bool
 	// Report is told of the rows that the flow leaves out.
@@ -42,7 +44,12 @@ type Flow struct {
 	order               []int
 	readsClock, onTimer bool
 
-	inbox []delivery
+	// attached says that the flow has been given its history, and catchingUp that it
+	// has not been through its inbox since.
+	attached, catchingUp bool
+
+	inbox inbox
+	now   int64
 	// progress is the input's, up to the inbox.
 	progress operator.Progress
 	// held is output that cannot be published yet, because it is only a part of what
@@ -58,22 +65,6 @@ type Flow struct {
 	rowsIn, lateRows int64
 	stepRows         int
 	latencies        latencies
-}
-
-// delivery is an atomic part of a flow's input: nobody sees the effects of only
-// some of it, even if it takes many steps.
-type delivery struct {
-	batches  []*vector.Batch
-	rows     int
-	progress operator.Progress
-	// err fails the flow after the rows.
-	err error
-	// epoch is the step in which the oldest of its causes entered the pipeline.
-	epoch uint64
-	// arrived is when that cause reached the engine, or zero for history.
-	arrived time.Time
-	// opening marks the history with which a flow starts.
-	opening bool
 }
 
 // NewFlow returns a flow that is not yet in a pipeline.
@@ -98,22 +89,51 @@ func NewFlow(c FlowConfig) *Flow {
 
 func (f *Flow) receive(d delivery) {
 	if f.isLive() {
-		d.rows = vector.CountRows(d.batches)
-		f.inbox = append(f.inbox, d)
+		f.inbox.add(d)
 	}
+}
+
+// attach makes the flow a reader of its store, with what that holds now as history.
+func (f *Flow) attach(at delivery) {
+	if s := f.Store; f.isLive() && !f.attached {
+		columns := f.dataflow.scan.Columns
+		f.open(delivery{
+			batches: slices.Collect(s.applied.Rows(columns)), progress: s.progress.Pick(columns), err: s.err,
+			epoch: at.epoch, now: at.now,
+		})
+		s.readers = append(s.readers, f)
+	}
+}
+
+func (f *Flow) open(history delivery) {
+	history.opening, f.attached, f.catchingUp = true, true, true
+	f.receive(history)
 }
 
 func (f *Flow) isLive() bool { return !f.ended && f.err == nil }
 
-func (f *Flow) isBusy() bool { return len(f.inbox) > 0 || f.unfinished }
+func (f *Flow) isBusy() bool { return !f.inbox.isEmpty() || f.unfinished }
 
 // isPast reports whether all input up to an epoch has had its effect.
 func (f *Flow) isPast(epoch uint64) bool {
-	return (f.held == nil || f.held.epoch > epoch) && (len(f.inbox) == 0 || f.inbox[0].epoch > epoch)
+	return f.attached && (f.held == nil || f.held.epoch > epoch) && (f.inbox.isEmpty() || f.inbox.deliveries[0].epoch > epoch)
 }
+
+// How much a new flow may fall behind its store before it holds up the other readers.
+const (
+	maxCatchUpRows       = 1 << 22
+	maxCatchUpDeliveries = 1 << 18
+)
 
 // isReady reports whether the flow and all that read it can take more input.
 func (f *Flow) isReady() bool {
+	if f.catchingUp && f.Store != nil {
+		later := f.inbox.rows
+		if !f.inbox.isEmpty() && f.inbox.deliveries[0].opening {
+			later -= f.inbox.deliveries[0].rows
+		}
+		return later < maxCatchUpRows && len(f.inbox.deliveries) < maxCatchUpDeliveries
+	}
 	return !f.isLive() || !f.isBusy() && f.hasRoom()
 }
 
@@ -124,27 +144,49 @@ func (f *Flow) hasRoom() bool {
 	return allReady(f.View.readers)
 }
 
-// canStep reports whether the flow has something to do and a place for the result.
-func (f *Flow) canStep() bool { return f.isLive() && (f.isBusy() || f.onTimer) && f.hasRoom() }
-
 func allReady(flows []*Flow) bool {
 	return !slices.ContainsFunc(flows, func(f *Flow) bool { return !f.isReady() })
 }
 
-// step runs the flow on up to the given number of rows, and returns how many.
-func (f *Flow) step(rows int, now int64, epoch uint64) int {
-	if f.held == nil {
-		f.held = &delivery{epoch: epoch}
-		if len(f.inbox) > 0 {
-			f.held.epoch, f.held.arrived = f.inbox[0].epoch, f.inbox[0].arrived
+// advance does the flow's part of a step, and returns how many rows it took.
+func (f *Flow) advance(s *stepState) (rows int) {
+	if up := f.upstream(); up != nil && !up.isLive() {
+		f.attach(delivery{now: s.now}) // no delivery will come to do it
+	}
+	if !f.isLive() || !f.attached || !f.hasRoom() {
+		return 0
+	}
+	if f.stepRows = f.limit(s.rows); f.isBusy() {
+		// The flow may have been holding back its input, or have more of its own.
+		rows, s.more = f.step(s), true
+	}
+	if f.onTimer && f.isLive() && !f.hasEarlierInput() {
+		f.now = max(f.now, s.now)
+		f.step(s)
+	}
+	f.catchingUp = f.catchingUp && f.isBusy()
+	return rows
+}
+
+// hasEarlierInput reports whether rows from before the step are still on their way.
+func (f *Flow) hasEarlierInput() bool {
+	for ; f != nil; f = f.upstream() {
+		if f.isBusy() || f.Store != nil && f.Store.backlogged {
+			return true
 		}
 	}
-	var input []*vector.Batch
-	whole := true
-	if !f.unfinished {
-		input, whole = f.take(rows)
-	}
-	o, err := f.dataflow.run(input, f.progress, now)
+	return false
+}
+
+// isTimed reports whether the flow, or one that reads it, reads the clock.
+func (f *Flow) isTimed() bool {
+	return f.readsClock || f.View != nil && slices.ContainsFunc(f.View.readers, (*Flow).isTimed)
+}
+
+// step runs the operators once, and returns on how many rows.
+func (f *Flow) step(s *stepState) int {
+	input, whole := f.take(s.epoch)
+	o, err := f.dataflow.run(input, f.progress, f.now)
 	if o.Failed+o.Late > 0 {
 		f.Report(o.Report)
 	}
@@ -152,46 +194,45 @@ func (f *Flow) step(rows int, now int64, epoch uint64) int {
 		err = o.failure()
 	}
 	if err != nil {
-		f.fail(err, epoch)
+		f.fail(err, s.epoch)
 		return 0
 	}
-	rows = vector.CountRows(input)
+	rows := vector.CountRows(input)
 	f.rowsIn, f.lateRows, f.unfinished = f.rowsIn+int64(rows), f.lateRows+o.Late, o.unfinished
-	if f.held.batches = append(f.held.batches, o.changes...); whole {
-		f.publish(o.progress, epoch)
+	// A snapshot is one output, however many windows it closes.
+	isSnapshot := f.Outbox != nil && !f.published
+	if f.held.batches = append(f.held.batches, o.changes...); whole && (!isSnapshot || !f.unfinished) {
+		f.publish(o.progress, s.epoch)
 	}
 	return rows
 }
 
-// take takes whole deliveries while they fit, or else a part of the first.
-func (f *Flow) take(rows int) (input []*vector.Batch, whole bool) {
-	if len(f.inbox) > 0 && f.inbox[0].rows > rows {
-		d := &f.inbox[0]
-		for d.rows -= rows; rows > 0; {
-			b := d.batches[0]
-			n := min(rows, b.Rows())
-			if input, rows = append(input, b.Slice(0, n)), rows-n; n < b.Rows() {
-				b = b.Dense()
-				d.batches[0] = b.Slice(n, b.Len)
-			} else {
-				d.batches = d.batches[1:]
-			}
+// take returns the step's input, and whether it ends with the end of a delivery.
+func (f *Flow) take(epoch uint64) (input []*vector.Batch, whole bool) {
+	if f.held == nil {
+		f.held = &delivery{epoch: epoch}
+		if !f.inbox.isEmpty() {
+			first := f.inbox.deliveries[0]
+			f.held.epoch, f.held.arrived, f.now = first.epoch, first.arrived, max(f.now, first.now)
 		}
-		return input, false
 	}
-	for last := false; !last && len(f.inbox) > 0 && f.inbox[0].rows <= rows; {
-		d := f.inbox[0]
-		f.inbox[0], f.inbox = delivery{}, f.inbox[1:]
-		input, rows = append(input, d.batches...), rows-d.rows
-		f.progress, f.held.err, last = d.progress, d.err, d.opening || d.err != nil
+	if f.unfinished || f.inbox.isEmpty() {
+		return nil, true
 	}
-	return input, true
+	input, last := f.inbox.take(f.stepRows, f.isTimed())
+	if last != nil {
+		f.progress, f.held.err, f.held.joining = last.progress, last.err, last.joining
+	}
+	return input, last != nil
 }
 
 // publish makes the held output visible.
 func (f *Flow) publish(progress operator.Progress, step uint64) {
 	held := f.held
-	out := delivery{batches: held.batches, progress: progress, epoch: held.epoch, arrived: held.arrived}
+	out := delivery{batches: held.batches, progress: progress, epoch: held.epoch, now: f.now, arrived: held.arrived}
+	if !f.unfinished {
+		out.joining = held.joining
+	}
 	if !f.Plan.AppendOnly || f.order != nil {
 		out.batches = result.Consolidate(out.batches, f.order)
 	}
@@ -222,7 +263,7 @@ func (f *Flow) publish(progress operator.Progress, step uint64) {
 
 // end stops a flow whose output is complete.
 func (f *Flow) end() {
-	f.ended, f.inbox, f.held, f.unfinished = true, nil, nil, false
+	f.ended, f.inbox, f.held, f.unfinished = true, inbox{}, nil, false
 	if f.Outbox != nil {
 		f.Outbox.end(io.EOF)
 	}
@@ -233,7 +274,7 @@ func (f *Flow) fail(err error, epoch uint64) {
 	if f.held != nil {
 		epoch = f.held.epoch
 	}
-	f.err, f.inbox, f.held, f.unfinished = err, nil, nil, false
+	f.err, f.inbox, f.held, f.unfinished = err, inbox{}, nil, false
 	if f.Outbox != nil {
 		f.Outbox.end(err)
 	} else {

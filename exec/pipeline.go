@@ -2,13 +2,10 @@ package exec
 
 import (
 	"context"
-	"errors"
-	"io"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -26,21 +23,16 @@ type Pipeline struct {
 	cancel  context.CancelFunc
 	stopped chan struct{}
 
-	mu          sync.Mutex
-	commits     []commit
-	commitBytes int
-	// drained is closed and replaced when commits leave the queue.
-	drained chan struct{}
-	// acknowledged counts all commits that were ever queued.
-	acknowledged uint64
-	latestTime   int64
-	arriving     []*task
+	mu sync.Mutex
+	// written lists the stores that have queued commits.
+	written    []*Store
+	latestTime int64
+	arriving   []*task
 
 	// These belong to the pipeline's goroutine.
 	flows      []*Flow // each after what it reads
 	readings   []*reading
 	tasks      []*task
-	admitted   uint64 // commits
 	epoch      uint64
 	controller controller
 	// behind says that input waited longer than the latency target.
@@ -52,7 +44,7 @@ func NewPipeline(workers int, clock func() int64) *Pipeline {
 	ctx, cancel := context.WithCancel(context.Background())
 	p := &Pipeline{
 		workers: workers, clock: clock, cancel: cancel,
-		woken: make(chan struct{}, 1), stopped: make(chan struct{}), drained: make(chan struct{}),
+		woken: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 	p.latestTime = clock()
 	go p.run(ctx)
@@ -137,13 +129,7 @@ func (p *Pipeline) step() *stepState {
 
 	began, rows := time.Now(), 0
 	for _, f := range p.flows {
-		if f.canStep() {
-			wasBehind := f.unfinished || len(f.inbox) > 0 && f.inbox[0].epoch < s.epoch
-			f.stepRows = f.limit(s.rows)
-			taken := f.step(f.stepRows, s.now, s.epoch)
-			// A flow that had a backlog may have been holding back its input.
-			s.more, rows = s.more || taken > 0 || f.isBusy() || wasBehind, max(rows, taken)
-		}
+		rows = max(rows, f.advance(s))
 		if f.isLive() && f.watchesClock() {
 			s.retryWithin(s.budget.SourceWait)
 		}
@@ -175,58 +161,4 @@ func (p *Pipeline) budget() planner.Budget {
 // watchesClock reports whether time alone can change the flow's answer.
 func (f *Flow) watchesClock() bool {
 	return f.onTimer || f.Store != nil && f.Store.idles || f.Source != nil && f.Source.IdleTimeout > 0
-}
-
-// admitCommits sets the step's clock and hands queued commits to their readers. It
-// returns how long the first has waited.
-func (p *Pipeline) admitCommits(s *stepState) (waited time.Duration) {
-	timed := slices.ContainsFunc(p.flows, func(f *Flow) bool { return f.readsClock })
-	p.mu.Lock()
-	if len(p.commits) == 0 {
-		p.tickIdleStreams()
-	}
-	queued := p.commits
-	if s.now = p.readClock(); len(queued) > 0 {
-		// Rows are processed as of when they were written, however long they wait.
-		s.now, waited = queued[0].now, time.Since(queued[0].arrived)
-	}
-	p.mu.Unlock()
-
-	n, rows, bytes, ready := 0, 0, 0, map[*Store]bool{}
-	for _, c := range queued {
-		if _, known := ready[c.store]; !known {
-			ready[c.store] = allReady(c.store.readers)
-		}
-		if !ready[c.store] || rows >= s.rows || timed && c.now-s.now > s.budget.SourceWait.Microseconds() {
-			break
-		}
-		d := delivery{batches: c.Changes, progress: c.progress, err: c.Err, epoch: s.epoch, arrived: c.arrived}
-		if errors.Is(c.Err, io.EOF) {
-			d.progress.Ended, d.err = true, nil
-		}
-		c.store.publish(c.version, d)
-		n, rows, bytes = n+1, rows+vector.CountRows(c.Changes), bytes+c.bytes
-	}
-	if n == 0 {
-		return 0
-	}
-	p.admitted += uint64(n)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	clear(p.commits[:n])
-	p.commits, p.commitBytes = p.commits[n:], p.commitBytes-bytes
-	s.more = s.more || len(p.commits) > 0
-	close(p.drained)
-	p.drained = make(chan struct{})
-	return waited
-}
-
-// tickIdleStreams lets the watermarks of silent streams follow the clock. The mutex
-// must be held.
-func (p *Pipeline) tickIdleStreams() {
-	for _, f := range p.flows {
-		if s := f.Store; s != nil && s.idles && f == s.readers[0] && s.tracker.Advance(p.readClock()) > s.watermark {
-			p.enqueue(commit{store: s})
-		}
-	}
 }

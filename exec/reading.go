@@ -78,9 +78,9 @@ func (r *reading) admit(s *stepState) (waited, retry time.Duration) {
 	for _, f := range r.flows {
 		columns := f.dataflow.scan.Columns
 		batches, err := d.Read(columns, f.Strict)
-		own := delivery{batches: batches, progress: d.Progress.Pick(columns), err: err, epoch: s.epoch, arrived: backlog.Since}
+		own := delivery{batches: batches, progress: d.Progress.Pick(columns), err: err, epoch: s.epoch, now: s.now, arrived: backlog.Since}
 		if err != nil {
-			own.progress = f.progress // the rest of the rows will never come
+			own.progress = f.inbox.progress // the rest of the rows will never come
 		}
 		f.receive(own)
 	}

@@ -44,7 +44,9 @@ func (p *Pipeline) Status(ctx context.Context, flows ...*Flow) ([]Status, error)
 	err := p.do(ctx, func() bool {
 		for _, f := range flows {
 			s := f.status()
-			s.QueuedRows += p.queuedFor(f.Store)
+			if f.Store != nil {
+				s.QueuedRows += p.queuedFor(f.Store)
+			}
 			s.Behind = p.behind && f.isLive() && s.QueuedRows > 0
 			all = append(all, s)
 		}
@@ -57,10 +59,8 @@ func (p *Pipeline) Status(ctx context.Context, flows ...*Flow) ([]Status, error)
 func (p *Pipeline) queuedFor(s *Store) (rows int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, c := range p.commits {
-		if c.store == s {
-			rows += vector.CountRows(c.Changes)
-		}
+	for _, c := range s.queue.commits {
+		rows += vector.CountRows(c.Changes)
 	}
 	return rows
 }
@@ -71,16 +71,11 @@ func (f *Flow) status() Status {
 		StepRows: f.stepRows, Operators: f.dataflow.operators(),
 	}
 	s.P50, s.P99 = f.latencies.percentiles()
-	for _, d := range f.inbox {
-		s.QueuedRows += d.rows
-	}
+	s.QueuedRows = f.inbox.rows
 	if r := f.reading; r != nil && r.feed != nil {
 		s.QueuedRows += r.feed.Backlog().Rows
 	}
-	root := f
-	for root.upstream() != nil {
-		root = root.upstream()
-	}
+	root := f.root()
 	if r := root.reading; r != nil && r.feed != nil {
 		s.Partitions = r.feed.Partitions()
 	}

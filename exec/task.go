@@ -4,7 +4,9 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
+	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/internal/vector"
 )
@@ -57,34 +59,32 @@ func (p *Pipeline) runTasks() bool {
 	return len(p.tasks) < before
 }
 
-// Add starts a flow on all that its input holds by now. A source is not read until
-// Start.
+// Add starts a flow, whose history is all that is acknowledged by now. It does not
+// wait for the flow to get that. A source is not read until Start.
 func (p *Pipeline) Add(ctx context.Context, f *Flow) error {
-	written := p.commitCount()
 	return p.do(ctx, func() bool {
-		if f.Store != nil && p.admitted < written {
-			return false
-		}
 		p.flows = append(p.flows, f)
-		opening := delivery{epoch: p.epoch, opening: true}
-		switch {
-		case f.Store != nil:
-			columns := f.dataflow.scan.Columns
-			opening.batches = slices.Collect(f.Store.applied.Rows(columns))
-			opening.progress, opening.err = f.Store.progress.Pick(columns), f.Store.err
-			f.Store.readers = append(f.Store.readers, f)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		switch root, now := f.root(), p.readClock(); {
+		case root.Store != nil:
+			p.enqueue(root.Store, commit{joining: f, now: now, arrived: time.Now()})
+		case root != f:
+			root.receive(delivery{joining: f, progress: root.inbox.progress, now: now})
 		case f.Source != nil:
 			p.join(f)
+			f.open(delivery{now: now})
 		default:
-			opening.batches, opening.progress.Ended = []*vector.Batch{f.dataflow.values}, true
+			f.open(delivery{batches: []*vector.Batch{f.dataflow.values}, progress: operator.Progress{Ended: true}, now: now})
 		}
-		f.receive(opening)
 		return true
 	})
 }
 
 func (p *Pipeline) join(f *Flow) {
-	i := slices.IndexFunc(p.readings, func(r *reading) bool { return r.source == f.Source && r.feed == nil && !r.done })
+	i := slices.IndexFunc(p.readings, func(r *reading) bool {
+		return r.source == f.Source && r.feed == nil && !r.done && !f.Alone && !r.flows[0].Alone
+	})
 	if i < 0 {
 		i, p.readings = len(p.readings), append(p.readings, &reading{source: f.Source})
 	}
@@ -144,89 +144,6 @@ func (p *Pipeline) Abandon(f *Flow, cause error) {
 	_ = p.do(context.Background(), func() bool { // as in Remove
 		f.fail(cause, p.epoch)
 		f.abandoned = true
-		return true
-	})
-}
-
-func (p *Pipeline) commitCount() uint64 {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.acknowledged
-}
-
-// Settle waits until the flows have seen every write that is acknowledged by now,
-// and all of their bounded sources. It returns the error of each, or nil.
-func (p *Pipeline) Settle(ctx context.Context, flows ...*Flow) ([]error, error) {
-	var (
-		written = p.commitCount()
-		epoch   uint64
-		errs    []error
-	)
-	err := p.do(ctx, func() bool {
-		if epoch == 0 {
-			if p.admitted < written || slices.ContainsFunc(flows, (*Flow).awaitsSource) {
-				return false
-			}
-			epoch = p.epoch
-		}
-		if slices.ContainsFunc(flows, func(f *Flow) bool { return !f.isSettled(epoch) }) {
-			return false
-		}
-		for _, f := range flows {
-			errs = append(errs, f.err)
-		}
-		return true
-	})
-	return errs, err
-}
-
-// upstream returns the flow whose view f reads, or nil.
-func (f *Flow) upstream() *Flow {
-	if f.Store == nil {
-		return nil
-	}
-	return f.Store.writer
-}
-
-func (f *Flow) awaitsSource() bool {
-	for ; f != nil && f.isLive(); f = f.upstream() {
-		if r := f.reading; r != nil && r.feed != nil && !r.done && r.source.Connector.Bounded() {
-			return true
-		}
-	}
-	return false
-}
-
-func (f *Flow) isSettled(epoch uint64) bool {
-	for ; f != nil && f.isLive(); f = f.upstream() {
-		if !f.isPast(epoch) {
-			return false
-		}
-	}
-	return true
-}
-
-// Drain waits until the reader of a flow's outbox is done with all that is in it by
-// now. It returns the flow's error as its first result.
-func (p *Pipeline) Drain(ctx context.Context, f *Flow) (failure, err error) {
-	written, _ := f.Outbox.Counts()
-	err = p.do(ctx, func() bool {
-		_, done := f.Outbox.Counts()
-		failure = f.err
-		return done >= written || f.abandoned
-	})
-	return failure, err
-}
-
-// Finish ends a flow's outbox well once the flow has settled.
-func (p *Pipeline) Finish(ctx context.Context, f *Flow) error {
-	if _, err := p.Settle(ctx, f); err != nil {
-		return err
-	}
-	return p.do(ctx, func() bool {
-		if f.isLive() {
-			f.end()
-		}
 		return true
 	})
 }

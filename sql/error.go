@@ -3,6 +3,7 @@ package sql
 import (
 	"errors"
 	"fmt"
+	"io"
 )
 
 // Pos is a place in the text that was parsed: a byte offset counted from 1.
@@ -20,6 +21,8 @@ type Error struct {
 	Detail  string
 	Hint    string
 	Pos     Pos
+
+	cause error
 }
 
 // Errorf returns an error with a formatted message.
@@ -38,8 +41,21 @@ func AsError(err error, code Code) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e
 	}
-	return &Error{Code: code, Message: err.Error()}
+	return Errorf(code, "%v", err).WithCause(err)
 }
+
+// WithCause returns e with an error for errors.Is to find in it. A failure must
+// never pass for the end of an input, so io.EOF is not kept.
+func (e *Error) WithCause(cause error) *Error {
+	out := *e
+	if out.cause = cause; errors.Is(cause, io.EOF) {
+		out.cause = io.ErrUnexpectedEOF
+	}
+	return &out
+}
+
+// Unwrap returns the cause, or nil.
+func (e *Error) Unwrap() error { return e.cause }
 
 // ErrorAt gives err a position unless it has one. It passes nil through.
 func ErrorAt(err error, pos Pos) error {

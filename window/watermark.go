@@ -16,6 +16,8 @@ type partition struct {
 	// or End while it has.
 	quietSince  int64
 	idle, ended bool
+	// unread says that rows may be waiting, so that silence means nothing.
+	unread bool
 }
 
 // NewTracker returns a tracker with no partitions, whose watermarks trail event
@@ -67,6 +69,10 @@ func (t *Tracker) CaughtUp(index int, now int64) {
 	t.partitions[index].quietSince = min(t.partitions[index].quietSince, now)
 }
 
+// SetUnread says whether a partition may have rows that are not observed yet. It is
+// not idle while it does.
+func (t *Tracker) SetUnread(index int, unread bool) { t.partitions[index].unread = unread }
+
 // EndPartition notes that a partition will give no more rows.
 func (t *Tracker) EndPartition(index int) { t.partitions[index].ended = true }
 
@@ -77,7 +83,7 @@ func (t *Tracker) Advance(now int64) int64 {
 	lowest, highestIdle, allIdleSince := End, Beginning, Beginning
 	for i := range t.partitions {
 		p := &t.partitions[i]
-		p.idle = !p.ended && t.idleTimeout > 0 && p.quietSince <= now-t.idleTimeout
+		p.idle = !p.ended && !p.unread && t.idleTimeout > 0 && p.quietSince <= now-t.idleTimeout
 		switch {
 		case p.idle:
 			highestIdle = max(highestIdle, p.watermark)

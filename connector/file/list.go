@@ -28,7 +28,7 @@ func listFiles(path string) ([]*regularFile, error) {
 		return nil, fileError(path, err)
 	}
 	if len(files) == 0 {
-		return nil, sql.Errorf(sql.UndefinedFile, "no files found at %q", path)
+		return nil, sql.Errorf(sql.UndefinedFile, "no files found at %q", path).WithCause(fs.ErrNotExist)
 	}
 	return files, nil
 }
@@ -96,7 +96,7 @@ func fileError(path string, err error) error {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		path, err = cause.Path, cause.Err
 	}
-	e := sql.Errorf(sql.IOError, "could not read %q: %v", path, err)
+	e := sql.Errorf(sql.IOError, "could not read %q: %v", path, err).WithCause(err)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		e.Code = sql.InsufficientPrivilege

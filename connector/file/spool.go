@@ -61,7 +61,7 @@ func (s *spool) readAt(ctx context.Context, p []byte, offset int64) (n int, last
 		case complete:
 			return 0, false, changed("piped input")
 		case ended != nil:
-			return 0, false, sql.Errorf(sql.IOError, "could not read piped input: %v", ended)
+			return 0, false, sql.Errorf(sql.IOError, "could not read piped input: %v", ended).WithCause(ended)
 		}
 		select {
 		case <-wake:

@@ -218,7 +218,7 @@ func (o *Operator) progress(in operator.Progress) operator.Progress {
 	}
 	*start = *end
 	for _, sh := range o.shares {
-		*start = min(*start, sh.(*sessionShare).earliestStart)
+		*start = min(*start, sh.(*sessionShare).earliestStart())
 	}
 	*start, *end = window.Shift(*start, -1), window.Shift(*end, 1)
 	return out

@@ -31,8 +31,8 @@ type sessionShare struct {
 	// comes due.
 	timers *state.Timers
 
-	// earliestStart is at or before the start of every session.
-	earliestStart int64
+	// starts has the start of every session, among starts that are out of date.
+	starts state.Heap
 }
 
 type session struct {
@@ -41,12 +41,13 @@ type session struct {
 	// into is the session that this one is part of: itself, until it is merged.
 	into  int32
 	shown bool
+	// inUse tells a session from a free slot.
+	inUse bool
 }
 
 func newSessionShare(e emitter) *sessionShare {
 	s := &sessionShare{
 		emitter: e, gap: e.closing.Window.Size, arrived: newGroups(e.layout, false), groups: state.NewTable(),
-		earliestStart: window.End,
 	}
 	s.lists = state.NewLists[int32](s.groups.Slots())
 	s.sessions, s.timers = state.NewColumn[session](&s.slots), state.NewTimers(&s.slots)
@@ -121,8 +122,10 @@ func (s *sessionShare) join(j *joining, group int32, span window.Span) int32 {
 		target = s.slots.New()
 		s.timers.Set(target, span.Last+s.gap)
 	}
-	*s.at(target) = session{Span: span, group: group, into: target}
-	s.earliestStart = min(s.earliestStart, span.First)
+	if old := s.at(target); !old.inUse || old.First != span.First {
+		s.starts.Push(state.Timed{Time: span.First, Slot: target})
+	}
+	*s.at(target) = session{Span: span, group: group, into: target, inUse: true}
 	for _, slot := range list[from:to] {
 		if slot != target {
 			s.at(slot).into, j.merged = target, append(j.merged, slot)
@@ -190,9 +193,7 @@ func (s *sessionShare) close(w *operator.Worker, watermark int64) {
 	s.show(w, closed)
 	s.forget(expired)
 	s.slots.Free(append(expired, merged...))
-	if len(expired) > 0 {
-		s.findEarliestStart()
-	}
+	s.tidyStarts()
 }
 
 // forget takes sessions, which are the earliest of their groups, off the lists.
@@ -216,11 +217,31 @@ func (s *sessionShare) forget(expired []int32) {
 	s.groups.Delete(emptied)
 }
 
-func (s *sessionShare) findEarliestStart() {
-	s.earliestStart = window.End
-	for _, group := range s.groups.All() {
-		s.earliestStart = min(s.earliestStart, s.at(s.lists.Get(group)[0]).First)
+// tidyStarts leaves a start that is up to date on top, and few that are not below.
+func (s *sessionShare) tidyStarts() {
+	isCurrent := func(start state.Timed) bool {
+		return s.at(start.Slot).inUse && s.at(start.Slot).into == start.Slot && s.at(start.Slot).First == start.Time
 	}
+	if all := s.starts; s.slots.Len() == 0 {
+		s.starts = nil
+	} else if len(all) > 2*s.slots.Len() {
+		s.starts = nil
+		for _, start := range all {
+			if isCurrent(start) {
+				s.starts.Push(start)
+			}
+		}
+	}
+	for len(s.starts) > 0 && !isCurrent(s.starts[0]) {
+		s.starts.Pop()
+	}
+}
+
+func (s *sessionShare) earliestStart() int64 {
+	if len(s.starts) == 0 {
+		return window.End
+	}
+	return s.starts[0].Time
 }
 
 func (s *sessionShare) size() (rows, bytes int) {

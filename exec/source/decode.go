@@ -2,7 +2,6 @@ package source
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -43,7 +42,7 @@ func (f *Feed) run(ctx context.Context) {
 		}
 	}
 	if err := guard(func() (err error) {
-		d.reader, err = f.source.Connector.Open(ctx, reading)
+		d.reader, err = f.source.connector.Open(ctx, reading)
 		return err
 	}); err != nil {
 		f.finish(f.enqueue(connector.Chunk{}, nil), portion{}, err)
@@ -66,6 +65,20 @@ func guard(f func() error) (err error) {
 		}
 	}()
 	return f()
+}
+
+// guardLocate makes a record that cannot be located one without a place.
+func guardLocate(locate func(int) (string, []byte)) func(int) (string, []byte) {
+	if locate == nil {
+		return nil
+	}
+	return func(row int) (place string, record []byte) {
+		_ = guard(func() error {
+			place, record = locate(row)
+			return nil
+		})
+		return place, record
+	}
 }
 
 func (d *decoding) work(ctx context.Context) {
@@ -96,17 +109,22 @@ func (d *decoding) fetch(ctx context.Context) *slot {
 	var (
 		chunk      connector.Chunk
 		partitions []connector.Partition
+		ended      bool
 	)
 	err := guard(func() (err error) {
 		chunk, err = d.reader.Next(ctx, d.lagging())
+		ended = err == io.EOF //nolint:errorlint // a failure may wrap it, as one of a lost connection does
 		if partitions = d.reader.Partitions(); err == nil && (chunk.Partition < 0 || chunk.Partition >= len(partitions)) {
 			err = fmt.Errorf("the connector gave a chunk of partition %d, which it does not list", chunk.Partition)
 		}
 		return err
 	})
+	if err != nil {
+		chunk = connector.Chunk{}
+	}
 	slot := d.enqueue(chunk, partitions)
 	if err != nil {
-		d.done = true
+		d.done, slot.ended = true, ended
 		d.finish(slot, portion{}, err)
 		return nil
 	}
@@ -115,9 +133,6 @@ func (d *decoding) fetch(ctx context.Context) *slot {
 
 func (d *decoding) decode(chunk connector.Chunk, c *completer) (portion, error) {
 	records, err := chunk.Decode()
-	if errors.Is(err, io.EOF) {
-		err = io.ErrUnexpectedEOF // io.EOF would pass for the end of the source
-	}
 	if err != nil {
 		return portion{}, err
 	}
@@ -125,7 +140,7 @@ func (d *decoding) decode(chunk connector.Chunk, c *completer) (portion, error) 
 		return portion{}, fmt.Errorf("the connector gave %d columns for %d", got, len(d.decoded))
 	}
 	b := vector.NewBatch(make([]*vector.Vector, len(c.Columns)), int(records.Batch.NumRows()))
-	b.Origin.Records = records.Locate
+	b.Origin.Records = guardLocate(records.Locate)
 	for i, column := range d.decoded {
 		if b.Columns[column], err = vector.FromArrow(records.Batch.Column(i), c.Columns[column].Type); err != nil {
 			return portion{}, inColumn(c.Columns[column].Name, err)
@@ -133,13 +148,16 @@ func (d *decoding) decode(chunk connector.Chunk, c *completer) (portion, error) 
 	}
 	var faults []fault
 	for _, f := range records.Faults {
+		if f.Row < 0 || f.Row >= b.Len || f.Err == nil {
+			return portion{}, fmt.Errorf("the connector gave a fault without a cause or a row: %+v", f)
+		}
 		if f.Column == connector.WholeRecord {
 			faults = append(faults, fault{f.Row, f.Column, f.Err})
 		} else if column := d.supplied[f.Column]; d.needed[column] {
 			faults = append(faults, fault{f.Row, column, inColumn(c.Columns[column].Name, f.Err)})
 		}
 	}
-	faults = c.complete(b, faults, d.source.Clock())
+	faults = c.complete(b, faults, d.source.clock())
 	return portion{rows: b.Pick(d.Columns), columns: d.Columns, faults: faults}, nil
 }
 
@@ -163,7 +181,7 @@ func (f *Feed) enqueue(chunk connector.Chunk, partitions []connector.Partition) 
 	return s
 }
 
-// finish fills a slot. An error ends the feed there, and io.EOF ends it well.
+// finish fills a slot. An error ends the feed there.
 func (f *Feed) finish(s *slot, part portion, err error) {
 	var latest []int64
 	if err == nil && f.Align && f.source.EventTime >= 0 {
@@ -192,6 +210,7 @@ func (f *Feed) awaitRoom(ctx context.Context) bool {
 	for ctx.Err() == nil {
 		f.mu.Lock()
 		full := f.isFull()
+		f.stalled = full
 		f.mu.Unlock()
 		if !full {
 			return true

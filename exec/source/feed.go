@@ -2,8 +2,6 @@ package source
 
 import (
 	"context"
-	"errors"
-	"io"
 	"slices"
 	"sync"
 	"time"
@@ -36,16 +34,17 @@ type Reading struct {
 // Feed is one reading of a source, from its start. One goroutine takes from it.
 type Feed struct {
 	Reading
-	source  *Source
-	opened  time.Time
-	cancel  context.CancelFunc
-	stopped chan struct{}
-	room    chan struct{}
+	source *Source
+	opened time.Time
+	cancel context.CancelFunc
+	room   chan struct{}
 
 	mu          sync.Mutex
 	queue       []*slot
 	queuedBytes int
 	partitions  []PartitionStatus
+	// stalled says that the decoders are waiting for room.
+	stalled bool
 	// tracker follows what has been taken, and fetched what has been decoded.
 	tracker, fetched *window.Tracker
 }
@@ -58,6 +57,8 @@ type slot struct {
 	part    portion
 	bytes   int
 	err     error
+	// ended says that err is the source's proper end.
+	ended bool
 }
 
 // Open starts a reading. A failure to do so is its first delivery.
@@ -67,25 +68,22 @@ func (s *Source) Open(r Reading) *Feed {
 	}
 	slices.Sort(r.Columns)
 	r.Columns = slices.Compact(r.Columns)
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(s.life)
 	f := &Feed{
-		Reading: r, source: s, opened: time.Now(), cancel: cancel, stopped: make(chan struct{}), room: make(chan struct{}, 1),
+		Reading: r, source: s, opened: time.Now(), cancel: cancel, room: make(chan struct{}, 1),
 		tracker: NewTracker(s.Definition, s.Options), fetched: window.NewTracker(0, 0),
 	}
 	s.mu.Lock()
-	s.latest = f
-	s.mu.Unlock()
-	go func() {
-		defer close(f.stopped)
-		f.run(ctx)
-	}()
+	defer s.mu.Unlock()
+	if s.latest = f; ctx.Err() == nil {
+		s.running.Go(func() { f.run(ctx) })
+	}
 	return f
 }
 
-// Close ends the reading and waits for its goroutines.
+// Close ends the reading. It does not wait for the connector, which may be slow.
 func (f *Feed) Close() {
 	f.cancel()
-	<-f.stopped
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.queue, f.queuedBytes = nil, 0
@@ -160,10 +158,10 @@ func (f *Feed) Take(rows int, now int64) Delivery {
 		ended  bool
 	)
 	f.mu.Lock()
-	f.tracker.Advance(now)
+	f.advance(now)
 	for len(f.queue) > 0 && !f.queue[0].arrived.IsZero() {
 		s := f.queue[0]
-		if ended = errors.Is(s.err, io.EOF); s.err != nil && !ended {
+		if ended = s.ended; s.err != nil && !ended {
 			d.Err = sql.AsError(s.err, sql.IOError)
 		}
 		if s.err != nil || d.Rows == rows && s.part.Len() > 0 {
@@ -174,7 +172,7 @@ func (f *Feed) Take(rows int, now int64) Delivery {
 		part := f.takeFrom(s, rows-d.Rows, now)
 		d.portions, d.Rows = append(d.portions, part), d.Rows+part.Len()
 	}
-	d.Progress = ProgressOf(f.source.Definition, f.tracker.Advance(now))
+	d.Progress = ProgressOf(f.source.Definition, f.advance(now))
 	d.Progress.Ended = ended
 	f.mu.Unlock()
 
@@ -186,6 +184,22 @@ func (f *Feed) Take(rows int, now int64) Delivery {
 		f.source.report(part, places[i].partition, places[i].first)
 	}
 	return d
+}
+
+// advance returns the source's watermark. A partition is not idle while it has rows
+// in the queue, nor while the queue is too full to look for any.
+func (f *Feed) advance(now int64) int64 {
+	if f.source.IdleTimeout > 0 {
+		for i := range f.partitions {
+			f.tracker.SetUnread(i, f.stalled)
+		}
+		for _, s := range f.queue {
+			if s.chunk.Decode != nil && s.err == nil && (s.arrived.IsZero() || s.part.Len() > 0) {
+				f.tracker.SetUnread(s.chunk.Partition, true)
+			}
+		}
+	}
+	return f.tracker.Advance(now)
 }
 
 // takeFrom takes records from the queue's first slot.
@@ -241,17 +255,25 @@ func (s *Source) Pull(columns []int, workers int) *Puller {
 	return p
 }
 
-// Next waits for as many records as it can get without waiting on the connector,
-// up to the given number.
+// Next waits for some records, and a little longer for up to the given number.
 func (p *Puller) Next(ctx context.Context, rows int) (Delivery, error) {
-	for {
-		if b := p.Backlog(); !b.Since.IsZero() && (!b.Growing || b.Rows >= rows) {
-			return p.Take(rows, p.source.Clock()), nil
+	const patience = 20 * time.Millisecond
+	for p.source.life.Err() == nil {
+		var enough <-chan time.Time
+		if b := p.Backlog(); !b.Since.IsZero() {
+			left := patience - time.Since(b.Since)
+			if !b.Growing || b.Rows >= rows || left <= 0 {
+				return p.Take(rows, p.source.clock()), nil
+			}
+			enough = time.After(left)
 		}
 		select {
 		case <-p.woken:
+		case <-enough:
+		case <-p.source.life.Done():
 		case <-ctx.Done():
 			return Delivery{}, ctx.Err()
 		}
 	}
+	return Delivery{}, context.Cause(p.source.life)
 }

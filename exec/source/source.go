@@ -5,6 +5,8 @@
 package source
 
 import (
+	"context"
+	"io"
 	"slices"
 	"sync"
 	"time"
@@ -31,22 +33,44 @@ type Options struct {
 type Source struct {
 	*planner.Definition
 	Options
-	Connector connector.Source
-	// Clock returns the time as a TIMESTAMPTZ.
-	Clock func() int64
-	// Report is told of each bad record once, however often it is read.
-	Report func(operator.Report)
+	connector     connector.Source
+	clock         func() int64
+	reportRejects func(operator.Report)
 
 	mu sync.Mutex
 	// reported holds how many records have been checked, for each column of each
 	// partition.
 	reported map[faultSite]int64
 	latest   *Feed
+	// life ends, with a cause, when the source is closed.
+	life    context.Context
+	end     context.CancelCauseFunc
+	running sync.WaitGroup
 }
 
 type faultSite struct {
 	partition string
 	column    int
+}
+
+// New returns the source that a connector supplies. The clock returns a TIMESTAMPTZ.
+// Report is told of each bad record once, however often it is read.
+func New(d *planner.Definition, o Options, c connector.Source, clock func() int64, report func(operator.Report)) *Source {
+	s := &Source{Definition: d, Options: o, connector: c, clock: clock, reportRejects: report, reported: map[faultSite]int64{}}
+	s.life, s.end = context.WithCancelCause(context.Background())
+	return s
+}
+
+// Close fails all readings with a cause, waits for them, and closes the connector.
+func (s *Source) Close(cause error) error {
+	s.mu.Lock()
+	s.end(cause)
+	s.mu.Unlock()
+	s.running.Wait()
+	if closer, ok := s.connector.(io.Closer); ok {
+		return guard(closer.Close)
+	}
+	return nil
 }
 
 // Supplied lists the columns of d that a connector supplies.
@@ -85,9 +109,6 @@ func (s *Source) report(p portion, partition string, first int64) {
 	}
 	var report operator.Report
 	s.mu.Lock()
-	if s.reported == nil {
-		s.reported = map[faultSite]int64{}
-	}
 	for faults := range p.faultsByRow() {
 		record, known := first+int64(faults[0].row), false
 		for _, f := range faults {
@@ -102,7 +123,7 @@ func (s *Source) report(p portion, partition string, first int64) {
 	}
 	s.mu.Unlock()
 	if report.Failed > 0 {
-		s.Report(report)
+		s.reportRejects(report)
 	}
 }
 

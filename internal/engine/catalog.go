@@ -40,7 +40,7 @@ func (o *object) root() *object {
 	return o
 }
 
-func (o *object) isUnbounded() bool { return o.source != nil && !o.source.Connector.Bounded() }
+func (o *object) isUnbounded() bool { return o.source != nil && !o.Bounded }
 
 func (o *object) String() string { return fmt.Sprintf("%s %q", o.Kind, o.Name) }
 

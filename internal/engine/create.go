@@ -13,7 +13,7 @@ import (
 
 // define runs a statement that changes the catalog.
 func (st *statement) define(ctx context.Context, s sql.Statement) error {
-	if len(st.Params) > 0 {
+	if st.usesParams {
 		// The statement's text has to be enough to make the object again.
 		return sql.Unsupported(s.Position(), "a parameter in a definition")
 	}
@@ -54,11 +54,12 @@ func (st *statement) claim(name sql.Name, ifNotExists bool) (bool, error) {
 
 // install adds an object to the catalog.
 func (st *statement) install(o *object) {
-	o.text, st.catalog = st.text, st.catalog.with(o)
-	st.Engine.catalog.Store(st.catalog)
+	// Whoever can see the object has to know that it needs starting.
 	if o.root().source != nil {
 		st.unstarted.Store(true)
 	}
+	o.text, st.catalog = st.text, st.catalog.with(o)
+	st.Engine.catalog.Store(st.catalog)
 }
 
 func (st *statement) createRelation(create *sql.CreateRelation) error {
@@ -77,6 +78,9 @@ func (st *statement) createRelation(create *sql.CreateRelation) error {
 	o := &object{Relation: &d.Relation, definition: d, options: opts.source(connected), connector: conn.Name}
 	if err := opts.refuse("retention"); err != nil {
 		return err
+	}
+	if d.Kind == sql.TableObject && o.options.MaxRate > 0 {
+		return sql.Unsupported(opts.posOf("max_rate"), "max_rate on a table")
 	}
 	if connected {
 		err = st.connect(o, conn, opts)
@@ -127,7 +131,7 @@ func (st *statement) connect(o *object, conn connector.Connector, opts options) 
 		return opts.place(err)
 	}
 	o.Bounded = src.Bounded()
-	o.source = &source.Source{Definition: o.definition, Options: o.options, Connector: src, Clock: st.now, Report: st.reporter(o.Name)}
+	o.source = source.New(o.definition, o.options, src, st.now, st.reporter(o.Name))
 	return nil
 }
 
@@ -147,9 +151,9 @@ func (st *statement) continuous(q *sql.Query, opts options) (*planner.Plan, quer
 	return plan, o, nil
 }
 
-// newFlow returns the flow of a plan, whose rejects go under the given name.
-func (st *statement) newFlow(name string, plan *planner.Plan, o queryOptions, outbox *exec.Outbox) *exec.Flow {
-	c := exec.FlowConfig{Plan: plan, Tuning: st.config.Tuning, Budget: o.budget, Outbox: outbox, Report: st.reporter(name)}
+// flowConfig describes the flow of a plan, whose rejects go under the given name.
+func (st *statement) flowConfig(name string, plan *planner.Plan, o queryOptions) exec.FlowConfig {
+	c := exec.FlowConfig{Plan: plan, Tuning: st.config.Tuning, Budget: o.budget, Report: st.reporter(name)}
 	if o.batchRows > 0 {
 		c.Tuning.StepRows = o.batchRows
 	}
@@ -158,7 +162,7 @@ func (st *statement) newFlow(name string, plan *planner.Plan, o queryOptions, ou
 			c.Source = input.source
 		}
 	}
-	return exec.NewFlow(c)
+	return c
 }
 
 func (st *statement) planView(create *sql.CreateView) (*planner.Plan, queryOptions, error) {
@@ -186,7 +190,7 @@ func (st *statement) createView(ctx context.Context, create *sql.CreateView) err
 		return err
 	}
 	o := &object{Relation: &planner.Relation{Name: create.Name.Name, Kind: sql.ViewObject, Shape: plan.Shape}}
-	o.flow, o.input = st.newFlow(o.Name, plan, opts, nil), st.catalog.inputOf(plan)
+	o.flow, o.input = exec.NewFlow(st.flowConfig(o.Name, plan, opts)), st.catalog.inputOf(plan)
 	o.store = o.flow.View
 	if err := st.pipeline.Add(ctx, o.flow); err != nil {
 		return err

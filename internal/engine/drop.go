@@ -1,9 +1,9 @@
 package engine
 
 import (
-	"io"
 	"slices"
 
+	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -45,21 +45,22 @@ func (st *statement) drop(d *sql.Drop) error {
 // release stops the work of an object that has left the catalog, and ends the
 // subscriptions to it.
 func (e *Engine) release(o *object) error {
-	dropped := sql.Errorf(sql.UndefinedTable, "%s was dropped", o)
+	var cause error = sql.Errorf(sql.UndefinedTable, "%s was dropped", o)
+	if e.life.Err() != nil {
+		cause = exec.ErrClosed
+	}
 	if o.flow != nil {
-		e.pipeline.Remove(o.flow, dropped)
+		e.pipeline.Remove(o.flow, cause)
 	}
 	if o.loader != nil {
-		o.loader.stop(dropped)
+		o.loader.stop(cause)
 	}
-	e.pipeline.Disconnect(o.store, o.source, dropped)
+	e.pipeline.Disconnect(o.store, o.source, cause)
 	if o.sink != nil {
 		return o.sink.stop()
 	}
 	if o.source != nil {
-		if closer, ok := o.source.Connector.(io.Closer); ok {
-			return closer.Close()
-		}
+		return o.source.Close(cause)
 	}
 	return nil
 }

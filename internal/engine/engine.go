@@ -78,10 +78,15 @@ func Open(c Config) (*Engine, error) {
 // now returns the clock's time as a TIMESTAMPTZ.
 func (e *Engine) now() int64 { return e.config.Clock().UnixMicro() }
 
-// Close stops all work. Sinks do not get what they have not been sent yet; see
-// Flush.
+// closingTime is how long Close waits for sinks.
+const closingTime = 10 * time.Second
+
+// Close gives sinks some time to take the writes that were acknowledged, and then
+// stops all work. What was read from a source can be read again, and is not waited
+// for.
 func (e *Engine) Close() (err error) {
 	e.closing.Do(func() {
+		err = e.drainWrites()
 		e.stop()
 		e.pipeline.Close()
 		e.defining <- struct{}{}
@@ -92,6 +97,29 @@ func (e *Engine) Close() (err error) {
 		}
 	})
 	return err
+}
+
+func (e *Engine) drainWrites() error {
+	ctx, cancel := context.WithTimeout(e.life, closingTime)
+	defer cancel()
+	var failure error
+	for _, o := range e.catalog.Load().objects {
+		if o.sink == nil || o.root().source != nil {
+			continue
+		}
+		_, err := e.pipeline.Settle(ctx, o.flow)
+		var sinkFailure error
+		if err == nil {
+			sinkFailure, err = e.pipeline.Drain(ctx, o.flow)
+		}
+		if err != nil {
+			sinkFailure = fmt.Errorf("it did not take all rows within %s", closingTime)
+		}
+		if failure == nil {
+			failure = o.failed(sinkFailure)
+		}
+	}
+	return failure
 }
 
 // lockCatalog lets one change to the catalog happen at a time.

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"io"
 	"sync"
 
 	"github.com/streamsql/streamsql/exec"
@@ -31,13 +30,11 @@ func (l *loader) start(life context.Context) {
 		ctx, l.cancel = context.WithCancelCause(life)
 		go func() {
 			defer close(l.stopped)
-			last := exec.Write{Err: io.EOF}
 			if l.err = l.load(ctx); ctx.Err() != nil {
 				l.err = context.Cause(ctx)
 				return
-			} else if l.err != nil {
-				last.Err = l.err
 			}
+			last := exec.Write{Last: l.err == nil, Err: l.err}
 			// This fails only if the table or the engine is on its way out.
 			_ = l.engine.pipeline.Write(ctx, l.table.store, func(*result.Version) (exec.Write, error) { return last, nil })
 		}()

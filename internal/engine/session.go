@@ -39,7 +39,9 @@ type statement struct {
 	planner.Context
 	catalog *catalog
 	text    string
-	notices []string
+	// usesParams says that the text has a $n.
+	usesParams bool
+	notices    []string
 }
 
 func (s *Session) newStatement(text string, params []*vector.Vector) *statement {
@@ -66,6 +68,7 @@ func (s *Session) Execute(ctx context.Context, parsed sql.Parsed, params []*vect
 		return nil, exec.ErrClosed
 	}
 	st := s.newStatement(parsed.Text, params)
+	st.usesParams = parsed.Params > 0
 	if r, err = st.execute(ctx, parsed.Statement); err != nil {
 		return nil, err
 	}

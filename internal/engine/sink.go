@@ -41,11 +41,16 @@ func (st *statement) createSink(ctx context.Context, create *sql.CreateSink) err
 	if err != nil {
 		return opts.place(err)
 	}
-	if w.writer, err = sink.Open(ctx); err != nil {
+	opening, opened := context.WithCancel(ctx)
+	defer opened()
+	defer context.AfterFunc(st.life, opened)()
+	if w.writer, err = sink.Open(opening); err != nil {
 		return opts.place(sql.AsError(err, sql.IOError))
 	}
 	o := &object{Relation: &planner.Relation{Name: config.Name, Kind: sql.SinkObject, Shape: plan.Shape}, connector: conn.Name, sink: w}
-	o.flow, o.input = st.newFlow(o.Name, plan, queryOpts, st.pipeline.NewOutbox(true)), st.catalog.inputOf(plan)
+	flow := st.flowConfig(o.Name, plan, queryOpts)
+	flow.Outbox = st.pipeline.NewOutbox(true)
+	o.flow, o.input = exec.NewFlow(flow), st.catalog.inputOf(plan)
 	if err := st.pipeline.Add(ctx, o.flow); err != nil {
 		return errors.Join(err, w.writer.Close())
 	}

@@ -73,8 +73,11 @@ func (st *statement) addSubscription(ctx context.Context, q *sql.Query) (*Subscr
 		name = input.Name
 	}
 	sub := &Subscription{Columns: plan.Columns, pipeline: st.pipeline, cancel: func() {}, left: plan.Limit}
-	sub.flow = st.newFlow(name, plan, opts, st.pipeline.NewOutbox(st.Script))
-	if sub.flow.Source != nil {
+	flow := st.flowConfig(name, plan, opts)
+	// A subscriber with a reading of its own slows nobody else by setting its pace.
+	flow.Alone = flow.Source != nil && !st.Script
+	flow.Outbox = st.pipeline.NewOutbox(st.Script || flow.Alone)
+	if sub.flow = exec.NewFlow(flow); flow.Source != nil {
 		st.unstarted.Store(true)
 	}
 	return sub, input, st.pipeline.Add(ctx, sub.flow)
