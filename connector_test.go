@@ -25,9 +25,12 @@ type recorder struct {
 	pending, committed []string
 }
 
+func (r *recorder) connector() connector.Connector {
+	return connector.Connector{Name: "recorder", NewSink: func(connector.SinkConfig) (connector.Sink, error) { return r, nil }}
+}
+
 func (r *recorder) open(t *testing.T) *DB {
-	sink := connector.Connector{Name: "recorder", NewSink: func(connector.SinkConfig) (connector.Sink, error) { return r, nil }}
-	return openTest(t, engine.Config{Connectors: []connector.Connector{sink}})
+	return openTest(t, engine.Config{Connectors: []connector.Connector{r.connector()}})
 }
 
 func (r *recorder) Open(context.Context) (connector.Writer, error) { return r, nil }

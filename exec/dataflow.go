@@ -43,6 +43,8 @@ type dataflow struct {
 	// stats goes from the last operator to the first.
 	stats      []*operator.Stats
 	aggregates []*aggregate.Operator
+	limits     []*operator.Limit
+	sorts      bool
 }
 
 func newDataflow(plan *planner.Plan, t Tuning) *dataflow {
@@ -72,9 +74,12 @@ func (d *dataflow) build(n planner.Node, next operator.Operator) {
 	case *planner.Window:
 		d.build(n.Input, operator.NewWindow(to("window"), n))
 	case *planner.Sort:
+		d.sorts = true
 		d.build(n.Input, operator.NewSort(to("sort"), n))
 	case *planner.Limit:
-		d.build(n.Input, operator.NewLimit(to("limit"), n))
+		l := operator.NewLimit(to("limit"), n)
+		d.limits = append(d.limits, l)
+		d.build(n.Input, l)
 	case *planner.Aggregate:
 		a := aggregate.New(n, next, aggregate.Config{NewStats: d.newStats, MinSample: d.tuning.MinSample})
 		d.aggregates = append(d.aggregates, a)
@@ -111,6 +116,17 @@ func (d *dataflow) run(input []*vector.Batch, p operator.Progress, now int64) (o
 	}
 	o.changes, o.progress, o.unfinished = d.output.Take(), d.output.Progress, d.step.Unfinished
 	return o, nil
+}
+
+// rewind undoes the latest step, if there is a LIMIT and nothing else has state.
+func (d *dataflow) rewind() bool {
+	if len(d.limits) == 0 || len(d.aggregates) > 0 || d.sorts {
+		return false
+	}
+	for _, l := range d.limits {
+		l.Rewind()
+	}
+	return true
 }
 
 // failure returns why an expression failed in the step, or nil if none did.

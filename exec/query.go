@@ -24,6 +24,8 @@ type Query struct {
 	stepRows int
 	progress operator.Progress
 	last     outcome
+	// inputErr comes after the rows that have been read.
+	inputErr error
 }
 
 // queryInput is where a Query's rows come from.
@@ -92,22 +94,53 @@ func (q *Query) step(ctx context.Context) (err error) {
 	if fixed := q.flow.tuning.StepRows; fixed > 0 {
 		q.stepRows = fixed
 	}
+	if q.inputErr != nil {
+		return q.inputErr
+	}
 	var rows []*vector.Batch
 	if !q.last.unfinished {
-		if rows, q.progress, err = q.input.next(ctx, q.stepRows); err != nil {
-			return err
-		}
+		rows, q.progress, q.inputErr = q.input.next(ctx, q.stepRows)
+		q.progress.Ended = q.progress.Ended && q.inputErr == nil
 		q.stepRows = min(2*q.stepRows, largestQueryStep)
 	}
 	if q.last, err = q.flow.run(rows, q.progress, q.now); err != nil {
 		return err
 	}
 	if err := q.last.failure(); err != nil {
-		return err
+		if !q.flow.rewind() {
+			return err
+		}
+		return q.runRowByRow(rows)
 	}
 	if q.last.Late > 0 {
 		q.report(q.last.Report)
 	}
+	return nil
+}
+
+// runRowByRow takes a failed step again, to find out whether LIMIT is reached before
+// the row that fails. Otherwise the size of steps would decide that.
+func (q *Query) runRowByRow(rows []*vector.Batch) (err error) {
+	// The first step has no rows, which is all that LIMIT 0 needs.
+	inputs := [][]*vector.Batch{nil}
+	for _, b := range rows {
+		for row := range b.Rows() {
+			inputs = append(inputs, []*vector.Batch{b.Slice(row, row+1)})
+		}
+	}
+	var output []*vector.Batch
+	for _, input := range inputs {
+		if q.last, err = q.flow.run(input, operator.Progress{}, q.now); err != nil {
+			return err
+		}
+		if err := q.last.failure(); err != nil {
+			return err
+		}
+		if output = append(output, q.last.changes...); q.last.progress.Ended {
+			break
+		}
+	}
+	q.last.changes, q.last.progress.Ended = output, q.last.progress.Ended || q.progress.Ended
 	return nil
 }
 

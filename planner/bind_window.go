@@ -3,6 +3,8 @@ package planner
 import (
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/expr"
 	"github.com/streamsql/streamsql/sql"
@@ -52,8 +54,7 @@ func (b *binder) window(call *sql.TableFunction) (Node, *scope, error) {
 	if err := s.windowTime(w, args["timecol"]); err != nil {
 		return nil, nil, err
 	}
-	// A session is keyed by its GROUP BY, so PARTITION BY only has to make sense.
-	if _, err := s.in("PARTITION BY").exprs(call.PartitionBy); err != nil {
+	if w.partitionBy, err = s.in("PARTITION BY").exprs(call.PartitionBy); err != nil {
 		return nil, nil, err
 	}
 	table := ""
@@ -138,15 +139,28 @@ func (b *binder) windowSpec(kind window.Kind, args map[string]sql.Expr) (window.
 	case args["time_zone"] == nil:
 		return spec, nil
 	}
-	name, err := b.constant(args["time_zone"], sql.Text.Type(), "time_zone")
+	zone, err := b.zone(args["time_zone"])
 	if err != nil {
-		return spec, err
+		return spec, sql.ErrorAt(err, args["time_zone"].Position())
 	}
-	if name.IsNull(0) {
-		return spec, sql.Errorf(sql.InvalidParameterValue, "time_zone must not be null").At(args["time_zone"].Position())
+	return spec.In(zone), nil
+}
+
+func (b *binder) zone(e sql.Expr) (*time.Location, error) {
+	v, err := b.constant(e, sql.Text.Type(), "time_zone")
+	if err != nil {
+		return nil, err
 	}
-	spec.Zone, err = value.LoadZone(string(name.AppendText(nil, 0, nil)))
-	return spec, sql.ErrorAt(err, args["time_zone"].Position())
+	if v.IsNull(0) {
+		return nil, sql.Errorf(sql.InvalidParameterValue, "time_zone must not be null")
+	}
+	name := string(v.AppendText(nil, 0, nil))
+	if strings.ContainsAny(name, "+-0123456789") && !strings.Contains(name, "/") {
+		return nil, sql.Errorf(sql.InvalidParameterValue, "time zone %q is ambiguous", name).
+			WithDetail("PostgreSQL counts such an offset to the west, and ISO 8601 to the east.").
+			WithHint("Name the zone, as in 'Asia/Kolkata', or move the windows with offset => INTERVAL '...'.")
+	}
+	return value.LoadZone(name)
 }
 
 func (b *binder) duration(e sql.Expr, what string) (int64, error) {
@@ -167,7 +181,7 @@ func (s *scope) windowTime(w *Window, arg sql.Expr) error {
 	if w.Kind == window.Session && !in.AppendOnly {
 		return sql.Unsupported(w.Pos, "SESSION over rows that can change")
 	}
-	time := Time{Kind: ProcessingTime}
+	advance := Time{Kind: ProcessingTime}
 	if call, ok := arg.(*sql.Call); ok && call.Name == "proctime" && len(call.Args) == 0 {
 		w.Time = Clock
 	} else {
@@ -179,18 +193,18 @@ func (s *scope) windowTime(w *Window, arg sql.Expr) error {
 			return sql.Errorf(sql.DatatypeMismatch, "the time of %s must be a timestamp column or proctime()", w.Kind).At(pos).
 				WithHint("A computed column can turn another value into a timestamp, and can carry the watermark.")
 		}
-		w.Time, time = e.Column, in.timeOf(e)
+		w.Time, advance = e.Column, in.timeOf(e)
 	}
 	switch {
 	case !s.continuous:
-	case time.Kind == ProcessingTime && !in.AppendOnly:
+	case advance.Kind == ProcessingTime && !in.AppendOnly:
 		return sql.Unsupported(pos, "processing time over rows that can change")
-	case time.Kind == ProcessingTime:
+	case advance.Kind == ProcessingTime:
 		w.Time, w.Lateness = Clock, 0
-	case time.Kind == NoTime && !in.Bounded:
+	case advance.Kind == NoTime && !in.Bounded:
 		name := sql.QuoteIdent(in.Columns[w.Time].Name)
 		return sql.Errorf(sql.InvalidObjectDefinition, "column %s has no watermark, so its windows would never close", name).At(pos).
-			WithHint("Declare the stream with WATERMARK FOR %[1]s AS %[1]s - INTERVAL '5 seconds', or use proctime().", name)
+			WithHint("Use a stream's column that has WATERMARK FOR in its declaration, a window's bound, or proctime().")
 	}
 	return nil
 }

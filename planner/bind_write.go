@@ -2,6 +2,7 @@ package planner
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/streamsql/streamsql/internal/expr"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -138,6 +139,7 @@ func (b *binder) literalColumn(cells []sql.Expr, t sql.Type) (*vector.Vector, bo
 			column.AppendNull()
 		case !ok,
 			l.Kind == sql.NumberLiteral && !t.Kind.IsNumber(),
+			l.Kind == sql.NumberLiteral && strings.Trim(l.Text, "0.") == "-", // a number has no sign of zero
 			l.Kind == sql.BooleanLiteral && t.Kind != sql.Boolean,
 			column.AppendText([]byte(l.Text), zone) != nil:
 			return nil, false

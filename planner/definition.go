@@ -145,8 +145,11 @@ func (d *Definition) defineKey(names []sql.Ident) (err error) {
 			WithHint("A stream only grows. Use CREATE TABLE for rows that replace each other.")
 	}
 	d.Key, err = d.columns(names)
-	for _, column := range d.Key {
-		d.Rules[column].NotNull = true
+	for i, column := range d.Key {
+		if d.Rules[column].NotNull = true; d.Columns[column].Type.Kind == sql.Interval {
+			return sql.Unsupported(names[i].Pos, "an interval in a primary key").
+				WithDetail("Intervals that are equal, such as 1 day and 24 hours, can be stored differently.")
+		}
 	}
 	return err
 }

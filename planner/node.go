@@ -58,6 +58,10 @@ type Window struct {
 	// added columns then hold the numbers of the row's first and last windows or,
 	// for sessions, its time divided by the gap and its time.
 	Panes bool
+
+	// partitionBy is Flink's way to key a session. It is good only until columns are
+	// pruned.
+	partitionBy []*expr.Expr
 }
 
 // Clock in place of a column stands for processing time.

@@ -87,6 +87,9 @@ func (b *binder) finish(root Node, limit int64) (*Plan, error) {
 	// What the query promises its readers is settled before it is rewritten.
 	shape := root.Shape()
 	root = rewrite(root, pushFilter, mergeProjects, sharePanes, keepTop)
+	if err := checkSessions(root); err != nil {
+		return nil, err
+	}
 	root = rewrite(root, lookUpKey)
 	root = pruneColumns(root)
 	root = rewrite(root, mergeProjects, dropIdentity)
@@ -95,9 +98,6 @@ func (b *binder) finish(root Node, limit int64) (*Plan, error) {
 	}
 	if !b.continuous {
 		root = settleOrder(root)
-	}
-	if err := checkSessions(root); err != nil {
-		return nil, err
 	}
 	return &Plan{Root: root, Shape: shape, Limit: limit}, nil
 }

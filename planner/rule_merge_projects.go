@@ -28,7 +28,7 @@ func mergeProjects(n Node) Node {
 // canInline reports whether exprs may take the place of the columns that e reads.
 // A chain of projections that each use a column twice would double at every step.
 func canInline(e *expr.Expr, exprs []*expr.Expr) bool {
-	const maxSize = 2000
+	const maxSize = 200
 	if e.Reads(func(column int) bool { return exprs[column].Volatile() }) {
 		return false
 	}

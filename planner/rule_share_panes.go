@@ -45,10 +45,24 @@ func sharePanes(n Node) Node {
 func checkSessions(root Node) error {
 	for _, w := range nodesOf[*Window](root) {
 		if w.Kind == window.Session && !w.Panes {
-			return sql.Errorf(sql.FeatureNotSupported, "SESSION needs a GROUP BY on window_start or window_end").At(w.Pos).
+			return sql.Errorf(sql.FeatureNotSupported, "SESSION needs a GROUP BY on its bounds, and cannot use them before that").At(w.Pos).
 				WithDetail("The bounds of a session cannot be used in WHERE, in aggregates or in other keys.").
-				WithHint("Group by the bounds, and use them in the select list or in HAVING.")
+				WithHint("Group by window_start and window_end, and use them in the select list or in HAVING.")
+		}
+	}
+	for _, a := range nodesOf[*Aggregate](root) {
+		w, ok := a.Input.(*Window)
+		if !ok || w.Kind != window.Session || len(w.partitionBy) == 0 {
+			continue
+		}
+		if keys, named := a.Keys[:len(a.Keys)-a.Bounds], mapped(w.partitionBy, canonical); !covers(keys, named) || !covers(named, keys) {
+			return sql.Unsupported(w.Pos, "a PARTITION BY that differs from the session's GROUP BY").
+				WithHint("A session is keyed by the columns of GROUP BY other than its bounds. Name the same ones in both.")
 		}
 	}
 	return nil
+}
+
+func covers(all, some []*expr.Expr) bool {
+	return !slices.ContainsFunc(some, func(e *expr.Expr) bool { return !slices.ContainsFunc(all, e.Equal) })
 }

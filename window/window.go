@@ -51,6 +51,22 @@ type Spec struct {
 	Zone *time.Location
 }
 
+// In returns s laid out on a zone's clock. Windows that start every hour or more
+// often keep their length when the clocks change, so they take only the zone's
+// offset, as it was at the start of 2025.
+func (s Spec) In(zone *time.Location) Spec {
+	period := s.Slide
+	if s.Kind == Cumulate {
+		period = s.Size
+	}
+	if period > time.Hour.Microseconds() {
+		s.Zone = zone
+	} else {
+		s.Offset = (s.Offset - offsetOf(time.Date(2025, 1, 1, 0, 0, 0, 0, zone))) % period
+	}
+	return s
+}
+
 // Grid numbers the windows of a Spec, other than sessions, in the order of their
 // ends. The windows that hold an instant are then a range of numbers, and so are
 // those for which a row is still on time.
@@ -109,6 +125,18 @@ func (g *Grid) Bounds(number int64) (start, end int64) {
 		start, end = FloorDiv(start, g.spec.Size)*g.spec.Size, start+g.spec.Slide
 	}
 	return g.clock.instant(start + g.spec.Offset), g.clock.instant(end + g.spec.Offset)
+}
+
+// Exists reports whether a window is one of its own. Where a zone's clocks skip
+// ahead, several share a bound, and only the longest of them counts.
+func (g *Grid) Exists(number int64) bool {
+	if g.spec.Zone == nil {
+		return true
+	}
+	start, end := g.Bounds(number)
+	_, previousEnd := g.Bounds(number - 1)
+	nextStart, _ := g.Bounds(number + 1)
+	return start < end && end != previousEnd && (start != nextStart || g.spec.Kind == Cumulate)
 }
 
 // StartWatermark turns a watermark that has closed windows by their ends into one

@@ -71,6 +71,9 @@ func (s *slidingShare) settle(w *operator.Worker) {
 		key := s.arrived.Key(slot)
 		first, last := windowsOf(key)
 		for k := first; k <= last && k < s.next && s.visible != nil; k++ {
+			if !s.grid.Exists(k) {
+				continue
+			}
 			start, end := s.grid.Bounds(k)
 			if late.add(slot, s.groupOf(key), start, end); len(late.from) == w.VectorRows {
 				s.addToVisible(w, s.arrived, late)
@@ -163,10 +166,10 @@ func (s *slidingShare) addToRunning(panes []int32, sign int64) []int32 {
 
 // closeWindow shows the running totals as window k.
 func (s *slidingShare) closeWindow(w *operator.Worker, k int64) {
-	start, end := s.grid.Bounds(k)
-	if start >= end {
-		return // the zone's clocks skipped it
+	if !s.grid.Exists(k) {
+		return
 	}
+	start, end := s.grid.Bounds(k)
 	keysOf := func(slots []int32) vector.Bytes {
 		keys := vector.MakeBytes(len(slots), 4*vector.IntKeyWidth*len(slots))
 		for _, slot := range slots {

@@ -7,28 +7,37 @@ import (
 	"github.com/streamsql/streamsql/planner"
 )
 
-type limit struct {
+// Limit is the operator for LIMIT and OFFSET.
+type Limit struct {
 	Output
 	input      *Collector
 	skip, left int64
+	// before is skip and left as they were before the latest step.
+	before [2]int64
 }
 
 // NewLimit returns an operator for LIMIT and OFFSET over input that is never
 // retracted. Its output ends as soon as it is complete.
-func NewLimit(out Output, n *planner.Limit) Operator {
-	l := &limit{Output: out, input: NewCollector(len(out.Stats.Workers)), skip: n.Offset, left: n.Count}
+func NewLimit(out Output, n *planner.Limit) *Limit {
+	l := &Limit{Output: out, input: NewCollector(len(out.Stats.Workers)), skip: n.Offset, left: n.Count}
 	if n.Count == planner.Unlimited {
 		l.left = math.MaxInt64
 	}
 	return l
 }
 
-func (l *limit) Push(w *Worker, b *vector.Batch) {
+// Push implements Operator.
+func (l *Limit) Push(w *Worker, b *vector.Batch) {
 	l.Begin(w, b)
 	l.input.Push(w, b)
 }
 
-func (l *limit) Finish(s *Step, p Progress) {
+// Rewind forgets the latest step.
+func (l *Limit) Rewind() { l.skip, l.left = l.before[0], l.before[1] }
+
+// Finish implements Operator.
+func (l *Limit) Finish(s *Step, p Progress) {
+	l.before = [2]int64{l.skip, l.left}
 	s.Serial(func(w *Worker) {
 		w.Charge(l.Stats)
 		for _, b := range l.input.Take() {

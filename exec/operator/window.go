@@ -125,7 +125,11 @@ func (o *windower) emit(w *Worker, b *vector.Batch, start, end []int64, keep fun
 }
 
 func (o *windower) withBounds(b *vector.Batch, start, end []int64) *vector.Batch {
-	return b.Replace(append(slices.Clip(b.Columns), vector.Of(o.boundType, start, nil), vector.Of(o.boundType, end, nil)))
+	out := b.Replace(append(slices.Clip(b.Columns), vector.Of(o.boundType, start, nil), vector.Of(o.boundType, end, nil)))
+	if o.judgesLateness {
+		out.Watermarks = nil // what one window has let through is late for no other
+	}
+	return out
 }
 
 // expand passes on a copy of each row for each of its windows.
@@ -136,12 +140,16 @@ func (o *windower) expand(w *Worker, b *vector.Batch, first, last []int64) {
 		starts, ends = make([]int64, 0, b.Len), make([]int64, 0, b.Len)
 		number       = window.Beginning
 		start, end   int64
+		exists       bool
 	)
 	for row := range b.Len {
 		for k := first[row]; k <= last[row]; k++ {
 			if k != number {
-				number = k
+				number, exists = k, grid.Exists(k)
 				start, end = grid.Bounds(k)
+			}
+			if !exists {
+				continue
 			}
 			if len(rows) == w.VectorRows {
 				o.Emit(w, o.withBounds(b.Take(rows), starts, ends))
@@ -166,7 +174,9 @@ func (o *windower) Finish(s *Step, p Progress) {
 	if o.node.Kind != window.Session {
 		start = o.grids[0].StartWatermark(end)
 	}
-	p = p.Pick(o.inputs)
+	if p = p.Pick(o.inputs); o.judgesLateness {
+		p.Watermarks[o.node.Time] = start // a row is no earlier than its window
+	}
 	p.Watermarks = append(p.Watermarks, start, end)
 	o.Next.Finish(s, p)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -39,6 +40,23 @@ func newCompleter(d *planner.Definition, o Options, needed []bool) *completer {
 	return c
 }
 
+// fillDefaults gives the NULLs of decoded columns their defaults. A record cannot
+// say DEFAULT as an INSERT can, and a field that it leaves out is NULL.
+func (c *completer) fillDefaults(b *vector.Batch, faults []fault, now int64) []fault {
+	for column, rules := range c.Rules {
+		v := b.Columns[column]
+		if rules.Default == nil || v == nil || v.Valid == nil {
+			continue
+		}
+		values, failures := expr.Compile(expr.Conditional(expr.OpCoalesce, expr.Column(column, v.Type), rules.Default)).Run(b, now)
+		b.Columns[column] = values[0]
+		for _, f := range failures {
+			faults = append(faults, fault{int(f.Row), column, inColumn(c.Columns[column].Name, f.Err)})
+		}
+	}
+	return faults
+}
+
 // complete takes a dense batch with a place for every column, nil where it is not
 // needed, and the faults of decoding. It returns all faults in the order of rows.
 func (c *completer) complete(b *vector.Batch, faults []fault, now int64) []fault {
@@ -60,6 +78,12 @@ func (c *completer) complete(b *vector.Batch, faults []fault, now int64) []fault
 			for row := range v.Valid.Nulls(b.Len) {
 				faults = append(faults, fault{row, column, c.nullError(column)})
 			}
+		}
+	}
+	for _, column := range c.Key {
+		// -0 and 0 are one key.
+		if f := function.Canonical(c.Columns[column].Type); f != nil {
+			b.Columns[column], _ = f.Apply(b.Columns[column:column+1], b.Len, now)
 		}
 	}
 	if c.EventTime >= 0 {

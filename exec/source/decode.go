@@ -157,7 +157,8 @@ func (d *decoding) decode(chunk connector.Chunk, c *completer) (portion, error) 
 			faults = append(faults, fault{f.Row, column, inColumn(c.Columns[column].Name, f.Err)})
 		}
 	}
-	faults = c.complete(b, faults, d.source.clock())
+	now := d.source.clock()
+	faults = c.complete(b, c.fillDefaults(b, faults, now), now)
 	return portion{rows: b.Pick(d.Columns), columns: d.Columns, faults: faults}, nil
 }
 

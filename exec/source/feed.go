@@ -216,7 +216,7 @@ func (f *Feed) takeFrom(s *slot, rows int, now int64) portion {
 	if p.Records += int64(part.Len()); !whole {
 		return part
 	}
-	p.Position, p.Read, p.Busy, p.Ended = s.chunk.Start, p.Read+s.chunk.Size, time.Since(f.opened), s.chunk.Last
+	p.Read, p.Busy, p.Ended = p.Read+s.chunk.Size, time.Since(f.opened), s.chunk.Last
 	if s.chunk.Last {
 		f.tracker.EndPartition(index)
 	} else if s.chunk.CaughtUp {

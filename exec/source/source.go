@@ -130,8 +130,6 @@ func (s *Source) report(p portion, partition string, first int64) {
 // PartitionStatus is how far a partition has been read.
 type PartitionStatus struct {
 	connector.Partition
-	// Position is the start of the latest chunk.
-	Position connector.Position
 	// Read is in the unit of Size.
 	Read, Records int64
 	// Busy is the time from the start of the reading to the latest chunk.

@@ -141,7 +141,7 @@ func (o options) query(noSalting bool) (queryOptions, error) {
 		budget:    planner.NewBudget(time.Duration(target) * time.Microsecond),
 		batchRows: o.Int("batch_rows", 0, 1, 1<<30),
 	}
-	if err := o.refuse("retention", "state_ttl", "pipeline"); err != nil {
+	if err := o.refuse("retention", "state_ttl", "pipeline", "history"); err != nil {
 		return q, err
 	}
 	return q, o.place(o.Err())

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"fmt"
+	"math"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -132,8 +134,10 @@ func (st *statement) set(s *sql.Set) error {
 		return err
 	}
 	zone := time.UTC
-	if !s.Reset {
-		var err error
+	// As in PostgreSQL, a bare number is hours east, unlike an offset in a zone's name.
+	if hours, err := strconv.ParseFloat(s.Value, 64); err == nil && math.Abs(hours) < 24 {
+		zone = value.FixedZone(int(hours * 3600))
+	} else if !s.Reset {
 		if zone, err = value.LoadZone(s.Value); err != nil {
 			return sql.ErrorAt(err, s.Name.Pos)
 		}

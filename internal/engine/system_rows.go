@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/streamsql/streamsql/exec"
@@ -133,7 +134,7 @@ func (st *statement) sourceRows(context.Context) (rows [][]any, _ error) {
 					lagSeconds = p.Busy.Seconds() * float64(left) / float64(p.Read)
 				}
 			}
-			position := nullIfEmpty(asText(string(p.Position)))
+			position := strconv.FormatInt(p.Records, 10)
 			rows = append(rows, []any{o.Name, asText(p.Name), position, lag, lagSeconds, speed, timestamp(p.Watermark), p.Idle})
 		}
 	}
