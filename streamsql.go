@@ -14,8 +14,9 @@
 // A query sees every write that has returned. [DB.Subscribe] follows one instead
 // of asking again. All data is in memory, and is gone after [DB.Close].
 //
-// This package and package connector are the supported API. The module's other
-// packages are stages of the engine, and may change in any release.
+// This package, package connector and the connectors under it are the supported
+// API. The module's other packages are stages of the engine, and may change in any
+// release.
 package streamsql
 
 import (

@@ -8,4 +8,6 @@
 // types of ast*.go. The comment on rewriter shows a skeleton; start there.
 //
 // It is a stage of the engine, not part of the supported Go API.
+//
+// It is a stage of the engine, not a supported API.
 package sql

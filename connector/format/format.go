@@ -5,6 +5,8 @@
 // of cells. The second knows the types and no syntax: it converts the table a
 // column at a time. So whether a record is malformed never depends on the columns
 // that are read, and a malformed record leaves nothing to undo.
+//
+// It is a stage of the engine, not a supported API.
 package format
 
 import (

@@ -6,6 +6,8 @@
 // midnight, and a TIMESTAMP[TZ] of microseconds since 1970-01-01 00:00 (UTC).
 //
 // It is a stage of the engine, not part of the supported Go API.
+//
+// It is a stage of the engine, not a supported API.
 package value
 
 // Lengths of time in microseconds.
