@@ -115,6 +115,24 @@ func chunkOf(partition int, faults []connector.Fault, seconds ...int64) connecto
 	}}
 }
 
+// Every step reads the clock, so the readings count the steps.
+func TestIdleInputDoesNotKeepThePipelineBusy(t *testing.T) {
+	for _, with := range []string{`connector = 'scripted', `, ``} {
+		var readings atomic.Int64
+		db := (&scripted{}).open(t, func() time.Time { return time.UnixMilli(readings.Add(1)) })
+		mustExec(t, db, `
+			CREATE STREAM s (ts TIMESTAMP, WATERMARK FOR ts AS ts) WITH (`+with+`idle_timeout = '1ms');
+			CREATE VIEW v WITH (latency_target = '1 hour') AS SELECT count(*) FROM s`)
+		if with == "" {
+			mustExec(t, db, `INSERT INTO s VALUES ('1970-01-01')`)
+		}
+		time.Sleep(100 * time.Millisecond)
+		if n := readings.Load(); n > 200 {
+			t.Errorf("WITH (%s...): the clock was read %d times with nothing to do", with, n)
+		}
+	}
+}
+
 func TestFaultyConnectorFailsItsQueriesOnly(t *testing.T) {
 	lost := errors.New("connection lost")
 	for want, s := range map[string]*scripted{

@@ -157,8 +157,11 @@ func (f *Flow) advance(s *stepState) (rows int) {
 		return 0
 	}
 	if f.stepRows = f.limit(s.rows); f.isBusy() {
-		// The flow may have been holding back its input, or have more of its own.
-		rows, s.more = f.step(s), true
+		// Input from an earlier step has been holding back more. This step's may be only
+		// a tick of the clock, which is no reason for another.
+		wasBehind := f.unfinished || f.inbox.deliveries[0].epoch < s.epoch
+		rows = f.step(s)
+		s.more = s.more || wasBehind || rows > 0 || f.isBusy()
 	}
 	if f.onTimer && f.isLive() && !f.hasEarlierInput() {
 		f.now = max(f.now, s.now)
