@@ -21,7 +21,6 @@ package streamsql
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -222,9 +221,7 @@ func bind(args []any, used int) ([]*vector.Vector, error) {
 	for i, arg := range args {
 		var err error
 		if params[i], err = vector.FromValue(arg); err != nil {
-			bad := *sql.AsError(err, sql.DatatypeMismatch)
-			bad.Message = fmt.Sprintf("parameter $%d: %s", i+1, bad.Message)
-			return nil, &bad
+			return nil, sql.AsError(err, sql.DatatypeMismatch).Prefixed("parameter $%d: ", i+1)
 		}
 	}
 	return params, nil

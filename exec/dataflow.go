@@ -100,11 +100,7 @@ type outcome struct {
 
 // run takes one step. After an error the operators' state is of no more use.
 func (d *dataflow) run(input []*vector.Batch, p operator.Progress, now int64) (o outcome, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = sql.Errorf(sql.InternalError, "internal error: %v", cause)
-		}
-	}()
+	defer sql.RecoverAs(&err)
 	for _, w := range d.step.Workers {
 		w.Now, w.Report = now, operator.Report{}
 	}

@@ -52,6 +52,7 @@ func (in *inbox) take(rows int, timed bool) (input []*vector.Batch, last *delive
 	if first.rows > rows {
 		return in.takePart(rows), nil
 	}
+	var taken delivery
 	for !in.isEmpty() {
 		d := in.deliveries[0]
 		if d.rows > rows || timed && d.now/value.Millisecond != first.now/value.Millisecond {
@@ -59,11 +60,11 @@ func (in *inbox) take(rows int, timed bool) (input []*vector.Batch, last *delive
 		}
 		in.deliveries[0], in.deliveries = delivery{}, in.deliveries[1:]
 		input, rows, in.rows = append(input, d.batches...), rows-d.rows, in.rows-d.rows
-		if first = d; d.opening || d.joining != nil || d.err != nil {
+		if taken = d; d.opening || d.joining != nil || d.err != nil {
 			break
 		}
 	}
-	return input, &first
+	return input, &taken
 }
 
 func (in *inbox) takePart(rows int) (input []*vector.Batch) {

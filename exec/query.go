@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"iter"
@@ -87,7 +88,7 @@ func (q *Query) Next(ctx context.Context) (*vector.Batch, error) {
 	return vector.NewBatch(b.Columns, b.Len), nil
 }
 
-func (q *Query) step(ctx context.Context) (err error) {
+func (q *Query) step(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -103,24 +104,27 @@ func (q *Query) step(ctx context.Context) (err error) {
 		q.progress.Ended = q.progress.Ended && q.inputErr == nil
 		q.stepRows = min(2*q.stepRows, largestQueryStep)
 	}
-	if q.last, err = q.flow.run(rows, q.progress, q.now); err != nil {
-		return err
-	}
-	if err := q.last.failure(); err != nil {
-		if !q.flow.rewind() {
-			return err
-		}
+	failure, err := q.run(rows, q.progress)
+	if failure != nil && q.flow.rewind() {
 		return q.runRowByRow(rows)
 	}
-	if q.last.Late > 0 {
+	return cmp.Or(failure, err)
+}
+
+// run runs the operators once. A failure is that of an expression.
+func (q *Query) run(rows []*vector.Batch, p operator.Progress) (failure, err error) {
+	if q.last, err = q.flow.run(rows, p, q.now); err != nil {
+		return nil, err
+	}
+	if failure = q.last.failure(); failure == nil && q.last.Late > 0 {
 		q.report(q.last.Report)
 	}
-	return nil
+	return failure, nil
 }
 
 // runRowByRow takes a failed step again, to find out whether LIMIT is reached before
 // the row that fails. Otherwise the size of steps would decide that.
-func (q *Query) runRowByRow(rows []*vector.Batch) (err error) {
+func (q *Query) runRowByRow(rows []*vector.Batch) error {
 	// The first step has no rows, which is all that LIMIT 0 needs.
 	inputs := [][]*vector.Batch{nil}
 	for _, b := range rows {
@@ -130,10 +134,7 @@ func (q *Query) runRowByRow(rows []*vector.Batch) (err error) {
 	}
 	var output []*vector.Batch
 	for _, input := range inputs {
-		if q.last, err = q.flow.run(input, operator.Progress{}, q.now); err != nil {
-			return err
-		}
-		if err := q.last.failure(); err != nil {
+		if err := cmp.Or(q.run(input, operator.Progress{})); err != nil {
 			return err
 		}
 		if output = append(output, q.last.changes...); q.last.progress.Ended {

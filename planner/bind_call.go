@@ -24,8 +24,7 @@ func (s *scope) call(c *sql.Call) (*expr.Expr, error) {
 		if err != nil {
 			return nil, err
 		}
-		types := mapped(args, func(e *expr.Expr) string { return e.Type.Kind.String() })
-		return nil, sql.Errorf(sql.UndefinedFunction, "function %s(%s) does not exist", c.Name, list(types)).
+		return nil, undefinedFunction(c, args).
 			Suggest(c.Name, slices.Concat(function.Names(), function.AggregateNames, []string{"coalesce"}))
 	case c.Star || c.Distinct || c.Filter != nil || len(c.OrderBy) > 0:
 		return nil, sql.Errorf(sql.WrongObjectType, "%s is not an aggregate function", c.Name)
@@ -33,6 +32,11 @@ func (s *scope) call(c *sql.Call) (*expr.Expr, error) {
 		return s.coalesce(c)
 	}
 	return s.applyTo(c.Name, c.Args...)
+}
+
+func undefinedFunction(c *sql.Call, args []*expr.Expr) *sql.Error {
+	types := mapped(args, func(e *expr.Expr) string { return e.Type.Kind.String() })
+	return sql.Errorf(sql.UndefinedFunction, "function %s(%s) does not exist", c.Name, list(types)).At(c.Pos)
 }
 
 // applyTo binds operands and applies a function or an operator to them.
@@ -113,9 +117,8 @@ func (s *scope) canCast(e *expr.Expr, t sql.Type, c function.Coercion) bool {
 func (s *scope) unify(branches []*expr.Expr, written []sql.Expr, construct string) ([]*expr.Expr, error) {
 	t, err := function.CommonType(mapped(branches, (*expr.Expr).Arg))
 	if err != nil {
-		mismatch := *sql.AsError(err, sql.DatatypeMismatch)
-		mismatch.Message = construct + " " + mismatch.Message
-		return nil, sql.ErrorAt(&mismatch, written[len(written)-1].Position())
+		mismatch := sql.AsError(err, sql.DatatypeMismatch).Prefixed("%s ", construct)
+		return nil, sql.ErrorAt(mismatch, written[len(written)-1].Position())
 	}
 	if t.Kind == sql.Unknown {
 		t = sql.Text.Type()

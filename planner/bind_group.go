@@ -235,7 +235,6 @@ func (s *scope) aggregateOf(c *sql.Call, arg *expr.Expr) (AggregateCall, error) 
 }
 
 func undefinedAggregate(c *sql.Call, args []*expr.Expr) error {
-	types := mapped(args, func(e *expr.Expr) string { return e.Type.Kind.String() })
-	return sql.Errorf(sql.UndefinedFunction, "function %s(%s) does not exist", c.Name, list(types)).At(c.Pos).
+	return undefinedFunction(c, args).
 		WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
 }

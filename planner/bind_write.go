@@ -53,11 +53,17 @@ func (c *Context) Insert(insert *sql.Insert, d *Definition, options Options) (*I
 	return bound, err
 }
 
+// Supplied lists the columns that a write or a connector supplies: all that are not
+// computed.
+func (d *Definition) Supplied() []int {
+	return slices.DeleteFunc(sequence(len(d.Columns)), func(c int) bool { return d.Rules[c].Computed != nil })
+}
+
 // Targets returns the columns that a write names or, if it names none, all that
 // can be written.
 func (d *Definition) Targets(names []sql.Ident) ([]int, error) {
 	if len(names) == 0 {
-		return slices.DeleteFunc(sequence(len(d.Columns)), func(c int) bool { return d.Rules[c].Computed != nil }), nil
+		return d.Supplied(), nil
 	}
 	targets, err := d.columns(names)
 	for i, column := range targets {

@@ -57,6 +57,14 @@ func (e *Error) WithCause(cause error) *Error {
 // Unwrap returns the cause, or nil.
 func (e *Error) Unwrap() error { return e.cause }
 
+// RecoverAs turns a panic into an error, so that a bug fails one query and not the
+// process. It has to be the deferred function itself.
+func RecoverAs(err *error) {
+	if cause := recover(); cause != nil {
+		*err = Errorf(InternalError, "internal error: %v", cause)
+	}
+}
+
 // ErrorAt gives err a position unless it has one. It passes nil through.
 func ErrorAt(err error, pos Pos) error {
 	if e, ok := errors.AsType[*Error](err); ok && e.Pos == 0 {
@@ -72,6 +80,13 @@ func (e *Error) At(pos Pos) *Error {
 	c := *e
 	c.Pos = pos
 	return &c
+}
+
+// Prefixed returns e with text before its message, such as the place of a bad value.
+func (e *Error) Prefixed(format string, args ...any) *Error {
+	out := *e
+	out.Message = fmt.Sprintf(format, args...) + e.Message
+	return &out
 }
 
 // WithDetail returns e with a detail: a full sentence that states a fact.

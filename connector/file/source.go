@@ -118,9 +118,7 @@ func (s *source) begin(ctx context.Context, in input) (*format.Decoder, position
 		}
 		decoder, skip, err := s.format.Begin(w.data(), w.last)
 		if err != nil {
-			named := *sql.AsError(err, sql.DataException)
-			named.Message = in.name() + ": " + named.Message
-			return nil, position{}, &named
+			return nil, position{}, sql.AsError(err, sql.DataException).Prefixed("%s: ", in.name())
 		}
 		if decoder != nil {
 			return decoder, w.start.after(w.data()[:skip]), nil

@@ -2,7 +2,6 @@ package source
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/streamsql/streamsql/connector"
@@ -26,12 +25,13 @@ type fault struct {
 type completer struct {
 	*planner.Definition
 	maxFuture int64
-	// programs has an entry for each computed column that is needed.
-	programs map[int]*expr.Program
+	// programs has an entry for each computed column that is needed, and defaults one
+	// for each column with a default, from when a record first lacks it.
+	programs, defaults map[int]*expr.Program
 }
 
 func newCompleter(d *planner.Definition, o Options, needed []bool) *completer {
-	c := &completer{Definition: d, maxFuture: o.MaxFuture, programs: map[int]*expr.Program{}}
+	c := &completer{Definition: d, maxFuture: o.MaxFuture, programs: map[int]*expr.Program{}, defaults: map[int]*expr.Program{}}
 	for column, rules := range d.Rules {
 		if needed[column] && rules.Computed != nil {
 			c.programs[column] = expr.Compile(rules.Computed)
@@ -48,7 +48,10 @@ func (c *completer) fillDefaults(b *vector.Batch, faults []fault, now int64) []f
 		if rules.Default == nil || v == nil || v.Valid == nil {
 			continue
 		}
-		values, failures := expr.Compile(expr.Conditional(expr.OpCoalesce, expr.Column(column, v.Type), rules.Default)).Run(b, now)
+		if c.defaults[column] == nil {
+			c.defaults[column] = expr.Compile(expr.Conditional(expr.OpCoalesce, expr.Column(column, v.Type), rules.Default))
+		}
+		values, failures := c.defaults[column].Run(b, now)
 		b.Columns[column] = values[0]
 		for _, f := range failures {
 			faults = append(faults, fault{int(f.Row), column, inColumn(c.Columns[column].Name, f.Err)})
@@ -94,9 +97,7 @@ func (c *completer) complete(b *vector.Batch, faults []fault, now int64) []fault
 }
 
 func inColumn(name string, err error) error {
-	e := *sql.AsError(err, sql.InvalidTextRepresentation)
-	e.Message = fmt.Sprintf("column %q: %s", name, e.Message)
-	return &e
+	return sql.AsError(err, sql.InvalidTextRepresentation).Prefixed("column %q: ", name)
 }
 
 func (c *completer) nullError(column int) error {

@@ -29,7 +29,7 @@ type decoding struct {
 }
 
 func (f *Feed) run(ctx context.Context) {
-	d := &decoding{Feed: f, needed: make([]bool, len(f.source.Columns)), supplied: Supplied(f.source.Definition)}
+	d := &decoding{Feed: f, needed: make([]bool, len(f.source.Columns)), supplied: f.source.Supplied()}
 	for _, column := range f.Columns {
 		if d.needed[column] = true; f.source.Rules[column].Computed != nil {
 			f.source.Rules[column].Computed.MarkColumns(d.needed)
@@ -59,11 +59,7 @@ func (f *Feed) run(ctx context.Context) {
 
 // guard turns a panic in a connector into an error.
 func guard(f func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = sql.Errorf(sql.InternalError, "internal error: %v", cause)
-		}
-	}()
+	defer sql.RecoverAs(&err)
 	return f()
 }
 

@@ -52,7 +52,7 @@ type Feed struct {
 // slot is a chunk's place in the queue.
 type slot struct {
 	chunk connector.Chunk
-	// arrived is zero until portion or err is set.
+	// arrived is zero until part or err is set.
 	arrived time.Time
 	part    portion
 	bytes   int

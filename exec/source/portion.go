@@ -1,7 +1,6 @@
 package source
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 	"sort"
@@ -48,9 +47,7 @@ func (p portion) read(columns []int, strict bool) (*vector.Batch, error) {
 	for _, f := range p.faults {
 		if f.spoils(columns) {
 			reject := p.reject(f)
-			err := *sql.AsError(reject.Err, sql.BadCopyFileFormat)
-			err.Message = fmt.Sprintf("%s: %s", reject.Place, err.Message)
-			return b.Slice(0, f.row), &err
+			return b.Slice(0, f.row), sql.AsError(reject.Err, sql.BadCopyFileFormat).Prefixed("%s: ", reject.Place)
 		}
 	}
 	return b, nil

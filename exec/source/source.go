@@ -73,17 +73,6 @@ func (s *Source) Close(cause error) error {
 	return nil
 }
 
-// Supplied lists the columns of d that a connector supplies.
-func Supplied(d *planner.Definition) []int {
-	var columns []int
-	for column, rules := range d.Rules {
-		if rules.Computed == nil {
-			columns = append(columns, column)
-		}
-	}
-	return columns
-}
-
 // NewTracker returns a tracker for the watermark of d.
 func NewTracker(d *planner.Definition, o Options) *window.Tracker {
 	if d.EventTime < 0 {

@@ -2,14 +2,12 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/streamsql/streamsql/exec"
-	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/internal/expr"
 	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -20,7 +18,7 @@ import (
 // Append inserts rows that have a Go value for each column that is not computed.
 func (s *Session) Append(ctx context.Context, name string, rows [][]any) error {
 	return s.append(ctx, name, func(st *statement, d *planner.Definition) (*vector.Batch, []int, error) {
-		targets := source.Supplied(d)
+		targets := d.Supplied()
 		columns := make([]planner.Column, len(targets))
 		for i, target := range targets {
 			columns[i] = d.Columns[target]
@@ -50,9 +48,7 @@ func (s *Session) AppendRecord(ctx context.Context, name string, record arrow.Re
 		for i := range names {
 			v, err := st.importColumn(record, i, d.Columns[targets[i]].Type)
 			if err != nil {
-				bad := *sql.AsError(err, sql.DatatypeMismatch)
-				bad.Message = fmt.Sprintf("column %q: %s", names[i].Name, bad.Message)
-				return nil, nil, &bad
+				return nil, nil, sql.AsError(err, sql.DatatypeMismatch).Prefixed("column %q: ", names[i].Name)
 			}
 			b.Columns = append(b.Columns, v)
 		}
@@ -101,7 +97,7 @@ func (st *statement) importColumn(record arrow.RecordBatch, i int, to sql.Type) 
 func (s *Session) append(
 	ctx context.Context, name string, convert func(*statement, *planner.Definition) (*vector.Batch, []int, error),
 ) (err error) {
-	defer recoverAs(&err)
+	defer sql.RecoverAs(&err)
 	if s.engine.life.Err() != nil {
 		return exec.ErrClosed
 	}

@@ -14,8 +14,7 @@ import (
 type object struct {
 	*planner.Relation
 	// text is the statement that made it.
-	text      string
-	connector string
+	text string
 
 	// A stream or table has a definition, and a store, a source or, for a table that
 	// a loader fills from its source, both.
@@ -49,9 +48,7 @@ func (o *object) failed(cause error) error {
 	if cause == nil {
 		return nil
 	}
-	err := *sql.AsError(cause, sql.IOError)
-	err.Message, err.Pos = fmt.Sprintf("%s has failed: %s", o, err.Message), 0
-	return &err
+	return sql.AsError(cause, sql.IOError).Prefixed("%s has failed: ", o).At(0)
 }
 
 // catalog is the objects at one moment, each after those that it reads.

@@ -75,7 +75,7 @@ func (st *statement) createRelation(create *sql.CreateRelation) error {
 	if err != nil {
 		return err
 	}
-	o := &object{Relation: &d.Relation, definition: d, options: opts.source(connected), connector: conn.Name}
+	o := &object{Relation: &d.Relation, definition: d, options: opts.source(connected)}
 	if err := opts.refuse("retention"); err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (st *statement) connect(o *object, conn connector.Connector, opts options) 
 	}
 	config := connector.SourceConfig{Name: o.Name, Metadata: map[int]string{}, TimeZone: st.Context.Zone.String(), Options: opts.Options}
 	var columns []planner.Column
-	for i, column := range source.Supplied(o.definition) {
+	for i, column := range o.definition.Supplied() {
 		if columns = append(columns, o.Columns[column]); o.definition.Rules[column].Metadata != "" {
 			config.Metadata[i] = o.definition.Rules[column].Metadata
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
 )
 
 // loader fills a table from its connector. A record replaces the row with its key.
@@ -42,7 +43,7 @@ func (l *loader) start(life context.Context) {
 }
 
 func (l *loader) load(ctx context.Context) (err error) {
-	defer recoverAs(&err)
+	defer sql.RecoverAs(&err)
 	const rowsPerWrite = 1 << 16
 	columns := make([]int, len(l.table.Columns))
 	for i := range columns {

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"time"
 
@@ -92,9 +91,7 @@ func batchOf(columns []planner.Column, rows [][]any, zone *time.Location) (*vect
 		builder := vector.NewBuilder(column.Type, len(rows))
 		for r, row := range rows {
 			if err := builder.AppendValue(row[i], converter); err != nil {
-				bad := *sql.AsError(err, sql.DatatypeMismatch)
-				bad.Message = fmt.Sprintf("row %d, column %q: %s", r+1, column.Name, bad.Message)
-				return nil, &bad
+				return nil, sql.AsError(err, sql.DatatypeMismatch).Prefixed("row %d, column %q: ", r+1, column.Name)
 			}
 		}
 		b.Columns = append(b.Columns, builder.Finish())

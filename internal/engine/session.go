@@ -65,7 +65,7 @@ func (st *statement) notice(format string, args ...any) {
 
 // Execute runs a statement. The result's rows, if it has any, must be closed.
 func (s *Session) Execute(ctx context.Context, parsed sql.Parsed, params []*vector.Vector) (r *Result, err error) {
-	defer recoverAs(&err)
+	defer sql.RecoverAs(&err)
 	if s.engine.life.Err() != nil {
 		return nil, exec.ErrClosed
 	}
@@ -79,13 +79,6 @@ func (s *Session) Execute(ctx context.Context, parsed sql.Parsed, params []*vect
 	}
 	r.Notices, r.Zone = st.notices, s.zone.Load()
 	return r, nil
-}
-
-// recoverAs makes a bug fail one statement instead of the process.
-func recoverAs(err *error) {
-	if cause := recover(); cause != nil {
-		*err = sql.Errorf(sql.InternalError, "internal error: %v", cause)
-	}
 }
 
 func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, error) {

@@ -47,7 +47,7 @@ func (st *statement) createSink(ctx context.Context, create *sql.CreateSink) err
 	if w.writer, err = sink.Open(opening); err != nil {
 		return opts.place(sql.AsError(err, sql.IOError))
 	}
-	o := &object{Relation: &planner.Relation{Name: config.Name, Kind: sql.SinkObject, Shape: plan.Shape}, connector: conn.Name, sink: w}
+	o := &object{Relation: &planner.Relation{Name: config.Name, Kind: sql.SinkObject, Shape: plan.Shape}, sink: w}
 	flow := st.flowConfig(o.Name, plan, queryOpts)
 	flow.Outbox = st.pipeline.NewOutbox(true)
 	o.flow, o.input = exec.NewFlow(flow), st.catalog.inputOf(plan)
@@ -122,7 +122,7 @@ func (w *sinkWriter) start(life context.Context, flow *exec.Flow) {
 
 // run returns io.EOF once the flow has ended and all of its output is committed.
 func (w *sinkWriter) run(ctx context.Context, outbox *exec.Outbox) (err error) {
-	defer recoverAs(&err)
+	defer sql.RecoverAs(&err)
 	// One commit covers the steps that came while the last was under way.
 	const mostRows = 1 << 20
 	for {
@@ -160,7 +160,7 @@ func (w *sinkWriter) write(ctx context.Context, out exec.Output) error {
 }
 
 func (w *sinkWriter) close() (err error) {
-	defer recoverAs(&err)
+	defer sql.RecoverAs(&err)
 	return w.writer.Close()
 }
 

@@ -31,7 +31,7 @@ type Step struct {
 
 // Subscribe follows a query, whether or not it says EMIT CHANGES.
 func (s *Session) Subscribe(ctx context.Context, q *sql.Query, params []*vector.Vector) (sub *Subscription, err error) {
-	defer recoverAs(&err)
+	defer sql.RecoverAs(&err)
 	return s.newStatement("", params).subscribe(ctx, q)
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
+	"github.com/streamsql/streamsql/window"
 )
 
 // unit is a field of a date, time or interval.
@@ -179,7 +180,7 @@ func timeFields(out []value.Decimal, v *vector.Vector, u unit, zone *value.Zone)
 		// The rows of a stream mostly share their date.
 		last, field := int64(0), dateField(0, u)
 		for i, t := range localize(v, zone) {
-			if date := floorDiv(t, value.Day); date != last {
+			if date := window.FloorDiv(t, value.Day); date != last {
 				last, field = date, dateField(date, u)
 			}
 			out[i] = value.DecimalFromInt(field)
@@ -222,11 +223,11 @@ func dateField(date int64, u unit) int64 {
 	case year:
 		return skipZero(int64(y))
 	case decade:
-		return floorDiv(int64(y), 10)
+		return window.FloorDiv(int64(y), 10)
 	case century:
-		return skipZero(floorDiv(int64(y)+99, 100))
+		return skipZero(window.FloorDiv(int64(y)+99, 100))
 	case millennium:
-		return skipZero(floorDiv(int64(y)+999, 1000))
+		return skipZero(window.FloorDiv(int64(y)+999, 1000))
 	case dayOfWeek:
 		return int64(value.Weekday(date))
 	case isoDayOfWeek:

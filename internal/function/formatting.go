@@ -7,6 +7,7 @@ import (
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
+	"github.com/streamsql/streamsql/window"
 )
 
 var formatting = []definition{
@@ -100,7 +101,7 @@ func parseTime(layout string) (zonedKernel, error) {
 		return fill(c, func(i int) (int64, error) {
 			if c.Result.Kind == sql.Date {
 				local, err := t.Parse(texts.At(i), nil)
-				return floorDiv(local, value.Day), err
+				return window.FloorDiv(local, value.Day), err
 			}
 			utc, err := t.Parse(texts.At(i), zone)
 			if err != nil {

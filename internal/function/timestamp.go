@@ -8,6 +8,7 @@ import (
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
+	"github.com/streamsql/streamsql/window"
 )
 
 var (
@@ -50,10 +51,7 @@ func (b *binding) zoneFor(t sql.Type) *time.Location {
 	return b.env.Zone
 }
 
-// floorDiv divides by a positive number, rounding down.
-func floorDiv(x, y int64) int64 { return x/y + (x%y)>>63 }
-
-// floorMod returns the remainder of floorDiv, which is never negative.
+// floorMod returns the remainder of window.FloorDiv, which is never negative.
 func floorMod(x, y int64) int64 {
 	r := x % y
 	return r + (r>>63)&y
@@ -95,7 +93,7 @@ func shiftCalendar(t, months, days int64, zone *value.Zone) (_ int64, ok bool) {
 		date, clock := value.SplitTimestamp(zone.ToLocal(t))
 		year, month, day := value.Civil(date)
 		months += int64(year*12 + month - 1)
-		year, month = int(floorDiv(months, 12)), int(floorMod(months, 12))+1
+		year, month = int(window.FloorDiv(months, 12)), int(floorMod(months, 12))+1
 		date, err := checkDate(value.FromCivil(year, month, min(day, value.DaysInMonth(year, month))))
 		if err != nil {
 			return 0, false
@@ -144,7 +142,7 @@ func ageBetween(c *Call, zone *value.Zone) *vector.Vector {
 }
 
 func ageToday(c *Call, zone *value.Zone) *vector.Vector {
-	x, midnight := localize(c.Args[0], zone), floorDiv(zone.ToLocal(c.Now), value.Day)*value.Day
+	x, midnight := localize(c.Args[0], zone), window.FloorDiv(zone.ToLocal(c.Now), value.Day)*value.Day
 	return fill(c, func(i int) (value.Interval, error) { return age(midnight, x[i]), nil })
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
+	"github.com/streamsql/streamsql/window"
 )
 
 // microsIn holds the length of the units that have a fixed one in local time.
@@ -43,7 +44,7 @@ func truncateTimestamps(u unit) zonedKernel {
 			return vector.Of(c.Result, out, c.Valid)
 		}
 		return fill(c, func(i int) (int64, error) {
-			date := truncateDate(floorDiv(zone.ToLocal(times[i]), value.Day), u)
+			date := truncateDate(window.FloorDiv(zone.ToLocal(times[i]), value.Day), u)
 			return checkTimestamp(zone.ToUTC(date * value.Day))
 		})
 	}
@@ -62,7 +63,7 @@ func truncateDate(date int64, u unit) int64 {
 		origin = 12 // centuries start in the year 1, but decades in the year 0
 	}
 	months -= floorMod(months-origin, monthsIn[u])
-	return value.FromCivil(int(floorDiv(months, 12)), int(floorMod(months, 12))+1, 1)
+	return value.FromCivil(int(window.FloorDiv(months, 12)), int(floorMod(months, 12))+1, 1)
 }
 
 func truncateIntervals(u unit) Kernel {
