@@ -278,3 +278,16 @@ func decodeStrings(data []byte, at []int64, t sql.Type, valid Bitmap) *Vector {
 	}
 	return OfBytes(t, out, valid)
 }
+
+// KeyLength returns how many bytes of a key its first values take, which have the
+// given types.
+func KeyLength(key []byte, types []sql.Type) (n int) {
+	for _, t := range types {
+		layout := LayoutOf(t)
+		if layout == BytesLayout && key[n] == valueMarker {
+			n += bytes.Index(key[n+1:], []byte{0, 1})
+		}
+		n += 1 + int(payloadWidths[layout])
+	}
+	return n
+}
