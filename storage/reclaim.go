@@ -1,0 +1,144 @@
+package storage
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+const (
+	// reclaimDelay lets Pebble first drop the tables that are wholly deleted, which
+	// costs no rewriting.
+	reclaimDelay = 100 * time.Millisecond
+	// maxRewrite is how many bytes may be rewritten to free one.
+	maxRewrite = 4
+	// tombstoneBytes is what it is worth to be rid of a checkpoint's tombstones, however
+	// little they delete.
+	tombstoneBytes = 32 << 10
+	// storedGarbageBytes is the size from which garbage is remembered across a restart.
+	storedGarbageBytes = 256 << 10
+)
+
+// garbage is what range deletions have made dead in one space or dropped object.
+type garbage struct {
+	span              // around all the ranges
+	bytes      int64  // an estimate
+	commits    int64  // that added to it
+	generation uint64 // of the first snapshot that cannot see it
+}
+
+// reclaimer compacts deleted ranges. Pebble by itself leaves a tombstone in L0 until
+// more is written on top of it, which may be never.
+type reclaimer struct {
+	wake signal
+
+	mu    sync.Mutex
+	queue []garbage // by generation; an element leaves once it has been dealt with
+}
+
+func (r *reclaimer) add(generation uint64, left []garbage) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, g := range left {
+		g.generation, g.commits = generation, 1
+		r.queue = append(r.queue, g)
+	}
+	r.wake.raise()
+}
+
+// worthStoring returns the garbage, queued or new, that the next Open should know of.
+func (r *reclaimer) worthStoring(left []garbage) []garbage {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Concat(r.queue, left), func(g garbage) bool { return g.bytes < storedGarbageBytes })
+}
+
+// measureGarbage estimates what the ordered spans hold, from a sample if they are many.
+func (f *Folder) measureGarbage(spans []span) garbage {
+	g := garbage{span: spans[0].hull(spans[len(spans)-1])}
+	stride := 1 + len(spans)/64
+	for i := 0; i < len(spans); i += stride {
+		g.bytes += int64(stride) * f.spanBytes(spans[i])
+	}
+	return g
+}
+
+// ripeGarbage returns the front of the queue that no snapshot can see.
+func (f *Folder) ripeGarbage() []garbage {
+	f.mu.Lock()
+	oldest := f.snapshots[0].generation
+	f.mu.Unlock()
+	r := &f.reclaimer
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	n := 0
+	for n < len(r.queue) && r.queue[n].generation <= oldest {
+		n++
+	}
+	return slices.Clone(r.queue[:n])
+}
+
+// reclaim runs until ctx ends.
+func (f *Folder) reclaim(ctx context.Context) {
+	r := &f.reclaimer
+	// Garbage that is not yet worth a compaction adds up here, by space.
+	saved := map[string]garbage{}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.wake:
+		}
+		if len(f.ripeGarbage()) == 0 {
+			continue
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(reclaimDelay):
+		}
+		ripe := f.ripeGarbage()
+		var grown []string
+		for _, g := range ripe {
+			space := string(g.from[:spacePrefixLen])
+			if old, ok := saved[space]; ok {
+				g = garbage{span: g.hull(old.span), bytes: g.bytes + old.bytes, commits: g.commits + old.commits}
+			}
+			saved[space] = g
+			grown = append(grown, space)
+		}
+		slices.Sort(grown)
+		for _, space := range slices.Compact(grown) {
+			g := saved[space]
+			if !f.worthCompacting(g) {
+				continue
+			}
+			// The folder has stopped if this fails.
+			if f.Err() != nil || f.db.Compact(ctx, g.from, g.to, false) != nil {
+				return
+			}
+			delete(saved, space)
+		}
+		r.mu.Lock()
+		r.queue = slices.Delete(r.queue, 0, len(ripe))
+		r.mu.Unlock()
+	}
+}
+
+func (f *Folder) worthCompacting(g garbage) bool {
+	levels, err := f.db.SSTables(pebble.WithKeyRangeFilter(g.from, g.to))
+	if err != nil {
+		return false
+	}
+	var read int64
+	for _, tables := range levels {
+		for _, t := range tables {
+			read += int64(t.Size)
+		}
+	}
+	dead := min(g.bytes, f.spanBytes(g.span)) // some may have gone since it was measured
+	return read-dead <= maxRewrite*(dead+g.commits*tombstoneBytes)
+}

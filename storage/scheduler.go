@@ -1,0 +1,97 @@
+package storage
+
+import (
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// scheduler lets a fixed number of compactions run at once, and none after the folder
+// has stopped. Pebble's own would retry a failing compaction without pause.
+//
+// It is also the handle of each compaction that it lets run.
+type scheduler struct {
+	stopped func() bool
+	running chan struct{} // has an element for each compaction
+	wake    signal
+	done    chan struct{}
+	granter sync.WaitGroup
+	// unregister may be called twice, because a failed pebble.Open does not call it.
+	unregister func()
+}
+
+func newScheduler(limit int, stopped func() bool) *scheduler {
+	s := &scheduler{
+		stopped: stopped,
+		running: make(chan struct{}, limit),
+		wake:    newSignal(),
+		done:    make(chan struct{}),
+	}
+	s.unregister = sync.OnceFunc(func() { close(s.done) })
+	return s
+}
+
+func (s *scheduler) Register(_ int, db pebble.DBForCompaction) {
+	s.granter.Go(func() {
+		for {
+			select {
+			case <-s.done:
+				return
+			case <-s.wake:
+			}
+			for s.acquire() {
+				if !db.Schedule(s) {
+					<-s.running
+					break
+				}
+			}
+		}
+	})
+}
+
+func (s *scheduler) Unregister() {
+	s.unregister()
+	s.granter.Wait()
+}
+
+func (s *scheduler) TrySchedule() (bool, pebble.CompactionGrantHandle) {
+	if s.acquire() {
+		return true, s
+	}
+	s.wake.raise() // the granter may hold a slot that it is about to give back
+	return false, nil
+}
+
+func (s *scheduler) acquire() bool {
+	if s.stopped() {
+		return false
+	}
+	select {
+	case s.running <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s *scheduler) Done() {
+	<-s.running
+	s.wake.raise()
+}
+
+func (*scheduler) UpdateGetAllowedWithoutPermission()                {}
+func (*scheduler) Started()                                          {}
+func (*scheduler) MeasureCPU(pebble.CompactionGoroutineKind)         {}
+func (*scheduler) CumulativeStats(pebble.CompactionGrantHandleStats) {}
+
+// signal wakes one goroutine. Raising it never blocks, and is never lost.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
