@@ -59,9 +59,8 @@ func (f *Folder) commit(c Checkpoint) error {
 	if err != nil {
 		return err
 	}
-	// The head sorts first but is written last, since it lists the garbage.
-	h := head{cut: c.Cut, manifestLen: uint64(len(c.Manifest)), garbage: f.reclaimer.worthStoring(left)}
-	if _, err := f.stageChanges(s, []change{sectionChange(headSection(h, c.Manifest))}); err != nil {
+	// This sorts before the rest, so it can be a table of its own.
+	if _, err := f.stageChanges(s, []change{sectionChange(f.reclaimer.section(left))}); err != nil {
 		return err
 	}
 	if err := f.awaitCompactions(); err != nil {
@@ -94,7 +93,7 @@ func sectionChange(s Section) change {
 	return change{span: s.Space.span(nil, nil), space: s.Space, write: s.Write}
 }
 
-// orderChanges checks a checkpoint, and returns its changes in key order.
+// orderChanges checks a checkpoint, and returns its changes, with its head, in key order.
 func orderChanges(c Checkpoint) ([]change, error) {
 	changes := make([]change, 0, len(c.Sections)+len(c.Dropped))
 	for _, s := range c.Sections {
@@ -112,7 +111,9 @@ func orderChanges(c Checkpoint) ([]change, error) {
 			return nil, fmt.Errorf("a checkpoint changes space %v twice", c.space)
 		}
 	}
-	return changes, nil
+	// The head shares a table with the small sections, which so overlaps the one before
+	// it. Otherwise ascending keys would leave a tiny table at the bottom each time.
+	return slices.Insert(changes, 0, sectionChange(headSection(c))), nil
 }
 
 // stageChanges writes ordered changes to tables, and returns the garbage that they make.

@@ -119,13 +119,14 @@ func (f *Folder) load(o *pebble.Options) error {
 	if err := removeStaged(f.fs, f.guard.dir); err != nil {
 		return err
 	}
-	if f.db, err = f.openPebble(f.guard.dir, o); err != nil {
+	if err := f.openState(o); err != nil {
 		return err
 	}
 	if f.manifest, err = f.readManifest(h); err != nil {
 		return err
 	}
-	if err := f.failure.err(); err != nil {
+	left, err := f.readGarbage()
+	if err != nil {
 		return err
 	}
 	if whole {
@@ -136,16 +137,16 @@ func (f *Folder) load(o *pebble.Options) error {
 	if err != nil {
 		return err
 	}
-	f.start(h, o)
+	f.cut = h.cut
+	f.start(o, left)
 	return nil
 }
 
 // start puts the folder into service.
-func (f *Folder) start(h head, o *pebble.Options) {
-	f.cut = h.cut
+func (f *Folder) start(o *pebble.Options, left []garbage) {
 	f.tableOptions = o.MakeWriterOptions(0, f.db.TableFormat())
 	f.close = sync.OnceValue(f.shutDown)
-	f.publish(h.garbage)
+	f.publish(left)
 	ctx, cancel := context.WithCancel(context.Background())
 	f.cancel = cancel
 	f.users.Go(func() { f.reclaim(ctx) })

@@ -26,6 +26,9 @@ type guardFS struct {
 	failure *latch
 	// closing refuses writes to tables, which cuts commits and compactions short.
 	closing *atomic.Bool
+	// opening reports failed and refused changes as made, because pebble.Open would
+	// retry its flush for ever. The opener must look at the latch.
+	opening atomic.Bool
 	noSync  bool
 }
 
@@ -37,19 +40,24 @@ func (g *guardFS) frozen(name string) bool { return g.failure.err() != nil && g.
 
 // change makes a change whose failure stops the folder.
 func (g *guardFS) change(op, name string, do func() error) error {
-	if g.frozen(name) {
-		return errRefused
+	if !g.guards(name) {
+		return withPath(op, name, do())
 	}
-	err := withPath(op, name, do())
-	if err != nil && g.guards(name) {
-		_ = g.failure.trip(err)
+	err := errRefused
+	if g.failure.err() == nil {
+		if err = withPath(op, name, do()); err != nil {
+			_ = g.failure.trip(err)
+		}
+	}
+	if g.opening.Load() {
+		return nil
 	}
 	return err
 }
 
 func (g *guardFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	var f vfs.File
-	err := g.change("create", name, func() (err error) {
+	err := g.change("create", name, func() error {
 		// Pebble syncs the directory once for a new MANIFEST and the marker that names
 		// it, so a crash could keep only the marker.
 		if !g.noSync && strings.HasPrefix(g.PathBase(name), "marker.manifest.") {
@@ -57,17 +65,21 @@ func (g *guardFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File,
 				return err
 			}
 		}
-		f, err = g.FS.Create(name, category)
+		created, err := g.FS.Create(name, category)
+		if err == nil {
+			f = created
+		}
 		return err
 	})
+	if f == nil && err == nil { // see opening
+		f, err = vfs.NewMem().Create("void", category)
+	}
 	return g.wrap(f, name, err)
 }
 
 // ReuseForWrite does not reuse: it serves Pebble's log, which stays empty.
 func (g *guardFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	if err := g.Remove(old); err != nil {
-		return nil, err
-	}
+	_ = g.Remove(old)
 	return g.Create(name, category)
 }
 
@@ -144,15 +156,18 @@ func (f *guardedFile) Stat() (vfs.FileInfo, error) {
 	return info, withPath("stat", f.name, err)
 }
 
-func (f *guardedFile) Write(p []byte) (n int, err error) {
+func (f *guardedFile) Write(p []byte) (int, error) {
 	if f.fs.closing.Load() && strings.HasSuffix(f.name, tableSuffix) {
 		return 0, errRefused
 	}
-	err = f.fs.change("write", f.name, func() error {
-		n, err = f.File.Write(p)
+	err := f.fs.change("write", f.name, func() error {
+		_, err := f.File.Write(p)
 		return err
 	})
-	return n, err
+	if err != nil {
+		return 0, err
+	}
+	return len(p), nil
 }
 
 func (f *guardedFile) Sync() error     { return f.sync(f.File.Sync) }

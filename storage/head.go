@@ -8,69 +8,30 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// ownSpace holds what the folder knows of the latest checkpoint. Its empty key has the
-// head, as uvarints and strings that are prefixed with their length:
-//
-//	cut | length of the manifest | { dead bytes | from | to } for each piece of garbage
-//
-// The keys 0, 1, ... (4 bytes, big-endian) have the manifest, in chunks.
-var ownSpace = Space{}
+// headSpace describes the latest checkpoint. Its empty key has the cut and the length
+// of the manifest (8 bytes each, big-endian). The keys 0, 1, ... (4 bytes, big-endian)
+// have the manifest, in chunks.
+var headSpace = Space{Part: 1}
 
 const manifestChunkBytes = 256 << 10
 
 type head struct {
-	found       bool
-	cut         uint64
-	manifestLen uint64
-	garbage     []garbage
+	found            bool
+	cut, manifestLen uint64
 }
 
-func (h head) encode() []byte {
-	b := binary.AppendUvarint(nil, h.cut)
-	b = binary.AppendUvarint(b, h.manifestLen)
-	for _, g := range h.garbage {
-		b = binary.AppendUvarint(b, uint64(g.bytes))
-		for _, key := range [][]byte{g.from, g.to} {
-			b = append(binary.AppendUvarint(b, uint64(len(key))), key...)
-		}
-	}
-	return b
-}
+func ordinal(i int) []byte { return binary.BigEndian.AppendUint32(nil, uint32(i)) }
 
-func decodeHead(b []byte) (h head, ok bool) {
-	ok = true
-	number := func() uint64 {
-		v, n := binary.Uvarint(b)
-		ok = ok && n > 0
-		b = b[max(n, 0):]
-		return v
-	}
-	key := func() []byte {
-		n := number()
-		if ok = ok && n <= uint64(len(b)); !ok {
-			return nil
-		}
-		key := slices.Clone(b[:n])
-		b = b[n:]
-		return key
-	}
-	h = head{found: true, cut: number(), manifestLen: number()}
-	for ok && len(b) > 0 {
-		h.garbage = append(h.garbage, garbage{bytes: int64(number()), span: span{key(), key()}})
-	}
-	return h, ok
-}
-
-// headSection writes a head and its manifest.
-func headSection(h head, manifest []byte) Section {
-	return Section{Space: ownSpace, Write: func(w Writer) error {
-		w.Set(nil, h.encode())
-		var i uint32
-		for chunk := range slices.Chunk(manifest, manifestChunkBytes) {
-			w.Set(binary.BigEndian.AppendUint32(nil, i), chunk)
+func headSection(c Checkpoint) Section {
+	return Section{Space: headSpace, Write: func(w Writer) error {
+		be := binary.BigEndian
+		w.Set(nil, be.AppendUint64(be.AppendUint64(nil, c.Cut), uint64(len(c.Manifest))))
+		i := 0
+		for chunk := range slices.Chunk(c.Manifest, manifestChunkBytes) {
+			w.Set(ordinal(i), chunk)
 			i++
 		}
-		w.DeleteRange(binary.BigEndian.AppendUint32(nil, i), nil)
+		w.DeleteRange(ordinal(i), nil)
 		return nil
 	}}
 }
@@ -84,18 +45,17 @@ func (f *Folder) peekHead(dir string, o *pebble.Options) (head, error) {
 		return head{}, err
 	}
 	defer db.Close()
-	value, closer, err := db.Get(ownSpace.key(nil))
+	value, closer, err := db.Get(headSpace.key(nil))
 	if errors.Is(err, pebble.ErrNotFound) {
 		return head{}, nil
 	} else if err != nil {
 		return head{}, f.readError(err)
 	}
 	defer closer.Close()
-	h, ok := decodeHead(value)
-	if !ok {
+	if len(value) != 16 {
 		return head{}, corruptf(dir, "the head of the checkpoint is malformed")
 	}
-	return h, nil
+	return head{true, binary.BigEndian.Uint64(value), binary.BigEndian.Uint64(value[8:])}, nil
 }
 
 func (f *Folder) readManifest(h head) ([]byte, error) {
@@ -103,7 +63,7 @@ func (f *Folder) readManifest(h head) ([]byte, error) {
 		return nil, nil
 	}
 	manifest := make([]byte, 0, h.manifestLen)
-	err := f.scan(f.db, ownSpace.span([]byte{0}, nil), func(_, chunk []byte) bool {
+	err := f.scan(f.db, headSpace.span(ordinal(0), nil), func(_, chunk []byte) bool {
 		manifest = append(manifest, chunk...)
 		return true
 	})

@@ -36,7 +36,11 @@ func (f *Folder) pebbleOptions(cacheBytes int64) *pebble.Options {
 		DisableWAL:          true,
 		MemTableSize:        64 << 10, // unused, but charged to the cache
 		MaxManifestFileSize: 4 << 20,
-		Logger:              quietLogger{&f.failure},
+		// A shared table spans many spaces, so compacting L0 rewrites all of the level
+		// below it. That level is kept small.
+		LBaseMaxBytes:         16 << 20,
+		L0CompactionThreshold: 6, // three sublevels
+		Logger:                quietLogger{&f.failure},
 		EventListener: &pebble.EventListener{
 			BackgroundError: f.backgroundError,
 			// The read that found it returns it.
@@ -61,6 +65,14 @@ func (f *Folder) pebbleOptions(cacheBytes int64) *pebble.Options {
 }
 
 func compactionLimit() int { return min(1+runtime.GOMAXPROCS(0)/4, 4) }
+
+// openState opens db for writing. The caller releases it even after an error.
+func (f *Folder) openState(o *pebble.Options) (err error) {
+	f.guard.opening.Store(true)
+	f.db, err = f.openPebble(f.guard.dir, o)
+	f.guard.opening.Store(false)
+	return f.failure.trip(err)
+}
 
 // openPebble turns the panics that damaged files can cause into errors.
 func (f *Folder) openPebble(dir string, o *pebble.Options) (db *pebble.DB, err error) {

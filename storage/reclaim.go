@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"encoding/binary"
 	"slices"
 	"sync"
 	"time"
@@ -49,11 +50,35 @@ func (r *reclaimer) add(generation uint64, left []garbage) {
 	r.wake.raise()
 }
 
-// worthStoring returns the garbage, queued or new, that the next Open should know of.
-func (r *reclaimer) worthStoring(left []garbage) []garbage {
+// garbageSpace lists the large garbage that was waiting at the latest checkpoint. The
+// keys are ordinals, and a value is
+//
+//	bytes (8, big-endian) | length of from (4, big-endian) | from | to
+var garbageSpace = Space{Part: 0}
+
+// section stores the queue and a checkpoint's new garbage for the next Open.
+func (r *reclaimer) section(left []garbage) Section {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.DeleteFunc(slices.Concat(r.queue, left), func(g garbage) bool { return g.bytes < storedGarbageBytes })
+	all := slices.Concat(r.queue, left)
+	r.mu.Unlock()
+	return Section{Space: garbageSpace, Write: func(w Writer) error {
+		w.DeleteRange(nil, nil)
+		for i, g := range all {
+			if g.bytes >= storedGarbageBytes {
+				w.Set(ordinal(i), slices.Concat(binary.BigEndian.AppendUint64(nil, uint64(g.bytes)), ordinal(len(g.from)), g.from, g.to))
+			}
+		}
+		return nil
+	}}
+}
+
+func (f *Folder) readGarbage() (all []garbage, _ error) {
+	err := f.scan(f.db, garbageSpace.span(nil, nil), func(_, value []byte) bool {
+		keys, n := slices.Clone(value[12:]), binary.BigEndian.Uint32(value[8:])
+		all = append(all, garbage{span: span{keys[:n:n], keys[n:]}, bytes: int64(binary.BigEndian.Uint64(value))})
+		return true
+	})
+	return all, err
 }
 
 // measureGarbage estimates what the ordered spans hold, from a sample if they are many.

@@ -33,12 +33,12 @@ func OpenTemporary(o Options) (*Folder, error) {
 	f := newFolder(fsys, dir, lock)
 	f.guard.noSync = true
 	options := f.pebbleOptions(o.CacheBytes)
-	if f.db, err = f.openPebble(f.guard.dir, options); err != nil {
+	if err := f.openState(options); err != nil {
 		_ = f.release()
 		_ = fsys.RemoveAll(dir)
 		return nil, err
 	}
-	f.start(head{}, options)
+	f.start(options, nil)
 	return f, nil
 }
 
