@@ -3,6 +3,7 @@ package storage
 import (
 	"errors"
 	"io"
+	"os"
 	"strings"
 	"sync/atomic"
 
@@ -119,6 +120,10 @@ func (g *guardFS) Remove(name string) error {
 		return errRefused
 	}
 	return withPath("remove", name, g.FS.Remove(name))
+}
+
+func (g *guardFS) MkdirAll(dir string, _ os.FileMode) error {
+	return withPath("mkdir", dir, g.FS.MkdirAll(dir, dirMode))
 }
 
 func (g *guardFS) List(dir string) ([]string, error) {

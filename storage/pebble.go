@@ -82,9 +82,11 @@ func (f *Folder) openPebble(dir string, o *pebble.Options) (db *pebble.DB, err e
 			err = fmt.Errorf("%v", r)
 		}
 		if err != nil {
-			s.unregister()
+			s.Unregister()
 			err = f.openError(dir, err)
+			return
 		}
+		s.start()
 	}()
 	o = o.Clone()
 	o.Experimental.CompactionScheduler = s

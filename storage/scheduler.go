@@ -2,33 +2,37 @@ package storage
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// scheduler lets a fixed number of compactions run at once, and none after the folder
-// has stopped. Pebble's own would retry a failing compaction without pause.
+// scheduler lets a fixed number of compactions run at once, from start until the folder
+// stops. Pebble's own would retry a failing compaction without pause, and would leave
+// one running after a failed Open has freed its caches.
 //
 // It is also the handle of each compaction that it lets run.
 type scheduler struct {
 	stopped func() bool
+	started atomic.Bool
 	running chan struct{} // has an element for each compaction
 	wake    signal
 	done    chan struct{}
 	granter sync.WaitGroup
-	// unregister may be called twice, because a failed pebble.Open does not call it.
-	unregister func()
 }
 
 func newScheduler(limit int, stopped func() bool) *scheduler {
-	s := &scheduler{
+	return &scheduler{
 		stopped: stopped,
 		running: make(chan struct{}, limit),
 		wake:    newSignal(),
 		done:    make(chan struct{}),
 	}
-	s.unregister = sync.OnceFunc(func() { close(s.done) })
-	return s
+}
+
+func (s *scheduler) start() {
+	s.started.Store(true)
+	s.wake.raise()
 }
 
 func (s *scheduler) Register(_ int, db pebble.DBForCompaction) {
@@ -50,7 +54,7 @@ func (s *scheduler) Register(_ int, db pebble.DBForCompaction) {
 }
 
 func (s *scheduler) Unregister() {
-	s.unregister()
+	close(s.done)
 	s.granter.Wait()
 }
 
@@ -63,7 +67,7 @@ func (s *scheduler) TrySchedule() (bool, pebble.CompactionGrantHandle) {
 }
 
 func (s *scheduler) acquire() bool {
-	if s.stopped() {
+	if !s.started.Load() || s.stopped() {
 		return false
 	}
 	select {
