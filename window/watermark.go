@@ -1,5 +1,10 @@
 package window
 
+import (
+	"encoding/binary"
+	"errors"
+)
+
 // Tracker follows the watermarks of one source's partitions, and the source's
 // own: the lowest among the partitions that have not ended and are not idle.
 type Tracker struct {
@@ -102,6 +107,26 @@ func (t *Tracker) Advance(now int64) int64 {
 	return t.watermark
 }
 
+// AdvanceTo repeats an Advance whose result is known, whichever partitions were idle
+// then.
+func (t *Tracker) AdvanceTo(watermark, now int64) {
+	t.watermark, t.clock = max(t.watermark, watermark), max(t.clock, now)
+}
+
+// Interrupt notes that nobody has watched the partitions for a while. None is idle
+// until it is found caught up again, so the gap does not move the watermark.
+func (t *Tracker) Interrupt() {
+	for i := range t.partitions {
+		t.partitions[i].quietSince, t.partitions[i].idle = End, false
+	}
+}
+
+// Watermark returns the source's watermark as the last Advance left it.
+func (t *Tracker) Watermark() int64 { return t.watermark }
+
+// Len returns the number of partitions.
+func (t *Tracker) Len() int { return len(t.partitions) }
+
 // Lagging returns the partition that holds the watermark back, or 0 if none does.
 func (t *Tracker) Lagging() int {
 	lagging, lowest := 0, End
@@ -116,4 +141,59 @@ func (t *Tracker) Lagging() int {
 // Partition returns a partition's watermark, and whether it is idle.
 func (t *Tracker) Partition(index int) (watermark int64, idle bool) {
 	return t.partitions[index].watermark, t.partitions[index].idle
+}
+
+// A saved tracker is a stored format. Times take 8 bytes, little-endian.
+//
+//	version (1 byte), watermark, clock
+//	for each partition: watermark, quietSince, flags (1 byte)
+const (
+	savedVersion = 1
+	savedSize    = 17 // of the head, and of each partition
+
+	savedIdle, savedEnded, savedUnread = 1, 2, 4
+)
+
+var errNotSaved = errors.New("a stored watermark is malformed")
+
+// Save returns all of the tracker's state but the arguments of NewTracker.
+func (t *Tracker) Save() []byte {
+	saved := append(make([]byte, 0, savedSize*(1+len(t.partitions))), savedVersion)
+	saved = appendTimes(saved, t.watermark, t.clock)
+	for _, p := range t.partitions {
+		flags := flag(p.idle, savedIdle) | flag(p.ended, savedEnded) | flag(p.unread, savedUnread)
+		saved = append(appendTimes(saved, p.watermark, p.quietSince), flags)
+	}
+	return saved
+}
+
+// Restore replaces the tracker's state with what Save returned, or else changes nothing.
+func (t *Tracker) Restore(saved []byte) error {
+	if len(saved) == 0 || len(saved)%savedSize != 0 || saved[0] != savedVersion {
+		return errNotSaved
+	}
+	t.watermark, t.clock = readTimes(saved[1:])
+	t.partitions = nil
+	for rest := saved[savedSize:]; len(rest) > 0; rest = rest[savedSize:] {
+		flags := rest[savedSize-1]
+		p := partition{idle: flags&savedIdle != 0, ended: flags&savedEnded != 0, unread: flags&savedUnread != 0}
+		p.watermark, p.quietSince = readTimes(rest)
+		t.partitions = append(t.partitions, p)
+	}
+	return nil
+}
+
+func flag(set bool, bit byte) byte {
+	if set {
+		return bit
+	}
+	return 0
+}
+
+func appendTimes(saved []byte, a, b int64) []byte {
+	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(saved, uint64(a)), uint64(b))
+}
+
+func readTimes(saved []byte) (a, b int64) {
+	return int64(binary.LittleEndian.Uint64(saved)), int64(binary.LittleEndian.Uint64(saved[8:]))
 }

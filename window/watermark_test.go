@@ -2,6 +2,7 @@ package window
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"testing"
 )
 
@@ -86,4 +87,43 @@ func TestIdlePartitions(t *testing.T) {
 		t.Errorf("a woken partition starts at %v, want 510", before)
 	}
 	checkAdvance(t, tracker, 200, 510)
+}
+
+func TestSaveKeepsAllState(t *testing.T) {
+	tracker := NewTracker(3, 10)
+	tracker.Grow(4)
+	tracker.Observe(0, []int64{100})
+	tracker.CaughtUp(0, 5)
+	tracker.EndPartition(1)
+	tracker.SetUnread(2, true)
+	tracker.Raise(-7)
+	checkAdvance(t, tracker, 20, -7)
+
+	saved, restored := tracker.Save(), NewTracker(3, 10)
+	restored.Grow(9)
+	if err := restored.Restore(saved); err != nil {
+		t.Fatal(err)
+	}
+	for _, bad := range [][]byte{nil, saved[:len(saved)-1], make([]byte, len(saved))} {
+		if restored.Restore(bad) == nil {
+			t.Errorf("restored %x", bad)
+		}
+	}
+	if !reflect.DeepEqual(restored, tracker) {
+		t.Errorf("got %+v, want %+v", restored, tracker)
+	}
+}
+
+func TestDowntimeDoesNotMoveTheWatermark(t *testing.T) {
+	tracker := NewTracker(0, 10)
+	tracker.Grow(1)
+	tracker.Observe(0, []int64{100})
+	tracker.CaughtUp(0, 0)
+	checkAdvance(t, tracker, 15, 105)
+	tracker.AdvanceTo(110, 20)
+
+	tracker.Interrupt()
+	checkAdvance(t, tracker, 1000, 110)
+	tracker.CaughtUp(0, 1000)
+	checkAdvance(t, tracker, 1012, 112)
 }
