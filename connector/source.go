@@ -18,6 +18,13 @@ type Source interface {
 	Open(ctx context.Context, r Reading) (Reader, error)
 }
 
+// Transient may be implemented by a Source.
+type Transient interface {
+	// Transient reports whether a later process cannot read the same records again,
+	// as with a pipe. The engine then keeps a copy of them, and never sets From.
+	Transient() bool
+}
+
 // Reading says what a Reader is to deliver.
 type Reading struct {
 	// Columns are the indexes, ascending, of the columns to decode. There may be
@@ -26,6 +33,9 @@ type Reading struct {
 	// From holds, by partition name, the Start of the chunk at which to begin.
 	// Other partitions are read from their start.
 	From map[string]Position
+	// Ended names the partitions that were read to their end before a restart. A
+	// Reader should leave them out; if it does not, their chunks are thrown away.
+	Ended []string
 }
 
 // Position is a place in a partition, in a form that only its source
@@ -35,6 +45,7 @@ type Position string
 // Partition is an ordered part of a source, with a watermark of its own: a file,
 // or a partition of a topic.
 type Partition struct {
+	// Name tells the partition from the others, also after a restart.
 	Name string
 	// Size is the partition's length in the unit of Chunk.Size, or 0 if unknown.
 	Size int64
@@ -54,11 +65,20 @@ type Reader interface {
 	Close() error
 }
 
+// FixedPartitions may be implemented by a Reader. With it, a partition that is needed
+// after a restart and is gone fails the reading at once. Without it, the engine holds
+// the other partitions' chunks in memory while it waits for that one to appear.
+type FixedPartitions interface {
+	// FixedPartitions reports whether Partitions is complete from the start.
+	FixedPartitions() bool
+}
+
 // Chunk is a run of one partition's records, fetched but not yet decoded.
 type Chunk struct {
 	// Partition is an index into Partitions.
 	Partition int
-	// Start is the position of the first record.
+	// Start is the position of the first record. If a source leaves it empty, a
+	// restart reads the partition from its start and skips what it has seen.
 	Start Position
 	// Size is how much of the partition the chunk covers; for a file, bytes.
 	Size int64

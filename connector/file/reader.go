@@ -28,11 +28,15 @@ type partition struct {
 	decoder *format.Decoder // nil until the input's head is read
 	first   position        // of the first record
 	next    position        // of the next chunk
+	resumed landmark        // where the reading began, if it was given a place
 	ended   bool
 }
 
 // Partitions implements connector.Reader.
 func (r *reader) Partitions() []connector.Partition { return r.listed }
+
+// FixedPartitions implements connector.FixedPartitions.
+func (r *reader) FixedPartitions() bool { return true }
 
 // Next implements connector.Reader.
 func (r *reader) Next(ctx context.Context, lagging int) (connector.Chunk, error) {
@@ -71,22 +75,15 @@ func (r *reader) makeRoom(p *partition) {
 	r.open = append(r.open, p)
 }
 
-// begin reads a partition's header and, if the reading resumes, checks that a
-// record still ends where it does so.
+// begin reads a partition's header and, if the reading resumes, checks that it
+// does so in the same content.
 func (r *reader) begin(ctx context.Context, p *partition) error {
 	decoder, first, err := r.source.begin(ctx, p.input)
 	if err != nil {
 		return err
 	}
-	if p.next.offset > first.offset {
-		var before [1]byte
-		n, last, err := p.input.readAt(ctx, before[:], p.next.offset-1)
-		if err != nil {
-			return err
-		}
-		if n == 0 || before[0] != '\n' && !last {
-			return changed(p.input.name())
-		}
+	if err := p.resumed.verify(ctx, p.input); err != nil {
+		return err
 	}
 	p.decoder, p.first = decoder, first
 	return nil
@@ -110,7 +107,11 @@ func (r *reader) read(ctx context.Context, p *partition) (connector.Chunk, error
 			data = data[:p.decoder.Cut(data)]
 		}
 	}
-	start := p.next
+	start, err := newLandmark(ctx, p.input, p.next, w.start.offset+min(int64(len(data)), sampleSize))
+	if err != nil {
+		buffers.Put(buf)
+		return connector.Chunk{}, err
+	}
 	p.next, p.ended = w.start.after(data), w.last
 	if p.ended {
 		p.input.release()

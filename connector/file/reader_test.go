@@ -120,29 +120,65 @@ func TestRecordLongerThanAChunk(t *testing.T) {
 func TestChangedFiles(t *testing.T) {
 	const text = "{\"n\":1}\n{\"n\":2}\n"
 	writeFiles(t, map[string]string{"a.json": text})
-	s := newSource(t, options{"path": "a.json"})
+	s := newSource(t, options{"path": "a.json"}, withChunkSize(8))
 	from := func(p connector.Position) connector.Reading {
 		return connector.Reading{Columns: []int{2}, From: map[string]connector.Position{"a.json": p}}
 	}
+	replace := func(text string) {
+		must(t, os.WriteFile("new", []byte(text), 0o644))
+		must(t, os.Rename("new", "a.json"))
+	}
 
-	r := open(t, s, from("0:1"))
+	r := open(t, s, allColumns)
 	must(t, os.WriteFile("a.json", []byte(text+"{\"n\":3}\n"), 0o644))
-	if got := rowsOf(t, fetch(t, r)...); len(got) != 2 {
+	chunks := fetch(t, r)
+	if got := rowsOf(t, chunks...); len(got) != 2 {
 		t.Errorf("a reading went past the length at its start: %q", got)
 	}
-	if got := readAll(t, s, from("16:3")); got != "3" {
-		t.Errorf("after an append: got %q", got)
+	if got, want := chunks[1].Start, connector.Position("8:2:16:343e2ff7"); got != want {
+		t.Errorf("the stored format changed: got %q, want %q", got, want)
+	}
+	replace(text + "{\"n\":4}\n")
+	if got := readAll(t, s, from(chunks[1].Start)); got != "2; 4" {
+		t.Errorf("in a longer copy: got %q", got)
 	}
 
-	for _, p := range []connector.Position{"3:1", "100:9"} {
-		_, err := open(t, s, from(p)).Next(t.Context(), 0)
+	for _, c := range []struct {
+		text  string
+		chunk int
+	}{
+		{"", 0}, {text[:8], 1}, {" " + text, 1},
+		{strings.Replace(text, "1", "7", 1), 0}, {strings.Replace(text, "1", "7", 1), 1}, {strings.Replace(text, "2", "7", 1), 1},
+	} {
+		replace(c.text)
+		_, err := open(t, s, from(chunks[c.chunk].Start)).Next(t.Context(), 0)
 		checkError(t, err, "55000 a.json was cut short or replaced")
 	}
-	_, err := s.Open(t.Context(), from("nonsense"))
-	checkError(t, err, "invalid position")
+	for _, p := range []connector.Position{"nonsense", "8:2", "8:2:7:0", "-1:1:0:0"} {
+		_, err := s.Open(t.Context(), from(p))
+		checkError(t, err, "invalid position")
+	}
 
 	r = open(t, s, allColumns)
-	must(t, os.Truncate("a.json", 8))
-	_, err = r.Next(t.Context(), 0)
+	must(t, os.Truncate("a.json", 4))
+	_, err := r.Next(t.Context(), 0)
 	checkError(t, err, "55000 a.json was cut short")
+}
+
+func TestEndedFilesAreLeftOut(t *testing.T) {
+	writeFiles(t, map[string]string{"a.json": `{"n":1}`, "b.json": `{"n":2}`, "c.json": `{"n":3}`})
+	reading := connector.Reading{Columns: []int{2}, Ended: []string{"gone.json", "c.json", "a.json"}}
+	if got := readAll(t, newSource(t, options{"path": "."}), reading); got != "2" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTransient(t *testing.T) {
+	writeFiles(t, map[string]string{"a.json": "{}"})
+	for path, want := range map[string]bool{"a.json": false, ".": false, "-": true, os.DevNull: true} {
+		s := newSource(t, options{"path": path, "format": "json"}, WithStdin(strings.NewReader("")))
+		if got := s.(connector.Transient).Transient(); got != want {
+			t.Errorf("%s: got %t", path, got)
+		}
+	}
 }

@@ -29,10 +29,11 @@ var errParquet = sql.Unsupported(0, "format 'parquet'").WithHint("Export the dat
 // source is the files that a path names. Each reading lists them anew.
 type source struct {
 	settings
-	path     string
-	format   *format.Format
-	schema   *arrow.Schema
-	metadata map[int]string
+	path      string
+	format    *format.Format
+	schema    *arrow.Schema
+	metadata  map[int]string
+	transient bool
 
 	mu    sync.Mutex
 	pipes map[string]*spool // by path
@@ -64,6 +65,7 @@ func (s settings) newSource(config connector.SourceConfig) (connector.Source, er
 	if err != nil {
 		return nil, err
 	}
+	src.transient = isTransient(inputs[0])
 	switch name = cmp.Or(name, formatOf(inputs[0].name())); name {
 	case "":
 		options.Required("format")
@@ -161,6 +163,17 @@ func (s *source) pipe(path string) pipe {
 // writer takes.
 func (s *source) Bounded() bool { return true }
 
+// Transient implements connector.Transient.
+func (s *source) Transient() bool { return s.transient }
+
+// isTransient reports whether an input is a pipe, or one of the process's own
+// descriptors, which may be a regular file today and anything tomorrow.
+func isTransient(in input) bool {
+	_, piped := in.(pipe)
+	folder := filepath.Dir(in.name())
+	return piped || in.name() == "/dev/stdin" || folder == "/dev/fd" || folder == "/proc/self/fd"
+}
+
 // Open implements connector.Source.
 func (s *source) Open(_ context.Context, reading connector.Reading) (connector.Reader, error) {
 	inputs, err := s.list()
@@ -168,12 +181,17 @@ func (s *source) Open(_ context.Context, reading connector.Reading) (connector.R
 		return nil, err
 	}
 	r := &reader{source: s, projection: s.project(reading.Columns)}
+	ended := slices.Sorted(slices.Values(reading.Ended))
 	for _, in := range inputs {
+		if _, found := slices.BinarySearch(ended, in.name()); found {
+			continue
+		}
 		p := &partition{input: in, next: position{line: 1}}
 		if from, ok := reading.From[in.name()]; ok {
-			if p.next, err = parsePosition(from); err != nil {
+			if p.resumed, err = parseLandmark(from); err != nil {
 				return nil, err
 			}
+			p.next = p.resumed.position
 		}
 		r.partitions = append(r.partitions, p)
 		r.listed = append(r.listed, connector.Partition{Name: in.name(), Size: in.size()})

@@ -3,10 +3,8 @@ package file
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"sync"
 
-	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -18,25 +16,6 @@ const (
 )
 
 var buffers = sync.Pool{New: func() any { return new([chunkSize]byte) }}
-
-// position is a place in an input: a byte offset, and the line there, from 1.
-type position struct{ offset, line int64 }
-
-func (p position) encode() connector.Position {
-	return connector.Position(fmt.Sprintf("%d:%d", p.offset, p.line))
-}
-
-func parsePosition(text connector.Position) (p position, err error) {
-	if _, err := fmt.Sscanf(string(text), "%d:%d", &p.offset, &p.line); err != nil || p.offset < 0 || p.line < 1 {
-		return p, sql.Errorf(sql.InvalidParameterValue, "invalid position in a file: %q", text)
-	}
-	return p, nil
-}
-
-// after returns the position at the end of data, which starts at p.
-func (p position) after(data []byte) position {
-	return position{p.offset + int64(len(data)), p.line + int64(bytes.Count(data, []byte{'\n'}))}
-}
 
 // window is a stretch of an input that grows until it holds a whole record.
 type window struct {
