@@ -60,7 +60,7 @@ func NewQuery(c QueryConfig) *Query {
 	case scan == nil:
 		q.input = only(q.flow.values)
 	case c.Source != nil:
-		q.input = &sourceInput{c.Source.Pull(scan.Columns, c.Tuning.Workers), scan.Columns, c.Source.FailOnError}
+		q.input = &sourceInput{c.Source.Pull(source.Reading{Columns: scan.Columns, Workers: c.Tuning.Workers}), scan.Columns, c.Source.FailOnError}
 	case scan.Key != nil:
 		row, _ := c.Rows.Lookup(vector.EncodeKeys(scan.Key, 1))
 		q.input = only(row.Pick(scan.Columns))

@@ -20,6 +20,10 @@ type fault struct {
 	err         error
 }
 
+func sortByRow(faults []fault) {
+	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.row, b.row) })
+}
+
 // completer fills in computed columns and checks rows against their definition.
 // Each goroutine needs its own.
 type completer struct {
@@ -38,6 +42,17 @@ func newCompleter(d *planner.Definition, o Options, needed []bool) *completer {
 		}
 	}
 	return c
+}
+
+// portion returns the given columns of decoded records, as they are at the time now.
+func (c *completer) portion(decoded portion, columns []int, now int64) portion {
+	b := vector.NewBatch(make([]*vector.Vector, len(c.Columns)), decoded.Len())
+	b.Origin = decoded.rows.Origin
+	for i, column := range decoded.columns {
+		b.Columns[column] = decoded.rows.Columns[i]
+	}
+	faults := c.complete(b, c.fillDefaults(b, slices.Clone(decoded.faults), now), now)
+	return portion{decoded.partition, decoded.first, b.Pick(columns), columns, faults}
 }
 
 // fillDefaults gives the NULLs of decoded columns their defaults. A record cannot
@@ -92,7 +107,7 @@ func (c *completer) complete(b *vector.Batch, faults []fault, now int64) []fault
 	if c.EventTime >= 0 {
 		faults = c.checkEventTimes(b.Columns[c.EventTime], faults, now)
 	}
-	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.row, b.row) })
+	sortByRow(faults)
 	return faults
 }
 

@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -18,9 +17,7 @@ import (
 // chunk and queue its place, and then decode side by side.
 type decoding struct {
 	*Feed
-	// needed marks the columns to decode or compute.
-	needed []bool
-	// decoded lists those to decode.
+	// decoded lists the columns to decode, out of those that the connector supplies.
 	decoded, supplied []int
 
 	turn   sync.Mutex
@@ -28,24 +25,46 @@ type decoding struct {
 	done   bool
 }
 
-func (f *Feed) run(ctx context.Context) {
-	d := &decoding{Feed: f, needed: make([]bool, len(f.source.Columns)), supplied: f.source.Supplied()}
-	for _, column := range f.Columns {
-		if d.needed[column] = true; f.source.Rules[column].Computed != nil {
-			f.source.Rules[column].Computed.MarkColumns(d.needed)
+// neededFor marks some columns and those that they are computed from.
+func (s *Source) neededFor(columns []int) []bool {
+	needed := make([]bool, len(s.Columns))
+	for _, column := range columns {
+		if needed[column] = true; s.Rules[column].Computed != nil {
+			s.Rules[column].Computed.MarkColumns(needed)
 		}
 	}
-	var reading connector.Reading
-	for i, column := range d.supplied {
-		if d.needed[column] {
-			reading.Columns, d.decoded = append(reading.Columns, i), append(d.decoded, column)
-		}
+	return needed
+}
+
+// decodedFor returns, ascending, the columns to decode for the sake of the given ones.
+func (s *Source) decodedFor(columns []int) []int {
+	needed := s.neededFor(columns)
+	return slices.DeleteFunc(slices.Clone(s.Supplied()), func(column int) bool { return !needed[column] })
+}
+
+func (f *Feed) newCompleter() *completer {
+	return newCompleter(f.source.Definition, f.source.Options, f.source.neededFor(f.Columns))
+}
+
+func (f *Feed) run(ctx context.Context, reading connector.Reading) {
+	d := &decoding{Feed: f, decoded: f.source.decodedFor(f.Columns), supplied: f.source.Supplied()}
+	for _, column := range d.decoded {
+		reading.Columns = append(reading.Columns, slices.Index(d.supplied, column))
 	}
 	if err := guard(func() (err error) {
 		d.reader, err = f.source.connector.Open(ctx, reading)
 		return err
 	}); err != nil {
-		f.finish(f.enqueue(connector.Chunk{}, nil), portion{}, err)
+		f.stop(err)
+		return
+	}
+	// Whatever was read is decoded by then, so a failure to close loses nothing.
+	defer func() { _ = guard(d.reader.Close) }()
+	if err := guard(func() error {
+		d.list()
+		return nil
+	}); err != nil {
+		f.stop(err)
 		return
 	}
 	var decoders sync.WaitGroup
@@ -53,8 +72,6 @@ func (f *Feed) run(ctx context.Context) {
 		decoders.Go(func() { d.work(ctx) })
 	}
 	decoders.Wait()
-	// Whatever was read is decoded by now, so a failure to close loses nothing.
-	_ = guard(d.reader.Close)
 }
 
 // guard turns a panic in a connector into an error.
@@ -78,56 +95,59 @@ func guardLocate(locate func(int) (string, []byte)) func(int) (string, []byte) {
 }
 
 func (d *decoding) work(ctx context.Context) {
-	completer := newCompleter(d.source.Definition, d.source.Options, d.needed)
+	completer := d.newCompleter()
 	for {
-		slot := d.fetch(ctx)
-		if slot == nil {
+		s := d.fetch(ctx)
+		if s == nil {
 			return
 		}
-		var part portion
-		err := guard(func() (err error) {
-			part, err = d.decode(slot.chunk, completer)
+		var c contents
+		err := guard(func() error {
+			decoded, err := d.decode(s.chunk)
+			if err == nil {
+				c = d.prepare(decoded, completer)
+			}
 			return err
 		})
-		d.finish(slot, part, err)
+		d.finish(s, c, err)
 		// Steps share the cores, and should not have to wait to be given one.
 		runtime.Gosched()
 	}
+}
+
+// list learns of the reader's partitions.
+func (d *decoding) list() {
+	fixed, ok := d.reader.(connector.FixedPartitions)
+	d.assignLanes(d.reader.Partitions(), ok && fixed.FixedPartitions())
 }
 
 // fetch returns the queue's next slot, or nil when there are no more.
 func (d *decoding) fetch(ctx context.Context) *slot {
 	d.turn.Lock()
 	defer d.turn.Unlock()
-	if d.done || !d.awaitRoom(ctx) {
-		return nil
-	}
-	var (
-		chunk      connector.Chunk
-		partitions []connector.Partition
-		ended      bool
-	)
-	err := guard(func() (err error) {
-		chunk, err = d.reader.Next(ctx, d.lagging())
-		ended = err == io.EOF //nolint:errorlint // a failure may wrap it, as one of a lost connection does
-		if partitions = d.reader.Partitions(); err == nil && (chunk.Partition < 0 || chunk.Partition >= len(partitions)) {
-			err = fmt.Errorf("the connector gave a chunk of partition %d, which it does not list", chunk.Partition)
+	for !d.done && d.awaitRoom(ctx) {
+		var s *slot
+		err := guard(func() error {
+			chunk, err := d.reader.Next(ctx, d.lagging())
+			if d.list(); err == nil {
+				s, err = d.enqueue(chunk)
+			}
+			return err
+		})
+		if err == io.EOF { //nolint:errorlint // a failure may wrap it, as one of a lost connection does
+			err = errEnded
 		}
-		return err
-	})
-	if err != nil {
-		chunk = connector.Chunk{}
+		if d.done = err != nil; d.done {
+			d.stop(err)
+		} else if s != nil {
+			return s
+		}
 	}
-	slot := d.enqueue(chunk, partitions)
-	if err != nil {
-		d.done, slot.ended = true, ended
-		d.finish(slot, portion{}, err)
-		return nil
-	}
-	return slot
+	return nil
 }
 
-func (d *decoding) decode(chunk connector.Chunk, c *completer) (portion, error) {
+// decode returns a chunk's records as the connector gives them.
+func (d *decoding) decode(chunk connector.Chunk) (portion, error) {
 	records, err := chunk.Decode()
 	if err != nil {
 		return portion{}, err
@@ -135,11 +155,12 @@ func (d *decoding) decode(chunk connector.Chunk, c *completer) (portion, error) 
 	if got := int(records.Batch.NumCols()); got != len(d.decoded) {
 		return portion{}, fmt.Errorf("the connector gave %d columns for %d", got, len(d.decoded))
 	}
-	b := vector.NewBatch(make([]*vector.Vector, len(c.Columns)), int(records.Batch.NumRows()))
+	columns := d.source.Columns
+	b := vector.NewBatch(make([]*vector.Vector, len(d.decoded)), int(records.Batch.NumRows()))
 	b.Origin.Records = guardLocate(records.Locate)
 	for i, column := range d.decoded {
-		if b.Columns[column], err = vector.FromArrow(records.Batch.Column(i), c.Columns[column].Type); err != nil {
-			return portion{}, inColumn(c.Columns[column].Name, err)
+		if b.Columns[i], err = vector.FromArrow(records.Batch.Column(i), columns[column].Type); err != nil {
+			return portion{}, inColumn(columns[column].Name, err)
 		}
 	}
 	var faults []fault
@@ -149,73 +170,34 @@ func (d *decoding) decode(chunk connector.Chunk, c *completer) (portion, error) 
 		}
 		if f.Column == connector.WholeRecord {
 			faults = append(faults, fault{f.Row, f.Column, f.Err})
-		} else if column := d.supplied[f.Column]; d.needed[column] {
-			faults = append(faults, fault{f.Row, column, inColumn(c.Columns[column].Name, f.Err)})
+		} else if column := d.supplied[f.Column]; slices.Contains(d.decoded, column) {
+			faults = append(faults, fault{f.Row, column, inColumn(columns[column].Name, f.Err)})
 		}
 	}
-	now := d.source.clock()
-	faults = c.complete(b, c.fillDefaults(b, faults, now), now)
-	return portion{rows: b.Pick(d.Columns), columns: d.Columns, faults: faults}, nil
+	sortByRow(faults)
+	return portion{rows: b, columns: d.decoded, faults: faults}, nil
 }
 
-// enqueue adds a slot for a chunk that is yet to be decoded.
-func (f *Feed) enqueue(chunk connector.Chunk, partitions []connector.Partition) *slot {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for i, p := range partitions {
-		if i == len(f.partitions) {
-			f.partitions = append(f.partitions, PartitionStatus{})
-		}
-		f.partitions[i].Partition = p
+// prepare does all that a Take can be spared, while the records are in the cache.
+func (d *decoding) prepare(decoded portion, completer *completer) contents {
+	c := contents{clock: d.source.clock()}
+	c.part = completer.portion(decoded, d.Columns, c.clock)
+	c.bytes = c.part.rows.Size()
+	if d.Journaled {
+		c.sum = checksum(decoded, d.vouched)
 	}
-	f.tracker.Grow(len(f.partitions))
-	f.fetched.Grow(len(f.partitions))
-	if chunk.Last {
-		f.fetched.EndPartition(chunk.Partition)
-	}
-	s := &slot{chunk: chunk}
-	f.queue = append(f.queue, s)
-	return s
-}
-
-// finish fills a slot. An error ends the feed there.
-func (f *Feed) finish(s *slot, part portion, err error) {
-	var latest []int64
-	if err == nil && f.Align && f.source.EventTime >= 0 {
-		if times, _ := part.eventTimes(f.source.EventTime); len(times) > 0 {
-			latest = []int64{slices.Max(times)}
+	if d.Journaled || len(d.Receipts) > 0 {
+		c.decoded = decoded
+		for _, v := range decoded.rows.Columns {
+			if !slices.Contains(c.part.rows.Columns, v) {
+				c.bytes += v.Size()
+			}
 		}
 	}
-	f.mu.Lock()
-	s.part, s.err, s.arrived = part, err, time.Now()
-	if err == nil {
-		s.bytes = part.rows.Size()
-		f.queuedBytes += s.bytes
-		f.fetched.Observe(s.chunk.Partition, latest)
-	}
-	f.mu.Unlock()
-	f.Wake()
-}
-
-func (f *Feed) lagging() int {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.fetched.Lagging()
-}
-
-func (f *Feed) awaitRoom(ctx context.Context) bool {
-	for ctx.Err() == nil {
-		f.mu.Lock()
-		full := f.isFull()
-		f.stalled = full
-		f.mu.Unlock()
-		if !full {
-			return true
-		}
-		select {
-		case <-f.room:
-		case <-ctx.Done():
+	if d.Align && d.source.EventTime >= 0 {
+		if times, _ := c.part.eventTimes(d.source.EventTime); len(times) > 0 {
+			c.latest = []int64{slices.Max(times)}
 		}
 	}
-	return false
+	return c
 }

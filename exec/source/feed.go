@@ -1,22 +1,16 @@
 package source
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/streamsql/streamsql/connector"
-	"github.com/streamsql/streamsql/exec/operator"
-	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/window"
-)
-
-// The bounds of a feed's queue. The second also caps what one step takes.
-const (
-	maxQueuedChunks = 256
-	maxQueuedBytes  = 32 << 20
 )
 
 // Reading says how to read a source.
@@ -27,253 +21,153 @@ type Reading struct {
 	// Align reads the partitions level in event time, so that windows can close
 	// early. Without it they are read one after another, as far as they allow.
 	Align bool
+	// QueueBytes bounds the queue of decoded chunks, and so what one step takes. The
+	// default is 32 MB.
+	QueueBytes int
 	// Wake is called, on any goroutine, when there may be more to take.
 	Wake func()
+
+	// From is a Bookmark, or nil for the start.
+	From []byte
+	// Receipts are those of the Takes that followed From. All must be retaken before
+	// the first Take.
+	Receipts [][]byte
+	// Journaled has Take make receipts.
+	Journaled bool
+	// Checked are the columns whose values the receipts vouch for, beside the event
+	// time. Unlike Columns, they must be the same when the receipts are retaken.
+	Checked []int
 }
 
-// Feed is one reading of a source, from its start. One goroutine takes from it.
+// Feed is one reading of a source. One goroutine takes from it.
+//
+// A record is known by its partition and its number there, which no restart changes,
+// and never by its chunk. So:
+//
+//   - The ledger says what has been taken, and nothing that is only queued shows in it.
+//   - A slot in the queue never changes. What is left of it follows from the ledger,
+//     and that is also how a resumed reading skips records.
+//   - A partition's slots are in order and without gaps, and the first that has
+//     records left holds the next one to take.
+//   - A lane has the number of its partition in the ledger. Lanes past the ledger's
+//     last account have not been met by a Take yet.
 type Feed struct {
 	Reading
 	source *Source
+	// vouched lists the decoded columns from which Checked and the event time come.
+	vouched []int
+	// opened is when the reading began, leaving out the time between processes.
 	opened time.Time
 	cancel context.CancelFunc
 	room   chan struct{}
+	// unusable says why From or Receipts could not be decoded.
+	unusable error
+	// completer is for Retake.
+	completer *completer
 
-	mu          sync.Mutex
-	queue       []*slot
-	queuedBytes int
-	partitions  []PartitionStatus
-	// stalled says that the decoders are waiting for room.
-	stalled bool
-	// tracker follows what has been taken, and fetched what has been decoded.
-	tracker, fetched *window.Tracker
-}
-
-// slot is a chunk's place in the queue.
-type slot struct {
-	chunk connector.Chunk
-	// arrived is zero until part or err is set.
-	arrived time.Time
-	part    portion
-	bytes   int
-	err     error
-	// ended says that err is the source's proper end.
-	ended bool
+	mu     sync.Mutex
+	ledger ledger
+	// receipts are yet to be retaken, and wanted is their items from the first whose
+	// records may not be queued.
+	receipts []receipt
+	wanted   []item
+	queue
 }
 
 // Open starts a reading. A failure to do so is its first delivery.
 func (s *Source) Open(r Reading) *Feed {
-	if r.Columns = slices.Clone(r.Columns); s.EventTime >= 0 {
-		r.Columns = append(r.Columns, s.EventTime)
+	if r.Checked = slices.Clone(r.Checked); s.EventTime >= 0 {
+		r.Checked = append(r.Checked, s.EventTime)
 	}
+	r.Columns = slices.Concat(r.Columns, r.Checked)
 	slices.Sort(r.Columns)
-	r.Columns = slices.Compact(r.Columns)
+	r.Columns, r.QueueBytes = slices.Compact(r.Columns), cmp.Or(r.QueueBytes, defaultQueueBytes)
 	ctx, cancel := context.WithCancel(s.life)
 	f := &Feed{
-		Reading: r, source: s, opened: time.Now(), cancel: cancel, room: make(chan struct{}, 1),
-		tracker: NewTracker(s.Definition, s.Options), fetched: window.NewTracker(0, 0),
+		Reading: r, source: s, vouched: s.decodedFor(r.Checked), opened: time.Now(), cancel: cancel,
+		room: make(chan struct{}, 1), ledger: s.newLedger(),
+		queue: queue{unlisted: map[string]int{}, fetched: window.NewTracker(0, 0)},
+	}
+	switch err := f.resume(); {
+	case err != nil:
+		f.unusable = sql.AsError(err, sql.IOError)
+		f.ledger, f.receipts, f.lanes = s.newLedger(), nil, nil
+		f.seal(f.unusable)
+	case f.ledger.ended:
+		f.seal(errEnded)
+	}
+	work := f.Wake
+	if !f.sealed {
+		reading := f.ledger.resumption()
+		work = func() { f.run(ctx, reading) }
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.latest = f; ctx.Err() == nil {
-		s.running.Go(func() { f.run(ctx) })
+		s.running.Go(work)
 	}
 	return f
 }
 
+// resume decodes From and Receipts, and makes a lane for each partition in them.
+func (f *Feed) resume() (err error) {
+	if err = f.ledger.restore(f.From); err != nil {
+		return err
+	}
+	if f.receipts, err = decodeReceipts(f.Receipts, &f.ledger); err != nil {
+		return err
+	}
+	var busy time.Duration
+	for _, a := range f.ledger.accounts {
+		f.lanes, busy = append(f.lanes, newLane(a.Partition, a.from)), max(busy, a.busy)
+	}
+	f.opened = f.opened.Add(-busy)
+	for _, r := range f.receipts {
+		for _, name := range r.appeared {
+			f.lanes = append(f.lanes, newLane(connector.Partition{Name: name}, place{}))
+		}
+		f.wanted = append(f.wanted, r.items...)
+	}
+	for i, l := range f.lanes {
+		if _, twice := f.unlisted[l.Name]; twice {
+			return fmt.Errorf("the connector listed two partitions named %q, so its reading cannot be resumed", l.Name)
+		}
+		f.unlisted[l.Name] = i
+	}
+	return nil
+}
+
 // Close ends the reading. It does not wait for the connector, which may be slow.
 func (f *Feed) Close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.seal(context.Canceled)
 	f.cancel()
+}
+
+// Bookmark returns where the next Take or Retake begins, for Reading.From. It may be
+// called at any time, also after Close.
+func (f *Feed) Bookmark() []byte {
+	if f.unusable != nil {
+		return slices.Clone(f.From)
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.queue, f.queuedBytes = nil, 0
-}
-
-func (f *Feed) isFull() bool {
-	return len(f.queue) >= maxQueuedChunks || f.queuedBytes >= maxQueuedBytes
-}
-
-// Backlog is what waits in a feed's queue.
-type Backlog struct {
-	Rows int
-	// Since is when the first of it arrived, or zero if nothing waits.
-	Since time.Time
-	// Growing says that more is on its way and there is room for it.
-	Growing bool
-}
-
-// Backlog returns what Take could deliver now.
-func (f *Feed) Backlog() Backlog {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	var b Backlog
-	for i, s := range f.queue {
-		if s.arrived.IsZero() {
-			break
-		}
-		if i == 0 {
-			b.Since = s.arrived
-		}
-		if b.Growing = s.err == nil && !s.chunk.CaughtUp && !f.isFull(); s.err != nil {
-			break
-		}
-		b.Rows += s.part.Len()
-	}
-	return b
-}
-
-// Delivery is what one step takes from a feed.
-type Delivery struct {
-	portions []portion
-	Rows     int
-	// Progress is that of all of the source's columns, after the portions.
-	Progress operator.Progress
-	// Err ends the feed after the portions.
-	Err error
-}
-
-// Read returns the given columns of the records that are fit for a query that reads
-// them. If strict, it stops at the first that is not. The rows count even if there
-// is an error, which comes after them.
-func (d Delivery) Read(columns []int, strict bool) ([]*vector.Batch, error) {
-	var batches []*vector.Batch
-	for _, part := range d.portions {
-		b, err := part.read(columns, strict)
-		if batches = append(batches, b); err != nil {
-			return batches, err
-		}
-	}
-	return batches, d.Err
-}
-
-// Take returns at most the given number of records, without waiting for any.
-func (f *Feed) Take(rows int, now int64) Delivery {
-	type taken struct {
-		partition string
-		first     int64
-	}
-	var (
-		d      Delivery
-		places []taken
-		ended  bool
-	)
-	f.mu.Lock()
-	f.advance(now)
-	for len(f.queue) > 0 && !f.queue[0].arrived.IsZero() {
-		s := f.queue[0]
-		if ended = s.ended; s.err != nil && !ended {
-			d.Err = sql.AsError(s.err, sql.IOError)
-		}
-		if s.err != nil || d.Rows == rows && s.part.Len() > 0 {
-			break
-		}
-		p := &f.partitions[s.chunk.Partition]
-		places = append(places, taken{p.Name, p.Records})
-		part := f.takeFrom(s, rows-d.Rows, now)
-		d.portions, d.Rows = append(d.portions, part), d.Rows+part.Len()
-	}
-	d.Progress = ProgressOf(f.source.Definition, f.advance(now))
-	d.Progress.Ended = ended
-	f.mu.Unlock()
-
-	select {
-	case f.room <- struct{}{}:
-	default:
-	}
-	for i, part := range d.portions {
-		f.source.report(part, places[i].partition, places[i].first)
-	}
-	return d
-}
-
-// advance returns the source's watermark. A partition is not idle while it has rows
-// in the queue, nor while the queue is too full to look for any.
-func (f *Feed) advance(now int64) int64 {
-	if f.source.IdleTimeout > 0 {
-		for i := range f.partitions {
-			f.tracker.SetUnread(i, f.stalled)
-		}
-		for _, s := range f.queue {
-			if s.chunk.Decode != nil && s.err == nil && (s.arrived.IsZero() || s.part.Len() > 0) {
-				f.tracker.SetUnread(s.chunk.Partition, true)
-			}
-		}
-	}
-	return f.tracker.Advance(now)
-}
-
-// takeFrom takes records from the queue's first slot.
-func (f *Feed) takeFrom(s *slot, rows int, now int64) portion {
-	index, part := s.chunk.Partition, s.part
-	whole := part.Len() <= rows
-	if !whole {
-		part, s.part = part.cut(rows)
-	}
-	if f.source.EventTime >= 0 {
-		part.observe(f.tracker, index, f.source.EventTime)
-	}
-	p := &f.partitions[index]
-	if p.Records += int64(part.Len()); !whole {
-		return part
-	}
-	p.Read, p.Busy, p.Ended = p.Read+s.chunk.Size, time.Since(f.opened), s.chunk.Last
-	if s.chunk.Last {
-		f.tracker.EndPartition(index)
-	} else if s.chunk.CaughtUp {
-		f.tracker.CaughtUp(index, now)
-	}
-	f.queue[0], f.queue, f.queuedBytes = nil, f.queue[1:], f.queuedBytes-s.bytes
-	return part
+	return f.ledger.bookmark()
 }
 
 // Partitions describes the reading.
 func (f *Feed) Partitions() []PartitionStatus {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	all := slices.Clone(f.partitions)
-	for i := range all {
-		all[i].Watermark, all[i].Idle = f.tracker.Partition(i)
+	all := f.ledger.status()
+	for i, l := range f.lanes {
+		if i == len(all) {
+			all = append(all, PartitionStatus{Watermark: f.ledger.tracker.Watermark()})
+		}
+		if !all[i].Ended {
+			all[i].Partition = l.Partition
+		}
 	}
 	return all
-}
-
-// Puller is a feed that its one reader waits on.
-type Puller struct {
-	*Feed
-	woken chan struct{}
-}
-
-// Pull starts a reading for a reader that has nothing else to do.
-func (s *Source) Pull(columns []int, workers int) *Puller {
-	p := &Puller{woken: make(chan struct{}, 1)}
-	p.Feed = s.Open(Reading{Columns: columns, Workers: workers, Wake: func() {
-		select {
-		case p.woken <- struct{}{}:
-		default:
-		}
-	}})
-	return p
-}
-
-// Next waits for some records, and a little longer for up to the given number.
-func (p *Puller) Next(ctx context.Context, rows int) (Delivery, error) {
-	const patience = 20 * time.Millisecond
-	for p.source.life.Err() == nil {
-		var enough <-chan time.Time
-		if b := p.Backlog(); !b.Since.IsZero() {
-			left := patience - time.Since(b.Since)
-			if !b.Growing || b.Rows >= rows || left <= 0 {
-				return p.Take(rows, p.source.clock()), nil
-			}
-			enough = time.After(left)
-		}
-		select {
-		case <-p.woken:
-		case <-enough:
-		case <-p.source.life.Done():
-		case <-ctx.Done():
-			return Delivery{}, ctx.Err()
-		}
-	}
-	return Delivery{}, context.Cause(p.source.life)
 }

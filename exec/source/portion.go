@@ -14,24 +14,67 @@ import (
 
 // portion is consecutive records of one partition, bad ones included.
 type portion struct {
-	// rows has the columns that the feed reads, which columns lists.
+	partition string
+	// first is how many of the partition's records precede it.
+	first int64
+	// rows has some of the source's columns, which columns lists.
 	rows    *vector.Batch
 	columns []int
-	faults  []fault
+	// faults is in the order of rows.
+	faults []fault
 }
 
 // Len returns the number of records.
 func (p portion) Len() int { return p.rows.Len }
 
-// cut returns the first n records and the rest.
-func (p portion) cut(n int) (head, tail portion) {
-	at := sort.Search(len(p.faults), func(i int) bool { return p.faults[i].row >= n })
-	head = portion{p.rows.Slice(0, n), p.columns, p.faults[:at]}
-	tail = portion{p.rows.Slice(n, p.Len()), p.columns, p.faults[at:]}
-	for i := range tail.faults {
-		tail.faults[i].row -= n
+func (p portion) end() int64 { return p.first + int64(p.Len()) }
+
+func (p portion) column(column int) *vector.Vector {
+	return p.rows.Columns[slices.Index(p.columns, column)]
+}
+
+// slice returns the partition's records [from, to), which p must hold.
+func (p portion) slice(from, to int64) portion {
+	if from == p.first && to == p.end() {
+		return p
 	}
-	return head, tail
+	low, high := int(from-p.first), int(to-p.first)
+	faultsBefore := func(row int) int {
+		return sort.Search(len(p.faults), func(i int) bool { return p.faults[i].row >= row })
+	}
+	p.faults = appendShifted(nil, p.faults[faultsBefore(low):faultsBefore(high)], -low)
+	p.first, p.rows = from, p.rows.Slice(low, high)
+	return p
+}
+
+// join returns one or more adjacent portions as one.
+func join(parts []portion) portion {
+	whole := parts[0]
+	if len(parts) == 1 {
+		return whole
+	}
+	whole.faults = nil
+	batches := make([]*vector.Batch, len(parts))
+	for i, p := range parts {
+		batches[i], whole.faults = p.rows, appendShifted(whole.faults, p.faults, int(p.first-whole.first))
+	}
+	whole.rows = vector.ConcatBatches(batches)
+	whole.rows.Origin.Records = func(row int) (string, []byte) {
+		record := parts[0].first + int64(row)
+		p := parts[sort.Search(len(parts), func(i int) bool { return parts[i].end() > record })]
+		if p.rows.Origin.Records == nil {
+			return "", nil
+		}
+		return p.rows.Origin.Record(int(record - p.first))
+	}
+	return whole
+}
+
+func appendShifted(to, faults []fault, rows int) []fault {
+	for _, f := range faults {
+		to = append(to, fault{f.row + rows, f.column, f.err})
+	}
+	return to
 }
 
 // read is Delivery.Read for one portion.
@@ -99,7 +142,7 @@ func (p portion) reject(f fault) operator.Reject {
 // eventTimes returns the times of the records that have a good one, and their rows
 // unless that is all of them.
 func (p portion) eventTimes(column int) (times []int64, rows []int32) {
-	times = p.rows.Columns[slices.Index(p.columns, column)].Ints()
+	times = p.column(column).Ints()
 	if len(p.faults) == 0 {
 		return times, nil
 	}

@@ -33,32 +33,36 @@ type Options struct {
 type Source struct {
 	*planner.Definition
 	Options
-	connector     connector.Source
-	clock         func() int64
-	reportRejects func(operator.Report)
+	connector connector.Source
+	clock     func() int64
+	reporter  reporter
 
-	mu sync.Mutex
-	// reported holds how many records have been checked, for each column of each
-	// partition.
-	reported map[faultSite]int64
-	latest   *Feed
+	mu     sync.Mutex
+	latest *Feed
+	// recalled stands in for latest until there is one.
+	recalled []PartitionStatus
 	// life ends, with a cause, when the source is closed.
 	life    context.Context
 	end     context.CancelCauseFunc
 	running sync.WaitGroup
 }
 
-type faultSite struct {
-	partition string
-	column    int
-}
-
 // New returns the source that a connector supplies. The clock returns a TIMESTAMPTZ.
-// Report is told of each bad record once, however often it is read.
-func New(d *planner.Definition, o Options, c connector.Source, clock func() int64, report func(operator.Report)) *Source {
-	s := &Source{Definition: d, Options: o, connector: c, clock: clock, reportRejects: report, reported: map[faultSite]int64{}}
+//
+// Report is told of each bad record once, however often it is read, and of the marks
+// that moved, which they may do without a record to report. Its calls do not overlap.
+func New(d *planner.Definition, o Options, c connector.Source, clock func() int64, report func(operator.Report, []Mark)) *Source {
+	s := &Source{Definition: d, Options: o, connector: c, clock: clock}
+	s.reporter.tell, s.reporter.marks = report, map[faultSite]int64{}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	return s
+}
+
+// Transient reports whether a later process cannot read the records again, so that
+// bookmarks are of no use.
+func (s *Source) Transient() bool {
+	t, ok := s.connector.(connector.Transient)
+	return ok && t.Transient()
 }
 
 // Close fails all readings with a cause, waits for them, and closes the connector.
@@ -91,31 +95,6 @@ func ProgressOf(d *planner.Definition, watermark int64) operator.Progress {
 	return p
 }
 
-// report reports the faults of a portion that no earlier reading has.
-func (s *Source) report(p portion, partition string, first int64) {
-	if len(p.faults) == 0 {
-		return
-	}
-	var report operator.Report
-	s.mu.Lock()
-	for faults := range p.faultsByRow() {
-		record, known := first+int64(faults[0].row), false
-		for _, f := range faults {
-			site := faultSite{partition, f.column}
-			known = known || record < s.reported[site]
-			s.reported[site] = max(s.reported[site], record+1)
-		}
-		if !known {
-			report.Failed++
-			report.Rejects = append(report.Rejects, p.reject(faults[0]))
-		}
-	}
-	s.mu.Unlock()
-	if report.Failed > 0 {
-		s.reportRejects(report)
-	}
-}
-
 // PartitionStatus is how far a partition has been read.
 type PartitionStatus struct {
 	connector.Partition
@@ -130,10 +109,23 @@ type PartitionStatus struct {
 // Partitions describes the latest reading, if there has been one.
 func (s *Source) Partitions() []PartitionStatus {
 	s.mu.Lock()
-	latest := s.latest
+	latest, recalled := s.latest, s.recalled
 	s.mu.Unlock()
 	if latest == nil {
-		return nil
+		return slices.Clone(recalled)
 	}
 	return latest.Partitions()
+}
+
+// Recall describes a reading that left a bookmark and will not be opened again. So
+// does Partitions, as long as no reading has been opened.
+func (s *Source) Recall(bookmark []byte) ([]PartitionStatus, error) {
+	l := s.newLedger()
+	if err := l.restore(bookmark); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.recalled = l.status()
+	return l.status(), nil
 }

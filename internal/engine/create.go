@@ -6,6 +6,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -131,7 +132,8 @@ func (st *statement) connect(o *object, conn connector.Connector, opts options) 
 		return opts.place(err)
 	}
 	o.Bounded = src.Bounded()
-	o.source = source.New(o.definition, o.options, src, st.now, st.reporter(o.Name))
+	report := st.reporter(o.Name)
+	o.source = source.New(o.definition, o.options, src, st.now, func(r operator.Report, _ []source.Mark) { report(r) })
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -49,7 +50,7 @@ func (l *loader) load(ctx context.Context) (err error) {
 	for i := range columns {
 		columns[i] = i
 	}
-	puller := l.table.source.Pull(columns, l.engine.config.Tuning.Workers)
+	puller := l.table.source.Pull(source.Reading{Columns: columns, Workers: l.engine.config.Tuning.Workers})
 	defer puller.Close()
 	for {
 		d, err := puller.Next(ctx, rowsPerWrite)

@@ -1,0 +1,101 @@
+package source
+
+import (
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// lane is how far a partition has come into the queue, in this process.
+type lane struct {
+	connector.Partition
+	// index is the connector's number for the partition, or -1 until it lists it.
+	index int
+	// from is the latest chunk that had a start, and read and records are how much of
+	// the partition precedes the next chunk.
+	from          place
+	read, records int64
+	// fetchedLast says that the last chunk is fetched, and queuedLast that it is decoded.
+	fetchedLast, queuedLast bool
+	// err is that of a chunk, past which records cannot be numbered.
+	err error
+}
+
+func newLane(p connector.Partition, from place) lane {
+	return lane{Partition: p, index: -1, from: from, read: from.read, records: from.records}
+}
+
+// number gives the partition's next slot its place.
+func (l *lane) number(s *slot) {
+	if s.chunk.Start != "" {
+		l.from = place{s.chunk.Start, l.read, l.records}
+	}
+	s.part.partition, s.part.first = l.Name, l.records
+	s.decoded.partition, s.decoded.first = l.Name, l.records
+	l.read, l.records, l.queuedLast = l.read+s.chunk.Size, s.part.end(), s.chunk.Last
+	s.from, s.read = l.from, l.read
+}
+
+// lacks reports whether to fetch more for the sake of an item.
+func (l *lane) lacks(it item) bool {
+	return it.from < it.to && l.records < it.to && !l.fetchedLast && l.err == nil
+}
+
+// shortOf returns the error of a partition that has no more to give, and once had.
+func (l *lane) shortOf(records int64) error {
+	if l.index < 0 {
+		return inputChanged("partition %q is gone, and had not been read to its end", l.Name)
+	}
+	return inputChanged("partition %q ends after %d records, but %d were read from it before", l.Name, l.records, records)
+}
+
+func inputChanged(format string, args ...any) error {
+	return sql.Errorf(sql.ObjectNotInPrerequisiteState, format, args...).
+		WithHint("Put the input back as it was and restart, or drop what reads it and create that again.")
+}
+
+// assignLanes matches the partitions that the connector lists to lanes, by name.
+func (f *Feed) assignLanes(partitions []connector.Partition, fixed bool) {
+	f.mu.Lock()
+	f.fetched.Grow(len(partitions))
+	for index, p := range partitions {
+		if index == len(f.listed) {
+			f.listed = append(f.listed, f.claimLane(p.Name, index))
+		}
+		f.lanes[f.listed[index]].Size = p.Size
+	}
+	// A Retake may be waiting for a partition that will not come.
+	missing := fixed && !f.allListed && len(f.unlisted) > 0
+	f.allListed = fixed
+	f.mu.Unlock()
+	if missing {
+		f.Wake()
+	}
+}
+
+func (f *Feed) claimLane(name string, index int) int {
+	i, known := f.unlisted[name]
+	if !known {
+		i, f.lanes = len(f.lanes), append(f.lanes, newLane(connector.Partition{Name: name}, place{}))
+	}
+	delete(f.unlisted, name)
+	if f.lanes[i].index = index; f.ledger.hasEnded(i) {
+		f.fetched.EndPartition(index)
+	}
+	return i
+}
+
+// lagging returns the connector's number for the partition to read next: the one
+// that the receipts need first, and after them the one that is furthest behind.
+func (f *Feed) lagging() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for len(f.wanted) > 0 && !f.lanes[f.wanted[0].partition].lacks(f.wanted[0]) {
+		f.wanted = f.wanted[1:]
+	}
+	if len(f.wanted) > 0 {
+		if index := f.lanes[f.wanted[0].partition].index; index >= 0 {
+			return index
+		}
+	}
+	return f.fetched.Lagging()
+}

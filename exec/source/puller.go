@@ -1,0 +1,43 @@
+package source
+
+import (
+	"context"
+	"time"
+)
+
+// Puller is a feed that its one reader waits on.
+type Puller struct {
+	*Feed
+	woken chan struct{}
+}
+
+// Pull starts a reading for a reader that has nothing else to do. It sets r.Wake.
+func (s *Source) Pull(r Reading) *Puller {
+	p := &Puller{woken: make(chan struct{}, 1)}
+	r.Wake = func() { signal(p.woken) }
+	p.Feed = s.Open(r)
+	return p
+}
+
+// Next waits for some records, and a little longer for up to the given number.
+func (p *Puller) Next(ctx context.Context, rows int) (Delivery, error) {
+	const patience = 20 * time.Millisecond
+	for p.source.life.Err() == nil {
+		var enough <-chan time.Time
+		if b := p.Backlog(); !b.Since.IsZero() {
+			left := patience - time.Since(b.Since)
+			if !b.Growing || b.Rows >= rows || left <= 0 {
+				return p.Take(rows, p.source.clock()), nil
+			}
+			enough = time.After(left)
+		}
+		select {
+		case <-p.woken:
+		case <-enough:
+		case <-p.source.life.Done():
+		case <-ctx.Done():
+			return Delivery{}, ctx.Err()
+		}
+	}
+	return Delivery{}, context.Cause(p.source.life)
+}

@@ -1,0 +1,228 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/window"
+)
+
+const (
+	maxQueuedChunks   = 256
+	defaultQueueBytes = 32 << 20
+)
+
+// errEnded stops a queue at the source's proper end.
+var errEnded = errors.New("the source has ended")
+
+// queue is what a feed has fetched and not yet given out.
+type queue struct {
+	// A slot is pending until it and all before it are decoded, since only then are
+	// the numbers of its records known. Both lists are in the order of fetching.
+	pending, ready []*slot
+	bytes          int
+	// stalled says that the decoders are waiting for room.
+	stalled bool
+	// sealed says that whatever the decoders still bring is thrown away.
+	sealed bool
+
+	lanes []lane
+	// listed has the lane of each of the connector's partitions, and unlisted the
+	// other lanes. With allListed, those will stay so.
+	listed    []int
+	unlisted  map[string]int
+	allListed bool
+	// fetched follows the event time of what is decoded, by the connector's numbers.
+	fetched *window.Tracker
+}
+
+// slot is a chunk's place in the queue, or with noLane the queue's end.
+type slot struct {
+	chunk connector.Chunk
+	lane  int
+	// arrived is zero until contents or err is set.
+	arrived time.Time
+	contents
+	err error
+	// from is where to resume for the slot's records, and read how much of the
+	// partition is read with them.
+	from place
+	read int64
+}
+
+const noLane = -1
+
+// contents is a decoded chunk.
+type contents struct {
+	// part is the records, completed at the time clock. Decoded is the same before
+	// that, and is kept only for the sake of receipts, as is its checksum.
+	part, decoded portion
+	clock         int64
+	sum           uint32
+	// latest has the highest event time, if the reading is aligned and there is one.
+	latest []int64
+	bytes  int
+}
+
+// enqueue adds a slot for a chunk that is yet to be decoded, unless it is not wanted.
+func (f *Feed) enqueue(chunk connector.Chunk) (*slot, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if chunk.Partition < 0 || chunk.Partition >= len(f.listed) {
+		return nil, fmt.Errorf("the connector gave a chunk of partition %d, which it does not list", chunk.Partition)
+	}
+	s := &slot{chunk: chunk, lane: f.listed[chunk.Partition]}
+	ended := f.ledger.hasEnded(s.lane)
+	if chunk.Last || ended {
+		f.lanes[s.lane].fetchedLast = true
+		f.fetched.EndPartition(chunk.Partition)
+	}
+	if ended || f.sealed {
+		return nil, nil
+	}
+	f.pending = append(f.pending, s)
+	return s, nil
+}
+
+// stop ends the queue with an error, after what is in it.
+func (f *Feed) stop(err error) {
+	s := &slot{lane: noLane}
+	f.mu.Lock()
+	f.pending = append(f.pending, s)
+	f.mu.Unlock()
+	f.finish(s, contents{}, err)
+}
+
+// seal ends the queue with an error, in place of what is in it.
+func (q *queue) seal(err error) {
+	q.pending, q.ready = nil, []*slot{{lane: noLane, arrived: time.Now(), err: err}}
+	q.bytes, q.stalled, q.sealed = 0, false, true
+}
+
+// finish fills a slot. An error ends the feed there.
+func (f *Feed) finish(s *slot, c contents, err error) {
+	f.mu.Lock()
+	if f.sealed {
+		f.mu.Unlock()
+		return
+	}
+	s.contents, s.err, s.arrived = c, err, time.Now()
+	if f.bytes += s.bytes; err == nil {
+		f.fetched.Observe(s.chunk.Partition, s.latest)
+	}
+	for len(f.pending) > 0 && !f.pending[0].arrived.IsZero() {
+		f.promote(f.pending[0])
+		f.pending[0], f.pending = nil, f.pending[1:]
+	}
+	f.mu.Unlock()
+	signal(f.room)
+	f.Wake()
+}
+
+// promote makes the first pending slot ready, or drops it.
+func (f *Feed) promote(s *slot) {
+	if s.lane == noLane {
+		f.ready = append(f.ready, s)
+		return
+	}
+	l := &f.lanes[s.lane]
+	failed := l.err != nil
+	if !failed && s.err == nil {
+		l.number(s)
+		if taken := f.ledger.taken(s.lane); s.chunk.Last && l.records < taken {
+			s.err = l.shortOf(taken)
+		}
+	}
+	if failed || f.isSpent(s) {
+		f.bytes -= s.bytes
+		return
+	}
+	l.err, f.ready = s.err, append(f.ready, s)
+}
+
+// isSpent reports whether a numbered slot has nothing to tell a Take. One whose
+// records are all taken may still say that its partition is caught up, or ends.
+func (f *Feed) isSpent(s *slot) bool {
+	switch {
+	case s.lane != noLane && f.ledger.hasEnded(s.lane):
+		return true
+	case s.err != nil:
+		return false
+	}
+	return s.part.end() < f.ledger.taken(s.lane)
+}
+
+// left returns how many records of a ready slot are yet to be taken.
+func (f *Feed) left(s *slot) int {
+	if s.err != nil || f.isSpent(s) {
+		return 0
+	}
+	return int(s.part.end() - max(s.part.first, f.ledger.taken(s.lane)))
+}
+
+func (f *Feed) isFull() bool {
+	return len(f.pending)+len(f.ready) >= maxQueuedChunks || f.bytes >= f.QueueBytes
+}
+
+// awaitRoom waits until another chunk may be fetched. A full queue that lacks the
+// records of the next receipt would never drain, so it grows, a chunk at a time.
+func (f *Feed) awaitRoom(ctx context.Context) bool {
+	for ctx.Err() == nil {
+		f.mu.Lock()
+		wait := f.isFull() && (len(f.pending) > 0 || !f.isStarved())
+		f.stalled = wait
+		f.mu.Unlock()
+		if !wait {
+			return true
+		}
+		select {
+		case <-f.room:
+		case <-ctx.Done():
+		}
+	}
+	return false
+}
+
+// signal wakes whoever waits, or will next wait, on a channel with room for one.
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// QueuedBytes returns about how much memory the decoded chunks take.
+func (f *Feed) QueuedBytes() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.bytes
+}
+
+// Backlog is what waits in a feed's queue.
+type Backlog struct {
+	Rows int
+	// Since is when the first of it arrived, or zero if nothing waits.
+	Since time.Time
+	// Growing says that more is on its way and there is room for it.
+	Growing bool
+}
+
+// Backlog returns what Take could deliver now.
+func (f *Feed) Backlog() Backlog {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var b Backlog
+	for i, s := range f.ready {
+		if i == 0 {
+			b.Since = s.arrived
+		}
+		if b.Growing = s.err == nil && !s.chunk.CaughtUp && !f.isFull(); s.err != nil {
+			break
+		}
+		b.Rows += f.left(s)
+	}
+	return b
+}

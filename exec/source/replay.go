@@ -1,0 +1,159 @@
+package source
+
+import (
+	"errors"
+	"slices"
+)
+
+// Retake returns the delivery of the next receipt, whole. It does not wait: ok is
+// false until the records are decoded, and when no receipt is left.
+//
+// If the connector fails, or the input is not what the receipt says, the delivery
+// has only an error. The bookmark has not moved then, so a later process can try again.
+func (f *Feed) Retake() (d Delivery, ok bool) {
+	f.mu.Lock()
+	if len(f.receipts) == 0 {
+		defer f.mu.Unlock()
+		if f.unusable != nil {
+			return f.failure(f.unusable, 0), true
+		}
+		return Delivery{}, false
+	}
+	r, encoded := &f.receipts[0], f.Receipts[len(f.Receipts)-len(f.receipts)]
+	queued, err := f.isQueued(r)
+	var slots [][]*slot
+	if queued {
+		slots = f.slotsOf(r)
+	}
+	f.mu.Unlock()
+
+	var parts []portion
+	if queued {
+		err = guard(func() (err error) {
+			parts, err = f.rebuild(r, slots)
+			return err
+		})
+	} else if err == nil {
+		return Delivery{}, false
+	}
+
+	f.mu.Lock()
+	if err != nil {
+		defer f.mu.Unlock()
+		return f.failure(err, r.now), true
+	}
+	d = f.apply(r, parts, slots)
+	f.mu.Unlock()
+	if signal(f.room); f.Journaled {
+		d.Receipt = encoded
+	}
+	f.report(d)
+	return d, true
+}
+
+// isQueued reports whether a receipt's records are ready, or why they never will be.
+func (f *Feed) isQueued(r *receipt) (bool, error) {
+	var stopped error
+	if n := len(f.ready); n > 0 && f.ready[n-1].lane == noLane {
+		stopped = f.ready[n-1].err
+	}
+	queued := true
+	for _, it := range r.items {
+		switch l := &f.lanes[it.partition]; {
+		case it.from == it.to:
+		case f.sealed:
+			return false, stopped
+		case l.records >= it.to:
+		case l.err != nil:
+			return false, l.err
+		case l.queuedLast || l.index < 0 && f.allListed || errors.Is(stopped, errEnded):
+			return false, l.shortOf(it.to)
+		case stopped != nil:
+			return false, stopped
+		default:
+			queued = false
+		}
+	}
+	return queued, nil
+}
+
+// isStarved reports whether Retake is waiting for records.
+func (f *Feed) isStarved() bool {
+	if len(f.receipts) == 0 {
+		return false
+	}
+	queued, err := f.isQueued(&f.receipts[0])
+	return !queued && err == nil
+}
+
+// slotsOf returns, for each item of a receipt, the slots that hold its records.
+func (f *Feed) slotsOf(r *receipt) [][]*slot {
+	slots := make([][]*slot, len(r.items))
+	for i, it := range r.items {
+		for _, s := range f.ready {
+			if s.lane == it.partition && s.err == nil && max(it.from, s.part.first) < min(it.to, s.part.end()) {
+				slots[i] = append(slots[i], s)
+			}
+		}
+	}
+	return slots
+}
+
+// rebuild returns the portion of each item that has records. It is cut as it was,
+// whatever the chunks are now, and completed with the clock of that time.
+func (f *Feed) rebuild(r *receipt, slots [][]*slot) ([]portion, error) {
+	if f.completer == nil {
+		f.completer = f.newCompleter()
+	}
+	parts := make([]portion, len(r.items))
+	for i, it := range r.items {
+		if it.from == it.to {
+			continue
+		}
+		var pieces []portion
+		for _, s := range slots[i] {
+			pieces = append(pieces, s.decoded.slice(max(it.from, s.decoded.first), min(it.to, s.decoded.end())))
+		}
+		decoded := join(pieces)
+		if checksum(decoded, f.vouched) != it.sum {
+			return nil, inputChanged("partition %q has changed: its records %d to %d are not those that were read before",
+				decoded.partition, it.from+1, it.to)
+		}
+		parts[i] = f.completer.portion(decoded, f.Columns, it.clock)
+	}
+	return parts, nil
+}
+
+// apply does to the ledger what the next receipt's Take did.
+func (f *Feed) apply(r *receipt, parts []portion, slots [][]*slot) Delivery {
+	d := Delivery{Now: r.now}
+	f.admit(len(r.appeared))
+	f.ledger.tracker.AdvanceTo(r.before, r.now)
+	for i, it := range r.items {
+		if it.to > it.from {
+			f.deliver(parts[i], it.partition, &d)
+			f.credit(slots[i][len(slots[i])-1], it.to)
+		}
+		if it.last {
+			// The last chunk may not be here yet, and may never come.
+			a := &f.ledger.accounts[it.partition]
+			a.read = max(a.read, a.Size)
+			f.ledger.endPartition(it.partition)
+		}
+	}
+	f.ledger.tracker.AdvanceTo(r.after, r.now)
+	f.receipts, f.ledger.ended = f.receipts[1:], r.ended
+	f.ready = slices.DeleteFunc(f.ready, func(s *slot) bool {
+		spent := f.isSpent(s)
+		if spent {
+			f.bytes -= s.bytes
+		}
+		return spent
+	})
+	if r.ended {
+		f.seal(errEnded)
+		f.cancel()
+	}
+	d.Progress = f.progress()
+	return d
+}

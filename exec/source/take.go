@@ -1,0 +1,215 @@
+package source
+
+import (
+	"errors"
+	"time"
+
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// Delivery is what one step takes from a feed.
+type Delivery struct {
+	portions []portion
+	Rows     int
+	// Progress is that of all of the source's columns, after the portions.
+	Progress operator.Progress
+	// Now is the clock of the Take, also when it is retaken.
+	Now int64
+	// Receipt lets a later process retake all of the delivery but Err. It is nil if
+	// the reading is not Journaled, or if it failed and nothing else happened.
+	Receipt []byte
+	// Err ends the feed after the portions.
+	Err error
+}
+
+// Read returns the given columns of the records that are fit for a query that reads
+// them. If strict, it stops at the first that is not. The rows count even if there
+// is an error, which comes after them.
+func (d Delivery) Read(columns []int, strict bool) ([]*vector.Batch, error) {
+	var batches []*vector.Batch
+	for _, part := range d.portions {
+		b, err := part.read(columns, strict)
+		if batches = append(batches, b); err != nil {
+			return batches, err
+		}
+	}
+	return batches, d.Err
+}
+
+// Take returns at most the given number of records, without waiting for any.
+func (f *Feed) Take(rows int, now int64) Delivery {
+	d, r, slots := f.take(rows, now)
+	signal(f.room)
+	if f.Journaled && r != nil {
+		for i, s := range slots {
+			if it := &r.items[i]; it.to-it.from == int64(s.part.Len()) {
+				it.sum = s.sum
+			} else if it.to > it.from {
+				it.sum = checksum(s.decoded.slice(it.from, it.to), f.vouched)
+			}
+		}
+		d.Receipt = r.encode()
+	}
+	f.report(d)
+	return d
+}
+
+// take is the part of Take that needs the lock. It returns a receipt without
+// checksums, and the slot of each of its items.
+func (f *Feed) take(rows int, now int64) (d Delivery, r *receipt, slots []*slot) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.receipts) > 0 {
+		return f.failure(sql.Errorf(sql.InternalError, "internal error: a Take came before the last Retake"), now), nil, nil
+	}
+	if _, err := f.front(); err != nil {
+		return f.failure(err, now), nil, nil
+	}
+	r = &receipt{now: now}
+	for _, l := range f.lanes[len(f.ledger.accounts):] {
+		if !f.ledger.ended {
+			r.appeared = append(r.appeared, l.Name)
+		}
+	}
+	f.admit(len(r.appeared))
+	r.before = f.advance(now)
+	for {
+		s, err := f.front()
+		if err != nil {
+			d.Err = sql.AsError(err, sql.IOError)
+		} else if s != nil && s.lane == noLane {
+			r.ended, f.ledger.ended = true, true
+		}
+		if s == nil || r.ended || d.Rows == rows && f.left(s) > 0 {
+			break
+		}
+		if it := f.takeFrom(s, rows-d.Rows, now, &d); it.to > it.from || it.last {
+			r.items, slots = append(r.items, it), append(slots, s)
+		}
+	}
+	r.after = f.advance(now)
+	d.Now, d.Progress = now, f.progress()
+	return d, r, slots
+}
+
+// front returns the first ready slot, if there is one, or else the feed's failure.
+func (f *Feed) front() (*slot, error) {
+	for len(f.ready) > 0 && f.isSpent(f.ready[0]) {
+		f.dequeue()
+	}
+	if len(f.ready) == 0 {
+		return nil, nil
+	}
+	s := f.ready[0]
+	err := s.err
+	if errors.Is(err, errEnded) {
+		err = f.checkEnd()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (q *queue) dequeue() {
+	q.bytes -= q.ready[0].bytes
+	q.ready[0], q.ready = nil, q.ready[1:]
+}
+
+// checkEnd refuses an end of the source that would skip the rest of a partition.
+func (f *Feed) checkEnd() error {
+	if f.ledger.ended {
+		return nil
+	}
+	for i, a := range f.ledger.accounts {
+		if l := &f.lanes[i]; !a.ended && (l.index < 0 || l.records < a.records) {
+			return l.shortOf(a.records)
+		}
+	}
+	return nil
+}
+
+// takeFrom adds at most the given number of records to d, from the first ready slot.
+func (f *Feed) takeFrom(s *slot, rows int, now int64, d *Delivery) item {
+	it := item{partition: s.lane, from: f.ledger.taken(s.lane), clock: s.clock}
+	if it.to = it.from + int64(min(rows, f.left(s))); it.to > it.from {
+		f.deliver(s.part.slice(it.from, it.to), s.lane, d)
+	}
+	if f.credit(s, it.to); it.to < s.part.end() {
+		return it
+	}
+	if it.last = s.chunk.Last; it.last {
+		f.ledger.endPartition(s.lane)
+	} else if s.chunk.CaughtUp {
+		f.ledger.tracker.CaughtUp(s.lane, now)
+	}
+	f.dequeue()
+	return it
+}
+
+// admit opens accounts for the next n lanes.
+func (f *Feed) admit(n int) {
+	for _, l := range f.lanes[len(f.ledger.accounts):][:n] {
+		f.ledger.accounts = append(f.ledger.accounts, account{Partition: l.Partition})
+	}
+	f.ledger.tracker.Grow(len(f.ledger.accounts))
+}
+
+// deliver adds a partition's next records to d, and moves its watermark past them.
+func (f *Feed) deliver(part portion, partition int, d *Delivery) {
+	if f.source.EventTime >= 0 {
+		part.observe(f.ledger.tracker, partition, f.source.EventTime)
+	}
+	d.portions, d.Rows = append(d.portions, part), d.Rows+part.Len()
+}
+
+// credit notes that a partition is taken up to a record in s, or just past it.
+func (f *Feed) credit(s *slot, records int64) {
+	a := &f.ledger.accounts[s.lane]
+	if a.Size, a.records, a.from = f.lanes[s.lane].Size, records, s.from; records == s.part.end() {
+		a.read, a.busy = max(a.read, s.read), time.Since(f.opened)
+	}
+}
+
+// advance returns the source's watermark. A partition is not idle while it has rows
+// in the queue, nor while the queue is too full to look for any.
+func (f *Feed) advance(now int64) int64 {
+	tracker := f.ledger.tracker
+	if f.source.IdleTimeout > 0 && !f.sealed {
+		for i := range f.ledger.accounts {
+			tracker.SetUnread(i, f.stalled)
+		}
+		for _, s := range f.ready {
+			if f.left(s) > 0 {
+				tracker.SetUnread(s.lane, true)
+			}
+		}
+		for _, s := range f.pending {
+			if s.lane != noLane && s.err == nil && (s.arrived.IsZero() || s.part.Len() > 0) {
+				tracker.SetUnread(s.lane, true)
+			}
+		}
+	}
+	return tracker.Advance(now)
+}
+
+func (f *Feed) progress() operator.Progress {
+	p := ProgressOf(f.source.Definition, f.ledger.tracker.Watermark())
+	p.Ended = f.ledger.ended
+	return p
+}
+
+// failure returns the delivery of an error before which nothing changed.
+func (f *Feed) failure(err error, now int64) Delivery {
+	d := Delivery{Progress: f.progress(), Now: now, Err: sql.AsError(err, sql.IOError)}
+	d.Progress.Ended = false
+	return d
+}
+
+func (f *Feed) report(d Delivery) {
+	for _, part := range d.portions {
+		f.source.reporter.report(part)
+	}
+}
