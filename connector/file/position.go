@@ -41,11 +41,10 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // newLandmark reads the sample around a position, up to end.
 func newLandmark(ctx context.Context, in input, at position, end int64) (landmark, error) {
-	buf := buffers.Get().(*[chunkSize]byte)
-	defer buffers.Put(buf)
+	buf := make([]byte, 2*sampleSize)
 	l := landmark{position: at, end: end}
 	for offset := max(0, at.offset-sampleSize); offset < end; {
-		n, _, err := in.readAt(ctx, buf[:min(end-offset, chunkSize)], offset)
+		n, _, err := in.readAt(ctx, buf[:min(end-offset, 2*sampleSize)], offset)
 		if err != nil {
 			return l, err
 		}
