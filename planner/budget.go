@@ -36,8 +36,12 @@ func (p *Plan) Warnings(b Budget) []string {
 	var warnings []string
 	for _, a := range p.Aggregates() {
 		in := a.Input.Shape()
-		if a.Bounds == 0 && in.AppendOnly && !in.Bounded && a.growsWithInput() {
-			warnings = append(warnings, "state grows with every new key or distinct value, because no window frees it")
+		if a.Bounds == 0 && a.TTL == 0 && in.AppendOnly && !in.Bounded && a.growsWithInput() {
+			warning := "state grows with every new key or distinct value, because no window frees it"
+			if a.canExpire() {
+				warning += "; state_ttl forgets idle groups"
+			}
+			warnings = append(warnings, warning)
 		}
 		if a.Emit != EmitOnClose || in.Bounded {
 			continue
@@ -48,6 +52,10 @@ func (p *Plan) Warnings(b Budget) []string {
 					"emit = 'updates' shows it as it fills", FormatDuration(delay)))
 		}
 	}
+	if p.options.StateTTL > 0 && !p.UsesTTL() {
+		warnings = append(warnings,
+			"state_ttl has no effect: it applies only to a GROUP BY with keys and without a window, over append-only input")
+	}
 	return warnings
 }
 
@@ -55,7 +63,7 @@ func (n *Aggregate) growsWithInput() bool { return len(n.Keys) > 0 || len(n.Dedu
 
 // ReadsClock reports whether the plan's answer depends on when rows arrive.
 func (p *Plan) ReadsClock() bool {
-	reads := false
+	reads := p.UsesTTL()
 	walk(p.Root, func(n Node) {
 		if w, ok := n.(*Window); ok && w.Time == Clock {
 			reads = true

@@ -91,6 +91,9 @@ func (n *Window) describe(names []string) string {
 func (n *Aggregate) describe(names []string) []string {
 	calls := mapped(n.Calls, func(c AggregateCall) string { return c.format(names) })
 	when := [...]string{EmitUpdates: "updates", EmitOnClose: "on window close", EmitAtEnd: "at end"}[n.Emit]
+	if n.TTL > 0 {
+		when += ", state TTL " + FormatDuration(n.TTL)
+	}
 	lines := []string{
 		fmt.Sprintf("Aggregate: by (%s) compute (%s), emit %s", formatAll(n.Keys, names), list(calls), when),
 		fmt.Sprintf("Exchange: hash (%s)", formatAll(n.Keys[:len(n.Keys)-n.Bounds], names)),
@@ -104,12 +107,16 @@ func (n *Aggregate) describe(names []string) []string {
 	return lines
 }
 
+// HoldsDistinct reports whether a group keeps the values of its DISTINCT calls itself,
+// as it must if it merges with others or expires.
+func (n *Aggregate) HoldsDistinct() bool { return n.Panes || n.TTL > 0 }
+
 // DeduplicatedArgs returns the arguments of DISTINCT calls whose repeats are
-// dropped before the exchange. Groups made of panes have to keep them.
+// dropped before the exchange.
 func (n *Aggregate) DeduplicatedArgs() []*expr.Expr {
 	var args []*expr.Expr
 	for _, c := range n.Calls {
-		if c.Distinct && !n.Panes && !slices.ContainsFunc(args, c.Arg.Equal) {
+		if c.Distinct && !n.HoldsDistinct() && !slices.ContainsFunc(args, c.Arg.Equal) {
 			args = append(args, c.Arg)
 		}
 	}

@@ -79,6 +79,9 @@ type Aggregate struct {
 	Panes  bool
 	Emit   Emit
 	Salted bool
+	// TTL, if not zero, is how long after its latest row, by the clock, a group is
+	// retracted and forgotten.
+	TTL int64
 }
 
 // AggregateCall is one aggregate function of a query.

@@ -43,6 +43,9 @@ type Options struct {
 	// Lateness is how long after its end a window still takes rows.
 	Lateness  int64
 	NoSalting bool
+	// StateTTL, if not zero, is how long a group that no window frees outlives its latest
+	// row, in microseconds.
+	StateTTL int64
 }
 
 // Plan is a query that is ready to run.
@@ -51,6 +54,8 @@ type Plan struct {
 	Shape
 	// Limit is the LIMIT of EMIT CHANGES, or Unlimited.
 	Limit int64
+
+	options Options
 }
 
 // Query plans a query that runs once, over the relations as they are.
@@ -96,10 +101,12 @@ func (b *binder) finish(root Node, limit int64) (*Plan, error) {
 	if !b.options.NoSalting {
 		root = rewrite(root, salt)
 	}
-	if !b.continuous {
+	if b.continuous {
+		root = rewrite(root, expireGroups(b.options.StateTTL))
+	} else {
 		root = settleOrder(root)
 	}
-	return &Plan{Root: root, Shape: shape, Limit: limit}, nil
+	return &Plan{Root: root, Shape: shape, Limit: limit, options: b.options}, nil
 }
 
 // Scans returns the plan's reads of relations.
