@@ -9,6 +9,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec/aggregate"
 	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -35,6 +36,7 @@ func DefaultTuning(workers int) Tuning {
 type dataflow struct {
 	tuning Tuning
 	step   *operator.Step
+	state  *state.Set
 	// The plan reads either scan or values.
 	scan   *planner.Scan
 	values *vector.Batch
@@ -49,6 +51,7 @@ type dataflow struct {
 
 func newDataflow(plan *planner.Plan, t Tuning) *dataflow {
 	d := &dataflow{tuning: t, step: operator.NewStep(t.Workers, t.VectorRows), output: operator.NewCollector(t.Workers)}
+	d.state = state.NewSet(0, 0)
 	d.build(plan.Root, d.output)
 	return d
 }
@@ -81,7 +84,7 @@ func (d *dataflow) build(n planner.Node, next operator.Operator) {
 		d.limits = append(d.limits, l)
 		d.build(n.Input, l)
 	case *planner.Aggregate:
-		a := aggregate.New(n, next, aggregate.Config{NewStats: d.newStats, MinSample: d.tuning.MinSample})
+		a := aggregate.New(n, next, aggregate.Config{NewStats: d.newStats, MinSample: d.tuning.MinSample, State: d.state})
 		d.aggregates = append(d.aggregates, a)
 		d.build(n.Input, a)
 	default:
@@ -104,7 +107,7 @@ func (d *dataflow) run(input []*vector.Batch, p operator.Progress, now int64) (o
 	for _, w := range d.step.Workers {
 		w.Now, w.Report = now, operator.Report{}
 	}
-	d.step.Unfinished = false
+	d.step.Unfinished, d.step.Incomplete = false, false
 	d.step.Feed(d.input, input)
 	d.input.Next.Finish(d.step, p)
 	for _, w := range d.step.Workers {

@@ -87,9 +87,10 @@ func (f *Flow) status() Status {
 	if f.err != nil {
 		return s // a panic may have left the operators in any state
 	}
+	usage := f.dataflow.state.Usage()
+	s.StateRows, s.StateBytes = int(usage.Rows), int(usage.Bytes)
 	for _, a := range f.dataflow.aggregates {
-		rows, bytes := a.State()
-		s.StateRows, s.StateBytes, s.HotKeys = s.StateRows+rows, s.StateBytes+bytes, append(s.HotKeys, a.HotKeys()...)
+		s.HotKeys = append(s.HotKeys, a.HotKeys()...)
 	}
 	return s
 }

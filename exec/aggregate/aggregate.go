@@ -16,8 +16,6 @@
 package aggregate
 
 import (
-	"slices"
-
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -32,64 +30,97 @@ type Config struct {
 	NewStats func(kind string) *operator.Stats
 	// MinSample is how many rows the sketch must see before it calls a key hot.
 	MinSample int
+	// State gets the containers of all that the operator remembers.
+	State *state.Set
 }
 
 // Operator is a running GROUP BY.
 type Operator struct {
-	*layout
-	out     operator.Output
-	inputs  *inputMaker
-	dedups  []*dedup
-	salter  *salter // nil without salting
-	owned   *mailboxes
-	shares  []share
-	started bool
-	// watermark is the time up to which windows have been closed.
-	watermark int64
+	emitter
+	set    *state.Set
+	inputs *inputMaker
+	dedups []*dedup
+	salter *salter // nil without salting
+	owned  *mailboxes
+	shares []share
+	// tables has all of the operator's, which the end of the input empties.
+	tables []*state.Tables
+	// waveRows is about how many rows overlapping windows may emit in one wave.
+	waveRows int64
 }
 
-// share is the groups that one worker owns.
+// share is the groups that one worker owns. Between steps it has nothing outside its
+// containers.
 type share interface {
 	// open returns where to accumulate the rows that have the given keys.
 	open(w *operator.Worker, keys state.Keys, rows []int32) (*groups, []int32)
-	// settle follows a step's last open.
+	// settle follows a step's last open, and emits what has changed.
 	settle(w *operator.Worker)
 	// reach returns the watermark that would close the next n windows, if they
 	// overlap and so can emit far more rows than the share holds. Otherwise it
 	// returns window.End.
 	reach(n int64) int64
-	// close emits what has changed, and what the watermark closes.
-	close(w *operator.Worker, watermark int64)
-	size() (rows, bytes int)
+	// close emits what the operator's watermark closes, and frees what can no longer
+	// change. It returns false if it stopped because e was spent.
+	close(w *operator.Worker, e *effort) bool
 }
 
 // New returns the operator for a plan node.
 func New(n *planner.Aggregate, next operator.Operator, c Config) *Operator {
 	out := operator.Output{Stats: c.NewStats("aggregate"), Next: next}
 	workers := len(out.Stats.Workers)
-	o := &Operator{layout: newLayout(n), out: out, owned: newMailboxes(workers), watermark: window.Beginning}
+	start := position{watermark: window.Beginning, reported: [2]int64{window.Beginning, window.Beginning}}
+	o := &Operator{
+		emitter: emitter{layout: newLayout(n), out: out, at: state.NewValue(c.State, "position", start)},
+		set:     c.State, owned: newMailboxes(workers), waveRows: 1 << 17,
+	}
 	o.inputs = newInputMaker(o.layout, workers)
 	if n.Salted {
 		o.salter = newSalter(o.layout, c.NewStats("salted_aggregate"), c.MinSample)
 	}
 	for _, arg := range n.DeduplicatedArgs() {
-		o.dedups = append(o.dedups, newDedup(o.layout, arg, c.NewStats("deduplicate"), o.route))
+		pairs := o.newTables(state.TableConfig{Name: "pairs"}, 0)
+		o.dedups = append(o.dedups, newDedup(o.layout, arg, pairs, c.NewStats("deduplicate"), o.route))
 	}
-	for range workers {
-		o.shares = append(o.shares, o.newShare())
+	newShare := o.shareMaker()
+	for worker := range workers {
+		o.shares = append(o.shares, newShare(worker))
 	}
 	return o
 }
 
-func (o *Operator) newShare() share {
-	e := emitter{layout: o.layout, out: o.out}
+// shareMaker makes the tables that the shares need.
+func (o *Operator) shareMaker() func(worker int) share {
 	switch {
 	case !o.Panes:
-		return newPlainShare(e, o.Emit, o.retracts)
+		groups := o.newTables(state.TableConfig{Name: "groups"}, o.Bounds)
+		return func(w int) share { return newPlainShare(o.emitter, groups.Share(w), o.Emit) }
 	case o.isSession():
-		return newSessionShare(e)
+		groups := o.newTables(state.TableConfig{Name: "groups", Auxiliary: true}, 0)
+		sessions := o.newTables(state.TableConfig{Name: "sessions"}, 1)
+		return func(w int) share { return newSessionShare(o.emitter, groups.Share(w), sessions.Share(w)) }
 	}
-	return newSlidingShare(e)
+	panes := o.newTables(state.TableConfig{Name: "panes"}, 2)
+	running := o.newTables(state.TableConfig{Name: "running"}, 0)
+	if o.Emit != planner.EmitUpdates && o.closing.Lateness == 0 {
+		return func(w int) share { return newSlidingShare(o.emitter, panes.Share(w), running.Share(w), nil) }
+	}
+	visible := o.newTables(state.TableConfig{Name: "visible"}, 2)
+	return func(w int) share {
+		return newSlidingShare(o.emitter, panes.Share(w), running.Share(w), newPlainShare(o.emitter, visible.Share(w), planner.EmitUpdates))
+	}
+}
+
+// newTables makes a table whose keys end with some integers that have no say in their
+// owners.
+func (o *Operator) newTables(c state.TableConfig, integers int) *state.Tables {
+	workers := len(o.out.Stats.Workers)
+	c.Workers, c.Owner = workers, func(key []byte) int {
+		return ownerOf(state.Hash(key[:max(0, len(key)-integers*vector.IntKeyWidth)]), workers)
+	}
+	t := o.set.NewTables(c)
+	o.tables = append(o.tables, t)
+	return t
 }
 
 // Push implements operator.Operator.
@@ -127,13 +158,13 @@ func (o *Operator) own(w *operator.Worker, in *input, rows []int32) {
 
 // Finish implements operator.Operator.
 func (o *Operator) Finish(s *operator.Step, p operator.Progress) {
-	if !o.started && len(o.Keys) == 0 {
+	if !o.at.started && len(o.Keys) == 0 {
 		o.openOnlyGroup(s)
 	}
-	o.started = true
+	o.at.started = true
 	rows := o.inputs.takeCount()
 	for _, d := range o.dedups {
-		d.finish(s, p)
+		d.finish(s)
 	}
 	if o.salter != nil {
 		o.salter.finish(s)
@@ -153,8 +184,7 @@ func (o *Operator) Finish(s *operator.Step, p operator.Progress) {
 	if o.salter != nil {
 		o.salter.endStep()
 	}
-	o.close(s, p, rows)
-	o.out.Next.Finish(s, o.progress(p))
+	o.advance(s, p, rows)
 }
 
 // openOnlyGroup makes the one group of an aggregate without keys, which has a row
@@ -163,79 +193,6 @@ func (o *Operator) openOnlyGroup(s *operator.Step) {
 	keys := state.HashKeys(vector.EncodeKeys(nil, 1))
 	w := s.Workers[ownerOf(keys.Hashes[0], len(s.Workers))]
 	o.shares[w.ID].open(w, keys, []int32{0})
-}
-
-// maxRowsPerStep is about how many rows overlapping windows may emit in one step.
-const maxRowsPerStep = 1 << 17
-
-// close moves all shares to the input's watermark, or as far toward it as one step
-// should go.
-func (o *Operator) close(s *operator.Step, p operator.Progress, rows int) {
-	target, emitted := max(o.watermark, o.closesAt(p)), o.emitted()
-	for windows := int64(1); ; windows = min(2*windows, 64) {
-		watermark := target
-		for _, sh := range o.shares {
-			watermark = min(watermark, sh.reach(windows))
-		}
-		if watermark > o.watermark {
-			o.watermark = watermark
-			held, _ := o.State()
-			rows = max(rows, held)
-		}
-		s.Parallel(rows, func(w *operator.Worker) {
-			w.Charge(o.out.Stats)
-			o.shares[w.ID].close(w, o.watermark)
-		})
-		if o.watermark == target {
-			return
-		}
-		if o.emitted()-emitted >= maxRowsPerStep {
-			s.Unfinished = true
-			return
-		}
-	}
-}
-
-func (o *Operator) emitted() (rows int64) {
-	for i := range o.out.Stats.Workers {
-		rows += o.out.Stats.Workers[i].RowsOut
-	}
-	return rows
-}
-
-// progress returns how far the output has come.
-func (o *Operator) progress(in operator.Progress) operator.Progress {
-	sources := slices.Concat(operator.Sources(o.Keys), vector.Filled(len(o.Calls), -1))
-	copy(sources, vector.Filled(len(o.Keys)-o.Bounds, -1))
-	if !o.Panes {
-		return in.Pick(sources)
-	}
-	out := operator.Progress{Ended: o.watermark == window.End, Watermarks: vector.Filled(len(sources), window.Beginning)}
-	start, end := &out.Watermarks[len(o.Keys)-2], &out.Watermarks[len(o.Keys)-1]
-	if *end = window.Shift(o.watermark, -o.closing.Lateness); !o.isSession() {
-		*start = window.NewGrid(o.closing.Window.Spec).StartWatermark(*end)
-		return out
-	}
-	*start = *end
-	for _, sh := range o.shares {
-		*start = min(*start, sh.(*sessionShare).earliestStart())
-	}
-	*start, *end = window.Shift(*start, -1), window.Shift(*end, 1)
-	return out
-}
-
-// State implements operator.Stateful.
-func (o *Operator) State() (rows, bytes int) {
-	for _, sh := range o.shares {
-		r, b := sh.size()
-		rows, bytes = rows+r, bytes+b
-	}
-	for _, d := range o.dedups {
-		for _, seen := range d.shares {
-			rows, bytes = rows+seen.Len(), bytes+seen.Size()
-		}
-	}
-	return rows, bytes
 }
 
 // HotKeys returns the keys that are being salted, the hottest first.

@@ -35,15 +35,18 @@ type pairs struct {
 	expires *state.Timers // nil without a window
 }
 
-func newDedup(l *layout, arg *expr.Expr, stats *operator.Stats, route func(*operator.Worker, *input, []int32)) *dedup {
+func newDedup(
+	l *layout, arg *expr.Expr, tables *state.Tables, stats *operator.Stats,
+	route func(*operator.Worker, *input, []int32),
+) *dedup {
 	d := &dedup{layout: l, stats: stats, boxes: newMailboxes(len(stats.Workers)), route: route}
 	for i, c := range l.calls {
 		if c.Distinct && c.Arg.Equal(arg) {
 			d.served = append(d.served, i)
 		}
 	}
-	for range stats.Workers {
-		p := &pairs{Table: state.NewTable()}
+	for worker := range stats.Workers {
+		p := &pairs{Table: tables.Share(worker)}
 		for c := range d.served {
 			if l.retracts {
 				p.counts = append(p.counts, state.NewColumn[int64](p.Slots()))
@@ -145,7 +148,7 @@ func (d *dedup) count(w *operator.Worker, paired *input, rows []int32) {
 		return
 	}
 	counters, p := w.Charge(d.stats), d.shares[w.ID]
-	slots, added := p.Open(paired.keys, rows)
+	slots, added := p.Peek(paired.keys, rows)
 	if p.expires != nil {
 		for _, slot := range added {
 			p.expires.Set(slot, trailingInt(p.Key(slot)))
@@ -157,14 +160,18 @@ func (d *dedup) count(w *operator.Worker, paired *input, rows []int32) {
 	for c, call := range paired.calls {
 		out.calls[d.served[c]] = accumulate.Input{Arg: call.Arg, Weights: p.add(c, slots, rows, call.Weights, matters)}
 	}
-	if d.retracts && p.expires == nil {
-		p.Delete(slices.DeleteFunc(slots, p.isCounted))
+	if d.retracts {
+		p.Touch(slots)
 	}
 	changed := make([]int32, 0, len(rows))
 	for i, row := range rows {
 		if matters[i] {
 			changed = append(changed, row)
+			p.Touch(slots[i : i+1])
 		}
+	}
+	if d.retracts && p.expires == nil {
+		p.Delete(slices.DeleteFunc(slots, p.isCounted))
 	}
 	counters.RowsIn += int64(len(rows))
 	counters.RowsOut += int64(len(changed))
@@ -202,16 +209,20 @@ func (p *pairs) isCounted(slot int32) bool {
 	return slices.ContainsFunc(p.counts, func(c *state.Column[int64]) bool { return c.Values[slot] != 0 })
 }
 
-// finish counts the rows that were sent, and forgets windows that take no more.
-func (d *dedup) finish(s *operator.Step, progress operator.Progress) {
-	expired := window.Shift(d.closesAt(progress), -d.closing.Lateness)
+// finish counts the rows that were sent.
+func (d *dedup) finish(s *operator.Step) {
 	s.Parallel(d.boxes.waiting(), func(w *operator.Worker) {
 		d.boxes.receive(w, func(paired *input, rows []int32) { d.count(w, paired, rows) })
-		w.Charge(d.stats)
-		if p := d.shares[w.ID]; p.expires != nil {
-			p.Delete(p.expires.Due(expired))
-		} else if progress.Ended {
-			p.Clear()
-		}
 	})
+}
+
+// expire forgets the windows that take no more rows. It returns false if it stopped
+// because e was spent.
+func (d *dedup) expire(w *operator.Worker, watermark int64, e *effort) bool {
+	p := d.shares[w.ID]
+	if p.expires == nil {
+		return true
+	}
+	w.Charge(d.stats)
+	return e.drain(p.expires, window.Shift(watermark, -d.closing.Lateness), p.Delete)
 }

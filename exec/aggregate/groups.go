@@ -53,8 +53,7 @@ type groups struct {
 	totals
 }
 
-func newGroups(l *layout, retracts bool) *groups {
-	table := state.NewTable()
+func newGroups(table *state.Table, l *layout, retracts bool) *groups {
 	return &groups{table, newTotals(table.Slots(), l, retracts)}
 }
 
@@ -71,6 +70,8 @@ func openAll(t *state.Table, keys vector.Bytes) (slots, added []int32) {
 type emitter struct {
 	*layout
 	out operator.Output
+	// at is shared by the workers, which only read it.
+	at *position
 }
 
 // emit inserts or, with a weight of -1, retracts a row for each slot. A group whose

@@ -98,7 +98,7 @@ func (m *inputMaker) make(w *operator.Worker, b *vector.Batch) *input {
 			call.Arg = b.Columns[m.args[i]]
 			call.Weights = zeroNulls(call.Weights, call.Arg.Valid)
 		}
-		if c.Distinct && !m.Panes {
+		if c.Distinct && !m.HoldsDistinct() {
 			in.distinct[i] = call
 		} else {
 			in.calls[i] = call

@@ -57,7 +57,7 @@ func (l *layout) groupOf(key []byte) []byte {
 // accumulator describes the accumulator of call i.
 func (l *layout) accumulator(i int, retracts bool) accumulate.Call {
 	c := l.calls[i]
-	return accumulate.Call{Func: c.Func, Distinct: c.Distinct && l.Panes, Retracts: retracts}
+	return accumulate.Call{Func: c.Func, Distinct: c.Distinct && l.HoldsDistinct(), Retracts: retracts}
 }
 
 // closesAt returns the time at or before which a group's last key has to be for

@@ -21,11 +21,14 @@ type plainShare struct {
 	status *state.Column[status]
 	// changed lists the followed groups that this step has touched.
 	changed []int32
-	// closes and expires are nil without a window. Both are set to a group's bound.
-	closes, expires *state.Timers
-	watermark       int64
+	// timers is nil without a window. A hidden group waits for its bound, and a followed
+	// one for the end of its lateness.
+	timers *state.Timers
+	// expiry is nil without a time to live.
+	expiry *state.Expiry
 }
 
+// status is stored, as other than changed.
 type status uint8
 
 const (
@@ -35,11 +38,14 @@ const (
 	changed
 )
 
-func newPlainShare(e emitter, mode planner.Emit, retracts bool) *plainShare {
-	s := &plainShare{emitter: e, groups: newGroups(e.layout, retracts), mode: mode, watermark: window.Beginning}
-	s.status = state.NewColumn[status](s.groups.Slots())
+func newPlainShare(e emitter, table *state.Table, mode planner.Emit) *plainShare {
+	s := &plainShare{emitter: e, groups: newGroups(table, e.layout, e.retracts), mode: mode}
+	s.status = state.NewColumn[status](table.Slots())
 	if e.Bounds > 0 {
-		s.closes, s.expires = state.NewTimers(s.groups.Slots()), state.NewTimers(s.groups.Slots())
+		s.timers = state.NewTimers(table.Slots())
+	}
+	if e.TTL > 0 {
+		s.expiry = state.NewExpiry(table.Slots(), e.TTL)
 	}
 	return s
 }
@@ -48,6 +54,13 @@ func (s *plainShare) open(w *operator.Worker, keys state.Keys, rows []int32) (*g
 	slots, added := s.groups.Open(keys, rows)
 	for _, slot := range added {
 		s.start(slot)
+	}
+	if s.expiry != nil {
+		// The tick that ends a group's time can also close a window that brings it a row.
+		if lapsed := s.expiry.Renew(slots, added, w.Now); len(lapsed) > 0 {
+			s.forget(w, lapsed)
+			return s.open(w, keys, rows)
+		}
 	}
 	if s.mode != planner.EmitUpdates && s.closing.Lateness == 0 {
 		return s.groups, slots
@@ -74,42 +87,65 @@ func (s *plainShare) start(slot int32) {
 		return
 	}
 	bound := trailingInt(s.groups.Key(slot))
-	if s.mode == planner.EmitUpdates || bound <= s.watermark && s.closing.Lateness > 0 {
+	if s.mode == planner.EmitUpdates || bound <= s.at.watermark && s.closing.Lateness > 0 {
 		s.status.Values[slot] = absent
-		s.expires.Set(slot, bound)
-	} else {
-		s.closes.Set(slot, bound)
+		bound += s.closing.Lateness
+	}
+	s.timers.Set(slot, bound)
+}
+
+func (s *plainShare) settle(w *operator.Worker) {
+	empty := s.show(w, s.changed)
+	if s.changed = s.changed[:0]; s.Bounds == 0 {
+		s.groups.Delete(empty)
 	}
 }
 
-func (*plainShare) settle(*operator.Worker) {}
-
 func (*plainShare) reach(int64) int64 { return window.End }
 
-func (s *plainShare) close(w *operator.Worker, watermark int64) {
-	s.watermark = watermark
-	empty := s.show(w, s.changed)
-	s.changed = s.changed[:0]
-	if s.Bounds == 0 {
-		s.groups.Delete(empty)
-		if watermark == window.End {
-			if s.mode == planner.EmitAtEnd {
-				s.show(w, s.groups.All())
+func (s *plainShare) close(w *operator.Worker, e *effort) bool {
+	switch {
+	case s.timers != nil:
+		return e.drain(s.timers, s.at.watermark, func(due []int32) { s.closeGroups(w, due) })
+	case s.expiry != nil:
+		return s.expire(w, e)
+	case s.mode == planner.EmitAtEnd && s.at.watermark == window.End:
+		s.show(w, s.groups.All()) // only one-off queries do this, and they have nothing cold
+	}
+	return true
+}
+
+func (s *plainShare) closeGroups(w *operator.Worker, due []int32) {
+	s.show(w, slices.DeleteFunc(slices.Clone(due), func(slot int32) bool { return s.status.Values[slot] != hidden }))
+	if s.closing.Lateness > 0 {
+		due = slices.DeleteFunc(due, func(slot int32) bool {
+			expires := trailingInt(s.groups.Key(slot)) + s.closing.Lateness
+			if expires > s.at.watermark {
+				s.timers.Set(slot, expires)
 			}
-			s.groups.Clear()
-		}
-		return
+			return expires > s.at.watermark
+		})
 	}
-	closed := s.closes.Due(watermark)
-	s.show(w, closed)
-	if s.closing.Lateness == 0 {
-		s.groups.Delete(closed)
-	} else {
-		for _, slot := range closed {
-			s.expires.Set(slot, trailingInt(s.groups.Key(slot)))
+	s.groups.Delete(due)
+}
+
+// expire forgets the groups whose time to live has run out.
+func (s *plainShare) expire(w *operator.Worker, e *effort) bool {
+	for s.expiry.IsDue(w.Now) {
+		if e.isSpent() {
+			return false
 		}
+		lapsed, looked := s.expiry.Due(w.Now)
+		e.left -= looked
+		s.forget(w, lapsed)
 	}
-	s.groups.Delete(s.expires.Due(window.Shift(watermark, -s.closing.Lateness)))
+	return true
+}
+
+// forget retracts and deletes groups that are shown.
+func (s *plainShare) forget(w *operator.Worker, slots []int32) {
+	s.emit(w, s.groups.totals, slots, s.groups.Keys, -1)
+	s.groups.Delete(slots)
 }
 
 // show inserts the groups that have rows, and returns the others.
@@ -123,5 +159,3 @@ func (s *plainShare) show(w *operator.Worker, slots []int32) (empty []int32) {
 	s.emit(w, s.groups.totals, present, s.groups.Keys, 1)
 	return empty
 }
-
-func (s *plainShare) size() (rows, bytes int) { return s.groups.Len(), s.groups.Size() }

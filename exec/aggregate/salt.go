@@ -35,7 +35,7 @@ func newSalter(l *layout, stats *operator.Stats, minSample int) *salter {
 	workers := len(stats.Workers)
 	s := &salter{layout: l, stats: stats, sketch: newSketch(workers, minSample), boxes: newMailboxes(workers)}
 	for range workers {
-		s.workers = append(s.workers, saltWorker{partials: newGroups(l, l.retracts)})
+		s.workers = append(s.workers, saltWorker{partials: newGroups(state.NewTable(), l, l.retracts)})
 	}
 	return s
 }

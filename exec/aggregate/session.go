@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/state"
@@ -15,6 +16,10 @@ import (
 // A step's rows are first gathered by group and by buckets of time one gap long,
 // within which all rows belong together. Each bucket then joins or bridges the
 // group's sessions.
+//
+// A session is keyed by its group and its id, which is the time of one of its rows.
+// Sessions only grow and never overlap, so the one that holds an id is the one that
+// the session with that id has become part of.
 type sessionShare struct {
 	emitter
 	gap     int64
@@ -22,52 +27,46 @@ type sessionShare struct {
 
 	groups *state.Table
 	// lists has each group's sessions in the order of time.
-	lists *state.Lists[int32]
+	lists *state.Lists[listing]
 
-	slots    state.Slots
-	sessions *state.Column[session]
-	totals   totals
-	// timers has every session. One that grows is not moved, but set again when it
-	// comes due.
-	timers *state.Timers
+	sessions *groups
+	details  *state.Column[session]
+	// ends is never later than a session's closing or, after that, its expiry. The timer
+	// of one that grows is not moved, but set again when it comes due.
+	ends *state.Timers
+	// starts never comes due. It is there to find the earliest.
+	starts *state.Timers
+}
 
-	// starts has the start of every session, among starts that are out of date.
-	starts state.Heap
+type listing struct {
+	window.Span
+	id int64
 }
 
 type session struct {
 	window.Span
-	group int32
-	// into is the session that this one is part of: itself, until it is merged.
-	into  int32
 	shown bool
-	// inUse tells a session from a free slot.
-	inUse bool
 }
 
-func newSessionShare(e emitter) *sessionShare {
+// member is a time in one of a group's sessions.
+type member struct {
+	group int32
+	time  int64
+}
+
+func newSessionShare(e emitter, groups, sessions *state.Table) *sessionShare {
 	s := &sessionShare{
-		emitter: e, gap: e.closing.Window.Size, arrived: newGroups(e.layout, false), groups: state.NewTable(),
+		emitter: e, gap: e.closing.Window.Size, arrived: newGroups(state.NewTable(), e.layout, false),
+		groups: groups, sessions: newGroups(sessions, e.layout, false),
 	}
-	s.lists = state.NewLists[int32](s.groups.Slots())
-	s.sessions, s.timers = state.NewColumn[session](&s.slots), state.NewTimers(&s.slots)
-	s.totals = newTotals(&s.slots, e.layout, false)
+	s.lists, s.details = state.NewLists[listing](groups.Slots()), state.NewColumn[session](sessions.Slots())
+	s.ends, s.starts = state.NewTimers(sessions.Slots()), state.NewTimers(sessions.Slots())
 	return s
 }
-
-func (s *sessionShare) at(slot int32) *session { return &s.sessions.Values[slot] }
 
 func (s *sessionShare) open(_ *operator.Worker, keys state.Keys, rows []int32) (*groups, []int32) {
 	slots, _ := s.arrived.Open(keys, rows)
 	return s.arrived, slots
-}
-
-// joining is what a step's buckets do to the sessions.
-type joining struct {
-	// stale lists the shown sessions that change, with the keys that they had.
-	stale *moves
-	// merged lists the sessions that have become part of others.
-	merged []int32
 }
 
 func (s *sessionShare) settle(w *operator.Worker) {
@@ -75,6 +74,43 @@ func (s *sessionShare) settle(w *operator.Worker) {
 		return
 	}
 	buckets := s.arrived.All()
+	joined, merged := s.joinAll(buckets)
+
+	// One Open finds where each bucket goes, where each merged session goes, and those.
+	n := len(joined) + len(merged)
+	keys, spans := vector.MakeBytes(n+len(merged), 3*vector.IntKeyWidth*n), make([]window.Span, n)
+	for i, m := range append(joined, merged...) {
+		list := s.lists.Get(m.group)
+		holder := list[find(list, m.time)]
+		spans[i] = holder.Span
+		s.appendSessionKey(&keys, m.group, holder.id)
+	}
+	for _, m := range merged {
+		s.appendSessionKey(&keys, m.group, m.time)
+	}
+	slots, _ := openAll(s.sessions.Table, keys)
+	targets, heirs, gone := slots[:len(buckets)], slots[len(buckets):n], slots[n:]
+
+	s.setShown(w, slots, false)
+	s.sessions.merge(heirs, s.sessions, gone, 1)
+	s.sessions.merge(targets, s.arrived, buckets, 1)
+	for i, slot := range targets {
+		s.details.Values[slot].Span = spans[i]
+		s.starts.Set(slot, spans[i].First)
+		if time, ok := s.ends.At(slot); !ok || time > spans[i].Last+s.gap {
+			s.ends.Set(slot, spans[i].Last+s.gap)
+		}
+	}
+	s.sessions.Delete(gone)
+	s.arrived.Clear()
+	if s.Emit == planner.EmitUpdates {
+		s.setShown(w, targets, true)
+	}
+}
+
+// joinAll enters buckets in the lists. It returns a time in each bucket, and the ids of
+// the sessions that have become part of others.
+func (s *sessionShare) joinAll(buckets []int32) (joined, merged []member) {
 	keys := vector.MakeBytes(len(buckets), 0)
 	for _, bucket := range buckets {
 		keys.Append(s.groupOf(s.arrived.Key(bucket)))
@@ -82,168 +118,110 @@ func (s *sessionShare) settle(w *operator.Worker) {
 	owners, _ := openAll(s.groups, keys)
 	firsts, _ := s.arrived.calls[len(s.Calls)].Result(buckets)
 	lasts, _ := s.arrived.calls[len(s.Calls)+1].Result(buckets)
-	j, targets := &joining{stale: newMoves()}, make([]int32, len(buckets))
+	joined = make([]member, len(buckets))
 	for i, first := range firsts.Ints() {
-		targets[i] = s.join(j, owners[i], window.Span{First: first, Last: lasts.Ints()[i]})
+		joined[i] = member{owners[i], first}
+		merged = s.join(merged, owners[i], window.Span{First: first, Last: lasts.Ints()[i]})
 	}
-
-	emitted := 0
-	s.emit(w, s.totals, j.stale.from, func(part []int32) vector.Bytes {
-		emitted += len(part)
-		return vector.Bytes{Offsets: j.stale.keys.Offsets[emitted-len(part) : emitted+1], Data: j.stale.keys.Data}
-	}, -1)
-	s.totals.mergeTotals(s.survivors(j.merged), s.totals, j.merged, 1)
-	targets = s.survivors(targets)
-	s.totals.mergeTotals(targets, s.arrived.totals, buckets, 1)
-	s.arrived.Clear()
-	if s.Emit == planner.EmitUpdates {
-		s.show(w, targets)
-	}
+	return joined, merged
 }
 
-// join merges a span with the sessions of a group that it touches, and returns the
-// session that holds them all.
-func (s *sessionShare) join(j *joining, group int32, span window.Span) int32 {
+// join makes one listing of a span and those of a group that it touches. The first of
+// them keeps its id, and the others are added to merged.
+func (s *sessionShare) join(merged []member, group int32, span window.Span) []member {
 	list := s.lists.Get(group)
-	from, to := span.Touching(s.gap, len(list), func(i int) window.Span { return s.at(list[i]).Span })
-	target := int32(-1)
-	for _, slot := range list[from:to] {
-		old := s.at(slot)
-		// The timer of a session that has closed is too late to close it again.
-		if target < 0 && (!old.shown || s.Emit == planner.EmitUpdates) {
-			target = slot
-		}
-		if old.shown {
-			j.stale.add(slot, s.groups.Key(group), old.First, old.Last+s.gap)
-		}
-		old.shown, span = false, span.Union(old.Span)
-	}
-	if target < 0 {
-		target = s.slots.New()
-		s.timers.Set(target, span.Last+s.gap)
-	}
-	if old := s.at(target); !old.inUse || old.First != span.First {
-		s.starts.Push(state.Timed{Time: span.First, Slot: target})
-	}
-	*s.at(target) = session{Span: span, group: group, into: target, inUse: true}
-	for _, slot := range list[from:to] {
-		if slot != target {
-			s.at(slot).into, j.merged = target, append(j.merged, slot)
+	n := len(list)
+	from, to := span.Touching(s.gap, n, func(i int) window.Span { return list[i].Span })
+	whole := listing{span, span.First}
+	if from < to {
+		whole = listing{span.Union(list[from].Span).Union(list[to-1].Span), list[from].id}
+		for _, old := range list[from+1 : to] {
+			merged = append(merged, member{group, old.id})
 		}
 	}
-	s.splice(group, from, to, target)
-	return target
-}
-
-// splice puts one session in the place of [from, to) in a group's list.
-func (s *sessionShare) splice(group int32, from, to int, slot int32) {
-	n := len(s.lists.Get(group))
-	list := s.lists.Resize(group, max(n, n+1-(to-from)))
+	list = s.lists.Resize(group, max(n, n+1-(to-from)))
 	copy(list[from+1:], list[to:n])
-	list[from] = slot
+	list[from] = whole
 	s.lists.Resize(group, n+1-(to-from))
+	return merged
 }
 
-// survivors returns the sessions that slots have ended up in.
-func (s *sessionShare) survivors(slots []int32) []int32 {
-	out := slices.Clone(slots)
-	for i, slot := range out {
-		for ; s.at(slot).into != slot; slot = s.at(slot).into {
-			s.at(slot).into = s.at(s.at(slot).into).into
-		}
-		out[i] = slot
-	}
-	return out
+// find returns the place of the listing that holds a time.
+func find(list []listing, time int64) int {
+	return sort.Search(len(list), func(i int) bool { return list[i].Last >= time })
 }
 
-// show inserts those of the sessions that are not shown yet.
-func (s *sessionShare) show(w *operator.Worker, slots []int32) {
-	var fresh []int32
+func (s *sessionShare) appendSessionKey(keys *vector.Bytes, group int32, id int64) {
+	keys.Data = vector.AppendIntKey(append(keys.Data, s.groups.Key(group)...), id)
+	keys.EndRow()
+}
+
+// setShown inserts or retracts those of the sessions that are not yet as they should be.
+func (s *sessionShare) setShown(w *operator.Worker, slots []int32, shown bool) {
+	var flipped []int32
 	for _, slot := range slots {
-		if !s.at(slot).shown {
-			s.at(slot).shown, fresh = true, append(fresh, slot)
+		if details := &s.details.Values[slot]; details.shown != shown {
+			details.shown, flipped = shown, append(flipped, slot)
 		}
 	}
-	s.emit(w, s.totals, fresh, func(part []int32) vector.Bytes {
+	weight := int64(-1)
+	if shown {
+		weight = 1
+	}
+	s.emit(w, s.sessions.totals, flipped, func(part []int32) vector.Bytes {
 		keys := vector.MakeBytes(len(part), 4*vector.IntKeyWidth*len(part))
 		for _, slot := range part {
-			appendKey(&keys, s.groups.Key(s.at(slot).group), s.at(slot).First, s.at(slot).Last+s.gap)
+			span := s.details.Values[slot].Span
+			appendKey(&keys, s.groupOf(s.sessions.Key(slot)), span.First, span.Last+s.gap)
 		}
 		return keys
-	}, 1)
+	}, weight)
 }
 
 func (*sessionShare) reach(int64) int64 { return window.End }
 
-func (s *sessionShare) close(w *operator.Worker, watermark int64) {
-	var closed, expired, merged []int32
-	for _, slot := range s.timers.Due(watermark) {
-		switch end := s.at(slot).Last + s.gap; {
-		case s.at(slot).into != slot:
-			merged = append(merged, slot)
-		case end > watermark:
-			s.timers.Set(slot, end)
-		case end+s.closing.Lateness > watermark:
-			closed = append(closed, slot)
-			s.timers.Set(slot, end+s.closing.Lateness)
-		default:
-			closed, expired = append(closed, slot), append(expired, slot)
+func (s *sessionShare) close(w *operator.Worker, e *effort) bool {
+	watermark := s.at.watermark
+	return e.drain(s.ends, watermark, func(due []int32) {
+		var closed, expired []int32
+		for _, slot := range due {
+			switch end := s.details.Values[slot].Last + s.gap; {
+			case end > watermark:
+				s.ends.Set(slot, end)
+			case end+s.closing.Lateness > watermark:
+				closed = append(closed, slot)
+				s.ends.Set(slot, end+s.closing.Lateness)
+			default:
+				closed, expired = append(closed, slot), append(expired, slot)
+			}
 		}
-	}
-	s.show(w, closed)
-	s.forget(expired)
-	s.slots.Free(append(expired, merged...))
-	s.tidyStarts()
+		s.setShown(w, closed, true)
+		s.forget(expired)
+	})
 }
 
-// forget takes sessions, which are the earliest of their groups, off the lists.
+// forget deletes sessions, and the groups that have no others.
 func (s *sessionShare) forget(expired []int32) {
+	keys := vector.MakeBytes(len(expired), 0)
 	for _, slot := range expired {
-		s.at(slot).into = -1
+		keys.Append(s.groupOf(s.sessions.Key(slot)))
 	}
-	var emptied []int32
-	for _, slot := range expired {
-		group := s.at(slot).group
-		list, gone := s.lists.Get(group), 0
-		for gone < len(list) && s.at(list[gone]).into < 0 {
-			gone++
+	owners, _ := openAll(s.groups, keys)
+	// A listing is struck out by an id beyond its span, so that each list is moved up once.
+	for i, slot := range expired {
+		list := s.lists.Get(owners[i])
+		if at := find(list, s.details.Values[slot].First); at < len(list) {
+			list[at].id = window.End
 		}
-		if gone > 0 {
-			if len(s.lists.Resize(group, copy(list, list[gone:]))) == 0 {
-				emptied = append(emptied, group)
-			}
+	}
+	slices.Sort(owners)
+	emptied := owners[:0]
+	for _, group := range slices.Compact(owners) {
+		list := slices.DeleteFunc(s.lists.Get(group), func(l listing) bool { return l.id == window.End })
+		if s.lists.Resize(group, len(list)); len(list) == 0 {
+			emptied = append(emptied, group)
 		}
 	}
 	s.groups.Delete(emptied)
-}
-
-// tidyStarts leaves a start that is up to date on top, and few that are not below.
-func (s *sessionShare) tidyStarts() {
-	isCurrent := func(start state.Timed) bool {
-		return s.at(start.Slot).inUse && s.at(start.Slot).into == start.Slot && s.at(start.Slot).First == start.Time
-	}
-	if all := s.starts; s.slots.Len() == 0 {
-		s.starts = nil
-	} else if len(all) > 2*s.slots.Len() {
-		s.starts = nil
-		for _, start := range all {
-			if isCurrent(start) {
-				s.starts.Push(start)
-			}
-		}
-	}
-	for len(s.starts) > 0 && !isCurrent(s.starts[0]) {
-		s.starts.Pop()
-	}
-}
-
-func (s *sessionShare) earliestStart() int64 {
-	if len(s.starts) == 0 {
-		return window.End
-	}
-	return s.starts[0].Time
-}
-
-func (s *sessionShare) size() (rows, bytes int) {
-	return s.slots.Len(), s.slots.Size() + s.groups.Size()
+	s.sessions.Delete(expired)
 }

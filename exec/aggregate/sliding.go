@@ -16,6 +16,11 @@ import (
 // of the first and last. A pane is added to the group's running total when its
 // first window closes, and subtracted after its last. So the work for a row, a pane
 // and an output row each stays the same however many windows overlap.
+//
+// Closing window k has three phases: panes enter, running totals are shown, panes leave.
+// Each is driven by timers, whose times are the numbers of windows. So the timers alone
+// say how far each group has come, and closing can stop anywhere and go on with other
+// workers.
 type slidingShare struct {
 	emitter
 	grid *window.Grid
@@ -24,30 +29,33 @@ type slidingShare struct {
 	panes          *groups
 	enters, leaves *state.Timers
 	running        *groups
-	// next is the first window that has not been taken from the running totals.
-	next int64
+	// shows has each running total's next window.
+	shows *state.Timers
 	// visible has a group for each window that is shown and can still change. It is
 	// nil if none can.
 	visible *plainShare
 }
 
-func newSlidingShare(e emitter) *slidingShare {
+func newSlidingShare(e emitter, panes, running *state.Table, visible *plainShare) *slidingShare {
 	s := &slidingShare{
 		emitter: e,
 		grid:    window.NewGrid(e.closing.Window.Spec),
-		arrived: newGroups(e.layout, e.retracts),
-		panes:   newGroups(e.layout, e.retracts),
-		running: newGroups(e.layout, true),
-		next:    window.Beginning,
+		arrived: newGroups(state.NewTable(), e.layout, e.retracts),
+		panes:   newGroups(panes, e.layout, e.retracts),
+		running: newGroups(running, e.layout, true),
+		visible: visible,
 	}
-	s.enters, s.leaves = state.NewTimers(s.panes.Slots()), state.NewTimers(s.panes.Slots())
-	if e.Emit == planner.EmitUpdates {
-		s.next = window.End
-	}
-	if e.Emit == planner.EmitUpdates || e.closing.Lateness > 0 {
-		s.visible = newPlainShare(e, planner.EmitUpdates, e.retracts)
-	}
+	s.enters, s.leaves = state.NewTimers(panes.Slots()), state.NewTimers(panes.Slots())
+	s.shows = state.NewTimers(running.Slots())
 	return s
+}
+
+// firstHidden returns the first window that new rows reach through a pane.
+func (s *slidingShare) firstHidden() int64 {
+	if s.Emit == planner.EmitUpdates {
+		return window.End
+	}
+	return s.grid.FirstOpen(s.at.watermark)
 }
 
 func (s *slidingShare) open(_ *operator.Worker, keys state.Keys, rows []int32) (*groups, []int32) {
@@ -66,11 +74,11 @@ func (s *slidingShare) settle(w *operator.Worker) {
 	if s.arrived.Len() == 0 {
 		return
 	}
-	late, early := newMoves(), newMoves()
+	late, early, next := newMoves(), newMoves(), s.firstHidden()
 	for _, slot := range s.arrived.All() {
 		key := s.arrived.Key(slot)
 		first, last := windowsOf(key)
-		for k := first; k <= last && k < s.next && s.visible != nil; k++ {
+		for k := first; k <= last && k < next && s.visible != nil; k++ {
 			if !s.grid.Exists(k) {
 				continue
 			}
@@ -80,8 +88,8 @@ func (s *slidingShare) settle(w *operator.Worker) {
 				late = newMoves()
 			}
 		}
-		if last >= s.next {
-			early.add(slot, s.groupOf(key), max(first, s.next), last)
+		if last >= next {
+			early.add(slot, s.groupOf(key), max(first, next), last)
 		}
 	}
 	s.addToVisible(w, s.arrived, late)
@@ -91,7 +99,9 @@ func (s *slidingShare) settle(w *operator.Worker) {
 		first, _ := windowsOf(s.panes.Key(slot))
 		s.enters.Set(slot, first)
 	}
-	s.arrived.Clear()
+	if s.arrived.Clear(); s.visible != nil {
+		s.visible.settle(w)
+	}
 }
 
 // moves lists slots of one table, each with its key in another.
@@ -114,58 +124,80 @@ func (s *slidingShare) addToVisible(w *operator.Worker, from *groups, m *moves) 
 	}
 }
 
-// upcoming returns the next window that has rows.
-func (s *slidingShare) upcoming() (int64, bool) {
-	if _, entered := s.leaves.Next(); entered {
-		return s.next, true
+// upcoming returns the earliest phase of a window up to limit, as its timers and the
+// window's number. The timers are nil if there is none.
+func (s *slidingShare) upcoming(limit int64) (phase *state.Timers, k int64) {
+	for _, timers := range [...]*state.Timers{s.leaves, s.shows, s.enters} {
+		if next, ok := timers.NextBy(limit); ok {
+			phase, limit = timers, next
+		}
 	}
-	return s.enters.Next()
+	return phase, limit
 }
 
 func (s *slidingShare) reach(n int64) int64 {
-	k, ok := s.upcoming()
-	if !ok {
+	phase, k := s.upcoming(window.End)
+	if phase == nil {
 		return window.End
 	}
 	_, end := s.grid.Bounds(k + n - 1)
 	return end
 }
 
-func (s *slidingShare) close(w *operator.Worker, watermark int64) {
-	open := s.grid.FirstOpen(watermark)
-	for k, ok := s.upcoming(); ok && k < open; k, ok = s.upcoming() {
-		entering := s.enters.Due(k)
-		s.addToRunning(entering, 1)
-		for _, pane := range entering {
-			s.leaves.Set(pane, trailingInt(s.panes.Key(pane)))
+func (s *slidingShare) close(w *operator.Worker, e *effort) bool {
+	last := window.Shift(s.grid.FirstOpen(s.at.watermark), -1)
+	for phase, k := s.upcoming(last); phase != nil; phase, k = s.upcoming(last) {
+		if e.isSpent() {
+			return false
 		}
-		s.closeWindow(w, k)
-		leaving := s.leaves.Due(k)
-		touched := s.addToRunning(leaving, -1)
-		s.running.Delete(slices.DeleteFunc(touched, func(slot int32) bool { return !s.running.isEmpty(slot) }))
-		s.panes.Delete(leaving)
-		s.next = k + 1
+		due := phase.Due(k)
+		switch e.left -= len(due); phase {
+		case s.enters:
+			s.enter(due, k)
+		case s.shows:
+			e.shown += int64(len(due))
+			s.show(w, due, k)
+		default:
+			s.leave(due, k)
+		}
 	}
-	if s.next = max(s.next, open); s.visible != nil {
-		s.visible.close(w, watermark)
+	return s.visible == nil || s.visible.close(w, e)
+}
+
+func (s *slidingShare) enter(panes []int32, k int64) {
+	s.addToRunning(panes, 1, k)
+	for _, pane := range panes {
+		s.leaves.Set(pane, trailingInt(s.panes.Key(pane)))
 	}
 }
 
-// addToRunning adds or subtracts panes, and returns their groups.
-func (s *slidingShare) addToRunning(panes []int32, sign int64) []int32 {
+func (s *slidingShare) leave(panes []int32, k int64) {
+	touched := s.addToRunning(panes, -1, k+1)
+	s.running.Delete(slices.DeleteFunc(touched, func(slot int32) bool { return !s.running.isEmpty(slot) }))
+	s.panes.Delete(panes)
+}
+
+// addToRunning adds or subtracts panes from window k on, and returns their groups.
+func (s *slidingShare) addToRunning(panes []int32, sign, k int64) []int32 {
 	// A pane whose rows were all retracted may outlive its group.
 	panes = slices.DeleteFunc(slices.Clone(panes), s.panes.isEmpty)
 	keys := vector.MakeBytes(len(panes), 0)
 	for _, pane := range panes {
 		keys.Append(s.groupOf(s.panes.Key(pane)))
 	}
-	slots, _ := openAll(s.running.Table, keys)
+	slots, added := openAll(s.running.Table, keys)
 	s.running.merge(slots, s.panes, panes, sign)
+	for _, slot := range added {
+		s.shows.Set(slot, k)
+	}
 	return slots
 }
 
-// closeWindow shows the running totals as window k.
-func (s *slidingShare) closeWindow(w *operator.Worker, k int64) {
+// show emits running totals as window k.
+func (s *slidingShare) show(w *operator.Worker, slots []int32, k int64) {
+	for _, slot := range slots {
+		s.shows.Set(slot, k+1)
+	}
 	if !s.grid.Exists(k) {
 		return
 	}
@@ -177,16 +209,10 @@ func (s *slidingShare) closeWindow(w *operator.Worker, k int64) {
 		}
 		return keys
 	}
-	if all := s.running.All(); s.visible == nil {
-		s.emit(w, s.running.totals, all, keysOf, 1)
-	} else {
-		s.addToVisible(w, s.running, &moves{all, keysOf(all)})
+	if s.visible == nil {
+		s.emit(w, s.running.totals, slots, keysOf, 1)
+		return
 	}
-}
-
-func (s *slidingShare) size() (rows, bytes int) {
-	if s.visible != nil {
-		rows, bytes = s.visible.size()
-	}
-	return rows + s.panes.Len() + s.running.Len(), bytes + s.panes.Size() + s.running.Size()
+	s.addToVisible(w, s.running, &moves{slots, keysOf(slots)})
+	s.visible.settle(w)
 }

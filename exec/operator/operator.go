@@ -22,11 +22,6 @@ type Operator interface {
 	Finish(s *Step, p Progress)
 }
 
-// Stateful is an operator that remembers rows between steps.
-type Stateful interface {
-	State() (rows, bytes int)
-}
-
 // Progress is how far an operator's input has come.
 type Progress struct {
 	Ended bool

@@ -17,6 +17,11 @@ type Step struct {
 	// Unfinished is set by an operator that left work for the next step, so as not
 	// to make this one too large.
 	Unfinished bool
+	// Incomplete is set with Unfinished when the output so far is no consistent answer,
+	// such as half of a window's groups. Where such steps end depends on the workers and
+	// on what is in memory. Together with the next step that is not Incomplete, they give
+	// what one step would have, provided that they get no new input, progress or clock.
+	Incomplete bool
 }
 
 // Worker owns one share of every operator's state. It is not tied to a goroutine,

@@ -14,3 +14,18 @@ func allocate[T any](n int) []T {
 	}
 	return values
 }
+
+// gather returns values[slots[i]] for each i.
+func gather[T any](values []T, slots []int32) []T {
+	gathered := allocate[T](len(slots))
+	for i, slot := range slots {
+		gathered[i] = values[slot]
+	}
+	return gathered
+}
+
+// sizeOf returns the bytes that a slice holds on to.
+func sizeOf[T any](values []T) int {
+	var element T
+	return cap(values) * int(unsafe.Sizeof(element))
+}

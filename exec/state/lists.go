@@ -1,11 +1,14 @@
 package state
 
+import "github.com/streamsql/streamsql/internal/wire"
+
 // Lists holds a list of any length for each slot, all in one arena.
 type Lists[T any] struct {
 	extents Column[extent]
 	arena   []T
 	// live is how much of the arena the extents reserve.
-	live int
+	live  int
+	codec codec[T]
 }
 
 type extent struct {
@@ -13,10 +16,10 @@ type extent struct {
 	length, reserved int32
 }
 
-// NewLists adds a list to the entries of s.
+// NewLists adds a list to the entries of s. T is limited as for NewColumn.
 func NewLists[T any](s *Slots) *Lists[T] {
 	l := &Lists[T]{}
-	s.register(l)
+	s.add(l)
 	return l
 }
 
@@ -91,4 +94,37 @@ func (l *Lists[T]) zeroAll(used int) {
 	l.arena, l.live = l.arena[:0], 0
 }
 
+func (l *Lists[T]) keep(slots []int32) { *l = l.gather(slots) }
+
+// gather returns a copy of some lists, with no room to spare.
+func (l *Lists[T]) gather(slots []int32) Lists[T] {
+	out := Lists[T]{extents: Column[extent]{Values: gather(l.extents.Values, slots)}, codec: l.codec}
+	for _, e := range out.extents.Values {
+		out.live += int(e.length)
+	}
+	out.arena = allocate[T](out.live)[:0]
+	for i, e := range out.extents.Values {
+		out.extents.Values[i] = extent{start: len(out.arena), length: e.length, reserved: e.length}
+		out.arena = append(out.arena, l.arena[e.start:e.start+int(e.length)]...)
+	}
+	return out
+}
+
 func (l *Lists[T]) size() int { return l.extents.size() + sizeOf(l.arena) }
+
+// A stored list is its length, as a signed varint, and then its elements.
+func (l *Lists[T]) prepare() string {
+	l.codec = newCodec[T]()
+	return "list(" + l.codec.String() + ")"
+}
+
+func (l *Lists[T]) snapshot(s *snapshot) encoder {
+	lists := l.gather(s.slots)
+	s.size += lists.size()
+	return func(record []byte, i int32) []byte {
+		list := lists.Get(i)
+		return lists.codec.appendAll(wire.AppendInt(record, len(list)), list)
+	}
+}
+
+func (l *Lists[T]) decode(slot int32, d *wire.Decoder) { l.codec.readAll(d, l.Resize(slot, d.Count())) }

@@ -1,28 +1,25 @@
 package state
 
-import (
-	"bytes"
-	"math/rand/v2"
-)
-
 // Multisets holds, for each slot, an ordered set of keys with a count for each.
 // Counts may be negative, so that changes can arrive in any order.
-//
-// Each set is a treap, and all of them draw on one pool of nodes.
 type Multisets struct {
-	roots Column[link]
-	pool  Slots
-	nodes *Column[node]
-	keys  *Lists[byte]
+	sets  Column[multiset]
+	trees *treaps
+
+	// The rest serves a table of a Set: see elements.go.
+	backing *backing
+	part    uint32
+	// dropped has the prefixes of the spread sets that have gone since the last Cut.
+	dropped [][]byte
 }
 
-// link is a node's slot in the pool plus one, or zero for no node.
-type link int32
-
-type node struct {
-	children [2]link
-	priority uint32
-	count    int64
+type multiset struct {
+	root link
+	size int32
+	// spread says that the set is stored an element to a key. Then changes has what
+	// was added to it since the last Cut.
+	changes link
+	spread  bool
 }
 
 // End is one end of a set's order.
@@ -36,103 +33,72 @@ const (
 
 // NewMultisets adds a multiset to the entries of s.
 func NewMultisets(s *Slots) *Multisets {
-	m := &Multisets{}
-	m.nodes, m.keys = NewColumn[node](&m.pool), NewLists[byte](&m.pool)
-	s.register(m)
+	m := &Multisets{trees: newTreaps(), backing: s.backing}
+	if s.add(m); m.backing != nil {
+		m.part = m.backing.newSide().part
+		m.backing.multisets = append(m.backing.multisets, m)
+	}
 	return m
 }
 
 // Add adds a delta other than zero to a key's count, and returns the count from
 // before. A key whose count reaches zero leaves the set.
 func (m *Multisets) Add(slot int32, key []byte, delta int64) (before int64) {
-	m.roots.Values[slot], before = m.add(m.roots.Values[slot], key, delta)
+	set := &m.sets.Values[slot]
+	switch set.root, before = m.trees.add(set.root, key, delta); before {
+	case 0:
+		set.size++
+	case -delta:
+		set.size--
+	}
+	if set.spread {
+		set.changes, _ = m.trees.add(set.changes, key, delta)
+	}
 	return before
-}
-
-// node returns a pointer that is valid until the pool grows.
-func (m *Multisets) node(at link) *node { return &m.nodes.Values[at-1] }
-func (m *Multisets) key(at link) []byte { return m.keys.Get(int32(at - 1)) }
-
-func (m *Multisets) add(root link, key []byte, delta int64) (newRoot link, before int64) {
-	if root == 0 {
-		slot := m.pool.New()
-		m.keys.Set(slot, key)
-		m.nodes.Values[slot] = node{priority: rand.Uint32(), count: delta}
-		return link(slot + 1), 0
-	}
-	order := bytes.Compare(key, m.key(root))
-	if order == 0 {
-		n := m.node(root)
-		if before, n.count = n.count, n.count+delta; n.count != 0 {
-			return root, before
-		}
-		newRoot = m.join(n.children[Least], n.children[Greatest])
-		m.pool.Free([]int32{int32(root - 1)})
-		return newRoot, before
-	}
-	side := (order + 1) / 2
-	child, before := m.add(m.node(root).children[side], key, delta)
-	n := m.node(root)
-	if child == 0 || m.node(child).priority <= n.priority {
-		n.children[side] = child
-		return root, before
-	}
-	n.children[side], m.node(child).children[1-side] = m.node(child).children[1-side], root
-	return child, before
-}
-
-// join returns the union of two trees, all of whose keys are in order.
-func (m *Multisets) join(low, high link) link {
-	if low == 0 || high == 0 {
-		return low + high
-	}
-	l, h := m.node(low), m.node(high)
-	if l.priority > h.priority {
-		l.children[Greatest] = m.join(l.children[Greatest], high)
-		return low
-	}
-	h.children[Least] = m.join(low, h.children[Least])
-	return high
 }
 
 // At returns the key at one end of a set, or false if the set is empty.
 func (m *Multisets) At(slot int32, end End) ([]byte, bool) {
-	at := m.roots.Values[slot]
+	at := m.sets.Values[slot].root
 	if at == 0 {
 		return nil, false
 	}
-	for m.node(at).children[end] != 0 {
-		at = m.node(at).children[end]
+	for m.trees.node(at).children[end] != 0 {
+		at = m.trees.node(at).children[end]
 	}
-	return m.key(at), true
+	return m.trees.key(at), true
 }
 
 // Each visits a set's keys in order. The visitor must not change any set.
 func (m *Multisets) Each(slot int32, visit func(key []byte, count int64)) {
-	m.walk(m.roots.Values[slot], func(at link) { visit(m.key(at), m.node(at).count) })
+	m.trees.walk(m.sets.Values[slot].root, func(at link) { visit(m.trees.key(at), m.trees.node(at).count) })
 }
 
-func (m *Multisets) walk(root link, visit func(link)) {
-	for ; root != 0; root = m.node(root).children[Greatest] {
-		m.walk(m.node(root).children[Least], visit)
-		visit(root)
-	}
-}
-
-func (m *Multisets) resize(capacity int) { m.roots.resize(capacity) }
+func (m *Multisets) resize(capacity int) { m.sets.resize(capacity) }
 
 func (m *Multisets) zero(slots []int32) {
 	var nodes []int32
 	for _, slot := range slots {
-		m.walk(m.roots.Values[slot], func(at link) { nodes = append(nodes, int32(at-1)) })
+		set := m.sets.Values[slot]
+		nodes = m.trees.appendSlots(m.trees.appendSlots(nodes, set.root), set.changes)
 	}
-	m.pool.Free(nodes)
-	m.roots.zero(slots)
+	m.trees.pool.Free(nodes)
+	m.sets.zero(slots)
 }
 
 func (m *Multisets) zeroAll(used int) {
-	m.roots.zeroAll(used)
-	m.pool.FreeAll()
+	m.sets.zeroAll(used)
+	m.trees.pool.FreeAll()
 }
 
-func (m *Multisets) size() int { return m.roots.size() + m.pool.Size() }
+func (m *Multisets) keep(slots []int32) {
+	old := m.trees
+	m.trees = newTreaps()
+	m.sets.keep(slots)
+	for i := range m.sets.Values {
+		set := &m.sets.Values[i]
+		set.root, set.changes = m.trees.adopt(old, set.root), m.trees.adopt(old, set.changes)
+	}
+}
+
+func (m *Multisets) size() int { return m.sets.size() + m.trees.pool.memory() + sizeOf(m.dropped) }

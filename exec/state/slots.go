@@ -1,14 +1,4 @@
-// Package state holds the containers in which operators remember things between
-// steps. Operators keep nothing anywhere else, so whatever is true of these
-// containers, such as that their size is known, is true of all state.
-//
-// The containers are flat slices of values without pointers, which the garbage
-// collector need not scan. Each belongs to one worker and has no locks.
-//
-// It is a stage of the engine, not a supported API.
 package state
-
-import "unsafe"
 
 // Slots hands out small integers that stand for entries. An entry's fields live in
 // the containers that are made on its Slots, and are zero in a new entry.
@@ -17,6 +7,8 @@ type Slots struct {
 	capacity int32
 	free     []int32
 	fields   []field
+	// backing is nil unless the entries are those of a Set.
+	backing *backing
 }
 
 // field is a container that has a value for every slot.
@@ -26,6 +18,9 @@ type field interface {
 	zero(slots []int32)
 	// zeroAll is told that only slots below used can hold anything.
 	zeroAll(used int)
+	// keep moves the value of slots[i] to slot i, and releases all other memory.
+	keep(slots []int32)
+	// size returns the bytes held, in use or not.
 	size() int
 }
 
@@ -34,6 +29,13 @@ const minCapacity = 16
 func (s *Slots) register(f field) {
 	f.resize(int(s.capacity))
 	s.fields = append(s.fields, f)
+}
+
+// add registers a field that is stored with its entries, if those are stored.
+func (s *Slots) add(f storedField) {
+	if s.register(f); s.backing != nil {
+		s.backing.add(f)
+	}
 }
 
 // New returns an unused slot. It may move the values of every Column.
@@ -84,6 +86,14 @@ func (s *Slots) FreeAll() {
 	s.used, s.free = 0, s.free[:0]
 }
 
+// keep frees all but the given slots, and numbers those from zero.
+func (s *Slots) keep(slots []int32) {
+	for _, f := range s.fields {
+		f.keep(slots)
+	}
+	s.used, s.capacity, s.free = int32(len(slots)), int32(len(slots)), nil
+}
+
 // Len returns the number of slots in use.
 func (s *Slots) Len() int { return int(s.used) - len(s.free) }
 
@@ -92,43 +102,13 @@ func (s *Slots) Size() int {
 	if s.Len() == 0 {
 		return 0
 	}
-	size := 0
+	return s.memory()
+}
+
+func (s *Slots) memory() int {
+	size := sizeOf(s.free)
 	for _, f := range s.fields {
 		size += f.size()
 	}
 	return size
-}
-
-// Column holds one value for each slot.
-type Column[T any] struct {
-	Values []T
-}
-
-// NewColumn adds a column to the entries of s.
-func NewColumn[T any](s *Slots) *Column[T] {
-	c := &Column[T]{}
-	s.register(c)
-	return c
-}
-
-func (c *Column[T]) resize(capacity int) {
-	values := allocate[T](capacity)
-	copy(values, c.Values)
-	c.Values = values
-}
-
-func (c *Column[T]) zero(slots []int32) {
-	var zero T
-	for _, slot := range slots {
-		c.Values[slot] = zero
-	}
-}
-
-func (c *Column[T]) zeroAll(used int) { clear(c.Values[:used]) }
-
-func (c *Column[T]) size() int { return sizeOf(c.Values) }
-
-func sizeOf[T any](values []T) int {
-	var element T
-	return len(values) * int(unsafe.Sizeof(element))
 }

@@ -28,6 +28,10 @@ func HashKeys(keys vector.Bytes) Keys {
 }
 
 // Table gives each distinct key a slot.
+//
+// A table of a Set behaves as if all of its entries were in memory, on two
+// conditions: no slot is kept from one step to the next, and an entry is changed only
+// in a step in which Open or Due has returned it or Touch has been told of it.
 type Table struct {
 	slots Slots
 	keys  *Lists[byte]
@@ -39,7 +43,7 @@ type Table struct {
 	warmed       uint64
 }
 
-// NewTable returns an empty table.
+// NewTable returns an empty table that is in no Set, for use within a step.
 func NewTable() *Table {
 	t := &Table{index: make([]uint64, minCapacity)}
 	t.keys = NewLists[byte](&t.slots)
@@ -49,7 +53,7 @@ func NewTable() *Table {
 // Slots returns what to make the fields of the table's entries on.
 func (t *Table) Slots() *Slots { return &t.slots }
 
-// Len returns the number of keys.
+// Len returns the number of keys in memory.
 func (t *Table) Len() int { return t.slots.Len() }
 
 // Size returns about how many bytes the table takes, with its fields.
@@ -57,21 +61,40 @@ func (t *Table) Size() int {
 	if t.Len() == 0 {
 		return 0
 	}
-	return t.slots.Size() + sizeOf(t.index)
+	return t.memory()
+}
+
+func (t *Table) memory() int {
+	return t.slots.memory() + sizeOf(t.index) + sizeOf(t.found) + sizeOf(t.added)
 }
 
 // cachedEntries is how large an index may be and still sit in a core's cache.
 const cachedEntries = 1 << 14
 
 // Open returns the slot of the key in each of the given rows, and which of those
-// slots it added. Both are valid until the next Open.
+// slots it added. Both are valid until the next Open or Peek.
 func (t *Table) Open(keys Keys, rows []int32) (slots, added []int32) {
+	slots, added = t.Peek(keys, rows)
+	t.Touch(slots)
+	return slots, added
+}
+
+// Touch says that entries may change in this step.
+func (t *Table) Touch(slots []int32) { t.slots.backing.touch(slots) }
+
+// Peek is Open for a caller that will Touch the entries that it changes, other than
+// the added ones, so that checkpoints need not write the rest.
+func (t *Table) Peek(keys Keys, rows []int32) (slots, added []int32) {
 	t.found, t.added = slices.Grow(t.found[:0], len(rows))[:len(rows)], t.added[:0]
 	if len(t.index) > cachedEntries {
 		t.warm(keys.Hashes, rows)
 	}
 	for i, row := range rows {
 		t.found[i] = t.open(keys.At(int(row)), uint32(keys.Hashes[row]))
+	}
+	if b := t.slots.backing; b.isTracking() {
+		t.added = b.fetch(t.added)
+		b.touch(t.added)
 	}
 	return t.found, t.added
 }
@@ -102,6 +125,17 @@ func (t *Table) open(key []byte, hash uint32) int32 {
 		t.rehash(2 * len(t.index))
 	}
 	return slot
+}
+
+// has only reads the table.
+func (t *Table) has(key []byte) bool {
+	hash, mask := uint32(Hash(key)), uint32(len(t.index)-1)
+	for at := hash & mask; t.index[at] != 0; at = (at + 1) & mask {
+		if entry := t.index[at]; hashOf(entry) == hash && bytes.Equal(t.Key(slotOf(entry)), key) {
+			return true
+		}
+	}
+	return false
 }
 
 func hashOf(entry uint64) uint32 { return uint32(entry >> 32) }
@@ -138,7 +172,7 @@ func (t *Table) Keys(slots []int32) vector.Bytes {
 	return keys
 }
 
-// All returns the slots in use.
+// All returns the slots in use, which leaves out entries that are not in memory.
 func (t *Table) All() []int32 {
 	if len(t.slots.free) == 0 {
 		return vector.Sequence(t.Len())
@@ -150,73 +184,4 @@ func (t *Table) All() []int32 {
 		}
 	}
 	return slots
-}
-
-// Delete removes the keys in the given slots, which may repeat.
-func (t *Table) Delete(slots []int32) {
-	if len(slots) == 0 {
-		return
-	}
-	// One pass over the index beats many jumps into it, as when a window closes.
-	sweep := len(slots) > len(t.index)/16
-	if sweep {
-		t.slots.Free(t.punchOut(slots))
-	} else {
-		t.slots.Free(slices.DeleteFunc(slices.Clone(slots), func(slot int32) bool { return !t.unlink(slot) }))
-	}
-	size := len(t.index)
-	for size > minCapacity && 16*t.Len() < size {
-		size /= 2
-	}
-	if sweep || size < len(t.index) {
-		t.rehash(size)
-	}
-}
-
-// punchOut takes slots out of the index, which then has to be rehashed. It returns
-// each of them once.
-func (t *Table) punchOut(slots []int32) []int32 {
-	doomed, once := make([]bool, t.slots.used+1), make([]int32, 0, len(slots))
-	for _, slot := range slots {
-		if !doomed[slot+1] {
-			doomed[slot+1], once = true, append(once, slot)
-		}
-	}
-	for at, entry := range t.index {
-		if doomed[slotOf(entry)+1] {
-			t.index[at] = 0
-		}
-	}
-	return once
-}
-
-// unlink takes a slot out of the index and closes the gap in its run of entries.
-func (t *Table) unlink(slot int32) bool {
-	mask := uint32(len(t.index) - 1)
-	gap := uint32(Hash(t.Key(slot))) & mask
-	for ; slotOf(t.index[gap]) != slot; gap = (gap + 1) & mask {
-		if t.index[gap] == 0 {
-			return false
-		}
-	}
-	for at := (gap + 1) & mask; t.index[at] != 0; at = (at + 1) & mask {
-		if home := hashOf(t.index[at]); (at-home)&mask >= (at-gap)&mask {
-			t.index[gap], gap = t.index[at], at
-		}
-	}
-	t.index[gap] = 0
-	return true
-}
-
-// Clear removes every key.
-func (t *Table) Clear() {
-	if t.Len() == 0 {
-		return
-	}
-	if len(t.index) > minCapacity && 16*t.Len() < len(t.index) {
-		t.index = make([]uint64, max(minCapacity, len(t.index)/4))
-	} else {
-		clear(t.index)
-	}
-	t.slots.FreeAll()
 }

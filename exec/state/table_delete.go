@@ -1,0 +1,101 @@
+package state
+
+import "slices"
+
+// Delete removes the keys in the given slots, which may repeat.
+func (t *Table) Delete(slots []int32) {
+	if b := t.slots.backing; b.isTracking() {
+		b.bury(slots)
+	}
+	t.remove(slots)
+}
+
+// remove takes entries out of memory only.
+func (t *Table) remove(slots []int32) {
+	if len(slots) == 0 {
+		return
+	}
+	// One pass over the index beats many jumps into it, as when a window closes.
+	sweep := len(slots) > len(t.index)/16
+	if sweep {
+		t.slots.Free(t.punchOut(slots))
+	} else {
+		t.slots.Free(slices.DeleteFunc(slices.Clone(slots), func(slot int32) bool { return !t.unlink(slot) }))
+	}
+	size := len(t.index)
+	for size > minCapacity && 16*t.Len() < size {
+		size /= 2
+	}
+	if sweep || size < len(t.index) {
+		t.rehash(size)
+	}
+}
+
+// punchOut takes slots out of the index, which then has to be rehashed. It returns
+// each of them once.
+func (t *Table) punchOut(slots []int32) []int32 {
+	doomed, once := make([]bool, t.slots.used+1), make([]int32, 0, len(slots))
+	for _, slot := range slots {
+		if !doomed[slot+1] {
+			doomed[slot+1], once = true, append(once, slot)
+		}
+	}
+	for at, entry := range t.index {
+		if doomed[slotOf(entry)+1] {
+			t.index[at] = 0
+		}
+	}
+	return once
+}
+
+// unlink takes a slot out of the index and closes the gap in its run of entries.
+func (t *Table) unlink(slot int32) bool {
+	mask := uint32(len(t.index) - 1)
+	gap := uint32(Hash(t.Key(slot))) & mask
+	for ; slotOf(t.index[gap]) != slot; gap = (gap + 1) & mask {
+		if t.index[gap] == 0 {
+			return false
+		}
+	}
+	for at := (gap + 1) & mask; t.index[at] != 0; at = (at + 1) & mask {
+		if home := hashOf(t.index[at]); (at-home)&mask >= (at-gap)&mask {
+			t.index[gap], gap = t.index[at], at
+		}
+	}
+	t.index[gap] = 0
+	return true
+}
+
+// Clear removes every key of a table that is in no Set.
+func (t *Table) Clear() {
+	if t.slots.backing != nil {
+		panic("state: the shares of a table must be cleared together")
+	}
+	if t.Len() == 0 {
+		return
+	}
+	if len(t.index) > minCapacity && 16*t.Len() < len(t.index) {
+		t.index = make([]uint64, max(minCapacity, len(t.index)/4))
+	} else {
+		clear(t.index)
+	}
+	t.slots.FreeAll()
+}
+
+// keep drops all but the given entries from memory, and numbers those from zero.
+func (t *Table) keep(slots []int32) {
+	t.slots.keep(slots)
+	size := minCapacity
+	for size < 2*len(slots) {
+		size *= 2
+	}
+	t.index, t.found, t.added = allocate[uint64](size), nil, nil
+	for slot := range int32(len(slots)) {
+		hash, mask := uint32(Hash(t.Key(slot))), uint32(size-1)
+		at := hash & mask
+		for t.index[at] != 0 {
+			at = (at + 1) & mask
+		}
+		t.index[at] = uint64(hash)<<32 | uint64(slot+1)
+	}
+}
