@@ -4,8 +4,8 @@ package state
 // memory is stored, changed, or both.
 type ledger struct {
 	marks Column[mark]
-	// list has every changed slot once, so that a Cut never visits the others. It also
-	// has slots that were freed after they changed.
+	// list has every changed slot once, so that a Cut need not visit the others. It
+	// also has slots that were freed after they changed.
 	list    []int32
 	changed int
 }
@@ -37,9 +37,19 @@ func (l *ledger) touch(slots []int32) {
 // keep them.
 func (l *ledger) take() []int32 {
 	slots := l.list[:0]
-	for _, slot := range l.list {
+	visit := func(slot int32) {
 		if l.marks.Values[slot] &^= listed; l.is(slot, changed) {
 			slots = append(slots, slot)
+		}
+	}
+	// When many have changed, a pass over the marks is repaid by reading fields in order.
+	if len(l.list) > len(l.marks.Values)/32 {
+		for slot := range int32(len(l.marks.Values)) {
+			visit(slot)
+		}
+	} else {
+		for _, slot := range l.list {
+			visit(slot)
 		}
 	}
 	l.list, l.changed = nil, 0

@@ -172,16 +172,14 @@ func (t *Table) Keys(slots []int32) vector.Bytes {
 	return keys
 }
 
-// All returns the slots in use, which leaves out entries that are not in memory.
+// All returns the slots in use, in order. It leaves out entries that are not in memory.
 func (t *Table) All() []int32 {
 	if len(t.slots.free) == 0 {
 		return vector.Sequence(t.Len())
 	}
-	slots := make([]int32, 0, t.Len())
-	for _, entry := range t.index {
-		if entry != 0 {
-			slots = append(slots, slotOf(entry))
-		}
+	slots := vector.Sequence(int(t.slots.used))
+	for _, slot := range t.slots.free {
+		slots[slot] = -1
 	}
-	return slots
+	return slices.DeleteFunc(slots, func(slot int32) bool { return slot < 0 })
 }
