@@ -12,7 +12,8 @@
 //	rows, err := db.Query(ctx, `SELECT n FROM hits WHERE page = $1`, "/home")
 //
 // A query sees every write that has returned. [DB.Subscribe] follows one instead
-// of asking again. All data is in memory, and is gone after [DB.Close].
+// of asking again. With [Options.DataDir] all of it survives a restart or a crash;
+// without, it is gone after [DB.Close].
 //
 // This package, package connector and the connectors under it are the supported
 // API. The module's other packages are stages of the engine, and may change in any
@@ -21,6 +22,7 @@ package streamsql
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -43,6 +45,18 @@ type Options struct {
 	// Connectors can be named in WITH (connector = '...'), besides file and
 	// blackhole. One with the name of either takes its place.
 	Connectors []connector.Connector
+	// DataDir is the folder that keeps the database, and is made if need be. A write
+	// returns only once it is synced there. One DB at a time can have a folder open.
+	DataDir string
+	// MemoryLimit is the bytes that state, queues and queries share, at least 16 MiB.
+	// State and stored rows beyond it go to disk, and a query that needs more fails. The
+	// default is half of the memory of the machine or container. Garbage is not counted:
+	// see [runtime/debug.SetMemoryLimit].
+	MemoryLimit int64
+	// MinFreeDisk is the bytes that must be free on DataDir's disk. With less, sources
+	// pause and writes wait. The default is a twentieth of the disk, up to 1 GiB, and a
+	// negative number means none.
+	MinFreeDisk int64
 }
 
 // DB is a running engine. It is safe for concurrent use. A SET holds for all later
@@ -52,13 +66,13 @@ type DB struct {
 	session *engine.Session
 }
 
-// Open starts an empty database, which must be closed. The context covers only the
-// call.
+// Open starts the database in [Options.DataDir], or else an empty one. It must be
+// closed. The context covers only the call.
 func Open(ctx context.Context, o Options) (*DB, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	config := engine.Config{Clock: o.Clock, Connectors: o.Connectors}
+	config := engine.Config{Clock: o.Clock, Connectors: o.Connectors, DataDir: o.DataDir, MemoryLimit: o.MemoryLimit, MinFreeDisk: o.MinFreeDisk}
 	if o.Parallelism != 0 {
 		config.Tuning = exec.DefaultTuning(o.Parallelism)
 	}
@@ -69,6 +83,9 @@ func open(config engine.Config) (*DB, error) {
 	e, err := engine.Open(config)
 	if err != nil {
 		return nil, publicError(sql.AsError(err, sql.InvalidParameterValue))
+	}
+	if err := e.Start(context.Background()); err != nil {
+		return nil, publicError(errors.Join(err, e.Close()))
 	}
 	return &DB{engine: e, session: e.NewSession()}, nil
 }

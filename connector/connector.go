@@ -12,7 +12,7 @@ import "github.com/apache/arrow-go/v18/arrow"
 // Connector is what WITH (connector = 'Name') selects. Either function may be
 // nil.
 //
-// The functions run during CREATE. They read every option that they know, and
+// The functions run during CREATE, and again after a restart. They read every option that they know, and
 // refuse what cannot work; the engine then refuses the options that nobody read.
 // They hold no resources: that is left to Open.
 type Connector struct {
@@ -38,7 +38,9 @@ type SourceConfig struct {
 // SinkConfig describes the query that a sink is fed by.
 type SinkConfig struct {
 	// Name is the name of the sink.
-	Name   string
+	Name string
+	// ID is a UUID that the sink keeps across restarts, and that no other has.
+	ID     string
 	Schema *arrow.Schema
 	// Key has the columns that identify a row, if any do.
 	Key []int

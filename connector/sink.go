@@ -24,6 +24,15 @@ type Writer interface {
 	Close() error
 }
 
+// Resumer is a Writer that stores each Commit's step with the data, under the sink's
+// ID. After a crash it gets every change exactly once, whereas another Writer may get
+// the latest changes again.
+type Resumer interface {
+	// Committed returns the step of the latest commit, or 0 if there has been none. It
+	// is called after a restart, before the first Write.
+	Committed(ctx context.Context) (step uint64, err error)
+}
+
 // Changes is a batch of weighted rows.
 type Changes struct {
 	Batch arrow.RecordBatch

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -11,37 +12,38 @@ import (
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
-// Write is an atomic change to a stream or a table.
+// Write is a change to a stream or a table.
 type Write struct {
 	// Changes has dense batches, the retractions first.
 	Changes []*vector.Batch
 	// Watermark, if not nil, is a time that a stream's watermark is to reach.
 	Watermark *int64
+	// Bookmark, if not nil, is where the source that the rows came from goes on.
+	Bookmark []byte
 	// Last and Err say that no write will follow, for a good reason or a bad one.
 	Last bool
 	Err  error
 }
 
-// commit is a Write on its way to the store's readers.
-type commit struct {
-	Write
-	version  *result.Version
-	progress operator.Progress
-	// now is the clock, and arrived the real time, when it was acknowledged.
-	now     int64
-	arrived time.Time
-	bytes   int
-	// joining is set in a commit that changes nothing; see delivery.
-	joining *Flow
+// Commit is an atomic change to some streams and tables.
+type Commit struct {
+	// Stores are all different.
+	Stores []*Store
+	// Prepare returns a write for each store. No other comes between its look at their
+	// rows and these.
+	Prepare func([]result.Rows) ([]Write, error)
+	// Frees says that it adds no rows, and so need not wait for free disk.
+	Frees bool
 }
 
 // commitQueue holds one store's commits until its readers are ready. Each store has
 // its own, so that a stuck reader holds up only what it reads.
 type commitQueue struct {
-	commits []commit
+	commits []delivery
 	bytes   int
-	// acknowledged counts all commits that were ever queued.
-	acknowledged uint64
+	// acknowledged counts all commits that were ever queued, and ticked those up to the
+	// latest tick.
+	acknowledged, ticked uint64
 	// drained wakes the one writer that may be waiting for room.
 	drained chan struct{}
 }
@@ -52,155 +54,137 @@ const (
 	maxQueuedCommitBytes = 64 << 20
 )
 
-// Write changes a stream or a table. No other write to it comes between prepare's
-// look at its rows and the change that prepare returns.
-func (p *Pipeline) Write(ctx context.Context, s *Store, prepare func(*result.Version) (Write, error)) error {
-	select {
-	case s.writing <- struct{}{}:
-		defer func() { <-s.writing }()
-	case <-ctx.Done():
-		return ctx.Err()
+// Commit makes a change, and returns once it is sure to be there after a crash. Those
+// that wait at the same time share one sync, also if they are to the same store.
+func (p *Pipeline) Commit(ctx context.Context, c Commit) error {
+	if !c.Frees {
+		if err := p.awaitDisk(ctx); err != nil {
+			return err
+		}
 	}
-	w, err := prepare(s.Rows())
-	if err != nil {
-		return err
-	}
-	c := commit{Write: w, progress: operator.Progress{Ended: w.Last}}
-	if s.definition.EventTime < 0 {
-		c.version = s.Rows().With(w.Changes)
-	}
-	if err := p.lockWithRoom(ctx, &s.queue); err != nil {
-		return err
-	}
-	defer p.mu.Unlock()
-	p.acknowledge(s, c)
-	p.wake()
-	return nil
+	seq, err := p.order(ctx, c)
+	// A refusal may rest on rows that are not synced yet, just as a change may.
+	return cmp.Or(p.sync(seq), err)
 }
 
-// lockWithRoom locks the pipeline's mutex once a queue is not full.
-func (p *Pipeline) lockWithRoom(ctx context.Context, q *commitQueue) error {
-	for ctx.Err() == nil {
+// order gives a commit its place among all input. It returns the number of the latest
+// input on which the outcome depends.
+func (p *Pipeline) order(ctx context.Context, c Commit) (seq uint64, err error) {
+	for _, s := range slices.SortedFunc(slices.Values(c.Stores), func(a, b *Store) int { return cmp.Compare(a.id, b.id) }) {
+		select {
+		case s.writing <- struct{}{}:
+			defer func() { <-s.writing }()
+		case <-ctx.Done():
+			return 0, ctx.Err()
+		}
+	}
+	before := make([]result.Rows, len(c.Stores))
+	for i, s := range c.Stores {
+		rows, latest, err := p.awaitRoom(ctx, s)
+		if err != nil {
+			return 0, err
+		}
+		defer rows.Release()
+		before[i], seq = rows.Rows, max(seq, latest)
+	}
+	writes, err := c.Prepare(before)
+	if err != nil {
+		return seq, err
+	}
+	// Sorting and encoding take too long to do under the mutex.
+	after := make([]*result.Version, len(writes))
+	for i, w := range writes {
+		if before[i].Changing {
+			after[i] = before[i].With(w.Changes, 0)
+		}
+	}
+	var record []byte
+	if p.IsDurable() {
+		record = encodeWrites(c.Stores, writes)
+	}
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return 0, ErrClosed
+	}
+	now := p.readClock()
+	seq = p.record(commitRecord(now), record)
+	for i, s := range c.Stores {
+		if s.version != before[i].Version {
+			after[i] = nil // a checkpoint came between
+		}
+		p.apply(s, writes[i], after[i], now)
+	}
+	p.wake()
+	return seq, nil
+}
+
+// awaitRoom waits until a store's queue is not full. It returns the store's rows and
+// the number of the input that last changed them.
+func (p *Pipeline) awaitRoom(ctx context.Context, s *Store) (*Rows, uint64, error) {
+	for q := &s.queue; ; {
 		p.mu.Lock()
-		if len(q.commits) < maxQueuedCommits && q.bytes < maxQueuedCommitBytes {
-			return nil
+		if err := cmp.Or(ctx.Err(), p.Err(), s.gone); err != nil {
+			p.mu.Unlock()
+			return nil, 0, err
+		}
+		if len(q.commits) < maxQueuedCommits && q.bytes < p.memory.queueBytes(maxQueuedCommitBytes) {
+			defer p.mu.Unlock()
+			return s.rows(), s.seq, nil
 		}
 		p.mu.Unlock()
 		select {
 		case <-q.drained:
 		case <-p.stopped:
-			return ErrClosed
+			return nil, 0, ErrClosed
 		case <-ctx.Done():
 		}
 	}
-	return ctx.Err()
 }
 
-// acknowledge makes a commit part of a store. The pipeline's mutex must be held.
-func (p *Pipeline) acknowledge(s *Store, c commit) {
-	c.now, c.arrived = p.readClock(), time.Now()
+// apply makes a write, whose record is the latest, part of a store. The version after
+// it may be nil. The pipeline's mutex must be held.
+func (p *Pipeline) apply(s *Store, w Write, after *result.Version, now int64) {
 	if s.definition.EventTime >= 0 {
-		s.observe(&c)
-		c.version = s.Rows().With(c.Changes)
+		s.observe(w, now)
 	}
-	for _, b := range c.Changes {
-		c.bytes += b.Size()
+	if after == nil {
+		after = s.version.With(w.Changes, now)
 	}
-	s.latest.Store(c.version)
-	p.enqueue(s, c)
+	if after != s.version {
+		s.version, s.seq = after, p.seq
+	}
+	if w.Bookmark != nil {
+		s.bookmark = w.Bookmark
+	}
+	s.progress = operator.Progress{Watermarks: s.progress.Watermarks, Ended: s.progress.Ended || w.Last}
+	s.err, s.now = cmp.Or(s.err, w.Err), now
+	p.enqueue(s, delivery{batches: w.Changes, progress: s.progress, err: w.Err, seq: p.seq, now: now, arrived: time.Now()})
 }
 
 // enqueue needs the pipeline's mutex.
-func (p *Pipeline) enqueue(s *Store, c commit) {
+func (p *Pipeline) enqueue(s *Store, c delivery) {
 	q := &s.queue
 	if len(q.commits) == 0 {
 		p.written = append(p.written, s)
 	}
+	c.rows, c.bytes = vector.CountRows(c.batches), sizeOf(c.batches)
 	q.commits, q.bytes, q.acknowledged = append(q.commits, c), q.bytes+c.bytes, q.acknowledged+1
 }
 
-// observe moves a stream's watermark past a commit, and marks in its rows what the
+// observe moves a stream's watermark past a write, and marks in its rows what the
 // watermark was before each. The marks are stored, so that a row is late for a view
 // that is made tomorrow just as it is for those of today.
-func (s *Store) observe(c *commit) {
-	s.tracker.Advance(c.now)
-	for _, b := range c.Changes {
+func (s *Store) observe(w Write, now int64) {
+	s.tracker.Advance(now)
+	for _, b := range w.Changes {
 		b.Watermarks = s.tracker.Observe(0, b.Columns[s.definition.EventTime].Ints())
 	}
-	if c.Watermark != nil {
-		s.tracker.Raise(*c.Watermark)
+	if w.Watermark != nil {
+		s.tracker.Raise(*w.Watermark)
 	}
-	s.tracker.CaughtUp(0, c.now)
-	s.watermark = s.tracker.Advance(c.now)
-	c.progress = source.ProgressOf(s.definition, s.watermark)
-}
-
-// admitCommits sets the step's clock and hands queued commits to their readers. It
-// returns how long the oldest has waited.
-func (p *Pipeline) admitCommits(step *stepState) (waited time.Duration) {
-	p.mu.Lock()
-	p.tickIdleStreams()
-	// A commit that is not seen here has a later time than the step.
-	step.now = p.readClock()
-	stores, queues := slices.Clone(p.written), make([][]commit, len(p.written))
-	for i, s := range stores {
-		queues[i] = s.queue.commits
-	}
-	p.mu.Unlock()
-
-	for i, s := range stores {
-		n := s.admit(queues[i], step)
-		if s.backlogged = n < len(queues[i]); n > 0 {
-			waited = max(waited, time.Since(queues[i][0].arrived))
-			step.more = p.dequeue(s, n) || step.more
-		}
-	}
-	return waited
-}
-
-// admit publishes a step's worth of commits, and returns how many.
-func (s *Store) admit(commits []commit, step *stepState) (n int) {
-	if !allReady(s.readers) {
-		return 0
-	}
-	for rows := 0; n < len(commits) && rows < step.rows; n++ {
-		c := commits[n]
-		if rows += vector.CountRows(c.Changes); c.joining != nil {
-			c.version, c.progress = s.applied, s.progress
-		}
-		s.publish(c.version, delivery{
-			batches: c.Changes, progress: c.progress, err: c.Err, joining: c.joining,
-			epoch: step.epoch, now: c.now, arrived: c.arrived,
-		})
-	}
-	s.admitted += uint64(n)
-	return n
-}
-
-// dequeue drops a store's first commits, and reports whether it has more.
-func (p *Pipeline) dequeue(s *Store, n int) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	q := &s.queue
-	for _, c := range q.commits[:n] {
-		q.bytes -= c.bytes
-	}
-	clear(q.commits[:n])
-	if q.commits = q.commits[n:]; len(q.commits) == 0 {
-		p.written = slices.DeleteFunc(p.written, func(o *Store) bool { return o == s })
-	}
-	signal(q.drained)
-	return len(q.commits) > 0
-}
-
-// tickIdleStreams lets the watermarks of silent streams follow the clock. The mutex
-// must be held.
-func (p *Pipeline) tickIdleStreams() {
-	now := p.readClock()
-	for _, f := range p.flows {
-		s := f.Store
-		if s != nil && s.idles && len(s.queue.commits) < maxQueuedCommits && s.tracker.Advance(now) > s.watermark {
-			p.acknowledge(s, commit{})
-		}
-	}
+	s.tracker.CaughtUp(0, now)
+	s.watermark = s.tracker.Advance(now)
+	s.progress.Watermarks = source.ProgressOf(s.definition, s.watermark).Watermarks
 }

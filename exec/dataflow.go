@@ -36,7 +36,6 @@ func DefaultTuning(workers int) Tuning {
 type dataflow struct {
 	tuning Tuning
 	step   *operator.Step
-	state  *state.Set
 	// The plan reads either scan or values.
 	scan   *planner.Scan
 	values *vector.Batch
@@ -46,12 +45,12 @@ type dataflow struct {
 	stats      []*operator.Stats
 	aggregates []*aggregate.Operator
 	limits     []*operator.Limit
-	sorts      bool
+	sorts      []*operator.Sort
+	state      *state.Set
 }
 
-func newDataflow(plan *planner.Plan, t Tuning) *dataflow {
-	d := &dataflow{tuning: t, step: operator.NewStep(t.Workers, t.VectorRows), output: operator.NewCollector(t.Workers)}
-	d.state = state.NewSet(0, 0)
+func newDataflow(plan *planner.Plan, t Tuning, s *state.Set) *dataflow {
+	d := &dataflow{tuning: t, state: s, step: operator.NewStep(t.Workers, t.VectorRows), output: operator.NewCollector(t.Workers)}
 	d.build(plan.Root, d.output)
 	return d
 }
@@ -77,8 +76,9 @@ func (d *dataflow) build(n planner.Node, next operator.Operator) {
 	case *planner.Window:
 		d.build(n.Input, operator.NewWindow(to("window"), n))
 	case *planner.Sort:
-		d.sorts = true
-		d.build(n.Input, operator.NewSort(to("sort"), n))
+		s := operator.NewSort(to("sort"), n)
+		d.sorts = append(d.sorts, s)
+		d.build(n.Input, s)
 	case *planner.Limit:
 		l := operator.NewLimit(to("limit"), n)
 		d.limits = append(d.limits, l)
@@ -97,8 +97,8 @@ type outcome struct {
 	changes  []*vector.Batch
 	progress operator.Progress
 	operator.Report
-	// unfinished asks for another step, with or without input.
-	unfinished bool
+	// extent is not whole if the operators need another step for the same input.
+	extent extent
 }
 
 // run takes one step. After an error the operators' state is of no more use.
@@ -113,13 +113,39 @@ func (d *dataflow) run(input []*vector.Batch, p operator.Progress, now int64) (o
 	for _, w := range d.step.Workers {
 		o.Add(w.Report)
 	}
-	o.changes, o.progress, o.unfinished = d.output.Take(), d.output.Progress, d.step.Unfinished
+	if o.changes, o.progress = d.output.Take(), d.output.Progress; d.step.Incomplete {
+		o.extent = fragment
+	} else if d.step.Unfinished {
+		o.extent = wave
+	}
 	return o, nil
+}
+
+// memory returns how many bytes to reserve for operators that cannot spill. Groups
+// are copied when they are emitted, and sorting takes a copy and its keys.
+func (d *dataflow) memory() int64 {
+	bytes := 2 * d.state.Usage().Memory
+	for _, s := range d.sorts {
+		bytes += 4 * int64(s.Bytes())
+	}
+	return bytes
+}
+
+func (d *dataflow) inputTypes() []sql.Type {
+	if d.scan == nil {
+		return d.values.Types()
+	}
+	return d.scan.Shape().Types()
+}
+
+// dismantle frees the operators and their state, and keeps their counters.
+func (d *dataflow) dismantle() {
+	*d = dataflow{tuning: d.tuning, scan: d.scan, values: d.values, stats: d.stats}
 }
 
 // rewind undoes the latest step, if there is a LIMIT and nothing else has state.
 func (d *dataflow) rewind() bool {
-	if len(d.limits) == 0 || len(d.aggregates) > 0 || d.sorts {
+	if len(d.limits) == 0 || len(d.aggregates) > 0 || len(d.sorts) > 0 {
 		return false
 	}
 	for _, l := range d.limits {

@@ -1,33 +1,37 @@
 package exec
 
 import (
-	"io"
 	"slices"
-	"time"
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/storage"
 )
 
 // FlowConfig describes a continuous query.
 type FlowConfig struct {
+	// ID is that of the flow's Object. It is zero for a subscription, which no checkpoint
+	// holds.
+	ID uint64
+	// Name is the object that the flow's rejects go under.
+	Name   string
 	Plan   *planner.Plan
 	Tuning Tuning
 	Budget planner.Budget
 	// Store or Source is what the plan scans, if anything.
 	Store  *Store
 	Source *source.Source
-	// Outbox gets the changes. Without one they are kept, as a view.
-	Outbox *Outbox
+	// Outbox gets the changes. Without one they are kept, as a view, for Retention.
+	Outbox    *Outbox
+	Retention result.Retention
 	// Alone keeps the flow from sharing its reading of a source with others.
 	Alone bool
 	// Strict fails the flow at a bad record or row instead of rejecting that.
 	Strict bool
-	// Report is told of the rows that the flow leaves out.
-	Report func(operator.Report)
 }
 
 // Flow is a continuous query in a pipeline. All but its configuration and its View
@@ -37,43 +41,62 @@ type Flow struct {
 	// View is nil if the flow has an Outbox.
 	View *Store
 
+	pipeline *Pipeline
 	dataflow *dataflow
 	reading  *reading
 	// order lists the columns by which to sort an append-only output, or is nil if
 	// its order is that of the input.
-	order               []int
-	readsClock, onTimer bool
+	order []int
+	// onTimer says that time alone can change the output, and expires that it does so
+	// before the rows of that time.
+	readsClock, onTimer, expires bool
+	// timed and needsTicks say that the flow, or one further on, readsClock or is onTimer.
+	timed, needsTicks bool
 
 	// attached says that the flow has been given its history, and catchingUp that it
 	// has not been through its inbox since.
 	attached, catchingUp bool
+	// skip is how many of its store's queued commits were part of its history.
+	skip int
 
 	inbox inbox
-	now   int64
-	// progress is the input's, up to the inbox.
-	progress operator.Progress
-	// held is output that cannot be published yet, because it is only a part of what
-	// some delivery leads to.
+	// taken describes the input so far, without its rows.
+	taken delivery
+	// held is output that has not been published. It is nil if the latest output was
+	// whole and nothing has been taken since.
 	held       *delivery
 	unfinished bool
 	published  bool
 	ended      bool
 	err        error
-	// abandoned says that nobody reads the outbox any more.
-	abandoned bool
+
+	// disk is the checkpoint that the state rests on, which has storedRows entries.
+	disk       *storage.Snapshot
+	storedRows int64
+	// leftovers has the sections that delete the state of a flow that has stopped.
+	leftovers []storage.Section
+	// hasCopy says that the flow's spaces for a history are not empty.
+	hasCopy bool
+	// memory is for a subscription.
+	memory reservation
 
 	rowsIn, lateRows int64
 	stepRows         int
 	latencies        latencies
 }
 
-// NewFlow returns a flow that is not yet in a pipeline.
-func NewFlow(c FlowConfig) *Flow {
-	f := &Flow{FlowConfig: c, dataflow: newDataflow(c.Plan, c.Tuning), readsClock: c.Plan.ReadsClock()}
-	f.onTimer = slices.ContainsFunc(c.Plan.Windows(), func(w *planner.Window) bool { return w.Time == planner.Clock })
+// NewFlow returns a flow that is not yet in the pipeline.
+func (p *Pipeline) NewFlow(c FlowConfig) *Flow {
+	f := &Flow{
+		FlowConfig: c, pipeline: p, dataflow: newDataflow(c.Plan, c.Tuning, state.NewSet(c.ID, statePart)),
+		readsClock: c.Plan.ReadsClock(), expires: c.Plan.UsesTTL(), memory: reservation{memory: &p.memory},
+	}
+	f.onTimer = f.expires || slices.ContainsFunc(c.Plan.Windows(), func(w *planner.Window) bool { return w.Time == planner.Clock })
 	if c.Outbox == nil {
-		f.View = newStore(c.Plan.Shape)
+		f.View = newStore(c.ID, c.Plan.Shape, c.Retention)
 		f.View.writer = f
+	} else {
+		c.Outbox.flow = f
 	}
 	if len(f.dataflow.aggregates) > 0 {
 		// Windows close in the order of their ends, whatever the steps.
@@ -90,18 +113,27 @@ func NewFlow(c FlowConfig) *Flow {
 func (f *Flow) receive(d delivery) {
 	if f.isLive() {
 		f.inbox.add(d)
+	} else if d.joining != nil {
+		f.passOn(d)
 	}
 }
 
 // attach makes the flow a reader of its store, with what that holds now as history.
 func (f *Flow) attach(at delivery) {
+	f.pipeline.mu.Lock()
+	defer f.pipeline.mu.Unlock()
+	f.attachLocked(at)
+}
+
+func (f *Flow) attachLocked(at delivery) {
 	if s := f.Store; f.isLive() && !f.attached {
-		columns := f.dataflow.scan.Columns
-		f.open(delivery{
-			batches: slices.Collect(s.applied.Rows(columns)), progress: s.progress.Pick(columns), err: s.err,
-			epoch: at.epoch, now: at.now,
-		})
-		s.readers = append(s.readers, f)
+		f.pipeline.expireWritten(s)
+		d := delivery{progress: s.progress.Pick(f.dataflow.scan.Columns), err: s.err, seq: at.seq, epoch: at.epoch, now: at.now}
+		if !s.fragmented { // as it can be only if its flow has failed
+			d.history = openHistory(f, s.rows(), nil)
+		}
+		f.open(d)
+		s.readers, f.skip = append(s.readers, f), len(s.queue.commits)
 	}
 }
 
@@ -112,6 +144,11 @@ func (f *Flow) open(history delivery) {
 
 func (f *Flow) isLive() bool { return !f.ended && f.err == nil }
 
+// hasState reports whether the flow can ever take another step, after a restart too.
+func (f *Flow) hasState() bool {
+	return !f.ended && (f.err == nil || lasting(f.err) == nil && f.pipeline.IsDurable())
+}
+
 func (f *Flow) isBusy() bool { return !f.inbox.isEmpty() || f.unfinished }
 
 // isPast reports whether all input up to an epoch has had its effect.
@@ -121,18 +158,21 @@ func (f *Flow) isPast(epoch uint64) bool {
 
 // How much a new flow may fall behind its store before it holds up the other readers.
 const (
-	maxCatchUpRows       = 1 << 22
+	maxCatchUpBytes      = 256 << 20
 	maxCatchUpDeliveries = 1 << 18
 )
+
+// maxHistoryBytes bounds what one step reads of a history.
+const maxHistoryBytes = 32 << 20
 
 // isReady reports whether the flow and all that read it can take more input.
 func (f *Flow) isReady() bool {
 	if f.catchingUp && f.Store != nil {
-		later := f.inbox.rows
+		later := f.inbox.bytes
 		if !f.inbox.isEmpty() && f.inbox.deliveries[0].opening {
-			later -= f.inbox.deliveries[0].rows
+			later -= f.inbox.deliveries[0].bytes
 		}
-		return later < maxCatchUpRows && len(f.inbox.deliveries) < maxCatchUpDeliveries
+		return later < f.pipeline.memory.queueBytes(maxCatchUpBytes) && len(f.inbox.deliveries) < maxCatchUpDeliveries
 	}
 	return !f.isLive() || !f.isBusy() && f.hasRoom()
 }
@@ -150,9 +190,6 @@ func allReady(flows []*Flow) bool {
 
 // advance does the flow's part of a step, and returns how many rows it took.
 func (f *Flow) advance(s *stepState) (rows int) {
-	if up := f.upstream(); up != nil && !up.isLive() {
-		f.attach(delivery{now: s.now}) // no delivery will come to do it
-	}
 	if !f.isLive() || !f.attached || !f.hasRoom() {
 		return 0
 	}
@@ -160,127 +197,83 @@ func (f *Flow) advance(s *stepState) (rows int) {
 		// Input from an earlier step has been holding back more. This step's may be only
 		// a tick of the clock, which is no reason for another.
 		wasBehind := f.unfinished || f.inbox.deliveries[0].epoch < s.epoch
-		rows = f.step(s)
+		if f.hold(s.epoch); f.mustExpireFirst() {
+			f.taken.now, f.taken.seq, f.taken.extent = millisecond(f.inbox.deliveries[0].now), f.inbox.deliveries[0].seq, fragment
+			f.step(nil)
+		} else if f.unfinished {
+			f.step(nil)
+		}
+		if f.isLive() && !f.unfinished && f.held != nil && !f.inbox.isEmpty() && !f.mustExpireFirst() {
+			rows = f.stepOn()
+		}
 		s.more = s.more || wasBehind || rows > 0 || f.isBusy()
-	}
-	if f.onTimer && f.isLive() && !f.hasEarlierInput() {
-		f.now = max(f.now, s.now)
-		f.step(s)
 	}
 	f.catchingUp = f.catchingUp && f.isBusy()
 	return rows
 }
 
-// hasEarlierInput reports whether rows from before the step are still on their way.
-func (f *Flow) hasEarlierInput() bool {
-	for ; f != nil; f = f.upstream() {
-		if f.isBusy() || f.Store != nil && f.Store.backlogged {
-			return true
-		}
+// hold begins the next output, unless one is under way.
+func (f *Flow) hold(epoch uint64) {
+	if f.held != nil {
+		return
 	}
-	return false
+	if f.held = (&delivery{epoch: epoch}); !f.inbox.isEmpty() {
+		f.held.epoch, f.held.arrived = f.inbox.deliveries[0].epoch, f.inbox.deliveries[0].arrived
+	}
 }
 
-// isTimed reports whether the flow, or one that reads it, reads the clock.
-func (f *Flow) isTimed() bool {
-	return f.readsClock || f.View != nil && slices.ContainsFunc(f.View.readers, (*Flow).isTimed)
+// mustExpireFirst reports whether state may have expired by the time of the next input.
+func (f *Flow) mustExpireFirst() bool {
+	return f.expires && !f.unfinished && millisecond(f.inbox.deliveries[0].now) > f.taken.now
 }
 
-// step runs the operators once, and returns on how many rows.
-func (f *Flow) step(s *stepState) int {
-	input, whole := f.take(s.epoch)
-	o, err := f.dataflow.run(input, f.progress, f.now)
-	if o.Failed+o.Late > 0 {
-		f.Report(o.Report)
+// stepOn takes a step on the first input of the inbox, and returns how many rows that was.
+func (f *Flow) stepOn() int {
+	p := f.pipeline
+	if err := f.inbox.readHistory(f.stepRows, p.memory.queueBytes(maxHistoryBytes)); err != nil {
+		f.fail(Interruption(p.halt(err)))
+		return 0
 	}
+	first := f.inbox.deliveries[0]
+	input, last := f.inbox.take(f.stepRows, f.timed, p.stops)
+	if last == nil {
+		last = &delivery{progress: f.taken.progress, seq: first.seq, now: first.now, extent: fragment}
+	}
+	f.taken = delivery{
+		progress: last.progress, err: last.err, joining: last.joining,
+		seq: last.seq, extent: last.extent, now: max(f.taken.now, millisecond(last.now)),
+	}
+	f.step(input)
+	return vector.CountRows(input)
+}
+
+// step runs the operators once.
+func (f *Flow) step(input []*vector.Batch) {
+	o, err := f.dataflow.run(input, f.taken.progress, f.taken.now)
+	if readErr := f.dataflow.state.Err(); readErr != nil {
+		f.fail(Interruption(f.pipeline.halt(readErr)))
+		return
+	}
+	f.report(o.Report)
 	if err == nil && f.Strict {
 		err = o.failure()
 	}
+	if err == nil {
+		f.rowsIn, f.lateRows = f.rowsIn+int64(vector.CountRows(input)), f.lateRows+o.Late
+		err = f.emit(o)
+	}
 	if err != nil {
-		f.fail(err, s.epoch)
-		return 0
+		f.fail(err)
 	}
-	rows := vector.CountRows(input)
-	f.rowsIn, f.lateRows, f.unfinished = f.rowsIn+int64(rows), f.lateRows+o.Late, o.unfinished
-	// A snapshot is one output, however many windows it closes.
-	isSnapshot := f.Outbox != nil && !f.published
-	if f.held.batches = append(f.held.batches, o.changes...); whole && (!isSnapshot || !f.unfinished) {
-		f.publish(o.progress, s.epoch)
-	}
-	return rows
 }
 
-// take returns the step's input, and whether it ends with the end of a delivery.
-func (f *Flow) take(epoch uint64) (input []*vector.Batch, whole bool) {
-	if f.held == nil {
-		f.held = &delivery{epoch: epoch}
-		if !f.inbox.isEmpty() {
-			first := f.inbox.deliveries[0]
-			f.held.epoch, f.held.arrived, f.now = first.epoch, first.arrived, max(f.now, first.now)
-		}
-	}
-	if f.unfinished || f.inbox.isEmpty() {
-		return nil, true
-	}
-	input, last := f.inbox.take(f.stepRows, f.isTimed())
-	if last != nil {
-		f.progress, f.held.err, f.held.joining = last.progress, last.err, last.joining
-	}
-	return input, last != nil
-}
-
-// publish makes the held output visible.
-func (f *Flow) publish(progress operator.Progress, step uint64) {
-	held := f.held
-	out := delivery{batches: held.batches, progress: progress, epoch: held.epoch, now: f.now, arrived: held.arrived}
-	if !f.unfinished {
-		out.joining = held.joining
-	}
-	if !f.Plan.AppendOnly || f.order != nil {
-		out.batches = result.Consolidate(out.batches, f.order)
-	}
-	var err error
-	if f.Outbox == nil {
-		version := f.View.applied.With(out.batches)
-		f.View.latest.Store(version)
-		f.View.publish(version, out)
-	} else if len(out.batches) > 0 || !f.published {
-		err = f.Outbox.put(Output{Changes: out.batches, Step: step, Snapshot: !f.published})
-	}
-	if f.published, held.batches = true, nil; !held.arrived.IsZero() {
-		f.latencies.add(time.Since(held.arrived))
-	}
+func (f *Flow) report(r operator.Report) {
 	switch {
-	case err != nil:
-		f.fail(err, step)
-	case f.unfinished:
-		// The rest of the windows still belong to the same input.
-	case held.err != nil:
-		f.fail(held.err, step)
-	case progress.Ended:
-		f.end()
+	case r.Failed+r.Late == 0:
+	case f.ID == 0:
+		f.pipeline.Report(f.Name, r)
 	default:
-		f.held = nil
-	}
-}
-
-// end stops a flow whose output is complete.
-func (f *Flow) end() {
-	f.ended, f.inbox, f.held, f.unfinished = true, inbox{}, nil, false
-	if f.Outbox != nil {
-		f.Outbox.end(io.EOF)
-	}
-}
-
-// fail stops the flow and, once they have had its last output, those that read it.
-func (f *Flow) fail(err error, epoch uint64) {
-	if f.held != nil {
-		epoch = f.held.epoch
-	}
-	f.err, f.inbox, f.held, f.unfinished = err, inbox{}, nil, false
-	if f.Outbox != nil {
-		f.Outbox.end(err)
-	} else {
-		f.View.publish(f.View.applied, delivery{progress: f.View.progress, err: err, epoch: epoch})
+		// A replay of the step finds them again, so they need no record.
+		f.pipeline.addRejects(f.Name, r, f.taken.now)
 	}
 }

@@ -6,33 +6,59 @@ import (
 
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/storage"
 )
 
 // Output is the changes of one step.
 type Output struct {
 	// Changes has the retractions first.
 	Changes []*vector.Batch
-	Step    uint64
-	// Snapshot marks a flow's first output: its answer when it was made.
+	// Step stands for the input so far. It never falls, also across restarts, and all
+	// outputs up to one that is not Partial add up to the same when they are replayed.
+	Step uint64
+	// Snapshot marks the flow's answer when it was made.
 	Snapshot bool
+	// Partial says that a sink has to commit the next output together with this one.
+	Partial bool
 
-	bytes int
+	// through counts all outputs up to and with this one.
+	through tally
+	bytes   int
+	// seq is the record that has to be synced before the output leaves the engine.
+	seq uint64
 }
 
+// tally counts outputs. It is a stored format.
+type tally struct{ Outputs, Rows, Bytes int64 }
+
 // Outbox is the bounded queue between a flow and one reader outside the pipeline.
+//
+// That of a durable sink keeps an output until the reader is done with it: in memory
+// until the next checkpoint, and then on disk.
 type Outbox struct {
+	flow *Flow
 	// patient says that a full outbox holds the flow back instead of ending it.
 	patient bool
 	arrived chan struct{}
-	// wake tells the pipeline that the reader has moved.
-	wake func()
 
-	mu    sync.Mutex
-	queue []Output
-	bytes int
-	err   error
-	// Rows that have been put in, and that the reader is done with.
-	written, done int64
+	mu sync.Mutex
+	// outputs has the latest that were put. Any between those and read are on disk.
+	outputs []Output
+	// The outputs that have been put in, read, and made safe by the reader.
+	written, read, done tally
+	// committed is a step up to which the reader needs no output again.
+	committed uint64
+	// open says that the latest output was Partial.
+	open bool
+	err  error
+	// abandoned is why the reader has stopped for good.
+	abandoned error
+
+	// stored counts the outputs up to the last in disk, and cut those up to the last in
+	// the checkpoint under way. Freed is how many were done by then.
+	stored, cut, freed int64
+	disk               *storage.Snapshot
+	released           bool
 }
 
 // An outbox that holds more is full. A patient one is kept short because what
@@ -40,34 +66,75 @@ type Outbox struct {
 const (
 	maxPatientBytes = 16 << 20
 	maxOutboxBytes  = 64 << 20
+	// maxAbandonedBytes is how much a durable sink that has failed keeps for a restart.
+	maxAbandonedBytes = 1 << 30
 )
 
-// NewOutbox returns an empty outbox. A patient one that is full pauses its flow and
-// the flow's sources; any other ends its flow with an error.
-func (p *Pipeline) NewOutbox(patient bool) *Outbox {
-	return &Outbox{patient: patient, arrived: make(chan struct{}, 1), wake: p.wake}
+// NewOutbox returns an empty outbox for one flow. A patient one that is full pauses
+// its flow and the flow's sources; any other ends its flow with an error.
+func NewOutbox(patient bool) *Outbox {
+	return &Outbox{patient: patient, arrived: make(chan struct{}, 1)}
+}
+
+func (o *Outbox) isDurable() bool { return o.flow.ID != 0 && o.flow.pipeline.IsDurable() }
+
+// isFull needs the mutex.
+func (o *Outbox) isFull() bool {
+	return o.written.Bytes-o.read.Bytes >= int64(o.flow.pipeline.memory.queueBytes(maxPatientBytes))
 }
 
 func (o *Outbox) hasRoom() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return !o.patient || o.bytes < maxPatientBytes
+	return !o.patient || o.abandoned != nil || !o.isFull()
 }
 
-func (o *Outbox) put(out Output) error {
+// memory returns the bytes that wait for the reader, and those that a checkpoint frees.
+func (o *Outbox) memory() (waiting, kept int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if !o.patient && o.bytes > maxOutboxBytes {
-		o.queue, o.bytes = nil, 0
-		return sql.Errorf(sql.ConfigurationLimitExceeded, "the subscriber is more than %d MB behind", maxOutboxBytes>>20).
-			WithHint("Read changes faster, or subscribe again for a new snapshot.")
+	if len(o.outputs) == 0 {
+		return 0, 0
 	}
-	for _, b := range out.Changes {
-		out.bytes += b.Size()
+	all := o.written.Bytes - o.outputs[0].through.Bytes + int64(o.outputs[0].bytes)
+	if o.abandoned == nil {
+		waiting = min(all, o.written.Bytes-o.read.Bytes)
 	}
-	o.queue, o.bytes = append(o.queue, out), o.bytes+out.bytes
-	o.written += int64(vector.CountRows(out.Changes))
+	return waiting, all - waiting
+}
+
+func (o *Outbox) put(d delivery, snapshot bool) error {
+	out := Output{Changes: d.batches, Step: d.seq + 1, Snapshot: snapshot, Partial: d.extent != whole, bytes: sizeOf(d.batches), seq: d.seq}
+	// Only the pipeline's goroutine changes open.
+	if len(d.batches) == 0 && (out.Partial && o.flow.ID != 0 || !snapshot && !o.open) {
+		return nil
+	}
+	if o.isDurable() && !out.Partial {
+		out.seq = o.flow.pipeline.recordStop(d.seq)
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if err := o.overflow(); err != nil {
+		return err
+	}
+	o.written = tally{o.written.Outputs + 1, o.written.Rows + int64(vector.CountRows(d.batches)), o.written.Bytes + int64(out.bytes)}
+	out.through = o.written
+	o.outputs, o.open = append(o.outputs, out), out.Partial && o.flow.ID != 0
 	signal(o.arrived)
+	return nil
+}
+
+// overflow returns an error if the outbox is too full for its flow to go on.
+func (o *Outbox) overflow() error {
+	switch most := o.flow.pipeline.memory.queueBytes(maxOutboxBytes); {
+	case !o.patient && o.written.Bytes-o.read.Bytes > int64(most):
+		o.outputs, o.read = nil, o.written
+		return sql.Errorf(sql.ConfigurationLimitExceeded, "the subscriber is more than %d MB behind", most>>20).
+			WithHint("Read changes faster, or subscribe again for a new snapshot.")
+	case o.abandoned != nil && o.written.Bytes-o.done.Bytes > maxAbandonedBytes:
+		return sql.Errorf(sql.ConfigurationLimitExceeded, "more than %d MB of output came after this failure: %v", maxAbandonedBytes>>20, o.abandoned).
+			WithHint("Drop the sink and create it again.")
+	}
 	return nil
 }
 
@@ -100,30 +167,80 @@ func (o *Outbox) Next(ctx context.Context) (Output, error) {
 func (o *Outbox) Poll() (out Output, ok bool, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if len(o.queue) == 0 {
+	if o.read.Outputs == o.written.Outputs {
 		return Output{}, false, o.err
 	}
-	if o.bytes >= maxPatientBytes {
-		o.wake()
+	if at := len(o.outputs) - int(o.written.Outputs-o.read.Outputs); at >= 0 {
+		out = o.outputs[at]
+	} else if out, err = o.fetch(o.read.Outputs); err != nil {
+		return Output{}, false, o.flow.pipeline.halt(err)
 	}
-	out, o.queue[0] = o.queue[0], Output{}
-	o.queue, o.bytes = o.queue[1:], o.bytes-out.bytes
+	if o.isFull() {
+		o.flow.pipeline.wake()
+	}
+	o.read = out.through
+	o.forget()
 	return out, true, nil
 }
 
-// Done says that the reader has made so many more rows safe. FLUSH waits for it.
-func (o *Outbox) Done(rows int) {
+// forget frees the outputs that need not be in memory. The mutex must be held.
+func (o *Outbox) forget() {
+	upTo := o.read.Outputs
+	if o.isDurable() && o.abandoned != nil {
+		upTo = max(o.stored, o.done.Outputs)
+	} else if o.isDurable() {
+		upTo = max(min(upTo, o.stored), o.done.Outputs)
+	}
+	for len(o.outputs) > 0 && o.outputs[0].through.Outputs <= upTo {
+		o.outputs[0], o.outputs = Output{}, o.outputs[1:]
+	}
+}
+
+// Sync waits until an output is sure to be made again after a crash. It must not be
+// shown or committed before.
+func (o *Outbox) Sync(out Output) error { return o.flow.pipeline.sync(out.seq) }
+
+// Done says that the reader has made all up to an output safe. FLUSH waits for it.
+func (o *Outbox) Done(out Output) {
 	o.mu.Lock()
-	o.done += int64(rows)
+	o.done, o.committed = out.through, max(o.committed, out.Step)
+	o.forget()
 	o.mu.Unlock()
-	o.wake()
+	if o.isDurable() {
+		o.flow.pipeline.recordCommitted(o.flow.ID, out.Step)
+	}
+	o.flow.pipeline.wake()
+}
+
+// Committed returns the step up to which a replay's outputs are to be skipped. The
+// marker is the latest step that the reader itself knows to have committed, or 0.
+func (o *Outbox) Committed(marker uint64) (uint64, error) {
+	if p := o.flow.pipeline; marker > p.recovered+1 {
+		return 0, sql.Errorf(sql.ObjectNotInPrerequisiteState, "its target has step %d, but the data folder only reaches step %d", marker, p.recovered+1).
+			WithHint("The folder may be an older backup. Drop the sink and create it again.")
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return max(o.committed, marker), nil
 }
 
 // Counts returns how many rows have been put in, and how many of them are done.
 func (o *Outbox) Counts() (written, done int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.written, o.done
+	return o.written.Rows, o.done.Rows
+}
+
+func (o *Outbox) failure() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.abandoned
+}
+
+func (o *Outbox) abandon(cause error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.abandoned = cause
 }
 
 func signal(c chan struct{}) {

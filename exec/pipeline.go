@@ -4,30 +4,79 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/reject"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/storage"
 )
 
 // ErrClosed is the error of whatever was waiting when a pipeline was closed.
 var ErrClosed error = sql.Errorf(sql.AdminShutdown, "the database is closed")
 
+// Config is how a Pipeline runs.
+type Config struct {
+	Workers int
+	// Clock returns a TIMESTAMPTZ.
+	Clock func() int64
+	// Folder makes the pipeline durable, and is closed with it. Without one, what does
+	// not fit in memory goes to a temporary folder that is opened with Spill.
+	Folder *storage.Folder
+	Spill  storage.Options
+	// MemoryLimit is the budget in bytes. See CacheShare.
+	MemoryLimit int64
+	// MinFreeDisk is how many bytes must be free beside the Folder for input to be taken.
+	MinFreeDisk int64
+	// OnPause, if set, is told when a lack of disk pauses input, and when that ends.
+	OnPause func(paused bool)
+	// OnReport, if set, is told of the rows that are left out, on any goroutine.
+	OnReport func(object string, r operator.Report)
+	// SpillEvery, if not zero, makes every so many steps end with a checkpoint and an
+	// eviction, however little there is to store. It changes no answer.
+	SpillEvery uint64
+}
+
 // Pipeline keeps flows current. One goroutine takes steps: it admits queued commits
 // and rows from sources, and runs each flow after those that it reads. Everything
 // else that touches a flow happens between two steps, on that goroutine.
+//
+// All input has a number, and in a durable pipeline that is its record's in the
+// journal. What a flow has put out once it has had all input up to a number does not
+// depend on the steps that took it there, so a checkpoint and the records after it
+// lead to the same answers again. Steps never wait for the journal: instead, whatever
+// lets a result leave the engine first syncs the input behind it.
 type Pipeline struct {
-	workers int
-	clock   func() int64
+	config Config
+	// journal is nil unless the pipeline is durable.
+	journal *storage.Journal
+	memory  memory
+	disk    diskGate
+	rejects reject.Log
+	lastID  atomic.Uint64
+	// recovered is the number of the last record from before the restart.
+	recovered uint64
+	// failure is why nothing more can be stored.
+	failure atomic.Pointer[error]
+	halted  chan struct{}
+
 	woken   chan struct{}
 	cancel  context.CancelFunc
 	stopped chan struct{}
 
-	mu sync.Mutex
+	// mu puts input in order, and keeps a checkpoint's cut from falling inside any.
+	mu  sync.Mutex
+	seq uint64
+	// objects is what checkpoints hold, each after what it reads. Only the pipeline's
+	// goroutine changes it.
+	objects []*Object
 	// written lists the stores that have queued commits.
 	written    []*Store
 	latestTime int64
 	arriving   []*task
+	closed     bool
 
 	// These belong to the pipeline's goroutine.
 	flows      []*Flow // each after what it reads
@@ -36,37 +85,73 @@ type Pipeline struct {
 	epoch      uint64
 	controller controller
 	// behind says that input waited longer than the latency target.
-	behind bool
+	behind      bool
+	checkpoints checkpoints
+	// stops has the numbers of input at which, before a restart, a sink's output ended.
+	// The sink may have committed there, so no step goes past one.
+	stops    map[uint64]bool
+	closeErr error
 }
 
-// NewPipeline starts a pipeline. Its clock returns a TIMESTAMPTZ.
-func NewPipeline(workers int, clock func() int64) *Pipeline {
-	ctx, cancel := context.WithCancel(context.Background())
+// NewPipeline returns a pipeline that is yet to be opened.
+func NewPipeline(c Config) *Pipeline {
 	p := &Pipeline{
-		workers: workers, clock: clock, cancel: cancel,
-		woken: make(chan struct{}, 1), stopped: make(chan struct{}),
+		config: c, latestTime: c.Clock(), stops: map[uint64]bool{},
+		woken: make(chan struct{}, 1), stopped: make(chan struct{}), halted: make(chan struct{}),
 	}
-	p.latestTime = clock()
-	go p.run(ctx)
+	p.disk.init()
+	p.memory.limit, p.memory.wake = c.MemoryLimit, p.wake
+	p.lastID.Store(reservedIDs)
+	if p.checkpoints.folder, p.checkpoints.began = c.Folder, time.Now(); c.Folder != nil {
+		p.journal = c.Folder.Journal()
+	}
 	return p
 }
 
-// Close stops the pipeline, its readings and its flows.
-func (p *Pipeline) Close() {
+// Open recovers what the folder holds, and starts the pipeline. Rebuild makes an object
+// again from its definition, after those that it reads. If Open fails, it closes the
+// folder.
+func (p *Pipeline) Open(rebuild func(id uint64, definition []byte) (*Object, error)) error {
+	if p.IsDurable() {
+		if err := p.recover(rebuild); err != nil {
+			_ = p.config.Folder.Close() // the first error is the one to tell
+			return StorageError(err)
+		}
+	}
+	var ctx context.Context
+	ctx, p.cancel = context.WithCancel(context.Background())
+	p.checkDisk()
+	go func() {
+		defer close(p.stopped)
+		var watcher sync.WaitGroup
+		watcher.Go(func() { p.watch(ctx) })
+		p.run(ctx)
+		watcher.Wait()
+		p.closeErr = p.shutDown()
+	}()
+	return nil
+}
+
+// IsDurable reports whether the pipeline has a data folder.
+func (p *Pipeline) IsDurable() bool { return p.journal != nil }
+
+// Close stops the pipeline, its readings and its flows. It ends with a checkpoint, so
+// that there is nothing to replay.
+func (p *Pipeline) Close() error {
 	p.cancel()
 	<-p.stopped
+	return p.closeErr
 }
 
 func (p *Pipeline) wake() { signal(p.woken) }
 
 // readClock never goes back. The mutex must be held.
 func (p *Pipeline) readClock() int64 {
-	p.latestTime = max(p.latestTime, p.clock())
+	p.latestTime = max(p.latestTime, p.config.Clock())
 	return p.latestTime
 }
 
 func (p *Pipeline) run(ctx context.Context) {
-	defer close(p.stopped)
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
 	for ctx.Err() == nil {
@@ -75,6 +160,7 @@ func (p *Pipeline) run(ctx context.Context) {
 		p.tasks, p.arriving = append(p.tasks, p.arriving...), nil
 		p.mu.Unlock()
 		s := p.step()
+		p.tendCheckpoints()
 		if finished := p.runTasks(); s.more || finished {
 			continue
 		}
@@ -87,6 +173,13 @@ func (p *Pipeline) run(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
+}
+
+func (p *Pipeline) shutDown() error {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	err := p.lastCheckpoint()
 	for _, r := range p.readings {
 		r.close()
 	}
@@ -95,6 +188,12 @@ func (p *Pipeline) run(ctx context.Context) {
 			f.Outbox.end(ErrClosed)
 		}
 	}
+	if folder := p.checkpoints.folder; folder != nil {
+		if closeErr := folder.Close(); err == nil {
+			err = StorageError(closeErr)
+		}
+	}
+	return err
 }
 
 // stepState is what the parts of one step share.
@@ -119,6 +218,9 @@ func (s *stepState) retryWithin(d time.Duration) {
 func (p *Pipeline) step() *stepState {
 	p.epoch++
 	s := &stepState{epoch: p.epoch, budget: p.budget()}
+	if err := p.Err(); err != nil {
+		p.interruptAll(err)
+	}
 	s.rows = p.controller.size(s.budget.Step, p.behind)
 	waited := p.admitCommits(s)
 	for _, r := range p.readings {
@@ -133,6 +235,9 @@ func (p *Pipeline) step() *stepState {
 		if f.isLive() && f.watchesClock() {
 			s.retryWithin(s.budget.SourceWait)
 		}
+	}
+	if rows > 0 || s.more {
+		p.checkpoints.work += time.Since(began)
 	}
 	if rows > 0 {
 		p.controller.observe(rows, time.Since(began))

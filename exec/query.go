@@ -3,12 +3,14 @@ package exec
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
-	"iter"
+	"math"
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 )
@@ -16,11 +18,13 @@ import (
 // Query runs a plan once. It takes a step whenever its caller wants more rows, so
 // a slow reader holds up nothing else.
 type Query struct {
-	flow  *dataflow
-	input queryInput
-	now   int64
-	// report is told of late rows.
-	report func(operator.Report)
+	config   QueryConfig
+	pipeline *Pipeline
+	flow     *dataflow
+	input    queryInput
+	// memory covers the operators, and kept bytes of rows that the caller has.
+	memory reservation
+	kept   int64
 
 	stepRows int
 	progress operator.Progress
@@ -41,9 +45,12 @@ type QueryConfig struct {
 	Plan   *planner.Plan
 	Tuning Tuning
 	Now    int64
-	Rows   *result.Version
+	Rows   result.Rows
 	Source *source.Source
-	Report func(operator.Report)
+	// Name is the object that late rows go under.
+	Name string
+	// OnClose, if set, is called by Close.
+	OnClose func()
 }
 
 // The first step is small, for LIMIT and for the sketch of hot keys; later ones
@@ -54,22 +61,52 @@ const (
 )
 
 // NewQuery starts a query, which must be closed.
-func NewQuery(c QueryConfig) *Query {
-	q := &Query{flow: newDataflow(c.Plan, c.Tuning), now: c.Now, report: c.Report, stepRows: firstQueryStep}
+func (p *Pipeline) NewQuery(c QueryConfig) *Query {
+	q := &Query{
+		config: c, pipeline: p, flow: newDataflow(c.Plan, c.Tuning, state.NewSet(0, 0)),
+		memory: reservation{memory: &p.memory}, stepRows: firstQueryStep,
+	}
 	switch scan := q.flow.scan; {
 	case scan == nil:
 		q.input = only(q.flow.values)
 	case c.Source != nil:
-		q.input = &sourceInput{c.Source.Pull(source.Reading{Columns: scan.Columns, Workers: c.Tuning.Workers}), scan.Columns, c.Source.FailOnError}
-	case scan.Key != nil:
-		row, _ := c.Rows.Lookup(vector.EncodeKeys(scan.Key, 1))
-		q.input = only(row.Pick(scan.Columns))
+		puller := c.Source.Pull(source.Reading{Columns: scan.Columns, Workers: c.Tuning.Workers, QueueBytes: p.FeedBytes()})
+		q.input = &sourceInput{puller, scan.Columns, c.Source.FailOnError}
 	default:
-		in := &storedInput{}
-		in.pull, in.stop = iter.Pull(c.Rows.Rows(scan.Columns))
-		q.input = in
+		q.input, q.inputErr = p.readStored(c.Rows, scan)
 	}
 	return q
+}
+
+func (p *Pipeline) readStored(rows result.Rows, scan *planner.Scan) (*storedInput, error) {
+	if scan.Key != nil {
+		if row, err := rows.Find(scan.Key); err != nil {
+			return only(nil), StorageError(err)
+		} else if row != nil {
+			return only(row.Pick(scan.Columns)), nil
+		}
+	}
+	return &storedInput{pull: rows.Scan(scan.Columns, nil).Next, maxBytes: p.memory.queueBytes(maxHistoryBytes)}, nil
+}
+
+// Collect returns all of the rows that are left, or nil if there are none. They count
+// toward the query's memory until it is closed.
+func (q *Query) Collect(ctx context.Context) (*vector.Batch, error) {
+	var all []*vector.Batch
+	for {
+		b, err := q.Next(ctx)
+		switch {
+		case err == nil:
+			// They are joined, and then encoded for the journal.
+			all, q.kept = append(all, b), q.kept+3*int64(b.Size())
+		case !errors.Is(err, io.EOF):
+			return nil, err
+		case len(all) == 0:
+			return nil, nil
+		default:
+			return vector.ConcatBatches(all), nil
+		}
+	}
 }
 
 // Next returns the next rows, each with a weight of 1, or io.EOF.
@@ -99,7 +136,7 @@ func (q *Query) step(ctx context.Context) error {
 		return q.inputErr
 	}
 	var rows []*vector.Batch
-	if !q.last.unfinished {
+	if q.last.extent == whole {
 		rows, q.progress, q.inputErr = q.input.next(ctx, q.stepRows)
 		q.progress.Ended = q.progress.Ended && q.inputErr == nil
 		q.stepRows = min(2*q.stepRows, largestQueryStep)
@@ -108,16 +145,19 @@ func (q *Query) step(ctx context.Context) error {
 	if failure != nil && q.flow.rewind() {
 		return q.runRowByRow(rows)
 	}
-	return cmp.Or(failure, err)
+	if err := cmp.Or(failure, err); err != nil {
+		return err
+	}
+	return q.memory.resize(q.flow.memory() + q.kept + int64(sizeOf(q.last.changes)))
 }
 
 // run runs the operators once. A failure is that of an expression.
 func (q *Query) run(rows []*vector.Batch, p operator.Progress) (failure, err error) {
-	if q.last, err = q.flow.run(rows, p, q.now); err != nil {
+	if q.last, err = q.flow.run(rows, p, q.config.Now); err != nil {
 		return nil, err
 	}
 	if failure = q.last.failure(); failure == nil && q.last.Late > 0 {
-		q.report(q.last.Report)
+		q.pipeline.Report(q.config.Name, q.last.Report)
 	}
 	return failure, nil
 }
@@ -149,25 +189,31 @@ func (q *Query) runRowByRow(rows []*vector.Batch) error {
 func (q *Query) Operators() []operator.Stats { return q.flow.operators() }
 
 // Close stops reading.
-func (q *Query) Close() { q.input.close() }
+func (q *Query) Close() {
+	q.input.close()
+	if q.memory.release(); q.config.OnClose != nil {
+		q.config.OnClose()
+	}
+}
 
 type storedInput struct {
-	pull func() (*vector.Batch, bool)
-	stop func()
-	rest *vector.Batch
+	// pull returns nil after the last batch.
+	pull     func() (*vector.Batch, error)
+	rest     *vector.Batch
+	maxBytes int
 }
 
 func only(b *vector.Batch) *storedInput {
-	return &storedInput{rest: b, pull: func() (*vector.Batch, bool) { return nil, false }, stop: func() {}}
+	return &storedInput{rest: b, pull: func() (*vector.Batch, error) { return nil, nil }, maxBytes: math.MaxInt}
 }
 
-func (in *storedInput) next(_ context.Context, rows int) (batches []*vector.Batch, p operator.Progress, _ error) {
-	for rows > 0 {
+func (in *storedInput) next(_ context.Context, rows int) (batches []*vector.Batch, p operator.Progress, err error) {
+	for bytes := 0; rows > 0 && bytes < in.maxBytes; {
 		if in.rest == nil {
-			var more bool
-			if in.rest, more = in.pull(); !more {
-				return batches, operator.Progress{Ended: true}, nil
+			if in.rest, err = in.pull(); in.rest == nil {
+				return batches, operator.Progress{Ended: true}, StorageError(err)
 			}
+			bytes += in.rest.Size()
 		}
 		n := min(rows, in.rest.Len)
 		batches, rows = append(batches, in.rest.Slice(0, n)), rows-n
@@ -178,7 +224,7 @@ func (in *storedInput) next(_ context.Context, rows int) (batches []*vector.Batc
 	return batches, p, nil
 }
 
-func (in *storedInput) close() { in.stop() }
+func (*storedInput) close() {}
 
 type sourceInput struct {
 	puller  *source.Puller

@@ -11,20 +11,70 @@ import (
 // reading is one pass over a source, shared by the flows that were made before it
 // started. A later flow gets a reading of its own, and so the whole history.
 type reading struct {
+	pipeline *Pipeline
+	// id is zero until a flow joins that checkpoints hold.
+	id     uint64
 	source *source.Source
 	flows  []*Flow
 	feed   *source.Feed // nil until it starts
 	// done says that the feed has ended or failed.
 	done     bool
 	progress operator.Progress
+	// now and seq are the clock and the number of the latest delivery.
+	now int64
+	seq uint64
+
+	// from is the bookmark at which the feed starts, and receipts is what it had given
+	// beyond that before a restart, and has yet to give again.
+	from     []byte
+	receipts []receipt
+	// checked lists the columns that receipts vouch for.
+	checked []int
 
 	// allowance is how many rows max_rate allowed at the time counted.
 	allowance float64
 	counted   time.Time
 }
 
-func (r *reading) start(workers int, wake func()) {
-	how := source.Reading{Workers: workers, Wake: wake}
+// receipt is a source's receipt with the number of its record. It is a stored format.
+type receipt struct {
+	Seq   uint64
+	Bytes []byte
+}
+
+// maxFeedBytes bounds the records that a source has decoded ahead.
+const maxFeedBytes = 32 << 20
+
+// FeedBytes returns the bound for the queue of a source's reading.
+func (p *Pipeline) FeedBytes() int { return p.memory.queueBytes(maxFeedBytes) }
+
+// isFresh reports whether a flow that joins now would get all of the source.
+func (r *reading) isFresh() bool {
+	return r.feed == nil && !r.done && r.from == nil && len(r.receipts) == 0
+}
+
+func (r *reading) isJournaled() bool { return r.id != 0 && r.pipeline.IsDurable() }
+
+// add needs the pipeline's mutex.
+func (r *reading) add(f *Flow) {
+	if f.reading, r.flows, r.seq = r, append(r.flows, f), r.pipeline.seq; f.ID == 0 {
+		return
+	}
+	if r.id == 0 {
+		r.id = r.pipeline.NewID()
+	}
+	r.checked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.checked, f.dataflow.scan.Columns))))
+}
+
+func (r *reading) start() {
+	p := r.pipeline
+	how := source.Reading{
+		Columns: slices.Clone(r.checked), Workers: p.config.Workers, Wake: p.wake, QueueBytes: p.FeedBytes(),
+		From: r.from, Journaled: r.isJournaled(), Checked: r.checked,
+	}
+	for _, receipt := range r.receipts {
+		how.Receipts = append(how.Receipts, receipt.Bytes)
+	}
 	for _, f := range r.flows {
 		how.Columns = append(how.Columns, f.dataflow.scan.Columns...)
 		how.Align = how.Align || f.closesWindows()
@@ -49,45 +99,94 @@ func (r *reading) close() {
 // admit gives the flows a step's worth of rows, unless it is better to wait. It
 // returns how long the rows have waited, and when to try again at the latest.
 func (r *reading) admit(s *stepState) (waited, retry time.Duration) {
-	if r.feed == nil || r.done || !allReady(r.flows) {
+	if r.feed == nil || r.done || !r.isWanted() || !allReady(r.flows) {
 		return 0, 0
 	}
-	rows := s.rows
+	if len(r.receipts) > 0 {
+		r.replay(s)
+		return 0, 0
+	}
+	if r.isJournaled() && r.pipeline.IsPaused() {
+		return 0, 0
+	}
+	backlog := r.feed.Backlog()
+	rows, retry, ready := r.pace(s, &backlog)
+	if !ready && !r.isOwedTick(s.now) {
+		return 0, retry
+	}
+	d := r.feed.Take(rows, s.now)
+	r.allowance -= float64(d.Rows)
+	r.record(d)
+	r.deliver(d, backlog.Since, s)
+	if d.Rows == 0 {
+		return 0, retry
+	}
+	return time.Since(backlog.Since), 0
+}
+
+// pace returns how many rows to take, and whether now is the time. If not, it may
+// return when to look again.
+func (r *reading) pace(s *stepState, backlog *source.Backlog) (rows int, retry time.Duration, ready bool) {
+	rows = s.rows
 	for _, f := range r.flows {
 		rows = min(rows, f.limit(s.rows))
 	}
-	backlog, idles := r.feed.Backlog(), r.source.IdleTimeout > 0
-	if backlog.Since.IsZero() && !idles {
-		return 0, 0
+	if backlog.Since.IsZero() && r.source.IdleTimeout == 0 {
+		return 0, 0, false
 	}
-	if !backlog.Since.IsZero() {
-		waited = time.Since(backlog.Since)
-	}
-	switch rate := float64(r.source.MaxRate); {
+	switch rate, waited := float64(r.source.MaxRate), time.Since(backlog.Since); {
 	case rate > 0:
 		// What is held back on purpose is not late.
-		waited, backlog.Since = 0, time.Now()
+		backlog.Since = time.Now()
 		if rows = r.allow(rows, rate, s.budget.SourceWait); rows == 0 && backlog.Rows > 0 {
-			return 0, max(time.Millisecond, time.Duration((1-r.allowance)/rate*float64(time.Second)))
+			return 0, max(time.Millisecond, time.Duration((1-r.allowance)/rate*float64(time.Second))), false
 		}
 	case backlog.Growing && backlog.Rows < rows && waited < s.budget.SourceWait:
-		return 0, s.budget.SourceWait - waited
+		return 0, s.budget.SourceWait - waited, false
+	case backlog.Since.IsZero():
+		backlog.Since = time.Now()
 	}
-	d := r.feed.Take(rows, s.now)
-	r.progress, r.allowance = d.Progress, r.allowance-float64(d.Rows)
+	return rows, 0, true
+}
+
+// isOwedTick reports whether some flow needs to know that time has passed.
+func (r *reading) isOwedTick(now int64) bool {
+	return millisecond(now) > millisecond(r.now) && slices.ContainsFunc(r.flows, func(f *Flow) bool { return f.needsTicks && f.isLive() })
+}
+
+// replay gives the flows again a step's worth of what they had before a restart.
+func (r *reading) replay(s *stepState) {
+	for rows := 0; len(r.receipts) > 0 && !r.done && rows < s.rows; {
+		d, ok := r.feed.Retake()
+		if !ok {
+			return
+		}
+		if d.Err == nil {
+			r.seq, r.receipts = r.receipts[0].Seq, r.receipts[1:]
+		}
+		r.deliver(d, time.Time{}, s)
+		rows, s.more = rows+max(d.Rows, 1), true
+	}
+}
+
+func (r *reading) deliver(d source.Delivery, arrived time.Time, s *stepState) {
+	d.Err = Interruption(d.Err)
+	if d.Err == nil || d.Rows > 0 {
+		r.progress, r.now = d.Progress, d.Now
+	}
 	for _, f := range r.flows {
 		columns := f.dataflow.scan.Columns
 		batches, err := d.Read(columns, f.Strict)
-		own := delivery{batches: batches, progress: d.Progress.Pick(columns), err: err, epoch: s.epoch, now: s.now, arrived: backlog.Since}
-		if err != nil {
+		own := delivery{batches: batches, progress: r.progress.Pick(columns), err: err, seq: r.seq, epoch: s.epoch, now: r.now, arrived: arrived}
+		if lasting(err) != nil {
 			own.progress = f.inbox.progress // the rest of the rows will never come
 		}
 		f.receive(own)
 	}
+	r.pipeline.checkpoints.work += time.Duration(d.Rows) * decodingTime
 	if s.more = s.more || d.Rows > 0; d.Progress.Ended || d.Err != nil {
 		r.close()
 	}
-	return waited, 0
 }
 
 // allow returns how many of the rows max_rate allows now. They are let through a

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"slices"
 )
@@ -18,9 +19,18 @@ func (p *Pipeline) acknowledged(flows []*Flow) []uint64 {
 	return counts
 }
 
+// Patience is whether to wait for sources that a lack of disk has paused.
+type Patience bool
+
+// The kinds of patience.
+const (
+	AwaitPaused Patience = true
+	SkipPaused  Patience = false
+)
+
 // Settle waits until the flows have seen every write that is acknowledged by now,
 // and all of their bounded sources. It returns the error of each, or nil.
-func (p *Pipeline) Settle(ctx context.Context, flows ...*Flow) ([]error, error) {
+func (p *Pipeline) Settle(ctx context.Context, patience Patience, flows ...*Flow) ([]error, error) {
 	var (
 		written []uint64
 		epoch   uint64
@@ -32,7 +42,7 @@ func (p *Pipeline) Settle(ctx context.Context, flows ...*Flow) ([]error, error) 
 		}
 		if epoch == 0 {
 			for i, f := range flows {
-				if f.awaitsInput(written[i]) {
+				if f.awaitsInput(written[i], patience == AwaitPaused || !p.IsPaused()) {
 					return false
 				}
 			}
@@ -65,17 +75,17 @@ func (f *Flow) root() *Flow {
 	return f
 }
 
-// awaitsInput reports whether a bounded source, or some of the given number of
-// commits, has yet to enter the chain that feeds f.
-func (f *Flow) awaitsInput(commits uint64) bool {
+// awaitsInput reports whether some of the given number of commits, a replay or, with
+// bounded, a bounded source has yet to enter the chain that feeds f.
+func (f *Flow) awaitsInput(commits uint64, bounded bool) bool {
 	if !f.isLive() {
 		return false
 	}
 	if up := f.upstream(); up != nil {
-		return up.awaitsInput(commits)
+		return up.awaitsInput(commits, bounded)
 	}
 	if r := f.reading; r != nil {
-		return r.feed != nil && !r.done && r.source.Bounded
+		return r.feed != nil && !r.done && (bounded && r.source.Bounded || len(r.receipts) > 0)
 	}
 	return f.Store != nil && f.Store.admitted < commits
 }
@@ -95,15 +105,16 @@ func (p *Pipeline) Drain(ctx context.Context, f *Flow) (failure, err error) {
 	written, _ := f.Outbox.Counts()
 	err = p.do(ctx, func() bool {
 		_, done := f.Outbox.Counts()
-		failure = f.err
-		return done >= written || f.abandoned
+		abandoned := f.Outbox.failure()
+		failure = cmp.Or(f.err, abandoned)
+		return done >= written || abandoned != nil
 	})
 	return failure, err
 }
 
 // Finish ends a flow's outbox well once the flow has settled.
 func (p *Pipeline) Finish(ctx context.Context, f *Flow) error {
-	if _, err := p.Settle(ctx, f); err != nil {
+	if _, err := p.Settle(ctx, AwaitPaused, f); err != nil {
 		return err
 	}
 	return p.do(ctx, func() bool {

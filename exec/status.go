@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -8,7 +9,7 @@ import (
 	"github.com/streamsql/streamsql/exec/aggregate"
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/source"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/window"
 )
 
@@ -24,8 +25,8 @@ type Status struct {
 	// Partitions are those of the reading at the root of the flow's inputs.
 	Partitions []source.PartitionStatus
 
-	RowsIn, LateRows      int64
-	StateRows, StateBytes int
+	RowsIn, LateRows int64
+	State            state.Usage
 	// StepRows is how many rows the latest step was allowed.
 	StepRows int
 	// QueuedRows wait in the flow's inbox, or in the queue before that.
@@ -44,9 +45,6 @@ func (p *Pipeline) Status(ctx context.Context, flows ...*Flow) ([]Status, error)
 	err := p.do(ctx, func() bool {
 		for _, f := range flows {
 			s := f.status()
-			if f.Store != nil {
-				s.QueuedRows += p.queuedFor(f.Store)
-			}
 			s.Behind = p.behind && f.isLive() && s.QueuedRows > 0
 			all = append(all, s)
 		}
@@ -55,14 +53,15 @@ func (p *Pipeline) Status(ctx context.Context, flows ...*Flow) ([]Status, error)
 	return all, err
 }
 
-// queuedFor returns how many rows of acknowledged writes to a store are waiting.
-func (p *Pipeline) queuedFor(s *Store) (rows int) {
+// storeStatus returns how many rows of acknowledged writes to a store are waiting, and
+// its progress.
+func (p *Pipeline) storeStatus(s *Store) (rows int, progress operator.Progress) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, c := range s.queue.commits {
-		rows += vector.CountRows(c.Changes)
+		rows += c.rows
 	}
-	return rows
+	return rows, s.progress
 }
 
 func (f *Flow) status() Status {
@@ -80,15 +79,20 @@ func (f *Flow) status() Status {
 		s.Partitions = r.feed.Partitions()
 	}
 	if root.Store != nil {
-		s.Watermark = latestOf(root.Store.progress)
+		queued, progress := f.pipeline.storeStatus(root.Store)
+		if s.Watermark = latestOf(progress); root == f {
+			s.QueuedRows += queued
+		}
 	} else if root.reading != nil {
 		s.Watermark = latestOf(root.reading.progress)
 	}
-	if f.err != nil {
-		return s // a panic may have left the operators in any state
+	if f.Outbox != nil {
+		s.Err = cmp.Or(s.Err, f.Outbox.failure())
 	}
-	usage := f.dataflow.state.Usage()
-	s.StateRows, s.StateBytes = int(usage.Rows), int(usage.Bytes)
+	if !f.hasState() {
+		return s
+	}
+	s.State = f.dataflow.state.Usage()
 	for _, a := range f.dataflow.aggregates {
 		s.HotKeys = append(s.HotKeys, a.HotKeys()...)
 	}

@@ -1,31 +1,41 @@
 package exec
 
 import (
-	"sync/atomic"
+	"context"
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/storage"
 	"github.com/streamsql/streamsql/window"
 )
 
 // Store is a relation whose rows the engine keeps: a view, or a stream or table
 // that is written to.
 type Store struct {
-	// latest has every write that was acknowledged, or every step of a view.
-	latest atomic.Pointer[result.Version]
+	id uint64
+
+	// The pipeline's mutex guards these. Of a view, only its goroutine changes them.
+	//
+	// version has every write that was acknowledged, or all output of a view, and rests
+	// on the checkpoint in disk.
+	version  *result.Version
+	disk     *storage.Snapshot
+	progress operator.Progress
+	// seq is the number of the latest input that changed the rows.
+	seq uint64
+	// fragmented says that a view's rows are not an answer.
+	fragmented bool
+	// err is why no more will come, and gone why the rows cannot be read any more.
+	err, gone error
+	pinnedBy  []*Flow
 
 	// These belong to the pipeline's goroutine.
-	applied  *result.Version // what the readers have been given
-	progress operator.Progress
 	readers  []*Flow
 	writer   *Flow  // of a view
-	err      error  // why no more will come
 	admitted uint64 // how many commits have left the queue
-	// backlogged says that the step left commits in the queue.
-	backlogged bool
 
 	// These are for streams and tables.
 	definition *planner.Definition
@@ -35,20 +45,23 @@ type Store struct {
 	queue     commitQueue
 	tracker   *window.Tracker
 	watermark int64
+	// now is the clock at the latest commit.
+	now int64
+	// bookmark is that of the latest write to have one.
+	bookmark []byte
 }
 
-func newStore(shape planner.Shape) *Store {
-	s := &Store{applied: result.Empty(shape.Types(), nil)}
-	if !shape.AppendOnly {
-		s.applied = result.Empty(shape.Types(), shape.Key)
-	}
-	s.latest.Store(s.applied)
-	return s
+func newStore(id uint64, shape planner.Shape, r result.Retention) *Store {
+	return &Store{id: id, version: result.Empty(result.Layout{
+		Types: shape.Types(), Changing: !shape.AppendOnly, Key: shape.Key, Retention: r,
+		Space: storage.Space{Object: id, Part: rowsPart},
+	})}
 }
 
-// NewStore returns an empty stream or table.
-func NewStore(d *planner.Definition, o source.Options) *Store {
-	s := newStore(d.Shape)
+// NewStore returns an empty stream or table for the object with an id. A stream's
+// rows are kept for retention microseconds, or with 0 for ever.
+func NewStore(id uint64, d *planner.Definition, o source.Options, retention int64) *Store {
+	s := newStore(id, d.Shape, result.Retention{For: retention, Column: result.Arrival})
 	s.definition, s.writing, s.idles = d, make(chan struct{}, 1), d.EventTime >= 0 && o.IdleTimeout > 0
 	s.tracker, s.watermark = source.NewTracker(d, o), window.Beginning
 	s.tracker.Grow(1)
@@ -56,8 +69,85 @@ func NewStore(d *planner.Definition, o source.Options) *Store {
 	return s
 }
 
-// Rows returns the store's latest version.
-func (s *Store) Rows() *result.Version { return s.latest.Load() }
+// Rows is a store's rows at one moment. They must be released.
+type Rows struct {
+	result.Rows
+	snapshot *storage.Snapshot
+}
+
+// Release lets the disk space of the rows be used again. It may be called twice.
+func (r *Rows) Release() { rest(&r.snapshot, nil) }
+
+// rest makes a holder of a snapshot hold another, or none.
+func rest(held **storage.Snapshot, on *storage.Snapshot) {
+	if on != nil {
+		on.Retain()
+	}
+	if *held != nil {
+		(*held).Release()
+	}
+	*held = on
+}
+
+// rows needs the pipeline's mutex.
+func (s *Store) rows() *Rows {
+	r := &Rows{Rows: result.Rows{Version: s.version}}
+	if rest(&r.snapshot, s.disk); s.disk != nil {
+		r.Disk = s.disk
+	}
+	return r
+}
+
+// expire applies retention, and reports whether that took anything. The pipeline's
+// mutex must be held.
+func (s *Store) expire(now int64) bool {
+	before := s.version
+	if len(s.pinnedBy) == 0 {
+		s.version = s.version.Expire(now)
+	}
+	return s.version != before
+}
+
+// Read returns a store's latest rows, once they are sure to be there after a crash.
+func (p *Pipeline) Read(ctx context.Context, s *Store) (*Rows, error) {
+	var (
+		rows *Rows
+		seq  uint64
+		err  error
+	)
+	try := func() bool {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if err = s.gone; err == nil && s.fragmented {
+			err = s.err
+		} else if err == nil {
+			p.expireWritten(s)
+			rows, seq = s.rows(), s.seq
+		}
+		return rows != nil || err != nil
+	}
+	if !try() {
+		if err := p.do(ctx, try); err != nil {
+			return nil, err
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := p.sync(seq); err != nil {
+		rows.Release()
+		return nil, err
+	}
+	return rows, nil
+}
+
+// expireWritten applies a stream's retention just before it is read, so that what is
+// read does not depend on when the pipeline last tidied. The mutex must be held.
+func (p *Pipeline) expireWritten(s *Store) {
+	if s.writer == nil && s.expire(p.readClock()) {
+		p.checkpoints.expired.Store(true)
+	}
+}
 
 // Watermark returns a stream's watermark, and whether the stream is idle.
 func (p *Pipeline) Watermark(s *Store) (watermark int64, idle bool) {
@@ -67,13 +157,21 @@ func (p *Pipeline) Watermark(s *Store) (watermark int64, idle bool) {
 	return s.watermark, idle
 }
 
-// publish hands changes to the store's readers.
-func (s *Store) publish(version *result.Version, d delivery) {
-	s.applied, s.progress = version, d.progress
-	if d.err != nil {
-		s.err = d.err
-	}
+// Loaded returns the bookmark of a store's latest write that had one, and what its
+// last write said, if that has come.
+func (p *Pipeline) Loaded(s *Store) (bookmark []byte, ended bool, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return s.bookmark, s.progress.Ended || s.err != nil, s.err
+}
+
+// deliver hands changes to the store's readers.
+func (s *Store) deliver(d delivery) {
 	for _, f := range s.readers {
+		if f.skip > 0 {
+			f.skip--
+			continue
+		}
 		columns, own := f.dataflow.scan.Columns, d
 		if own.joining != nil && own.joining.Store == s {
 			own.joining = nil // it has come as far as it has to

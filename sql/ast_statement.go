@@ -146,6 +146,15 @@ type (
 
 	// Flush is FLUSH.
 	Flush struct{ Pos }
+
+	// Checkpoint is CHECKPOINT.
+	Checkpoint struct{ Pos }
+
+	// Backup is BACKUP TO 'folder'.
+	Backup struct {
+		Pos
+		Folder string
+	}
 )
 
 // ColumnDef is a column of CREATE STREAM or CREATE TABLE.
@@ -204,3 +213,5 @@ func (*Explain) statement()          {}
 func (*Set) statement()              {}
 func (*Show) statement()             {}
 func (*Flush) statement()            {}
+func (*Checkpoint) statement()       {}
+func (*Backup) statement()           {}

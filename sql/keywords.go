@@ -39,7 +39,7 @@ var clauseWords = strings.Fields(`cross emit except from full group having inner
 	intersect join left limit offset order qualify right union using where window`)
 
 // unsupportedCommands start statements that have no syntax tree.
-var unsupportedCommands = wordSet(`abort analyze begin call checkpoint close
+var unsupportedCommands = wordSet(`abort analyze begin call close
 	cluster comment commit copy deallocate declare discard do end execute fetch
 	grant listen lock merge move notify pause prepare refresh reindex release
 	resume revoke rollback savepoint start unlisten vacuum`)

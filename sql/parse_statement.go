@@ -36,6 +36,11 @@ func (c *cursor) statement() Statement {
 		return &Set{Pos: pos, Name: c.settingName(), Reset: true}
 	case c.accept("flush"):
 		return &Flush{Pos: pos}
+	case c.accept("checkpoint"):
+		return &Checkpoint{Pos: pos}
+	case c.accept("backup"):
+		c.expect("to")
+		return &Backup{Pos: pos, Folder: c.expectKind(stringToken).text}
 	case t.in(unsupportedCommands):
 		fail(Unsupported(pos, strings.ToUpper(t.text)))
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"runtime"
+	"runtime/debug"
 )
 
 // ballast is never touched, so it takes address space and no memory.
@@ -17,5 +18,13 @@ func tuneCollector() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		ballast = make([]byte, 64<<20)
 		runtime.KeepAlive(ballast)
+	}
+}
+
+// limitHeap makes the collector work harder as garbage nears a fifth of the engine's
+// memory limit on top of it. It would otherwise let the heap grow to twice what is live.
+func limitHeap(limit int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(limit + limit/5 + int64(len(ballast)))
 	}
 }

@@ -57,6 +57,15 @@ func (m *messages) fail(s script, err error) {
 	m.print(strings.Join(lines, "\n"))
 }
 
+// pause is called by the engine when free disk space runs low, and when it is back.
+func (m *messages) pause(paused bool) {
+	if paused {
+		m.print("WARNING:  input is paused, because less disk space is free than --min-free-disk")
+	} else {
+		m.print("NOTICE:  input has resumed")
+	}
+}
+
 // reject is called by the engine, for one reject at a time.
 func (m *messages) reject(object string, r operator.Reject) {
 	if r.Kind == operator.Late {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -21,10 +20,10 @@ import (
 )
 
 type runFlags struct {
-	commands    []string
-	format      string
-	parallelism int
-	cpuProfile  string
+	commands   []string
+	format     string
+	cpuProfile string
+	engineFlags
 }
 
 func newRunCommand(c console, status *int) *cobra.Command {
@@ -50,7 +49,7 @@ Exit status: 0 done, 1 error, 2 usage, 3 done but records were rejected.`,
 	}
 	cmd.Flags().StringArrayVarP(&flags.commands, "command", "c", nil, "`SQL` to run after the files; may be repeated")
 	cmd.Flags().StringVar(&flags.format, "format", "table", "how to print results: table, csv or json")
-	cmd.Flags().IntVar(&flags.parallelism, "parallelism", min(runtime.GOMAXPROCS(0), engine.MaxWorkers), "workers for each query")
+	flags.register(cmd.Flags())
 	cmd.Flags().StringVar(&flags.cpuProfile, "cpu-profile", "", "write a CPU profile for 'go tool pprof' to `FILE`")
 	return cmd
 }
@@ -61,10 +60,8 @@ func (f runFlags) check(paths []string) error {
 		return errors.New("give a file of SQL, or -c and a statement")
 	case formats[f.format] == nil:
 		return fmt.Errorf("--format must be one of %s, not %q", strings.Join(slices.Sorted(maps.Keys(formats)), ", "), f.format)
-	case f.parallelism < 1 || f.parallelism > engine.MaxWorkers:
-		return fmt.Errorf("--parallelism must be from 1 to %d, not %d", engine.MaxWorkers, f.parallelism)
 	}
-	return nil
+	return f.engineFlags.check()
 }
 
 // script is SQL, and the name of its file if it has one.
@@ -128,7 +125,9 @@ func (r *runner) run(ctx context.Context, paths []string, flags runFlags, stdin 
 		return err
 	}
 	defer stopProfile()
-	config := engine.Config{Tuning: exec.DefaultTuning(flags.parallelism), OnReject: r.messages.reject}
+	config := flags.config()
+	config.OnReject, config.OnPause = r.messages.reject, r.messages.pause
+	limitHeap(config.MemoryLimit)
 	if !slices.Contains(paths, "-") {
 		config.Connectors = []connector.Connector{file.Connector(file.WithStdin(stdin))}
 	}
@@ -161,7 +160,7 @@ func (r *runner) all(ctx context.Context, scripts []script) error {
 		}
 	}
 	r.current = script{}
-	if err := r.engine.Flush(ctx); err != nil || !r.engine.Unbounded() {
+	if err := r.engine.Flush(ctx, exec.SkipPaused); err != nil || !r.engine.Unbounded() {
 		return err
 	}
 	<-ctx.Done()

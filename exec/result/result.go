@@ -6,48 +6,109 @@
 package result
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/storage"
 )
 
-// Version is a relation's rows at one moment. Rows that have only ever been added,
-// and that nobody looks up, are a log in the order of their arrival. Any others are
-// sorted runs of weighted rows, in which a retraction cancels its row when their
-// runs are merged.
-type Version struct {
-	codec *codec
-	log   log
-	// runs go from the oldest and largest to the newest.
-	runs   []*run
-	sorted bool
+// Layout is what all versions of a relation have in common.
+type Layout struct {
+	Types []sql.Type
+	// Changing says that rows may be retracted.
+	Changing bool
+	// Key has columns in which no two rows of any version agree, or is empty. Only rows
+	// that are Changing are kept by their key.
+	Key       []int
+	Retention Retention
+	// Space is the first of the Parts spaces in which checkpoints keep the rows.
+	Space storage.Space
 }
 
-// Empty returns a version with no rows. Lookup needs a key.
-func Empty(types []sql.Type, key []int) *Version {
-	return &Version{codec: newCodec(types, key), sorted: len(key) > 0}
+// Parts is how many spaces a relation takes.
+const Parts = 2
+
+// Version is a relation's rows at one moment: those that the latest checkpoint
+// stored, and in memory the changes since.
+//
+// Rows that have only ever been added, and that nobody looks up, are a log in the
+// order of their arrival. Any others are sorted runs of weighted rows, in which a
+// retraction cancels its row when their runs are merged.
+type Version struct {
+	*format
+	// generation tells the version from those before it that had other rows.
+	generation uint64
+	horizon    horizon
+
+	sorted bool
+	log    log
+	// runs go from the oldest and largest to the newest. The first cut of them are on
+	// their way into a checkpoint, and are not merged with the others.
+	runs []*run
+	cut  int
+	// hasStoredRows says that there may be sorted rows on disk.
+	hasStoredRows bool
+}
+
+// format is a Layout with the encoding that follows from it.
+type format struct {
+	Layout
+	*codec
+	// keyTypes are those of the columns, as encoded, that tell any two rows apart. It is
+	// empty if the relation has no key.
+	keyTypes []sql.Type
+}
+
+func newFormat(l Layout) *format {
+	if !l.Changing {
+		l.Key = nil
+	}
+	first := l.Key
+	if column := l.Retention.Column; l.Retention.byColumn() {
+		// The rows that have expired are then the first.
+		first = append([]int{column}, slices.DeleteFunc(slices.Clone(first), func(c int) bool { return c == column })...)
+	}
+	f := &format{Layout: l, codec: newCodec(l.Types, first)}
+	if len(l.Key) > 0 {
+		f.keyTypes = f.types[:len(first)]
+	}
+	return f
+}
+
+func (f *format) logSpace() storage.Space { return f.Space }
+
+func (f *format) rowSpace() storage.Space {
+	return storage.Space{Object: f.Space.Object, Part: f.Space.Part + 1}
+}
+
+// Empty returns a version with no rows.
+func Empty(l Layout) *Version {
+	f := newFormat(l)
+	return &Version{format: f, sorted: len(f.Key) > 0, horizon: newHorizon()}
 }
 
 // With returns the version that follows v by some changes. Only one may follow it.
-func (v *Version) With(changes []*vector.Batch) *Version {
-	if vector.CountRows(changes) == 0 {
+// The time is what Retention goes by: the clock, or its column's watermark.
+func (v *Version) With(changes []*vector.Batch, time int64) *Version {
+	isEmpty := vector.CountRows(changes) == 0
+	if isEmpty && !v.Retention.byColumn() {
 		return v
 	}
 	next := *v
-	if !v.sorted && !slices.ContainsFunc(changes, retracts) {
+	next.horizon = v.horizon.with(v.Retention, changes, time, v.log.end)
+	if !isEmpty || next.horizon.cutoff != v.horizon.cutoff {
+		next.generation++
+	}
+	switch {
+	case isEmpty:
+	case v.sorted || slices.ContainsFunc(changes, retracts):
+		next.addSorted(changes)
+	default:
 		for _, b := range changes {
 			next.log = next.log.with(b)
 		}
-		return &next
 	}
-	next.log, next.sorted = log{}, true
-	newest, n := v.codec.sort(slices.Concat(v.log.segments(), changes)), len(v.runs)
-	for ; n > 0 && v.runs[n-1].len() <= 2*newest.len(); n-- {
-		newest = merge(v.runs[n-1], newest)
-	}
-	next.runs = append(slices.Clip(v.runs[:n]), newest)
 	return &next
 }
 
@@ -55,55 +116,23 @@ func retracts(b *vector.Batch) bool {
 	return slices.ContainsFunc(b.Weights, func(weight int64) bool { return weight < 0 })
 }
 
-// Rows yields the rows, with positive weights, and only the given columns.
-func (v *Version) Rows(columns []int) iter.Seq[*vector.Batch] {
-	return func(yield func(*vector.Batch) bool) {
-		for _, b := range v.log.segments() {
-			if !yield(b.Pick(columns)) {
-				return
-			}
-		}
-		if len(v.runs) == 0 {
-			return
-		}
-		all := v.runs[len(v.runs)-1]
-		for _, older := range slices.Backward(v.runs[:len(v.runs)-1]) {
-			all = merge(older, all)
-		}
-		for from := 0; from < all.len(); from += segmentRows {
-			if !yield(v.codec.decode(all.slice(from, min(all.len(), from+segmentRows))).Pick(columns)) {
-				return
-			}
-		}
+// addSorted adds changes as a run, together with the log if there still is one. The
+// log of rows that are Changing is all in memory.
+func (v *Version) addSorted(changes []*vector.Batch) {
+	newest, n := v.sort(slices.Concat(v.log.segments(), changes)), len(v.runs)
+	for ; n > v.cut && v.runs[n-1].len() <= 2*newest.len(); n-- {
+		newest = merge(v.runs[n-1], newest)
 	}
+	v.log, v.sorted, v.runs = v.log.from(v.log.end), true, append(slices.Clip(v.runs[:n]), newest)
 }
 
-// Lookup finds rows by their keys, as EncodeKeys writes them. It returns the rows
-// that there are, and for each key its row among those, or -1.
-func (v *Version) Lookup(keys vector.Bytes) (*vector.Batch, []int32) {
-	found, places := newRun(0, 0), make([]int32, keys.Len())
-	var matches []entry
-	for i := range places {
-		matches = matches[:0]
-		for _, r := range v.runs {
-			matches = r.addMatches(matches, keys.At(i))
-		}
-		places[i] = -1
-		if at := slices.IndexFunc(matches, func(e entry) bool { return e.weight > 0 }); at >= 0 {
-			places[i] = int32(found.len())
-			found.add(matches[at].row, 1)
-		}
-	}
-	return v.codec.decode(found), places
-}
-
-// Size returns how many rows the version stores, and about how many bytes.
-func (v *Version) Size() (rows, bytes int) {
-	rows, bytes = v.log.rows, v.log.bytes
+// Memory returns about how many bytes the version keeps in memory.
+func (v *Version) Memory() int64 {
+	bytes := v.log.bytes
 	for _, r := range v.runs {
-		rows, bytes = rows+r.len(), bytes+r.rows.Total()+16*r.len()
+		bytes += r.size()
 	}
-	return rows, bytes
+	return int64(bytes)
 }
 
 // Consolidate adds up the weights of equal rows and drops those that cancel. The

@@ -21,6 +21,15 @@ func newRun(rows, size int) *run {
 
 func (r *run) len() int { return len(r.weights) }
 
+func (r *run) size() int { return cap(r.rows.Data) + 16*cap(r.weights) }
+
+func (r *run) last() []byte { return r.rows.At(r.len() - 1) }
+
+// search returns the first row that is not before a key.
+func (r *run) search(key []byte) int {
+	return sort.Search(r.len(), func(i int) bool { return bytes.Compare(r.rows.At(i), key) >= 0 })
+}
+
 func (r *run) add(row []byte, weight int64) {
 	if weight != 0 {
 		r.rows.Append(row)
@@ -78,8 +87,7 @@ type entry struct {
 
 // addMatches adds the weights of the rows that start with key to matches.
 func (r *run) addMatches(matches []entry, key []byte) []entry {
-	i := sort.Search(r.len(), func(i int) bool { return bytes.Compare(r.rows.At(i), key) >= 0 })
-	for ; i < r.len() && bytes.HasPrefix(r.rows.At(i), key); i++ {
+	for i := r.search(key); i < r.len() && bytes.HasPrefix(r.rows.At(i), key); i++ {
 		row := r.rows.At(i)
 		if at := slices.IndexFunc(matches, func(e entry) bool { return bytes.Equal(e.row, row) }); at >= 0 {
 			matches[at].weight += r.weights[i]

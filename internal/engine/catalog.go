@@ -11,22 +11,19 @@ import (
 )
 
 // object is a stream, table, view or sink. It does not change once it is made.
+//
+// A stream or table has a definition, and a Store, a Source or, if a loader fills the
+// one from the other, both. A view or sink has a Flow, and an input unless it reads only
+// constants. A view also has a Store.
 type object struct {
 	*planner.Relation
-	// text is the statement that made it.
-	text string
+	*exec.Object
+	recipe
 
-	// A stream or table has a definition, and a store, a source or, for a table that
-	// a loader fills from its source, both.
 	definition *planner.Definition
 	options    source.Options
-	store      *exec.Store
-	source     *source.Source
 	loader     *loader
 
-	// A view or sink has a flow, and an input unless it reads only constants. A view
-	// also has a store.
-	flow  *exec.Flow
 	input *object
 	sink  *sinkWriter
 }
@@ -39,7 +36,7 @@ func (o *object) root() *object {
 	return o
 }
 
-func (o *object) isUnbounded() bool { return o.source != nil && !o.Bounded }
+func (o *object) isUnbounded() bool { return o.Source != nil && !o.Bounded }
 
 func (o *object) String() string { return fmt.Sprintf("%s %q", o.Kind, o.Name) }
 

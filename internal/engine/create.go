@@ -4,10 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec"
-	"github.com/streamsql/streamsql/exec/operator"
-	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -26,13 +23,65 @@ func (st *statement) define(ctx context.Context, s sql.Statement) error {
 	st.refresh()
 	switch s := s.(type) {
 	case *sql.CreateRelation:
-		return st.createRelation(s)
-	case *sql.CreateView:
-		return st.createView(ctx, s)
+		return st.create(ctx, s, s.Name, s.IfNotExists, nil)
 	case *sql.CreateSink:
-		return st.createSink(ctx, s)
+		return st.create(ctx, s, s.Name, s.IfNotExists, nil)
+	case *sql.CreateView:
+		replaced, err := st.replaced(s)
+		if err != nil {
+			return err
+		}
+		return st.create(ctx, s, s.Name, s.IfNotExists, replaced)
 	case *sql.Drop:
-		return st.drop(s)
+		return st.drop(ctx, s)
+	}
+	return sql.Unsupported(s.Position(), "this statement")
+}
+
+// create adds an object, and drops the one that it replaces if that is not nil.
+func (st *statement) create(ctx context.Context, s sql.Statement, name sql.Name, ifNotExists bool, replaced *object) error {
+	if free, err := st.claim(name, ifNotExists); !free {
+		return err
+	}
+	o := &object{Object: &exec.Object{ID: st.pipeline.NewID()}, recipe: recipe{text: st.text, zone: st.Context.Zone.String(), now: st.Now}}
+	var dropped []*exec.Object
+	if replaced != nil {
+		dropped = append(dropped, replaced.Object)
+	}
+	err := st.build(o, s)
+	if err == nil && o.sink != nil {
+		err = o.sink.open(ctx, st.life)
+	}
+	if o.Definition = o.encode(); err == nil {
+		err = st.pipeline.Define(ctx, o.Object, dropped...)
+	}
+	if err != nil {
+		_ = st.release(o) // the first error is the one to tell
+		return err
+	}
+	if o.sink != nil {
+		o.sink.start(st.life, o.Flow)
+	}
+	if o.Flow != nil {
+		for _, warning := range o.Flow.Plan.Warnings(o.Flow.Budget) {
+			st.notice("%s: %s", o, warning)
+		}
+	}
+	if st.publish(o); replaced != nil {
+		return st.release(replaced)
+	}
+	return nil
+}
+
+// build gives an object the parts that its statement calls for. It starts none of them.
+func (st *statement) build(o *object, s sql.Statement) error {
+	switch s := s.(type) {
+	case *sql.CreateRelation:
+		return st.buildRelation(o, s)
+	case *sql.CreateView:
+		return st.buildView(o, s)
+	case *sql.CreateSink:
+		return st.buildSink(o, s)
 	}
 	return sql.Unsupported(s.Position(), "this statement")
 }
@@ -53,88 +102,14 @@ func (st *statement) claim(name sql.Name, ifNotExists bool) (bool, error) {
 	return false, sql.Errorf(sql.DuplicateTable, "%s already exists", o).At(name.Pos)
 }
 
-// install adds an object to the catalog.
-func (st *statement) install(o *object) {
+// publish adds an object to the catalog.
+func (st *statement) publish(o *object) {
 	// Whoever can see the object has to know that it needs starting.
-	if o.root().source != nil {
+	if o.root().Source != nil {
 		st.unstarted.Store(true)
 	}
-	o.text, st.catalog = st.text, st.catalog.with(o)
+	st.catalog = st.catalog.with(o)
 	st.Engine.catalog.Store(st.catalog)
-}
-
-func (st *statement) createRelation(create *sql.CreateRelation) error {
-	if free, err := st.claim(create.Name, create.IfNotExists); !free {
-		return err
-	}
-	d, err := st.Define(create)
-	if err != nil {
-		return err
-	}
-	opts := newOptions(create.Options, create.Name.Pos)
-	conn, connected, err := opts.connector(st.connectors)
-	if err != nil {
-		return err
-	}
-	o := &object{Relation: &d.Relation, definition: d, options: opts.source(connected)}
-	if err := opts.refuse("retention"); err != nil {
-		return err
-	}
-	if d.Kind == sql.TableObject && o.options.MaxRate > 0 {
-		return sql.Unsupported(opts.posOf("max_rate"), "max_rate on a table")
-	}
-	if connected {
-		err = st.connect(o, conn, opts)
-	} else {
-		err = checkNoMetadata(create)
-	}
-	if err == nil {
-		err = opts.place(opts.Check())
-	}
-	if err != nil {
-		_ = st.release(o) // the first error is the one to tell
-		return err
-	}
-	if !connected || d.Kind == sql.TableObject {
-		o.store = exec.NewStore(d, o.options)
-	}
-	if connected && d.Kind == sql.TableObject {
-		o.loader = newLoader(st.Engine, o)
-	}
-	st.install(o)
-	return nil
-}
-
-func checkNoMetadata(create *sql.CreateRelation) error {
-	for _, c := range create.Columns {
-		if c.Metadata != "" {
-			return sql.Errorf(sql.InvalidTableDefinition, "METADATA column %q needs a connector", c.Name.Name).At(c.Name.Pos)
-		}
-	}
-	return nil
-}
-
-// connect gives a stream or a table its source.
-func (st *statement) connect(o *object, conn connector.Connector, opts options) error {
-	if conn.NewSource == nil {
-		return sql.Errorf(sql.WrongObjectType, "connector %q cannot be read from", conn.Name).At(opts.posOf("connector"))
-	}
-	config := connector.SourceConfig{Name: o.Name, Metadata: map[int]string{}, TimeZone: st.Context.Zone.String(), Options: opts.Options}
-	var columns []planner.Column
-	for i, column := range o.definition.Supplied() {
-		if columns = append(columns, o.Columns[column]); o.definition.Rules[column].Metadata != "" {
-			config.Metadata[i] = o.definition.Rules[column].Metadata
-		}
-	}
-	config.Schema = Schema(columns)
-	src, err := conn.NewSource(config)
-	if err != nil {
-		return opts.place(err)
-	}
-	o.Bounded = src.Bounded()
-	report := st.reporter(o.Name)
-	o.source = source.New(o.definition, o.options, src, st.now, func(r operator.Report, _ []source.Mark) { report(r) })
-	return nil
 }
 
 // continuous plans the query of a view or a sink.
@@ -155,13 +130,13 @@ func (st *statement) continuous(q *sql.Query, opts options) (*planner.Plan, quer
 
 // flowConfig describes the flow of a plan, whose rejects go under the given name.
 func (st *statement) flowConfig(name string, plan *planner.Plan, o queryOptions) exec.FlowConfig {
-	c := exec.FlowConfig{Plan: plan, Tuning: st.config.Tuning, Budget: o.budget, Report: st.reporter(name)}
+	c := exec.FlowConfig{Name: name, Plan: plan, Tuning: st.config.Tuning, Budget: o.budget}
 	if o.batchRows > 0 {
 		c.Tuning.StepRows = o.batchRows
 	}
 	if input := st.catalog.inputOf(plan); input != nil {
-		if c.Strict, c.Store = input.root().options.FailOnError, input.store; input.store == nil {
-			c.Source = input.source
+		if c.Strict, c.Store = input.root().options.FailOnError, input.Store; input.Store == nil {
+			c.Source = input.Source
 		}
 	}
 	return c
@@ -173,34 +148,23 @@ func (st *statement) planView(create *sql.CreateView) (*planner.Plan, queryOptio
 	if err != nil {
 		return nil, o, err
 	}
+	o.retention = opts.viewRetention(plan)
 	if err := opts.Check(); err != nil {
 		return nil, o, opts.place(err)
 	}
 	return plan, o, plan.Rename(create.Columns, create.Name.Pos)
 }
 
-func (st *statement) createView(ctx context.Context, create *sql.CreateView) error {
-	replaced, err := st.replaced(create)
-	if err != nil {
-		return err
-	}
-	if free, err := st.claim(create.Name, create.IfNotExists); !free {
-		return err
-	}
+func (st *statement) buildView(o *object, create *sql.CreateView) error {
 	plan, opts, err := st.planView(create)
 	if err != nil {
 		return err
 	}
-	o := &object{Relation: &planner.Relation{Name: create.Name.Name, Kind: sql.ViewObject, Shape: plan.Shape}}
-	o.flow, o.input = exec.NewFlow(st.flowConfig(o.Name, plan, opts)), st.catalog.inputOf(plan)
-	o.store = o.flow.View
-	if err := st.pipeline.Add(ctx, o.flow); err != nil {
-		return err
-	}
-	st.warn(o, plan, opts)
-	if st.install(o); replaced != nil {
-		return st.release(replaced)
-	}
+	o.Relation = &planner.Relation{Name: create.Name.Name, Kind: sql.ViewObject, Shape: plan.Shape}
+	config := st.flowConfig(o.Name, plan, opts)
+	config.ID, config.Retention = o.ID, opts.retention
+	o.Flow, o.input = st.pipeline.NewFlow(config), st.catalog.inputOf(plan)
+	o.Store = o.Flow.View
 	return nil
 }
 
@@ -229,10 +193,4 @@ func describeDependants(readers []*object) string {
 		lines[i] = r.String() + " depends on " + r.input.String()
 	}
 	return strings.Join(lines, "\n")
-}
-
-func (st *statement) warn(o *object, plan *planner.Plan, opts queryOptions) {
-	for _, warning := range plan.Warnings(opts.budget) {
-		st.notice("%s: %s", o, warning)
-	}
 }

@@ -1,13 +1,15 @@
 package engine
 
 import (
+	"cmp"
+	"context"
 	"slices"
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/sql"
 )
 
-func (st *statement) drop(d *sql.Drop) error {
+func (st *statement) drop(ctx context.Context, d *sql.Drop) error {
 	var named []*object
 	for _, name := range d.Names {
 		if d.IfExists && name.Schema != systemSchema && st.catalog.find(name.Name) == nil {
@@ -28,39 +30,53 @@ func (st *statement) drop(d *sql.Drop) error {
 	for _, r := range readers {
 		st.notice("drop cascades to %s", r)
 	}
-	gone := slices.Concat(named, readers)
+	gone := slices.DeleteFunc(slices.Clone(st.catalog.objects), func(o *object) bool {
+		return !slices.Contains(named, o) && !slices.Contains(readers, o)
+	})
+	if len(gone) == 0 {
+		return nil
+	}
+	if err := st.pipeline.Define(ctx, nil, partsOf(gone)...); err != nil {
+		return err
+	}
 	st.Engine.catalog.Store(st.catalog.without(gone...))
 	var err error
-	for _, o := range slices.Backward(st.catalog.objects) {
-		if !slices.Contains(gone, o) {
-			continue
-		}
-		if releaseErr := st.release(o); err == nil {
-			err = releaseErr
-		}
+	for _, o := range slices.Backward(gone) {
+		err = cmp.Or(err, st.release(o))
 	}
 	return err
 }
 
-// release stops the work of an object that has left the catalog, and ends the
+func partsOf(objects []*object) []*exec.Object {
+	parts := make([]*exec.Object, len(objects))
+	for i, o := range objects {
+		parts[i] = o.Object
+	}
+	return parts
+}
+
+// release stops the work of an object that is not in the catalog, and ends the
 // subscriptions to it.
 func (e *Engine) release(o *object) error {
-	var cause error = sql.Errorf(sql.UndefinedTable, "%s was dropped", o)
-	if e.life.Err() != nil {
-		cause = exec.ErrClosed
+	if o.Relation == nil {
+		return nil // it was never made
 	}
-	if o.flow != nil {
-		e.pipeline.Remove(o.flow, cause)
+	cause := sql.Errorf(sql.UndefinedTable, "%s was dropped", o)
+	e.pipeline.Release(o.Object, cause)
+	err := o.stopWriters(cause)
+	if o.Source != nil {
+		err = cmp.Or(err, o.Source.Close(cause))
 	}
+	return err
+}
+
+// stopWriters waits for the goroutine that writes to or from the object to end.
+func (o *object) stopWriters(cause error) error {
 	if o.loader != nil {
 		o.loader.stop(cause)
 	}
-	e.pipeline.Disconnect(o.store, o.source, cause)
 	if o.sink != nil {
 		return o.sink.stop()
-	}
-	if o.source != nil {
-		return o.source.Close(cause)
 	}
 	return nil
 }

@@ -3,9 +3,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,29 +17,15 @@ import (
 	"github.com/streamsql/streamsql/exec/operator"
 )
 
-// MaxWorkers bounds parallelism. Each pair of workers has a mailbox.
-const MaxWorkers = 256
-
-// Config is how an Engine runs. Its zero value works.
-type Config struct {
-	// Tuning is by default that for all cores.
-	Tuning exec.Tuning
-	Clock  func() time.Time
-	// Connectors add to, or replace, file and blackhole.
-	Connectors []connector.Connector
-	// NoSalting makes salting = 'off' the default.
-	NoSalting bool
-	// OnReject, if set, is told of each entry of streamsql.rejects. It may be called
-	// on any goroutine, but only on one at a time.
-	OnReject func(object string, r operator.Reject)
-}
-
-// Engine is a database in memory.
+// Engine is a database.
 type Engine struct {
 	config     Config
 	connectors map[string]connector.Connector
 	pipeline   *exec.Pipeline
-	rejects    rejectLog
+
+	// reporting lets one report be counted at a time.
+	reporting           sync.Mutex
+	badCount, lateCount int64
 
 	// catalog is replaced, never changed, by whoever holds defining.
 	catalog  atomic.Pointer[catalog]
@@ -53,26 +39,60 @@ type Engine struct {
 	closing sync.Once
 }
 
-// Open returns an empty database.
+// Open returns the database in the data folder, or an empty one. Its sources are not
+// read until Start.
 func Open(c Config) (*Engine, error) {
-	if c.Tuning == (exec.Tuning{}) {
-		c.Tuning = exec.DefaultTuning(min(runtime.GOMAXPROCS(0), MaxWorkers))
-	}
-	if n := c.Tuning.Workers; n < 1 || n > MaxWorkers {
-		return nil, fmt.Errorf("parallelism must be from 1 to %d, not %d", MaxWorkers, n)
-	}
-	if c.Clock == nil {
-		c.Clock = time.Now
+	if err := c.complete(); err != nil {
+		return nil, err
 	}
 	e := &Engine{config: c, connectors: map[string]connector.Connector{}, defining: make(chan struct{}, 1)}
 	for _, conn := range append([]connector.Connector{file.Connector(), blackhole.Connector()}, c.Connectors...) {
 		e.connectors[conn.Name] = conn
 	}
-	e.rejects.notify = c.OnReject
+	config, err := c.openFolder()
+	if err != nil {
+		return nil, err
+	}
+	config.Clock, config.OnReport = e.now, e.count
 	e.catalog.Store(&catalog{})
 	e.life, e.stop = context.WithCancel(context.Background())
-	e.pipeline = exec.NewPipeline(c.Tuning.Workers, e.now)
+	e.pipeline = exec.NewPipeline(config)
+	if err := e.pipeline.Open(e.rebuild); err != nil {
+		e.stop()
+		for _, o := range e.catalog.Load().objects {
+			if o.Source != nil {
+				_ = o.Source.Close(err) // the first error is the one to tell
+			}
+		}
+		return nil, err
+	}
+	for _, o := range e.catalog.Load().objects {
+		if o.sink != nil {
+			o.sink.start(e.life, o.Flow)
+		}
+	}
 	return e, nil
+}
+
+// count is told of all rows that are left out.
+func (e *Engine) count(object string, report operator.Report) {
+	e.reporting.Lock()
+	defer e.reporting.Unlock()
+	e.badCount, e.lateCount = e.badCount+report.Failed, e.lateCount+report.Late
+	if e.config.OnReject == nil {
+		return
+	}
+	for _, r := range report.Rejects {
+		e.config.OnReject(object, r)
+	}
+}
+
+// Rejected returns how many records and rows have been rejected as bad since Open, and
+// how many rows as late.
+func (e *Engine) Rejected() (bad, late int64) {
+	e.reporting.Lock()
+	defer e.reporting.Unlock()
+	return e.badCount, e.lateCount
 }
 
 // now returns the clock's time as a TIMESTAMPTZ.
@@ -88,11 +108,16 @@ func (e *Engine) Close() (err error) {
 	e.closing.Do(func() {
 		err = e.drainWrites()
 		e.stop()
-		e.pipeline.Close()
 		e.defining <- struct{}{}
-		for _, o := range e.catalog.Swap(&catalog{}).objects {
-			if closeErr := e.release(o); err == nil {
-				err = closeErr
+		objects := e.catalog.Swap(&catalog{}).objects
+		// The last checkpoint should know all that sinks have committed.
+		for _, o := range objects {
+			err = cmp.Or(err, o.stopWriters(exec.ErrClosed))
+		}
+		err = cmp.Or(e.pipeline.Close(), err)
+		for _, o := range objects {
+			if o.Source != nil {
+				err = cmp.Or(err, o.Source.Close(exec.ErrClosed))
 			}
 		}
 	})
@@ -104,13 +129,13 @@ func (e *Engine) drainWrites() error {
 	defer cancel()
 	var failure error
 	for _, o := range e.catalog.Load().objects {
-		if o.sink == nil || o.root().source != nil {
+		if o.sink == nil || o.root().Source != nil {
 			continue
 		}
-		_, err := e.pipeline.Settle(ctx, o.flow)
+		_, err := e.pipeline.Settle(ctx, exec.AwaitPaused, o.Flow)
 		var sinkFailure error
 		if err == nil {
-			sinkFailure, err = e.pipeline.Drain(ctx, o.flow)
+			sinkFailure, err = e.pipeline.Drain(ctx, o.Flow)
 		}
 		if err != nil {
 			sinkFailure = fmt.Errorf("it did not take all rows within %s", closingTime)
@@ -134,92 +159,10 @@ func (e *Engine) lockCatalog(ctx context.Context) (unlock func(), err error) {
 	}
 }
 
-// Start begins to read the sources of all that was created since it was last
-// called. Until then, views that are made one after another share their readings.
-func (e *Engine) Start(ctx context.Context) error {
-	if !e.unstarted.Load() {
-		return nil
-	}
-	unlock, err := e.lockCatalog(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	for _, o := range e.catalog.Load().objects {
-		if o.loader != nil {
-			o.loader.start(e.life)
-		}
-	}
-	if err := e.pipeline.Start(ctx); err != nil {
-		return err
-	}
-	e.unstarted.Store(false)
-	return nil
-}
-
-// Flush waits until every view and sink has all acknowledged writes and all of its
-// bounded sources. It returns the error of the first that has failed.
-func (e *Engine) Flush(ctx context.Context) error {
-	objects := e.catalog.Load().objects
-	failure := e.settle(ctx, objects...)
-	for _, o := range objects {
-		if o.sink == nil {
-			continue
-		}
-		sinkFailure, err := e.pipeline.Drain(ctx, o.flow)
-		if err != nil {
-			return err
-		}
-		if failure == nil {
-			failure = o.failed(sinkFailure)
-		}
-	}
-	return failure
-}
-
-// settle waits until objects are current, and returns the first one's failure.
-func (e *Engine) settle(ctx context.Context, objects ...*object) error {
-	if err := e.Start(ctx); err != nil {
-		return err
-	}
-	var (
-		flows   []*exec.Flow
-		owners  []*object
-		failure error
-	)
-	for _, o := range objects {
-		if root := o.root(); root.loader != nil {
-			loadFailure, err := root.loader.await(ctx)
-			if err != nil {
-				return err
-			}
-			if failure == nil {
-				failure = root.failed(loadFailure)
-			}
-		}
-		if o.flow != nil {
-			flows, owners = append(flows, o.flow), append(owners, o)
-		}
-	}
-	if len(flows) == 0 {
-		return failure
-	}
-	failures, err := e.pipeline.Settle(ctx, flows...)
-	if err != nil {
-		return err
-	}
-	for i, flowFailure := range failures {
-		if failure == nil {
-			failure = owners[i].failed(flowFailure)
-		}
-	}
-	return failure
-}
-
 // Unbounded reports whether some view or sink reads a source that does not end.
 func (e *Engine) Unbounded() bool {
 	for _, o := range e.catalog.Load().objects {
-		if o.flow != nil && o.root().isUnbounded() {
+		if o.Flow != nil && o.root().isUnbounded() {
 			return true
 		}
 	}
@@ -231,10 +174,10 @@ func (e *Engine) Unbounded() bool {
 func (e *Engine) Progress() (records, read, size int64) {
 	known := true
 	for _, o := range e.catalog.Load().objects {
-		if o.source == nil {
+		if o.Source == nil {
 			continue
 		}
-		for _, p := range o.source.Partitions() {
+		for _, p := range o.Source.Partitions() {
 			records, read, size = records+p.Records, read+p.Read, size+p.Size
 			known = known && (p.Size > 0 || p.Ended)
 		}

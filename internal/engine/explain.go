@@ -69,15 +69,15 @@ func (st *statement) explainObject(ctx context.Context, s *sql.Explain) ([]strin
 	if err != nil {
 		return nil, err
 	}
-	if o.flow == nil {
+	if o.Flow == nil {
 		return nil, sql.Errorf(sql.WrongObjectType, "%s has no query to explain", o).At(s.Object.Pos)
 	}
-	lines := explainContinuous(o.flow.Plan, o.flow.Budget, o.flow.Tuning.StepRows)
+	lines := explainContinuous(o.Flow.Plan, o.Flow.Budget, o.Flow.Tuning.StepRows)
 	if !s.Analyze {
 		return lines, nil
 	}
 	st.catchUp(ctx, o)
-	status, err := st.pipeline.Status(ctx, o.flow)
+	status, err := st.pipeline.Status(ctx, o.Flow)
 	if err != nil {
 		return nil, err
 	}

@@ -3,15 +3,16 @@ package engine
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/streamsql/streamsql/exec"
-	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
 
-// loader fills a table from its connector. A record replaces the row with its key.
+// loader fills a store from its connector. A record replaces the row with its key, if
+// there is a key. Each write has the source's bookmark, at which a restart goes on.
 type loader struct {
 	engine *Engine
 	table  *object
@@ -32,49 +33,88 @@ func (l *loader) start(life context.Context) {
 		ctx, l.cancel = context.WithCancelCause(life)
 		go func() {
 			defer close(l.stopped)
-			if l.err = l.load(ctx); ctx.Err() != nil {
+			if l.err = l.run(ctx); ctx.Err() != nil {
 				l.err = context.Cause(ctx)
-				return
 			}
-			last := exec.Write{Last: l.err == nil, Err: l.err}
-			// This fails only if the table or the engine is on its way out.
-			_ = l.engine.pipeline.Write(ctx, l.table.store, func(*result.Version) (exec.Write, error) { return last, nil })
 		}()
 	})
 }
 
-func (l *loader) load(ctx context.Context) (err error) {
+func (l *loader) run(ctx context.Context) error {
+	bookmark, ended, err := l.engine.pipeline.Loaded(l.table.Store)
+	if ended {
+		if bookmark != nil {
+			_, _ = l.table.Source.Recall(bookmark) // without it only its status is missing
+		}
+		return err
+	}
+	if l.table.transient {
+		bookmark = nil
+	}
+	if ended, err = l.load(ctx, bookmark); !ended && ctx.Err() == nil {
+		// This fails only if the table or the engine is on its way out.
+		_ = l.write(ctx, nil, exec.Write{Err: exec.Interruption(err)})
+	}
+	return err
+}
+
+// load returns whether it has made the last write, and the error that stopped it.
+func (l *loader) load(ctx context.Context, from []byte) (ended bool, err error) {
 	defer sql.RecoverAs(&err)
-	const rowsPerWrite = 1 << 16
 	columns := make([]int, len(l.table.Columns))
 	for i := range columns {
 		columns[i] = i
 	}
-	puller := l.table.source.Pull(source.Reading{Columns: columns, Workers: l.engine.config.Tuning.Workers})
+	rowsPerWrite, rate := 1<<16, l.table.options.MaxRate
+	if rate > 0 {
+		rowsPerWrite = min(rowsPerWrite, int(rate/20)+1)
+	}
+	puller := l.table.Source.Pull(source.Reading{
+		Columns: columns, Workers: l.engine.config.Tuning.Workers, From: from, QueueBytes: l.engine.pipeline.FeedBytes(),
+	})
 	defer puller.Close()
 	for {
 		d, err := puller.Next(ctx, rowsPerWrite)
 		if err != nil {
-			return err
+			return false, err
 		}
+		d.Err = exec.Interruption(d.Err)
 		batches, readErr := d.Read(columns, l.table.options.FailOnError)
-		if vector.CountRows(batches) > 0 {
-			err = l.engine.pipeline.Write(ctx, l.table.store, func(v *result.Version) (exec.Write, error) {
-				return table{l.table, v}.upsert(vector.ConcatBatches(batches)), nil
-			})
+		w := exec.Write{Bookmark: puller.Bookmark(), Last: d.Progress.Ended && readErr == nil, Err: readErr}
+		if err := l.write(ctx, batches, w); err != nil {
+			return false, err
 		}
-		if err != nil {
-			return err
+		if readErr != nil || w.Last {
+			return true, readErr
 		}
-		if readErr != nil || d.Progress.Ended {
-			return readErr
+		if rate > 0 {
+			select {
+			case <-time.After(time.Duration(d.Rows) * time.Second / time.Duration(rate)):
+			case <-ctx.Done():
+			}
 		}
 	}
 }
 
+// write adds some records to a write, and commits it.
+func (l *loader) write(ctx context.Context, records []*vector.Batch, w exec.Write) error {
+	return l.engine.commit(ctx, l.table, false, func(t table) (exec.Write, error) {
+		if vector.CountRows(records) == 0 {
+			return w, nil
+		}
+		upserts, err := t.upsert(vector.ConcatBatches(records))
+		w.Changes = upserts.Changes
+		return w, err
+	})
+}
+
 // await waits until a bounded source is loaded. Its first result is why the table
 // is incomplete, if it is.
-func (l *loader) await(ctx context.Context) (failure, err error) {
+func (l *loader) await(ctx context.Context, patience exec.Patience) (failure, err error) {
+	var paused <-chan struct{}
+	if patience == exec.SkipPaused {
+		paused = l.engine.pipeline.Paused()
+	}
 	select {
 	case <-l.stopped:
 		return l.err, nil
@@ -86,6 +126,8 @@ func (l *loader) await(ctx context.Context) (failure, err error) {
 	select {
 	case <-l.stopped:
 		return l.err, nil
+	case <-paused:
+		return nil, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -124,6 +125,8 @@ type queryOptions struct {
 	planner.Options
 	budget    planner.Budget
 	batchRows int
+	// retention is for a view.
+	retention result.Retention
 }
 
 func (o options) query(noSalting bool) (queryOptions, error) {
@@ -136,13 +139,30 @@ func (o options) query(noSalting bool) (queryOptions, error) {
 		Options: planner.Options{
 			EmitUpdates: o.OneOf("emit", "final", "final", "updates") == "updates",
 			Lateness:    o.duration("allowed_lateness", 0, 0),
+			StateTTL:    o.duration("state_ttl", 0, value.Millisecond),
 			NoSalting:   o.OneOf("salting", salting, "auto", "off") == "off",
 		},
 		budget:    planner.NewBudget(time.Duration(target) * time.Microsecond),
 		batchRows: o.Int("batch_rows", 0, 1, 1<<30),
 	}
-	if err := o.refuse("retention", "state_ttl", "pipeline", "history"); err != nil {
+	if err := o.refuse("pipeline", "history"); err != nil {
 		return q, err
 	}
 	return q, o.place(o.Err())
+}
+
+// viewRetention returns how long a view keeps its rows, by the first of its columns of
+// the best kind of time.
+func (o options) viewRetention(plan *planner.Plan) result.Retention {
+	length := o.duration("retention", 0, value.Millisecond)
+	if length == 0 {
+		return result.Retention{}
+	}
+	for _, kind := range []planner.TimeKind{planner.WindowEnd, planner.EventTime, planner.WindowStart} {
+		if column := slices.IndexFunc(plan.Columns, func(c planner.Column) bool { return c.Time.Kind == kind }); column >= 0 {
+			return result.Retention{For: length, Column: column}
+		}
+	}
+	o.Refuse("retention", "The view has no time to go by. Select window_end, or the column that has the watermark.")
+	return result.Retention{}
 }

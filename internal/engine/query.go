@@ -35,24 +35,37 @@ func (st *statement) query(ctx context.Context, q *sql.Query) (*Result, error) {
 // open starts a plan that runs once, when its input has every acknowledged write
 // and all of its bounded sources.
 func (st *statement) open(ctx context.Context, plan *planner.Plan) (*exec.Query, error) {
-	c := exec.QueryConfig{Plan: plan, Tuning: st.config.Tuning, Now: st.Now, Report: st.reporter("")}
+	c := exec.QueryConfig{Plan: plan, Tuning: st.config.Tuning, Now: st.Now}
 	var err error
 	switch input, scans := st.catalog.inputOf(plan), plan.Scans(); {
 	case len(scans) == 0:
 	case input == nil:
 		c.Rows, err = st.systemRows(ctx, scans[0].Relation)
-	case input.store != nil:
-		err = st.settle(ctx, input)
-		c.Rows, c.Report = input.store.Rows(), st.reporter(input.Name)
+	case input.Store != nil:
+		var rows *exec.Rows
+		if rows, err = st.read(ctx, input); err == nil {
+			c.Rows, c.OnClose, c.Name = rows.Rows, rows.Release, input.Name
+		}
 	case input.isUnbounded():
 		err = sql.Errorf(sql.FeatureNotSupported, "%s does not end, so a plain SELECT cannot read all of it", input).
 			WithHint("Add EMIT CHANGES, or select from a view on it.")
 	default:
 		err = st.Start(ctx)
-		c.Source, c.Report = input.source, st.reporter(input.Name)
+		c.Source, c.Name = input.Source, input.Name
 	}
 	if err != nil {
 		return nil, err
 	}
-	return exec.NewQuery(c), nil
+	return st.pipeline.NewQuery(c), nil
+}
+
+// read returns an object's stored rows once they are current.
+func (st *statement) read(ctx context.Context, o *object) (*exec.Rows, error) {
+	if err := st.settle(ctx, exec.SkipPaused, o); err != nil {
+		return nil, err
+	}
+	if o.root().Source != nil && st.pipeline.IsPaused() {
+		st.notice("%s may be behind its source: too little disk is free to read more", o)
+	}
+	return st.pipeline.Read(ctx, o.Store)
 }

@@ -53,25 +53,6 @@ func (b *Batches) Next(context.Context) (*vector.Batch, error) {
 // Close implements Rows.
 func (b *Batches) Close() { *b = nil }
 
-// collect reads and closes rows. It returns nil if there are none.
-func collect(ctx context.Context, rows Rows) (*vector.Batch, error) {
-	defer rows.Close()
-	var all []*vector.Batch
-	for {
-		b, err := rows.Next(ctx)
-		switch {
-		case err == nil:
-			all = append(all, b)
-		case !errors.Is(err, io.EOF):
-			return nil, err
-		case len(all) == 0:
-			return nil, nil
-		default:
-			return vector.ConcatBatches(all), nil
-		}
-	}
-}
-
 // Discard reads and closes rows for the sake of their errors.
 func Discard(ctx context.Context, rows Rows) error {
 	defer rows.Close()

@@ -43,6 +43,8 @@ type statement struct {
 	text    string
 	// usesParams says that the text has a $n.
 	usesParams bool
+	// rebuilding says that it ran before a restart, and only its object is needed.
+	rebuilding bool
 	notices    []string
 }
 
@@ -94,7 +96,11 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 	case *sql.AdvanceWatermark:
 		return nil, st.advanceWatermark(ctx, s)
 	case *sql.Flush:
-		return nil, st.Flush(ctx)
+		return nil, st.Flush(ctx, exec.AwaitPaused)
+	case *sql.Checkpoint:
+		return nil, st.pipeline.Checkpoint(ctx)
+	case *sql.Backup:
+		return nil, st.backUp(ctx, s)
 	case *sql.Explain:
 		return st.explain(ctx, s)
 	case *sql.ShowObjects:
@@ -112,6 +118,18 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 		return textTable([]string{"TimeZone"}, [][]any{{st.Context.Zone.String()}}), nil
 	}
 	return nil, st.define(ctx, s)
+}
+
+// backUp runs BACKUP TO.
+func (st *statement) backUp(ctx context.Context, s *sql.Backup) error {
+	if !st.pipeline.IsDurable() {
+		return sql.Errorf(sql.ObjectNotInPrerequisiteState, "there is no data folder to back up").At(s.Pos).
+			WithHint("Start with --data.")
+	}
+	if s.Folder == "" {
+		return sql.Errorf(sql.InvalidParameterValue, "the name of the folder is empty").At(s.Pos)
+	}
+	return st.pipeline.Backup(ctx, s.Folder)
 }
 
 func checkSetting(name sql.Ident) error {

@@ -2,24 +2,18 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"io"
 	"slices"
 	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/google/uuid"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec"
-	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 )
 
-func (st *statement) createSink(ctx context.Context, create *sql.CreateSink) error {
-	if free, err := st.claim(create.Name, create.IfNotExists); !free {
-		return err
-	}
+func (st *statement) buildSink(o *object, create *sql.CreateSink) error {
 	opts := newOptions(create.Options, create.Name.Pos)
 	conn, err := st.sinkConnector(opts)
 	if err != nil {
@@ -29,39 +23,43 @@ func (st *statement) createSink(ctx context.Context, create *sql.CreateSink) err
 	if err != nil {
 		return err
 	}
-	config := connector.SinkConfig{Name: create.Name.Name, Schema: Schema(plan.Columns), AppendOnly: plan.AppendOnly, Options: opts.Options}
+	if !st.rebuilding {
+		o.uuid = uuid.NewString()
+	}
+	config := connector.SinkConfig{Name: create.Name.Name, ID: o.uuid, Schema: Schema(plan.Columns), AppendOnly: plan.AppendOnly, Options: opts.Options}
 	if config.Key, err = opts.sinkKey(plan); err != nil {
 		return err
 	}
-	w := &sinkWriter{pipeline: st.pipeline, schema: config.Schema, snapshot: opts.Bool("snapshot", true), stopped: make(chan struct{})}
+	if _, given := opts.Lookup("retention"); given {
+		opts.Refuse("retention", "A sink stores no result.")
+	}
+	w := &sinkWriter{pipeline: st.pipeline, schema: config.Schema, snapshot: opts.Bool("snapshot", true)}
 	sink, err := conn.NewSink(config)
 	if err == nil {
 		err = opts.Check()
 	}
-	if err != nil {
+	if err != nil && !st.rebuilding {
 		return opts.place(err)
 	}
-	opening, opened := context.WithCancel(ctx)
-	defer opened()
-	defer context.AfterFunc(st.life, opened)()
-	if w.writer, err = sink.Open(opening); err != nil {
-		return opts.place(sql.AsError(err, sql.IOError))
+	w.connect = func(ctx context.Context) (connector.Writer, error) {
+		if err != nil {
+			return nil, err
+		}
+		writer, err := sink.Open(ctx)
+		if err != nil {
+			return nil, opts.place(sql.AsError(err, sql.IOError))
+		}
+		return writer, nil
 	}
-	o := &object{Relation: &planner.Relation{Name: config.Name, Kind: sql.SinkObject, Shape: plan.Shape}, sink: w}
-	flow := st.flowConfig(o.Name, plan, queryOpts)
-	flow.Outbox = st.pipeline.NewOutbox(true)
-	o.flow, o.input = exec.NewFlow(flow), st.catalog.inputOf(plan)
-	if err := st.pipeline.Add(ctx, o.flow); err != nil {
-		return errors.Join(err, w.writer.Close())
-	}
-	w.start(st.life, o.flow)
-	st.warn(o, plan, queryOpts)
-	st.install(o)
+	flow := st.flowConfig(config.Name, plan, queryOpts)
+	flow.ID, flow.Outbox = o.ID, exec.NewOutbox(true)
+	o.Relation = &planner.Relation{Name: config.Name, Kind: sql.SinkObject, Shape: plan.Shape}
+	o.Flow, o.input, o.sink = st.pipeline.NewFlow(flow), st.catalog.inputOf(plan), w
 	return nil
 }
 
 func (st *statement) sinkConnector(opts options) (connector.Connector, error) {
-	conn, given, err := opts.connector(st.connectors)
+	conn, given, err := st.connectorOf(opts)
 	switch {
 	case err != nil:
 	case !given:
@@ -93,79 +91,4 @@ func (o options) sinkKey(plan *planner.Plan) ([]int, error) {
 		o.Refuse("envelope", "The query has no key. Name one with the option key.")
 	}
 	return key, o.place(o.Err())
-}
-
-// sinkWriter carries a flow's output to a connector, behind the running steps.
-type sinkWriter struct {
-	pipeline *exec.Pipeline
-	writer   connector.Writer
-	schema   *arrow.Schema
-	// snapshot says to write the rows that there were when the sink was made.
-	snapshot bool
-
-	cancel   context.CancelFunc
-	stopped  chan struct{}
-	closeErr error
-}
-
-func (w *sinkWriter) start(life context.Context, flow *exec.Flow) {
-	ctx, cancel := context.WithCancel(life)
-	w.cancel = cancel
-	go func() {
-		defer close(w.stopped)
-		if err := w.run(ctx, flow.Outbox); !errors.Is(err, io.EOF) && ctx.Err() == nil {
-			w.pipeline.Abandon(flow, err)
-		}
-		w.closeErr = w.close()
-	}()
-}
-
-// run returns io.EOF once the flow has ended and all of its output is committed.
-func (w *sinkWriter) run(ctx context.Context, outbox *exec.Outbox) (err error) {
-	defer sql.RecoverAs(&err)
-	// One commit covers the steps that came while the last was under way.
-	const mostRows = 1 << 20
-	for {
-		out, err := outbox.Next(ctx)
-		if err != nil {
-			return err
-		}
-		rows, step := 0, out.Step
-		for more := true; more; {
-			if err := w.write(ctx, out); err != nil {
-				return sql.AsError(err, sql.IOError)
-			}
-			if rows, step = rows+vector.CountRows(out.Changes), out.Step; rows >= mostRows {
-				break
-			}
-			out, more, _ = outbox.Poll() // Next repeats the error
-		}
-		if err := w.writer.Commit(ctx, step); err != nil {
-			return sql.AsError(err, sql.IOError)
-		}
-		outbox.Done(rows)
-	}
-}
-
-func (w *sinkWriter) write(ctx context.Context, out exec.Output) error {
-	if out.Snapshot && !w.snapshot {
-		return nil
-	}
-	for _, b := range out.Changes {
-		if err := w.writer.Write(ctx, connector.Changes{Batch: Record(w.schema, b), Weights: b.Weights}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *sinkWriter) close() (err error) {
-	defer sql.RecoverAs(&err)
-	return w.writer.Close()
-}
-
-func (w *sinkWriter) stop() error {
-	w.cancel()
-	<-w.stopped
-	return w.closeErr
 }

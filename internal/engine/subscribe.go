@@ -49,7 +49,7 @@ func (st *statement) subscribe(ctx context.Context, q *sql.Query) (*Subscription
 		watching, sub.cancel = context.WithCancel(st.life)
 		go func() {
 			// A failure of the input reaches the subscriber through its flow.
-			_ = st.settle(watching, input)
+			_ = st.settle(watching, exec.AwaitPaused, input)
 			_ = st.pipeline.Finish(watching, sub.flow)
 		}()
 	}
@@ -76,11 +76,11 @@ func (st *statement) addSubscription(ctx context.Context, q *sql.Query) (*Subscr
 	flow := st.flowConfig(name, plan, opts)
 	// A subscriber with a reading of its own slows nobody else by setting its pace.
 	flow.Alone = flow.Source != nil && !st.Script
-	flow.Outbox = st.pipeline.NewOutbox(st.Script || flow.Alone)
-	if sub.flow = exec.NewFlow(flow); flow.Source != nil {
+	flow.Outbox = exec.NewOutbox(st.Script || flow.Alone)
+	if sub.flow = st.pipeline.NewFlow(flow); flow.Source != nil {
 		st.unstarted.Store(true)
 	}
-	return sub, input, st.pipeline.Add(ctx, sub.flow)
+	return sub, input, st.pipeline.Subscribe(ctx, sub.flow)
 }
 
 // Next waits for the next step that changes anything, or returns io.EOF.
@@ -89,6 +89,9 @@ func (s *Subscription) Next(ctx context.Context) (Step, error) {
 		return Step{}, io.EOF
 	}
 	out, err := s.flow.Outbox.Next(ctx)
+	if err == nil {
+		err = s.flow.Outbox.Sync(out)
+	}
 	if err != nil {
 		return Step{}, err
 	}
@@ -111,7 +114,7 @@ func (s *Subscription) Next(ctx context.Context) (Step, error) {
 // Close ends the subscription. It may be called more than once, on any goroutine.
 func (s *Subscription) Close() {
 	s.cancel()
-	s.pipeline.Remove(s.flow, io.EOF)
+	s.pipeline.Unsubscribe(s.flow, io.EOF)
 }
 
 // changeRows shows a subscription as rows that start with + or -.

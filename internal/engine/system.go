@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
@@ -36,6 +37,9 @@ func systemTables() []systemTable {
 			{"name", sql.Text}, {"partition", sql.Text}, {"position", sql.Text}, {"lag", sql.BigInt}, {"lag_seconds", sql.Double},
 			{"bytes_per_second", sql.Double}, {"watermark", sql.TimestampTZ}, {"idle", sql.Boolean},
 		}, (*statement).sourceRows},
+		{"storage", []systemColumn{
+			{"name", sql.Text}, {"bytes", sql.BigInt}, {"pinned_by", sql.Text}, {"memory_bytes", sql.BigInt}, {"disk_bytes", sql.BigInt},
+		}, (*statement).storageRows},
 		{"sinks", []systemColumn{
 			{"name", sql.Text}, {"status", sql.Text}, {"rows_out", sql.BigInt}, {"pending_rows", sql.BigInt}, {"last_error", sql.Text},
 		}, (*statement).sinkRows},
@@ -49,7 +53,7 @@ func systemTables() []systemTable {
 		{"rejects", []systemColumn{
 			{"at", sql.TimestampTZ}, {"object", sql.Text}, {"kind", sql.Text}, {"position", sql.Text}, {"reason", sql.Text},
 			{"record", sql.Text},
-		}, func(st *statement, _ context.Context) ([][]any, error) { return st.rejects.rows(), nil }},
+		}, (*statement).rejectRows},
 	}
 }
 
@@ -68,18 +72,20 @@ func systemRelation(name sql.Name) (*planner.Relation, error) {
 	return nil, sql.Errorf(sql.UndefinedTable, "relation %q does not exist", name.String()).At(name.Pos).Suggest(name.Name, names)
 }
 
-func (st *statement) systemRows(ctx context.Context, r *planner.Relation) (*result.Version, error) {
+func (st *statement) systemRows(ctx context.Context, r *planner.Relation) (result.Rows, error) {
 	st.catchUp(ctx, st.catalog.objects...)
 	tables, name := systemTables(), strings.TrimPrefix(r.Name, systemSchema+".")
 	rows, err := tables[slices.IndexFunc(tables, func(t systemTable) bool { return t.name == name })].rows(st, ctx)
 	if err != nil {
-		return nil, err
+		return result.Rows{}, err
 	}
+	// What has halted the database is shown, like any other failure.
+	_ = st.pipeline.Sync()
 	b, err := batchOf(r.Columns, rows, time.UTC)
 	if err != nil {
-		return nil, err
+		return result.Rows{}, err
 	}
-	return result.Empty(r.Types(), nil).With([]*vector.Batch{b}), nil
+	return result.Rows{Version: result.Empty(result.Layout{Types: r.Types()}).With([]*vector.Batch{b}, 0)}, nil
 }
 
 // catchUp gives objects the chance to settle before their state is shown. Outside a
@@ -90,5 +96,5 @@ func (st *statement) catchUp(ctx context.Context, objects ...*object) {
 		ctx, cancel = context.WithTimeout(ctx, time.Second)
 		defer cancel()
 	}
-	_ = st.settle(ctx, objects...) // failures are part of what is shown
+	_ = st.settle(ctx, exec.SkipPaused, objects...) // failures are part of what is shown
 }

@@ -3,10 +3,12 @@ package engine
 import (
 	"context"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/reject"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
@@ -20,7 +22,7 @@ func (st *statement) eachStatus(
 	objects := st.catalog.ofKind(kinds...)
 	flows := make([]*exec.Flow, len(objects))
 	for i, o := range objects {
-		flows[i] = o.flow
+		flows[i] = o.Flow
 	}
 	statuses, err := st.pipeline.Status(ctx, flows...)
 	var rows [][]any
@@ -33,7 +35,7 @@ func (st *statement) eachStatus(
 func (st *statement) viewRows(ctx context.Context) ([][]any, error) {
 	return st.eachStatus(ctx, func(o *object, s exec.Status) [][]any {
 		mode := "latency"
-		if o.flow.Tuning.StepRows > 0 {
+		if o.Flow.Tuning.StepRows > 0 {
 			mode = "fixed"
 		} else if s.Behind {
 			mode = "throughput"
@@ -43,8 +45,8 @@ func (st *statement) viewRows(ctx context.Context) ([][]any, error) {
 			p50, p99 = milliseconds(s.P50), milliseconds(s.P99)
 		}
 		return [][]any{{
-			o.Name, statusOf(s), timestamp(s.Watermark), waitingFor(o, s), s.RowsIn, s.LateRows, s.StateRows, s.StateBytes,
-			milliseconds(o.flow.Budget.Target), p50, p99, s.StepRows, mode, s.QueuedRows, errorText(s.Err),
+			o.Name, statusOf(s), timestamp(s.Watermark), st.waitingFor(o, s), s.RowsIn, s.LateRows, s.State.Rows, s.State.Bytes,
+			milliseconds(o.Flow.Budget.Target), p50, p99, s.StepRows, mode, s.QueuedRows, errorText(s.Err),
 		}}
 	}, sql.ViewObject)
 }
@@ -59,16 +61,20 @@ func statusOf(s exec.Status) string {
 	return "running"
 }
 
-// waitingFor names the input whose watermark keeps a view's windows open.
-func waitingFor(o *object, s exec.Status) any {
+// waitingFor names the input whose watermark keeps a view's windows open, unless the
+// view gets no input at all.
+func (st *statement) waitingFor(o *object, s exec.Status) any {
 	root := o.root()
-	if s.Ended || s.Err != nil || len(o.flow.Plan.Windows()) == 0 || root.definition == nil || root.definition.EventTime < 0 {
+	if !s.Ended && s.Err == nil && st.pipeline.IsPaused() {
+		return "free disk space"
+	}
+	if s.Ended || s.Err != nil || len(o.Flow.Plan.Windows()) == 0 || root.definition == nil || root.definition.EventTime < 0 {
 		return nil
 	}
 	name, lowest := root.Name, window.End
 	for _, p := range s.Partitions {
 		if !p.Ended && !p.Idle && p.Watermark < lowest {
-			name, lowest = root.Name+": "+asText(p.Name), p.Watermark
+			name, lowest = root.Name+": "+reject.AsText(p.Name), p.Watermark
 		}
 	}
 	return name
@@ -76,7 +82,7 @@ func waitingFor(o *object, s exec.Status) any {
 
 func (st *statement) sinkRows(ctx context.Context) ([][]any, error) {
 	return st.eachStatus(ctx, func(o *object, s exec.Status) [][]any {
-		written, done := o.flow.Outbox.Counts()
+		written, done := o.Flow.Outbox.Counts()
 		s.Ended = s.Ended && done == written
 		return [][]any{{o.Name, statusOf(s), done, written - done, errorText(s.Err)}}
 	}, sql.SinkObject)
@@ -115,14 +121,14 @@ func (st *statement) keyText(columns []*vector.Vector) any {
 
 func (st *statement) sourceRows(context.Context) (rows [][]any, _ error) {
 	for _, o := range st.catalog.ofKind(sql.StreamObject, sql.TableObject) {
-		if o.source == nil {
+		if o.Source == nil {
 			if o.Kind == sql.StreamObject {
-				watermark, idle := st.pipeline.Watermark(o.store)
+				watermark, idle := st.pipeline.Watermark(o.Store)
 				rows = append(rows, []any{o.Name, nil, nil, nil, nil, nil, timestamp(watermark), idle})
 			}
 			continue
 		}
-		for _, p := range o.source.Partitions() {
+		for _, p := range o.Source.Partitions() {
 			var lag, lagSeconds, speed any
 			if p.Read > 0 && p.Busy > 0 {
 				speed = float64(p.Read) / p.Busy.Seconds()
@@ -135,8 +141,38 @@ func (st *statement) sourceRows(context.Context) (rows [][]any, _ error) {
 				}
 			}
 			position := strconv.FormatInt(p.Records, 10)
-			rows = append(rows, []any{o.Name, asText(p.Name), position, lag, lagSeconds, speed, timestamp(p.Watermark), p.Idle})
+			rows = append(rows, []any{o.Name, reject.AsText(p.Name), position, lag, lagSeconds, speed, timestamp(p.Watermark), p.Idle})
 		}
+	}
+	return rows, nil
+}
+
+func (st *statement) storageRows(ctx context.Context) (rows [][]any, _ error) {
+	objects := st.catalog.ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject)
+	all, err := st.pipeline.Footprints(ctx, partsOf(objects)...)
+	add := func(name string, f exec.Footprint) {
+		var pins []string
+		for _, flow := range f.PinnedBy {
+			if pins = append(pins, flow.Name); flow.ID == 0 {
+				pins[len(pins)-1] = "a subscription"
+			}
+		}
+		rows = append(rows, []any{name, f.Memory + f.Disk, nullIfEmpty(strings.Join(pins, ", ")), f.Memory, f.Disk})
+	}
+	for i, f := range all.Objects {
+		add(objects[i].Name, f)
+	}
+	for i, f := range []exec.Footprint{{Disk: all.Journal}, {Memory: all.Queries}, all.Rejects} {
+		if f.Memory+f.Disk > 0 {
+			add(systemSchema+"."+[]string{"journal", "queries", "rejects"}[i], f)
+		}
+	}
+	return rows, err
+}
+
+func (st *statement) rejectRows(context.Context) (rows [][]any, _ error) {
+	for _, e := range st.pipeline.Rejects() {
+		rows = append(rows, []any{timestamp(e.At), nullIfEmpty(e.Object), e.Kind, nullIfEmpty(e.Place), e.Reason, e.Record})
 	}
 	return rows, nil
 }
@@ -154,5 +190,5 @@ func errorText(err error) any {
 	if err == nil {
 		return nil
 	}
-	return asText(err.Error())
+	return reject.AsText(err.Error())
 }

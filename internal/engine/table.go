@@ -19,7 +19,7 @@ import (
 // out that write from dense batches without weights.
 type table struct {
 	*object
-	rows *result.Version
+	rows result.Rows
 }
 
 // replacing returns the write that removes some rows and adds others. Either may
@@ -55,7 +55,10 @@ func (t table) replace(removed, added *vector.Batch) (exec.Write, error) {
 		number(seen, t.keysOf(removed))
 	}
 	keys, freed := t.keysOf(added), int32(seen.Len())
-	_, places := t.rows.Lookup(keys)
+	_, places, err := t.rows.Lookup(keys)
+	if err != nil {
+		return exec.Write{}, exec.StorageError(err)
+	}
 	taken := make([]bool, seen.Len()+added.Len)
 	for row, n := range number(seen, keys) {
 		if taken[n] || places[row] >= 0 && n >= freed {
@@ -76,9 +79,9 @@ func (t table) duplicate(b *vector.Batch, row int) error {
 }
 
 // upsert lets each row replace any earlier one with its key.
-func (t table) upsert(b *vector.Batch) exec.Write {
+func (t table) upsert(b *vector.Batch) (exec.Write, error) {
 	if len(t.Key) == 0 {
-		return replacing(nil, b)
+		return replacing(nil, b), nil
 	}
 	seen := state.NewTable()
 	numbers := number(seen, t.keysOf(b))
@@ -87,8 +90,8 @@ func (t table) upsert(b *vector.Batch) exec.Write {
 		latest[n] = int32(row)
 	}
 	added := b.Take(latest)
-	removed, _ := t.rows.Lookup(t.keysOf(added))
-	return replacing(removed, added)
+	removed, _, err := t.rows.Lookup(t.keysOf(added))
+	return replacing(removed, added), exec.StorageError(err)
 }
 
 // insert adds rows, and returns how many it inserts or updates.
@@ -98,7 +101,10 @@ func (t table) insert(b *vector.Batch, conflict *planner.Conflict, now int64) (e
 		return w, b.Len, err
 	}
 	keys := t.keysOf(b)
-	existing, places := t.rows.Lookup(keys)
+	existing, places, err := t.rows.Lookup(keys)
+	if err != nil {
+		return exec.Write{}, 0, exec.StorageError(err)
+	}
 	var fresh, clashing, clashed []int32
 	distinct := int32(0)
 	for row, n := range number(state.NewTable(), keys) {

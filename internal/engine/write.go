@@ -20,7 +20,7 @@ func (st *statement) writable(name sql.Name) (*object, error) {
 	case o.definition == nil:
 		return nil, sql.Errorf(sql.WrongObjectType, "cannot write to %s", o).At(name.Pos).
 			WithDetail("Its rows come from its query.")
-	case o.source != nil:
+	case o.Source != nil:
 		return nil, sql.Errorf(sql.WrongObjectType, "cannot write to %s", o).At(name.Pos).
 			WithDetail("Its rows come from its connector.")
 	}
@@ -37,11 +37,19 @@ func (st *statement) changeable(name sql.Name) (*object, error) {
 	return o, err
 }
 
-// write makes one atomic change, of which prepare also returns the size.
-func (st *statement) write(ctx context.Context, o *object, prepare func(table) (exec.Write, int, error)) (*Result, error) {
+// commit makes one atomic change to an object. One that frees only takes rows away.
+func (e *Engine) commit(ctx context.Context, o *object, frees bool, prepare func(table) (exec.Write, error)) error {
+	return e.pipeline.Commit(ctx, exec.Commit{Stores: []*exec.Store{o.Store}, Frees: frees, Prepare: func(rows []result.Rows) ([]exec.Write, error) {
+		w, err := prepare(table{o, rows[0]})
+		return []exec.Write{w}, err
+	}})
+}
+
+// write is commit for a statement, of which prepare also returns the size.
+func (st *statement) write(ctx context.Context, o *object, frees bool, prepare func(table) (exec.Write, int, error)) (*Result, error) {
 	affected := 0
-	err := st.pipeline.Write(ctx, o.store, func(v *result.Version) (w exec.Write, err error) {
-		w, affected, err = prepare(table{o, v})
+	err := st.commit(ctx, o, frees, func(t table) (w exec.Write, err error) {
+		w, affected, err = prepare(t)
 		return w, err
 	})
 	return &Result{Affected: int64(affected)}, err
@@ -60,7 +68,8 @@ func (st *statement) insert(ctx context.Context, s *sql.Insert) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := collect(ctx, query)
+	defer query.Close()
+	rows, err := query.Collect(ctx)
 	if err != nil || rows == nil {
 		return nil, err
 	}
@@ -72,12 +81,14 @@ func (st *statement) insertRows(ctx context.Context, o *object, rows *vector.Bat
 	if err != nil {
 		return nil, err
 	}
-	return st.write(ctx, o, func(t table) (exec.Write, int, error) { return t.insert(rows, conflict, st.Now) })
+	return st.write(ctx, o, false, func(t table) (exec.Write, int, error) { return t.insert(rows, conflict, st.Now) })
 }
 
 // rowsOf runs a plan over a table as a write finds it. It returns nil for no rows.
 func (st *statement) rowsOf(ctx context.Context, plan *planner.Plan, t table) (*vector.Batch, error) {
-	return collect(ctx, exec.NewQuery(exec.QueryConfig{Plan: plan, Tuning: st.config.Tuning, Now: st.Now, Rows: t.rows}))
+	query := st.pipeline.NewQuery(exec.QueryConfig{Plan: plan, Tuning: st.config.Tuning, Now: st.Now, Rows: t.rows})
+	defer query.Close()
+	return query.Collect(ctx)
 }
 
 func (st *statement) update(ctx context.Context, s *sql.Update) (*Result, error) {
@@ -89,7 +100,7 @@ func (st *statement) update(ctx context.Context, s *sql.Update) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	return st.write(ctx, o, func(t table) (exec.Write, int, error) {
+	return st.write(ctx, o, false, func(t table) (exec.Write, int, error) {
 		pairs, err := st.rowsOf(ctx, plan, t)
 		if err != nil || pairs == nil {
 			return exec.Write{}, 0, err
@@ -113,7 +124,7 @@ func (st *statement) delete(ctx context.Context, s *sql.Delete) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	return st.write(ctx, o, func(t table) (exec.Write, int, error) {
+	return st.write(ctx, o, true, func(t table) (exec.Write, int, error) {
 		rows, err := st.rowsOf(ctx, plan, t)
 		if err != nil || rows == nil {
 			return exec.Write{}, 0, err
@@ -130,7 +141,7 @@ func (st *statement) advanceWatermark(ctx context.Context, s *sql.AdvanceWaterma
 	if o.definition.EventTime < 0 {
 		return sql.Errorf(sql.ObjectNotInPrerequisiteState, "%s has no watermark", o).At(s.Stream.Pos)
 	}
-	if o.source != nil {
+	if o.Source != nil {
 		return sql.Unsupported(s.Stream.Pos, "ADVANCE WATERMARK on a stream with a connector").
 			WithHint("Set idle_timeout to let time pass while the source is silent.")
 	}
@@ -141,6 +152,6 @@ func (st *statement) advanceWatermark(ctx context.Context, s *sql.AdvanceWaterma
 	if to.IsNull(0) {
 		return sql.Errorf(sql.NullValueNotAllowed, "a watermark must not be null").At(s.To.Position())
 	}
-	_, err = st.write(ctx, o, func(table) (exec.Write, int, error) { return exec.Write{Watermark: &to.Ints()[0]}, 0, nil })
+	_, err = st.write(ctx, o, false, func(table) (exec.Write, int, error) { return exec.Write{Watermark: &to.Ints()[0]}, 0, nil })
 	return err
 }

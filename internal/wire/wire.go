@@ -80,6 +80,9 @@ func (d *Decoder) Raw(n int) []byte {
 	return field
 }
 
+// Rest reads all that is left, which is part of the record.
+func (d *Decoder) Rest() []byte { return d.Raw(len(d.rest)) }
+
 // Err returns ErrMalformed if a field could not be read.
 func (d *Decoder) Err() error { return d.err }
 

@@ -1,0 +1,187 @@
+package exec
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/storage"
+)
+
+// cutter gathers a checkpoint between two steps.
+type cutter struct {
+	*Pipeline
+	*checkpoint
+	contents storage.Checkpoint
+	manifest manifest
+	// versions has what the checkpoint holds of each store.
+	versions map[*Store]*result.Version
+}
+
+// cut returns a checkpoint's contents, and its manifest if the pipeline is durable.
+//
+// Steps need not have come to rest: input that waits in a queue is stored with the
+// state that has yet to see it.
+func (p *Pipeline) cut(running *checkpoint) (_ storage.Checkpoint, _ *manifest, err error) {
+	defer sql.RecoverAs(&err)
+	c := &cutter{Pipeline: p, checkpoint: running, versions: map[*Store]*result.Version{}}
+	c.contents.Dropped, c.manifest.Objects = p.checkpoints.dropped, make([]savedObject, len(running.objects))
+	for _, f := range p.flows {
+		if f.ID != 0 && f.held != nil && len(f.held.batches) > 0 {
+			if err := f.publish(); err != nil {
+				f.fail(err)
+			}
+		}
+	}
+	c.cutInput()
+	for i, o := range running.objects {
+		if o.Flow != nil {
+			c.manifest.Objects[i].Flow = c.cutFlow(o.Flow)
+		}
+	}
+	if !p.IsDurable() {
+		return c.contents, nil, nil
+	}
+	c.cutReadings()
+	c.manifest.Stops = p.pendingStops()
+	return c.contents, &c.manifest, nil
+}
+
+func (c *cutter) add(sections ...storage.Section) {
+	c.contents.Sections = append(c.contents.Sections, sections...)
+}
+
+// cutInput takes all that other goroutines can change, at one place in the journal.
+func (c *cutter) cutInput() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.IsDurable() {
+		c.seq = c.journal.Cut()
+		c.contents.Cut = c.seq
+		c.add(c.rejects.Cut(rejectsID)...)
+	}
+	c.manifest.LastID, c.manifest.Clock = c.lastID.Load(), c.latestTime
+	for i, o := range c.checkpoint.objects {
+		saved := &c.manifest.Objects[i]
+		if *saved = (savedObject{ID: o.ID, Definition: o.Definition, Marks: o.allMarks()}); o.Store != nil {
+			saved.Store = c.cutStore(o.Store)
+		}
+	}
+}
+
+func (c *cutter) cutStore(s *Store) *savedStore {
+	var sections []storage.Section
+	s.version, sections = s.version.Cut()
+	c.add(sections...)
+	c.versions[s] = s.version
+	saved := &savedStore{
+		Rows: s.version.Saved(), Progress: s.progress, Fragmented: s.fragmented, Failure: encodeFailure(s.err),
+		Bookmark: s.bookmark, Watermark: s.watermark, Now: s.now,
+	}
+	if s.tracker != nil {
+		saved.Tracker, saved.Queue = s.tracker.Save(), saveDeliveries(s.queue.commits)
+	}
+	return saved
+}
+
+func saveDeliveries(deliveries []delivery) []savedDelivery {
+	saved := make([]savedDelivery, len(deliveries))
+	for i, d := range deliveries {
+		saved[i] = d.save()
+	}
+	return saved
+}
+
+func (d delivery) save() savedDelivery {
+	saved := savedDelivery{
+		batches: slices.Clone(d.batches), Progress: d.progress, Failure: encodeFailure(d.err),
+		Seq: d.seq, Extent: d.extent, Now: d.now, Opening: d.opening,
+	}
+	if d.joining != nil {
+		saved.Joining = d.joining.ID
+	}
+	return saved
+}
+
+func (c *cutter) cutFlow(f *Flow) *savedFlow {
+	saved := &savedFlow{
+		Attached: f.attached, CatchingUp: f.catchingUp, Published: f.published, Ended: f.ended,
+		Midway: f.held != nil, Unfinished: f.unfinished, Failure: encodeFailure(f.err), Skip: f.skip,
+		Received: savedDelivery{Progress: f.inbox.progress, Seq: f.inbox.seq}, Taken: f.taken.save(),
+		RowsIn: f.rowsIn, LateRows: f.lateRows,
+	}
+	c.add(f.leftovers...)
+	if f.leftovers = nil; f.hasState() {
+		sections, summary, copied := f.dataflow.state.Cut()
+		c.add(sections...)
+		c.copied += int64(copied)
+		saved.Plan, saved.State, f.storedRows = f.Plan.Identity(), summary, f.dataflow.state.Usage().Rows
+	}
+	if !c.IsDurable() {
+		return saved
+	}
+	var sections []storage.Section
+	if saved.Inbox = saveDeliveries(f.inbox.deliveries); f.inbox.history() != nil {
+		saved.Inbox[0].History, sections = f.inbox.history().cut(c.versions[f.Store])
+	} else if f.hasCopy {
+		f.hasCopy, sections = false, result.Erase(f.space(historyPart))
+	}
+	if c.add(sections...); f.Outbox != nil {
+		saved.Outbox, sections = f.Outbox.save()
+		c.add(sections...)
+	}
+	return saved
+}
+
+// cutReadings saves those that have ended too, for the sake of their status.
+func (c *cutter) cutReadings() {
+	places := map[*reading]int{}
+	for _, o := range c.checkpoint.objects {
+		if o.Flow == nil || o.Flow.reading == nil {
+			continue
+		}
+		r := o.Flow.reading
+		at, known := places[r]
+		if !known {
+			at, places[r] = len(places), len(places)
+			c.manifest.Readings = append(c.manifest.Readings, r.save())
+		}
+		c.manifest.Readings[at].Flows = append(c.manifest.Readings[at].Flows, o.ID)
+	}
+}
+
+func (r *reading) save() savedReading {
+	saved := savedReading{ID: r.id, Bookmark: r.from, Receipts: r.receipts, Checked: r.checked, Progress: r.progress, Now: r.now, Seq: r.seq}
+	if r.feed != nil {
+		saved.Bookmark = r.feed.Bookmark()
+	}
+	return saved
+}
+
+// pendingStops forgets the stops that all flows have passed, and returns the others.
+func (p *Pipeline) pendingStops() []uint64 {
+	if len(p.stops) == 0 {
+		return nil
+	}
+	oldest := uint64(math.MaxUint64)
+	p.mu.Lock()
+	for _, s := range p.written {
+		oldest = min(oldest, s.queue.commits[0].seq)
+	}
+	p.mu.Unlock()
+	for _, f := range p.flows {
+		if f.held != nil {
+			oldest = min(oldest, f.taken.seq)
+		}
+		if !f.inbox.isEmpty() {
+			oldest = min(oldest, f.inbox.deliveries[0].seq)
+		}
+		if r := f.reading; r != nil && f.hasState() && len(r.receipts) > 0 {
+			oldest = min(oldest, r.receipts[0].Seq)
+		}
+	}
+	maps.DeleteFunc(p.stops, func(seq uint64, _ bool) bool { return seq < oldest })
+	return slices.Sorted(maps.Keys(p.stops))
+}

@@ -1,0 +1,60 @@
+package exec
+
+import "context"
+
+// Footprint is what an object takes up.
+type Footprint struct {
+	Memory, Disk int64
+	// PinnedBy lists the flows that keep retention from the object's rows.
+	PinnedBy []*Flow
+}
+
+// Footprints describes some objects, and then what belongs to none of them.
+type Footprints struct {
+	Objects []Footprint
+	Journal int64
+	Rejects Footprint
+	// Queries is the memory that queries and subscriptions have reserved.
+	Queries int64
+}
+
+// Footprints measures objects, all as of one moment.
+func (p *Pipeline) Footprints(ctx context.Context, objects ...*Object) (Footprints, error) {
+	var all Footprints
+	err := p.do(ctx, func() bool {
+		p.tidy()
+		onDisk := func(id uint64) int64 {
+			if p.checkpoints.folder == nil {
+				return 0
+			}
+			return p.checkpoints.folder.DiskBytes(id)
+		}
+		for _, o := range objects {
+			own := p.footprint(o)
+			own.Disk = onDisk(o.ID)
+			all.Objects = append(all.Objects, own)
+		}
+		if p.IsDurable() {
+			all.Journal = p.journal.DiskBytes()
+		}
+		all.Rejects = Footprint{Memory: p.rejects.Memory(), Disk: onDisk(rejectsID)}
+		all.Queries = p.memory.reserved.Load()
+		return true
+	})
+	return all, err
+}
+
+func (p *Pipeline) footprint(o *Object) (own Footprint) {
+	var u usage
+	if o.Flow != nil {
+		u.addFlow(o.Flow)
+	}
+	if o.Store != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		u.addStore(o.Store)
+		own.PinnedBy = append(own.PinnedBy, o.Store.pinnedBy...)
+	}
+	own.Memory = u.spillable + u.queued
+	return own
+}

@@ -1,0 +1,58 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/storage"
+)
+
+// history is the rows that a store held when a flow began to read it. Until they are
+// all read, they pin the store: retention takes nothing from it.
+type history struct {
+	flow   *Flow
+	rows   *Rows
+	cursor *result.Cursor
+	// copied says that checkpoints hold the rows in spaces of the flow's own, because
+	// the store has changed since.
+	copied bool
+}
+
+// openHistory takes over a flow's rows, and starts at a cursor's position. The
+// pipeline's mutex must be held.
+func openHistory(f *Flow, rows *Rows, from []byte) *history {
+	f.Store.pinnedBy = append(f.Store.pinnedBy, f)
+	return &history{flow: f, rows: rows, cursor: rows.Scan(f.dataflow.scan.Columns, from)}
+}
+
+func (h *history) close() {
+	f := h.flow
+	h.rows.Release()
+	f.pipeline.mu.Lock()
+	defer f.pipeline.mu.Unlock()
+	f.Store.pinnedBy = slices.DeleteFunc(f.Store.pinnedBy, func(o *Flow) bool { return o == f })
+}
+
+// cut returns what a checkpoint needs besides the given version of the store.
+func (h *history) cut(store *result.Version) (*savedHistory, []storage.Section) {
+	var sections []storage.Section
+	if !h.copied && !store.Holds(h.rows.Version) {
+		h.copied, h.flow.hasCopy = true, true
+		sections = h.rows.CopyTo(h.flow.space(historyPart), h.cursor.Position())
+	}
+	return &savedHistory{Rows: h.rows.Saved(), Position: h.cursor.Position(), Copied: h.copied}, sections
+}
+
+func restoreHistory(f *Flow, s *savedHistory, disk *storage.Snapshot) (*history, error) {
+	layout := f.Store.version.Layout
+	if f.hasCopy = s.Copied; s.Copied {
+		layout.Space = f.space(historyPart)
+	}
+	rows, err := result.Restore(layout, s.Rows, disk)
+	if err != nil {
+		return nil, err
+	}
+	h := openHistory(f, &Rows{Rows: rows, snapshot: disk.Retain()}, s.Position)
+	h.copied = s.Copied
+	return h, nil
+}

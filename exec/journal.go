@@ -1,0 +1,204 @@
+package exec
+
+import (
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/reject"
+	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/wire"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// A record of the journal starts with its kind. They are a stored format.
+const (
+	// The clock, the number of writes, and for each its store's id and the write.
+	commitKind = iota + 1
+	// A reading's id, the clock, and the receipt of what a step took from it.
+	receiptKind
+	// The number of input at which a sink's output ended.
+	stopKind
+	// A sink's id, and the step that it has committed.
+	committedKind
+	// The id of a source or 0, the numbers of its marks that moved and of rejects that no
+	// replay would find again, and those.
+	rejectsKind
+	// The clock at a restart.
+	restartKind
+)
+
+func beginRecord(kind int, fields ...int64) []byte {
+	record := wire.AppendInt(make([]byte, 0, 32), kind)
+	for _, x := range fields {
+		record = wire.AppendInt(record, x)
+	}
+	return record
+}
+
+// record numbers some input, and appends it to the journal if there is one. The
+// pipeline's mutex must be held.
+func (p *Pipeline) record(parts ...[]byte) uint64 {
+	if p.seq++; p.IsDurable() {
+		p.seq = p.journal.Append(parts...)
+	}
+	return p.seq
+}
+
+func (p *Pipeline) lockAndRecord(parts ...[]byte) uint64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.record(parts...)
+}
+
+func commitRecord(now int64) []byte { return beginRecord(commitKind, now) }
+
+func (p *Pipeline) recordStop(seq uint64) uint64 {
+	return p.lockAndRecord(beginRecord(stopKind, int64(seq)))
+}
+
+func (p *Pipeline) recordCommitted(sink, step uint64) {
+	p.lockAndRecord(beginRecord(committedKind, int64(sink), int64(step)))
+}
+
+// record numbers a delivery of the reading's feed.
+func (r *reading) record(d source.Delivery) {
+	switch p := r.pipeline; {
+	case d.Receipt != nil:
+		r.seq = p.lockAndRecord(beginRecord(receiptKind, int64(r.id), d.Now), d.Receipt)
+	case !p.IsDurable():
+		r.seq = p.lockAndRecord()
+	}
+}
+
+func encodeWrites(stores []*Store, writes []Write) []byte {
+	size := 0
+	for _, w := range writes {
+		size += 32 + sizeOf(w.Changes)
+	}
+	record := wire.AppendInt(make([]byte, 0, size), len(writes))
+	for i, w := range writes {
+		record = appendBatches(wire.AppendInt(record, stores[i].id), w.Changes)
+		if record = wire.AppendBool(record, w.Watermark != nil); w.Watermark != nil {
+			record = wire.AppendInt(record, *w.Watermark)
+		}
+		record = wire.AppendBytes(wire.AppendBool(wire.AppendBytes(record, w.Bookmark), w.Last), encodeFailure(w.Err))
+	}
+	return record
+}
+
+// readWrite reads what follows a store's id.
+func readWrite(d *wire.Decoder, types []sql.Type) Write {
+	w := Write{Changes: readBatches(d, types)}
+	if d.Bool() {
+		w.Watermark = new(d.Int())
+	}
+	if bookmark := d.Bytes(); len(bookmark) > 0 {
+		w.Bookmark = append(w.Bookmark, bookmark...)
+	}
+	w.Last, w.Err = d.Bool(), decodeFailure(d.Bytes())
+	return w
+}
+
+// appendBatches adds the number of batches, and each with the number of its columns.
+func appendBatches(record []byte, batches []*vector.Batch) []byte {
+	record = wire.AppendInt(record, len(batches))
+	for _, b := range batches {
+		record = b.AppendStored(wire.AppendInt(record, len(b.Columns)))
+	}
+	return record
+}
+
+// readBatches skips them if types is nil, which leaves them without columns.
+func readBatches(d *wire.Decoder, types []sql.Type) (batches []*vector.Batch) {
+	for range d.Count() {
+		if columns := int(d.Int()); types == nil {
+			batches = append(batches, vector.ReadStoredColumns(d, make([]sql.Type, columns), nil))
+		} else if batches = append(batches, vector.ReadStored(d, types)); columns != len(types) {
+			d.Fail()
+		}
+	}
+	return batches
+}
+
+// encodeFailure returns nothing for an error that a restart is to forget.
+func encodeFailure(err error) (record []byte) {
+	if lasting(err) == nil {
+		return nil
+	}
+	e := sql.AsError(err, sql.IOError)
+	for _, text := range []string{string(e.Code), e.Message, e.Detail, e.Hint} {
+		record = wire.AppendBytes(record, text)
+	}
+	return record
+}
+
+func decodeFailure(record []byte) error {
+	if len(record) == 0 {
+		return nil
+	}
+	d := wire.NewDecoder(record)
+	return &sql.Error{Code: sql.Code(d.Bytes()), Message: string(d.Bytes()), Detail: string(d.Bytes()), Hint: string(d.Bytes())}
+}
+
+// markSite is what a source.Mark is about.
+type markSite struct {
+	partition string
+	column    int
+}
+
+func (o *Object) mark(marks []source.Mark) {
+	for _, m := range marks {
+		if o.marks == nil {
+			o.marks = map[markSite]int64{}
+		}
+		site := markSite{m.Partition, m.Column}
+		o.marks[site] = max(o.marks[site], m.Records)
+	}
+}
+
+func (o *Object) allMarks() (marks []source.Mark) {
+	for site, records := range o.marks {
+		marks = append(marks, source.Mark{Partition: site.partition, Column: site.column, Records: records})
+	}
+	return marks
+}
+
+// Report logs what a query has left out, under the name of an object.
+func (p *Pipeline) Report(name string, r operator.Report) { p.ReportRecords(&Object{}, name, r, nil) }
+
+// ReportRecords logs the bad records of an object's source.
+func (p *Pipeline) ReportRecords(o *Object, name string, r operator.Report, marks []source.Mark) {
+	entries := reject.Describe(name, r.Rejects, p.config.Clock())
+	var record []byte
+	if p.IsDurable() {
+		record = beginRecord(rejectsKind, int64(o.ID), int64(len(marks)), int64(len(entries)))
+		for _, m := range marks {
+			record = wire.AppendInt(wire.AppendInt(wire.AppendBytes(record, m.Partition), m.Column), m.Records)
+		}
+		for _, e := range entries {
+			record = e.AppendTo(record)
+		}
+	}
+	p.mu.Lock()
+	p.record(record)
+	o.mark(marks)
+	p.rejects.Add(entries)
+	p.mu.Unlock()
+	p.notify(name, r)
+}
+
+func (p *Pipeline) addRejects(name string, r operator.Report, now int64) {
+	p.rejects.Add(reject.Describe(name, r.Rejects, now))
+	p.notify(name, r)
+}
+
+func (p *Pipeline) notify(name string, r operator.Report) {
+	if p.config.OnReport != nil {
+		p.config.OnReport(name, r)
+	}
+}
+
+// Rejects returns the latest rejects, the oldest first.
+func (p *Pipeline) Rejects() []reject.Entry {
+	p.rejects.Expire(p.config.Clock())
+	return p.rejects.Entries()
+}

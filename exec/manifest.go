@@ -1,0 +1,131 @@
+package exec
+
+import (
+	"bytes"
+	"encoding/gob"
+	"fmt"
+
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/wire"
+)
+
+// manifest is all of a checkpoint that is small or short-lived, and is written whole
+// each time: the catalog, positions, and the input that waits in queues.
+//
+// It is stored with encoding/gob, so the names of the fields of these types, and of
+// the types in them, are a stored format. A field that is added reads as zero from an
+// older checkpoint.
+type manifest struct {
+	LastID   uint64
+	Clock    int64
+	Objects  []savedObject
+	Readings []savedReading
+	Stops    []uint64
+}
+
+type savedObject struct {
+	ID         uint64
+	Definition []byte
+	Marks      []source.Mark
+	Store      *savedStore
+	Flow       *savedFlow
+}
+
+type savedStore struct {
+	Rows       result.Saved
+	Progress   operator.Progress
+	Fragmented bool
+	Failure    []byte
+	// The rest is for streams and tables.
+	Queue             []savedDelivery
+	Tracker, Bookmark []byte
+	Watermark, Now    int64
+}
+
+type savedFlow struct {
+	// Plan is the identity of the plan that wrote the State.
+	Plan  string
+	State []byte
+
+	Attached, CatchingUp, Published, Ended bool
+	// Midway says that the latest output was not whole.
+	Midway, Unfinished bool
+	Failure            []byte
+	Skip               int
+	Inbox              []savedDelivery
+	// Received has the progress and number of the last delivery to the inbox.
+	Received, Taken  savedDelivery
+	Outbox           *savedOutbox
+	RowsIn, LateRows int64
+}
+
+type savedDelivery struct {
+	Batches  []byte
+	History  *savedHistory
+	Progress operator.Progress
+	Failure  []byte
+	Seq      uint64
+	Extent   extent
+	Now      int64
+	Joining  uint64
+	Opening  bool
+
+	// batches is encoded behind the steps.
+	batches []*vector.Batch
+}
+
+type savedHistory struct {
+	Rows     result.Saved
+	Position []byte
+	Copied   bool
+}
+
+type savedOutbox struct {
+	Written, Done tally
+	Committed     uint64
+	Open          bool
+}
+
+type savedReading struct {
+	ID       uint64
+	Flows    []uint64
+	Bookmark []byte
+	Receipts []receipt
+	Checked  []int
+	Progress operator.Progress
+	Now      int64
+	Seq      uint64
+}
+
+func (m *manifest) encode() ([]byte, error) {
+	encodeBatches := func(deliveries []savedDelivery) {
+		for i, d := range deliveries {
+			deliveries[i].Batches = appendBatches(nil, d.batches)
+		}
+	}
+	for _, o := range m.Objects {
+		if o.Store != nil {
+			encodeBatches(o.Store.Queue)
+		}
+		if o.Flow != nil {
+			encodeBatches(o.Flow.Inbox)
+		}
+	}
+	var buf bytes.Buffer
+	err := gob.NewEncoder(&buf).Encode(m)
+	return buf.Bytes(), err
+}
+
+func decodeManifest(stored []byte) (*manifest, error) {
+	m := &manifest{LastID: reservedIDs}
+	if len(stored) == 0 {
+		return m, nil
+	}
+	if err := gob.NewDecoder(bytes.NewReader(stored)).Decode(m); err != nil {
+		return nil, fmt.Errorf("%w: %w", wire.ErrMalformed, err)
+	}
+	return m, nil
+}

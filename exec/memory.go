@@ -1,0 +1,121 @@
+package exec
+
+import (
+	"sync/atomic"
+
+	"github.com/streamsql/streamsql/sql"
+)
+
+// The memory limit is shared out in sixteenths.
+//
+// Pebble's cache has a fixed share. Everything else that the pipeline holds, together
+// with what queries have reserved, starts a checkpoint at spillShare, after which all
+// that it stored leaves memory. Steps go on meanwhile, up to stallShare.
+const (
+	cacheShare = 2
+	spillShare = 7
+	stallShare = 13
+	// queryShare is the most that all queries and subscriptions can have.
+	queryShare = 10
+	// queueShare is the most that any one queue can have.
+	queueShare = 1
+)
+
+// CacheShare returns how much of a memory limit is for the cache of a folder.
+func CacheShare(limit int64) int64 { return limit / 16 * cacheShare }
+
+// memory is the one budget for state, queues and queries.
+type memory struct {
+	limit int64
+	// reserved is the sum of all reservations.
+	reserved atomic.Int64
+	// held is what the pipeline held after its latest step.
+	held atomic.Int64
+	wake func()
+}
+
+func (m *memory) share(sixteenths int64) int64 { return m.limit / 16 * sixteenths }
+
+// queueBytes returns the bound of a queue that would have the given one if memory
+// were ample.
+func (m *memory) queueBytes(ample int) int { return int(min(int64(ample), m.share(queueShare))) }
+
+// reservation is the memory of a query or a subscription, which cannot spill.
+type reservation struct {
+	memory *memory
+	bytes  int64
+}
+
+// resize fails, and gives everything back, if the reservation cannot grow that much.
+func (r *reservation) resize(bytes int64) error {
+	m, growth := r.memory, bytes-r.bytes
+	if growth == 0 {
+		return nil
+	}
+	reserved := m.reserved.Add(growth)
+	if r.bytes = bytes; growth < 0 {
+		return nil
+	}
+	// A small query is not made to fail by what a large one has taken.
+	if reserved > m.share(queryShare) && bytes > m.limit/256 {
+		r.release()
+		return sql.Errorf(sql.OutOfMemory, "the query needs more memory than the limit of %d MB leaves it", m.limit>>20).
+			WithHint("Raise the memory limit, or create a view: its state can outgrow memory.")
+	}
+	if reserved+m.held.Load() > m.share(spillShare) {
+		m.wake()
+	}
+	return nil
+}
+
+func (r *reservation) release() { _ = r.resize(0) } // shrinking cannot fail
+
+// usage is what a pipeline holds between two steps.
+type usage struct {
+	// spillable leaves memory after a checkpoint, and queued does not.
+	spillable, queued int64
+	// changed is how many entries of state the next checkpoint would write, and fetched
+	// how many of those a replay might have to look for on disk.
+	changed, fetched int64
+}
+
+func (u *usage) addFlow(f *Flow) {
+	u.queued += int64(f.inbox.bytes)
+	if f.Outbox != nil {
+		waiting, kept := f.Outbox.memory()
+		u.queued, u.spillable = u.queued+waiting, u.spillable+kept
+	}
+	if f.ID == 0 || !f.hasState() {
+		return // a subscription has a reservation
+	}
+	if f.held != nil {
+		u.queued += int64(f.held.bytes)
+	}
+	own := f.dataflow.state.Usage()
+	u.spillable, u.changed, u.fetched = u.spillable+own.Memory, u.changed+own.Changed, u.fetched+min(own.Changed, f.storedRows)
+}
+
+// addStore needs the pipeline's mutex.
+func (u *usage) addStore(s *Store) {
+	u.spillable, u.queued = u.spillable+s.version.Memory(), u.queued+int64(s.queue.bytes)
+}
+
+func (p *Pipeline) measure() usage {
+	u := usage{queued: p.rejects.Memory()}
+	for _, f := range p.flows {
+		u.addFlow(f)
+	}
+	for _, r := range p.readings {
+		if r.feed != nil {
+			u.queued += int64(r.feed.QueuedBytes())
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, o := range p.objects {
+		if o.Store != nil {
+			u.addStore(o.Store)
+		}
+	}
+	return u
+}

@@ -1,0 +1,81 @@
+package exec
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/wire"
+	"github.com/streamsql/streamsql/storage"
+)
+
+// A stored output is under the number of outputs before it, in eight big-endian bytes.
+// It is its step, whether it is a snapshot and partial, the rows and bytes of all outputs
+// up to and with it, and its batches.
+
+func outputKey(number int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(number)) }
+
+func (out Output) encode() []byte {
+	record := wire.AppendBool(wire.AppendBool(wire.AppendInt(nil, out.Step), out.Snapshot), out.Partial)
+	return appendBatches(wire.AppendInt(wire.AppendInt(record, out.through.Rows), out.through.Bytes), out.Changes)
+}
+
+// fetch reads an output that was stored before a restart. The mutex must be held.
+func (o *Outbox) fetch(number int64) (out Output, err error) {
+	malformed := wire.ErrMalformed
+	err = o.disk.Get(o.flow.space(outboxPart), 1, func(int) []byte { return outputKey(number) }, func(_ int, record []byte) {
+		d := wire.NewDecoder(record)
+		out = Output{Step: uint64(d.Int()), Snapshot: d.Bool(), Partial: d.Bool(), through: tally{number + 1, d.Int(), d.Int()}}
+		out.Changes = readBatches(&d, o.flow.Plan.Types())
+		malformed = d.End()
+	})
+	return out, cmp.Or(err, malformed)
+}
+
+// save returns what a checkpoint has to keep of the outbox.
+func (o *Outbox) save() (*savedOutbox, []storage.Section) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	saved := &savedOutbox{Written: o.written, Done: o.done, Committed: o.committed, Open: o.open}
+	done, frees := o.done.Outputs, min(o.done.Outputs, o.stored) > o.freed
+	added := slices.Clone(o.outputs[len(o.outputs)-int(o.written.Outputs-max(o.stored, done)):])
+	if o.cut, o.freed = o.written.Outputs, done; len(added) == 0 && !frees {
+		return saved, nil
+	}
+	return saved, []storage.Section{{Space: o.flow.space(outboxPart), Write: func(w storage.Writer) error {
+		if frees {
+			w.DeleteRange(nil, outputKey(done))
+		}
+		for _, out := range added {
+			w.Set(outputKey(out.through.Outputs-1), out.encode())
+		}
+		return nil
+	}}}
+}
+
+// restOn follows the commit of the checkpoint that save was for.
+func (o *Outbox) restOn(disk *storage.Snapshot) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.released {
+		rest(&o.disk, disk)
+		o.stored = o.cut
+		o.forget()
+	}
+}
+
+// release lets go of the disk for good, and so of a sink's outputs.
+func (o *Outbox) release() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.released = true; o.disk != nil {
+		rest(&o.disk, nil)
+		o.read = o.written
+	}
+}
+
+func (o *Outbox) restore(s *savedOutbox, disk *storage.Snapshot) {
+	o.written, o.read, o.done, o.committed, o.open = s.Written, s.Done, s.Done, s.Committed, s.Open
+	o.cut, o.freed = s.Written.Outputs, s.Done.Outputs
+	o.restOn(disk)
+}

@@ -1,0 +1,147 @@
+package exec
+
+import (
+	"cmp"
+	"io"
+	"time"
+
+	"github.com/streamsql/streamsql/exec/result"
+)
+
+// maxHeldBytes is how much output a flow holds back before it passes on a fragment.
+const maxHeldBytes = 16 << 20
+
+// emit takes a step's output, and publishes what it can.
+func (f *Flow) emit(o outcome) error {
+	if f.taken.err != nil && f.taken.extent == fragment {
+		return f.taken.err // the rest will never come
+	}
+	held := f.held
+	held.batches, held.bytes = append(held.batches, o.changes...), held.bytes+sizeOf(o.changes)
+	held.progress, held.extent, f.unfinished = o.progress, max(f.taken.extent, o.extent), o.extent != whole
+	if f.ID == 0 {
+		// A subscriber gets no fragments, and its snapshot as one output.
+		if held.extent == fragment || held.extent == wave && !f.published {
+			return f.memory.resize(f.dataflow.memory() + int64(held.bytes))
+		}
+		if err := f.memory.resize(f.dataflow.memory()); err != nil {
+			return err
+		}
+	} else if held.extent == fragment && held.bytes < f.pipeline.memory.queueBytes(maxHeldBytes) {
+		return nil
+	}
+	if err := f.publish(); err != nil || f.unfinished {
+		return err
+	}
+	if f.taken.joining = nil; f.taken.err != nil {
+		return f.taken.err
+	}
+	if held.extent == whole {
+		if f.held = nil; o.progress.Ended {
+			f.end()
+		}
+	}
+	return nil
+}
+
+// publish passes the held output on.
+func (f *Flow) publish() error {
+	out := *f.held
+	f.held.batches, f.held.bytes = nil, 0
+	if out.seq, out.now = f.taken.seq, f.taken.now; !f.unfinished {
+		out.joining = f.taken.joining
+	}
+	if !f.Plan.AppendOnly || f.order != nil {
+		out.batches = result.Consolidate(out.batches, f.order)
+	}
+	var err error
+	if f.Outbox == nil {
+		f.store(out)
+	} else {
+		err = f.Outbox.put(out, !f.published)
+	}
+	if out.extent == whole || f.ID == 0 {
+		f.published = true
+	}
+	if out.extent != fragment && !out.arrived.IsZero() {
+		f.latencies.add(time.Since(out.arrived))
+	}
+	return err
+}
+
+// store makes output part of a view, and hands it to the view's readers.
+func (f *Flow) store(out delivery) {
+	v := f.View
+	version := v.version.With(out.batches, out.progress.At(f.Retention.Column))
+	f.pipeline.mu.Lock()
+	if version != v.version {
+		v.version, v.seq = version, out.seq
+	}
+	v.progress, v.fragmented = out.progress, out.extent == fragment
+	f.pipeline.mu.Unlock()
+	v.deliver(out)
+}
+
+// end stops a flow whose output is complete.
+func (f *Flow) end() {
+	f.ended = true
+	f.stop()
+}
+
+func (f *Flow) closeOutbox() {
+	if f.Outbox != nil {
+		f.Outbox.end(cmp.Or(f.err, io.EOF))
+	}
+}
+
+// fail stops the flow and, once they have had its last output, those that read it.
+func (f *Flow) fail(err error) {
+	if f.err != nil && !f.hasState() {
+		return
+	}
+	last := delivery{err: err, seq: f.taken.seq, epoch: f.pipeline.epoch}
+	if f.held != nil {
+		last.epoch = f.held.epoch
+	}
+	if f.err = err; f.View != nil {
+		f.pipeline.mu.Lock()
+		f.View.err = cmp.Or(f.View.err, err)
+		f.pipeline.mu.Unlock()
+		f.passOn(last)
+	}
+	f.stop()
+}
+
+// stop frees what a flow that is not live has no use for.
+func (f *Flow) stop() {
+	f.closeOutbox()
+	markers := f.inbox.clear()
+	if f.taken.joining != nil {
+		markers = append([]delivery{f.taken}, markers...)
+	}
+	f.held, f.unfinished, f.taken.joining, f.taken.err = nil, false, nil, nil
+	for _, d := range markers {
+		f.passOn(d)
+	}
+	if f.memory.release(); !f.hasState() && f.dataflow.state != nil {
+		f.leftovers = f.dataflow.state.Discard()
+		f.dataflow.dismantle()
+		rest(&f.disk, nil)
+	}
+}
+
+// passOn hands the readers of a flow that has stopped a failure or a new flow.
+func (f *Flow) passOn(d delivery) {
+	v := f.View
+	if v == nil {
+		return
+	}
+	out := delivery{progress: v.progress, seq: f.taken.seq, epoch: d.epoch, now: d.now, joining: d.joining}
+	if d.joining == nil {
+		out.err = d.err
+	}
+	if v.fragmented {
+		out.extent = fragment
+	}
+	v.deliver(out)
+}

@@ -1,0 +1,136 @@
+// Package reject keeps the latest of the records and rows that were left out.
+//
+// It is a stage of the engine, not a supported API.
+package reject
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/sql/value"
+)
+
+// Entry is one reject, in text that a TEXT column can hold.
+type Entry struct {
+	// At is a TIMESTAMPTZ.
+	At                                  int64
+	Object, Kind, Place, Reason, Record string
+}
+
+func (e Entry) size() int { return len(e.Reason) + len(e.Record) }
+
+// The bounds of a Log.
+const (
+	maxBad   = 10_000
+	maxLate  = 1000
+	maxBytes = 32 << 20
+	maxAge   = 7 * value.Day
+	// maxText bounds one record or reason.
+	maxText = 64 << 10
+)
+
+// Describe returns the entries for an object's rejects.
+func Describe(object string, rejects []operator.Reject, now int64) []Entry {
+	entries := make([]Entry, len(rejects))
+	for i, r := range rejects {
+		entries[i] = Entry{now, object, string(r.Kind), AsText(r.Place), AsText(r.Err.Error()), AsText(string(r.Record))}
+	}
+	return entries
+}
+
+// Log holds entries until they are too many, too large or too old. It is safe for
+// concurrent use.
+type Log struct {
+	mu sync.Mutex
+	// Late rows are kept apart, so that a flood of them pushes out no bad record.
+	queues [2]queue
+}
+
+const (
+	bad = iota
+	late
+)
+
+// queue is entries that are numbered in the order of their arrival.
+type queue struct {
+	entries []Entry
+	first   uint64
+	bytes   int
+	// Those in [storedFirst, storedEnd) are in the latest checkpoint.
+	storedFirst, storedEnd uint64
+}
+
+func (q *queue) add(e Entry) { q.entries, q.bytes = append(q.entries, e), q.bytes+e.size() }
+
+func (q *queue) dropFirst() {
+	q.bytes -= q.entries[0].size()
+	q.entries[0], q.entries, q.first = Entry{}, q.entries[1:], q.first+1
+}
+
+// Add adds entries, and drops the oldest to make room.
+func (l *Log) Add(entries []Entry) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range entries {
+		q, most := &l.queues[bad], maxBad
+		if e.Kind == string(operator.Late) {
+			q, most = &l.queues[late], maxLate
+		}
+		for q.add(e); len(q.entries) > most || q.bytes > maxBytes; {
+			q.dropFirst()
+		}
+	}
+}
+
+// Expire drops the entries that are too old at the time now.
+func (l *Log) Expire(now int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i := range l.queues {
+		for q := &l.queues[i]; len(q.entries) > 0 && q.entries[0].At < now-maxAge; {
+			q.dropFirst()
+		}
+	}
+}
+
+// Entries returns all entries, the oldest first.
+func (l *Log) Entries() []Entry {
+	l.mu.Lock()
+	entries := slices.Concat(l.queues[bad].entries, l.queues[late].entries)
+	l.mu.Unlock()
+	slices.SortStableFunc(entries, func(a, b Entry) int { return cmp.Compare(a.At, b.At) })
+	return entries
+}
+
+// Memory returns about how many bytes the entries take.
+func (l *Log) Memory() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return int64(l.queues[bad].bytes + l.queues[late].bytes)
+}
+
+// AsText writes the bytes that TEXT cannot hold as \xNN, and cuts what is too long.
+func AsText(s string) string {
+	if len(s) <= maxText && utf8.ValidString(s) && !strings.Contains(s, "\x00") {
+		return s
+	}
+	var text strings.Builder
+	for s != "" && text.Len() < maxText {
+		r, size := utf8.DecodeRuneInString(s)
+		if r == 0 || r == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&text, `\x%02x`, s[0])
+		} else {
+			text.WriteRune(r)
+		}
+		s = s[size:]
+	}
+	if s != "" {
+		text.WriteString("...")
+	}
+	return text.String()
+}

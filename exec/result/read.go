@@ -1,0 +1,169 @@
+package result
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/wire"
+	"github.com/streamsql/streamsql/storage"
+)
+
+// Rows is a version with the checkpoint that it rests on, which is nil before the
+// first.
+type Rows struct {
+	*Version
+	Disk storage.Reader
+}
+
+// Cursor reads a version's rows, which have positive weights, a batch at a time.
+type Cursor struct {
+	rows    Rows
+	columns []int
+	// at is the number of a log's next row as a key, or the least sorted row that is
+	// still to come.
+	at []byte
+
+	// ahead is the log's next batches, with the columns of read.
+	ahead []*vector.Batch
+	read  []int
+
+	merger *merger
+}
+
+// Scan returns a cursor over the given columns. It starts at a Position of another
+// cursor over the same rows or, with nil, at the first row.
+func (r Rows) Scan(columns []int, from []byte) *Cursor {
+	c := &Cursor{rows: r, columns: columns, read: columns, at: from}
+	if r.sorted {
+		c.at = slices.MaxFunc([][]byte{from, r.cutoffKey()}, bytes.Compare)
+		c.merger = r.merged(c.at)
+		return c
+	}
+	if from == nil {
+		c.at = rowKey(r.log.first)
+	}
+	if r.Retention.byColumn() {
+		c.read = append(slices.Clip(columns), r.Retention.Column)
+	}
+	return c
+}
+
+// Position says where the next batch starts.
+func (c *Cursor) Position() []byte { return c.at }
+
+// Next returns a dense batch that is not empty, or nil after the last.
+func (c *Cursor) Next() (*vector.Batch, error) {
+	if c.merger == nil {
+		return c.nextInLog()
+	}
+	r, err := c.merger.next()
+	if r == nil {
+		return nil, err
+	}
+	c.at = successor(r.last())
+	return c.rows.decode(r).Pick(c.columns), nil
+}
+
+func rowKey(row int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(row)) }
+
+func rowOf(key []byte) int64 { return int64(binary.BigEndian.Uint64(key)) }
+
+// successor returns the least key after one.
+func successor(key []byte) []byte { return append(slices.Clip(key), 0) }
+
+func (c *Cursor) nextInLog() (*vector.Batch, error) {
+	for rowOf(c.at) < c.rows.log.end {
+		if len(c.ahead) == 0 {
+			if err := c.readLog(rowOf(c.at)); err != nil {
+				return nil, err
+			}
+		}
+		b := c.ahead[0]
+		c.ahead[0], c.ahead, c.at = nil, c.ahead[1:], rowKey(rowOf(c.at)+int64(b.Len))
+		if n := len(c.columns); len(c.read) > n {
+			picked := *b
+			picked.Columns = b.Columns[:n:n]
+			b = c.rows.horizon.unexpired(&picked, b.Columns[n])
+		}
+		if b.Len > 0 {
+			return b, nil
+		}
+	}
+	return nil, nil
+}
+
+// readLog fills ahead from a row on.
+func (c *Cursor) readLog(row int64) error {
+	l := c.rows.log
+	if row >= l.base {
+		for _, b := range l.since(row) {
+			c.ahead = append(c.ahead, b.Pick(c.read))
+		}
+		return nil
+	}
+	err := c.rows.Disk.Scan(c.rows.logSpace(), rowKey(row+1), nil, func(key, block []byte) bool {
+		d := wire.NewDecoder(block)
+		b := vector.ReadStoredColumns(&d, c.rows.Types, c.read)
+		if start := rowOf(key) - int64(b.Len); d.End() == nil && start <= row {
+			// The block may go on beyond an older version's end.
+			c.ahead = append(c.ahead, b.Slice(int(row-start), int(min(rowOf(key), l.end)-start)))
+		}
+		return false
+	})
+	if err == nil && len(c.ahead) == 0 {
+		err = wire.ErrMalformed
+	}
+	return err
+}
+
+// Find returns the row that has the given values in the key's columns, if there is
+// one. It returns nil if rows cannot be found by their key.
+func (r Rows) Find(key []*vector.Vector) (*vector.Batch, error) {
+	if len(r.keyTypes) != len(key) {
+		return nil, nil
+	}
+	encoded := make([]*vector.Vector, len(key))
+	for i, column := range r.Key {
+		encoded[r.places[column]] = key[i]
+	}
+	b, _, err := r.Lookup(vector.EncodeKeys(encoded, 1))
+	return b, err
+}
+
+// Lookup finds a table's rows by their keys, as EncodeKeys writes them. It returns
+// the rows that there are, and for each key its row among those, or -1.
+func (r Rows) Lookup(keys vector.Bytes) (*vector.Batch, []int32, error) {
+	stored, err := r.fetch(keys)
+	if err != nil {
+		return nil, nil, err
+	}
+	runs, cutoff := append(slices.Clip(r.runs), stored), r.cutoffKey()
+	found, places := newRun(0, 0), make([]int32, keys.Len())
+	var matches []entry
+	for i := range places {
+		matches = matches[:0]
+		for _, run := range runs {
+			matches = run.addMatches(matches, keys.At(i))
+		}
+		at := slices.IndexFunc(matches, func(e entry) bool { return e.weight > 0 })
+		if places[i] = -1; at >= 0 && bytes.Compare(keys.At(i), cutoff) >= 0 {
+			places[i] = int32(found.len())
+			found.add(matches[at].row, 1)
+		}
+	}
+	return r.decode(found), places, nil
+}
+
+// fetch returns the stored rows that have any of the keys.
+func (r Rows) fetch(keys vector.Bytes) (*run, error) {
+	stored := newRun(0, 0)
+	if !r.hasStoredRows {
+		return stored, nil
+	}
+	order := slices.CompactFunc(keys.SortedRows(), func(a, b int32) bool { return bytes.Equal(keys.At(int(a)), keys.At(int(b))) })
+	key := func(i int) []byte { return keys.At(int(order[i])) }
+	err := r.Disk.Get(r.rowSpace(), len(order), key, func(i int, value []byte) { r.addStored(stored, key(i), value) })
+	return stored, err
+}

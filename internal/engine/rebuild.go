@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/wire"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/sql/value"
+)
+
+// recipe is all that it takes to make an object again. Its fields are stored in their
+// order.
+type recipe struct {
+	// text is the statement that made it, in a time zone and at a time.
+	text, zone string
+	now        int64
+	// uuid is a sink's.
+	uuid string
+	// bounded and transient are what its connector said of its source.
+	bounded, transient bool
+}
+
+func (r recipe) encode() []byte {
+	record := wire.AppendInt(wire.AppendBytes(wire.AppendBytes(nil, r.text), r.zone), r.now)
+	return wire.AppendBool(wire.AppendBool(wire.AppendBytes(record, r.uuid), r.bounded), r.transient)
+}
+
+func decodeRecipe(record []byte) (recipe, error) {
+	d := wire.NewDecoder(record)
+	r := recipe{string(d.Bytes()), string(d.Bytes()), d.Int(), string(d.Bytes()), d.Bool(), d.Bool()}
+	return r, d.End()
+}
+
+// rebuild puts a stored object back in the catalog.
+func (e *Engine) rebuild(id uint64, definition []byte) (*exec.Object, error) {
+	r, err := decodeRecipe(definition)
+	if err != nil {
+		return nil, err
+	}
+	st, o := e.NewSession().newStatement(r.text, nil), &object{Object: &exec.Object{ID: id, Definition: definition}, recipe: r}
+	if err := st.remake(o); err != nil {
+		return nil, sql.AsError(err, sql.InternalError).Prefixed("cannot restore %q: ", r.text).At(0)
+	}
+	st.publish(o)
+	return o.Object, nil
+}
+
+func (st *statement) remake(o *object) (err error) {
+	st.rebuilding, st.Now = true, o.now
+	if st.Context.Zone, err = value.LoadZone(o.zone); err != nil {
+		return err
+	}
+	for parsed, err := range sql.Statements(o.text) {
+		if err != nil {
+			return err
+		}
+		return st.build(o, parsed.Statement)
+	}
+	return wire.ErrMalformed
+}
+
+// absentSource stands for a source that could not be made after a restart, as when its
+// files are gone. That must not keep the database from opening, so it is tried again
+// whenever it is read.
+type absentSource struct {
+	bounded bool
+	make    func() (connector.Source, error)
+
+	mu    sync.Mutex
+	found connector.Source
+}
+
+func (s *absentSource) Bounded() bool { return s.bounded }
+
+func (s *absentSource) Open(ctx context.Context, r connector.Reading) (connector.Reader, error) {
+	src, err := s.find()
+	if err != nil {
+		return nil, err
+	}
+	return src.Open(ctx, r)
+}
+
+func (s *absentSource) find() (connector.Source, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.found != nil {
+		return s.found, nil
+	}
+	src, err := s.make()
+	if err != nil {
+		return nil, err
+	}
+	s.found = src
+	return src, nil
+}
+
+func (s *absentSource) Close() error {
+	if closer, ok := s.found.(io.Closer); ok {
+		return closer.Close()
+	}
+	return nil
+}
+
+// absentConnector stands for one that the program no longer passes to Open.
+func absentConnector(name string) connector.Connector {
+	err := sql.Errorf(sql.UndefinedObject, "connector %q does not exist", name).WithHint("Pass it to Open.")
+	return connector.Connector{
+		Name:      name,
+		NewSource: func(connector.SourceConfig) (connector.Source, error) { return nil, err },
+		NewSink:   func(connector.SinkConfig) (connector.Sink, error) { return nil, err },
+	}
+}
+
+// connectorOf returns the connector that some options name, if they name one.
+func (st *statement) connectorOf(opts options) (connector.Connector, bool, error) {
+	conn, given, err := opts.connector(st.connectors)
+	if name, _ := opts.Lookup("connector"); err != nil && st.rebuilding {
+		return absentConnector(name), true, nil
+	}
+	return conn, given, err
+}

@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/sql/value"
+)
+
+const defaultRetention = 7 * value.Day
+
+// buildRelation makes a stream or a table.
+func (st *statement) buildRelation(o *object, create *sql.CreateRelation) error {
+	d, err := st.Define(create)
+	if err != nil {
+		return err
+	}
+	opts := newOptions(create.Options, create.Name.Pos)
+	conn, connected, err := st.connectorOf(opts)
+	if err != nil {
+		return err
+	}
+	o.Relation, o.definition, o.options = &d.Relation, d, opts.source(connected)
+	if d.Kind == sql.TableObject && o.options.MaxRate > 0 {
+		return sql.Unsupported(opts.posOf("max_rate"), "max_rate on a table")
+	}
+	if connected {
+		err = st.connect(o, conn, opts)
+	} else {
+		err = checkNoMetadata(create)
+	}
+	if err != nil {
+		return err
+	}
+	retention := opts.retention(o)
+	if err := opts.Check(); err != nil && !st.rebuilding {
+		return opts.place(err)
+	}
+	// What a later process could not read again goes through a log.
+	if !connected || d.Kind == sql.TableObject || o.transient && st.pipeline.IsDurable() {
+		if o.Store = exec.NewStore(o.ID, d, o.options, retention); connected {
+			o.loader = newLoader(st.Engine, o)
+		}
+	}
+	return nil
+}
+
+// retention returns how long a stream or table keeps its rows, or 0 for no limit.
+func (o options) retention(of *object) int64 {
+	if of.Kind == sql.StreamObject && (of.Source == nil || of.transient) {
+		return o.duration("retention", defaultRetention, value.Millisecond)
+	}
+	if _, given := o.Lookup("retention"); given && of.Kind == sql.TableObject {
+		o.Refuse("retention", "A table keeps its rows until they are deleted.")
+	} else if given {
+		o.Refuse("retention", "The rows of this stream are kept by its source, not here.")
+	}
+	return 0
+}
+
+func checkNoMetadata(create *sql.CreateRelation) error {
+	for _, c := range create.Columns {
+		if c.Metadata != "" {
+			return sql.Errorf(sql.InvalidTableDefinition, "METADATA column %q needs a connector", c.Name.Name).At(c.Name.Pos)
+		}
+	}
+	return nil
+}
+
+// connect gives a stream or a table its source.
+func (st *statement) connect(o *object, conn connector.Connector, opts options) error {
+	if conn.NewSource == nil {
+		return sql.Errorf(sql.WrongObjectType, "connector %q cannot be read from", conn.Name).At(opts.posOf("connector"))
+	}
+	config := connector.SourceConfig{Name: o.Name, Metadata: map[int]string{}, TimeZone: st.Context.Zone.String(), Options: opts.Options}
+	var columns []planner.Column
+	for i, column := range o.definition.Supplied() {
+		if columns = append(columns, o.Columns[column]); o.definition.Rules[column].Metadata != "" {
+			config.Metadata[i] = o.definition.Rules[column].Metadata
+		}
+	}
+	config.Schema = Schema(columns)
+	src, err := conn.NewSource(config)
+	if err != nil && !st.rebuilding {
+		return opts.place(err)
+	} else if err != nil {
+		src = &absentSource{bounded: o.bounded, make: func() (connector.Source, error) { return conn.NewSource(config) }}
+	}
+	pipeline := st.pipeline
+	o.Source = source.New(o.definition, o.options, src, st.now, func(r operator.Report, marks []source.Mark) {
+		if o.transient {
+			marks = nil // the next process counts other records from 0
+		}
+		pipeline.ReportRecords(o.Object, o.Name, r, marks)
+	})
+	if !st.rebuilding {
+		o.bounded, o.transient = src.Bounded(), o.Source.Transient()
+	}
+	o.Bounded = o.bounded
+	return nil
+}

@@ -1,0 +1,160 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// sinkWriter carries a flow's output to a connector, behind the running steps.
+type sinkWriter struct {
+	pipeline *exec.Pipeline
+	connect  func(context.Context) (connector.Writer, error)
+	// writer is opened by CREATE or, after a restart, behind it.
+	writer connector.Writer
+	schema *arrow.Schema
+	// snapshot says to write the rows that there were when the sink was made.
+	snapshot bool
+	// committed is the step up to which the writer had all output before a restart.
+	committed uint64
+
+	// cancel and stopped are nil until it is started.
+	cancel   context.CancelFunc
+	stopped  chan struct{}
+	closeErr error
+}
+
+// open opens the writer, unless either context ends first.
+func (w *sinkWriter) open(ctx, life context.Context) (err error) {
+	opening, opened := context.WithCancel(ctx)
+	defer opened()
+	defer context.AfterFunc(life, opened)()
+	w.writer, err = w.connect(opening)
+	return err
+}
+
+func (w *sinkWriter) start(life context.Context, flow *exec.Flow) {
+	ctx, cancel := context.WithCancel(life)
+	w.cancel, w.stopped = cancel, make(chan struct{})
+	go func() {
+		defer close(w.stopped)
+		if err := w.run(ctx, flow.Outbox); !errors.Is(err, io.EOF) && ctx.Err() == nil {
+			w.pipeline.Abandon(flow, err)
+		}
+		w.closeErr = w.close()
+	}()
+}
+
+// attempt calls the connector, whose failures a restart may cure.
+func attempt(call func() error) error {
+	err := func() (err error) {
+		defer sql.RecoverAs(&err)
+		return call()
+	}()
+	if err == nil {
+		return nil
+	}
+	return exec.Interruption(sql.AsError(err, sql.IOError))
+}
+
+// run returns io.EOF once the flow has ended and all of its output is committed.
+func (w *sinkWriter) run(ctx context.Context, outbox *exec.Outbox) (err error) {
+	if w.writer == nil {
+		err = w.resume(ctx, outbox)
+	}
+	for err == nil {
+		err = w.transact(ctx, outbox)
+	}
+	return err
+}
+
+// resume opens the writer after a restart, and finds out how far it had come.
+func (w *sinkWriter) resume(ctx context.Context, outbox *exec.Outbox) error {
+	var marker uint64
+	err := attempt(func() (err error) {
+		if err = w.open(ctx, ctx); err != nil {
+			return err
+		}
+		if resumer, ok := w.writer.(connector.Resumer); ok {
+			marker, err = resumer.Committed(ctx)
+		}
+		return err
+	})
+	if err == nil {
+		w.committed, err = outbox.Committed(marker)
+	}
+	return err
+}
+
+// transact makes one commit, which covers the steps that came while the last was under
+// way.
+func (w *sinkWriter) transact(ctx context.Context, outbox *exec.Outbox) error {
+	const mostRows = 1 << 20
+	out, err := outbox.Next(ctx)
+	for rows := 0; err == nil; {
+		if err := attempt(func() error { return w.write(ctx, out) }); err != nil {
+			return err
+		}
+		if rows += vector.CountRows(out.Changes); out.Partial {
+			out, err = outbox.Next(ctx)
+			continue
+		}
+		if rows >= mostRows {
+			break
+		}
+		next, more, _ := outbox.Poll() // Next repeats the error
+		if !more {
+			break
+		}
+		out = next
+	}
+	if err != nil {
+		return err
+	}
+	if err := outbox.Sync(out); err != nil {
+		return exec.Interruption(err)
+	}
+	if out.Step > w.committed {
+		if err := attempt(func() error { return w.writer.Commit(ctx, out.Step) }); err != nil {
+			return err
+		}
+	}
+	outbox.Done(out)
+	return nil
+}
+
+func (w *sinkWriter) write(ctx context.Context, out exec.Output) error {
+	if out.Step <= w.committed || out.Snapshot && !w.snapshot {
+		return nil
+	}
+	for _, b := range out.Changes {
+		if err := w.writer.Write(ctx, connector.Changes{Batch: Record(w.schema, b), Weights: b.Weights}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *sinkWriter) close() (err error) {
+	defer sql.RecoverAs(&err)
+	if w.writer == nil {
+		return nil
+	}
+	return w.writer.Close()
+}
+
+func (w *sinkWriter) stop() error {
+	if w.stopped == nil {
+		return w.close()
+	}
+	w.cancel()
+	<-w.stopped
+	return w.closeErr
+}
