@@ -3,12 +3,15 @@ package streamsql
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/engine"
@@ -30,6 +33,7 @@ func configurations() map[string]engine.Config {
 		all[name+",salting=auto"] = engine.Config{Tuning: t}
 		all[name+",salting=off"] = engine.Config{Tuning: t, NoSalting: true}
 	}
+	all["spilling"] = engine.Config{Tuning: exec.Tuning{Workers: 2, StepRows: 500, VectorRows: 7, MinSample: 1}, SpillEvery: 1, FS: vfs.NewMem()}
 	return all
 }
 
@@ -54,7 +58,35 @@ func TestLogic(t *testing.T) {
 					}
 				})
 			}
+			for _, crashes := range []bool{false, true} {
+				t.Run(fmt.Sprint("restarts,crashes=", crashes), func(t *testing.T) {
+					t.Parallel()
+					runWithRestarts(t, path, records, crashes)
+				})
+			}
 		})
+	}
+}
+
+// runWithRestarts restarts the database after each record, each time with another number
+// of workers. Crashes come with checkpoints between steps.
+func runWithRestarts(t *testing.T, path string, records []logicRecord, crashes bool) {
+	r, config := rand.New(rand.NewPCG(1, 1)), engine.Config{}
+	if crashes {
+		config.SpillEvery = 3
+	}
+	db := openDurable(t, config)
+	for _, record := range records {
+		if err := record.check(t, db.DB); err != nil {
+			t.Errorf("%s:%d: %s\n%v", path, record.line, record.sql, err)
+		}
+		zone := db.session.Zone().String()
+		if db.config.Tuning = exec.DefaultTuning(1 + r.IntN(4)); crashes {
+			db.crash(r)
+		} else {
+			db.restart()
+		}
+		mustExec(t, db.DB, `SET TIME ZONE '`+zone+`'`)
 	}
 }
 

@@ -1,8 +1,6 @@
 package streamsql
 
 import (
-	"context"
-	"flag"
 	"fmt"
 	"maps"
 	"math"
@@ -14,105 +12,24 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/streamsql/streamsql/exec"
-	"github.com/streamsql/streamsql/internal/engine"
 )
-
-var seeds = flag.Int("seeds", 60, "how many seeds each property test tries")
-
-// eachSeed runs a test on engines that cut up their work at random.
-func eachSeed(t *testing.T, test func(t *testing.T, r *rand.Rand, db *DB)) {
-	n := *seeds
-	if testing.Short() {
-		n /= 4
-	}
-	for seed := range n {
-		t.Run(strconv.Itoa(seed), func(t *testing.T) {
-			t.Parallel()
-			r := rand.New(rand.NewPCG(uint64(seed), 1))
-			tuning := exec.Tuning{
-				Workers:    1 + r.IntN(5),
-				VectorRows: []int{1, 2, 7, 1024}[r.IntN(4)],
-				StepRows:   []int{0, 1, 3, 20}[r.IntN(4)],
-				MinSample:  []int{1, 1, 30}[r.IntN(3)],
-			}
-			test(t, r, openTest(t, engine.Config{Tuning: tuning, NoSalting: r.IntN(4) == 0}))
-		})
-	}
-}
-
-func expectSet(t *testing.T, db *DB, query string, want []string) {
-	t.Helper()
-	got := mustQuery(t, db, query)
-	slices.Sort(got)
-	if slices.Sort(want); !slices.Equal(got, want) {
-		t.Fatalf("%s\ngot:\n%s\nwant:\n%s", query, strings.Join(got, "\n"), strings.Join(want, "\n"))
-	}
-}
-
-// follower applies a subscription's changes to a copy of the answer.
-type follower struct {
-	sub  *Subscription
-	rows map[string]int
-}
-
-func follow(t *testing.T, db *DB, query string) *follower {
-	sub, err := db.Subscribe(t.Context(), query)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(sub.Close)
-	return &follower{sub, map[string]int{}}
-}
-
-// reach applies whole steps until the copy is the wanted answer.
-func (f *follower) reach(t *testing.T, want []string) {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	wanted := map[string]int{}
-	for _, row := range want {
-		wanted[row]++
-	}
-	for !maps.Equal(f.rows, wanted) {
-		changes, err := f.sub.Next(ctx)
-		if err != nil {
-			t.Fatalf("subscription has %v, want %v: %v", f.rows, wanted, err)
-		}
-		f.apply(t, changes.Deleted, -1)
-		f.apply(t, changes.Inserted, 1)
-	}
-}
-
-func (f *follower) apply(t *testing.T, rows *Rows, weight int) {
-	lines, err := rowsText(rows)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, row := range lines {
-		if f.rows[row] += weight; f.rows[row] < 0 {
-			t.Fatalf("subscription deleted %q, which it had not inserted", row)
-		} else if f.rows[row] == 0 {
-			delete(f.rows, row)
-		}
-	}
-}
 
 func TestViewsOverChangingTable(t *testing.T) {
 	const byKey = `SELECT k, ` + aggregatesSQL + ` FROM t GROUP BY k`
-	eachSeed(t, func(t *testing.T, r *rand.Rand, db *DB) {
+	eachSeed(t, func(t *testing.T, r *rand.Rand, s *subject) {
+		db := s.DB
 		mustExec(t, db, `
 			CREATE TABLE t (id INT PRIMARY KEY, k TEXT, v INT, f DOUBLE PRECISION);
 			CREATE VIEW by_key AS `+byKey+`;
 			CREATE VIEW overall AS SELECT `+aggregatesSQL+` FROM t WHERE k <> 'a';
 			CREATE VIEW sizes AS SELECT n, count(*) AS keys FROM by_key GROUP BY n HAVING n > 1;
 			CREATE VIEW pairs AS SELECT DISTINCT k, v FROM t`)
-		changes, table := follow(t, db, `SELECT * FROM by_key`), map[int]event{}
+		changes, table := s.follow(t, `SELECT * FROM by_key`), map[int]event{}
 		for round := range 25 {
 			for range 1 + r.IntN(3) {
 				mustExec(t, db, changeAtRandom(r, table))
 			}
+			s.disturb(t, r)
 			groups, others, pairs, sizes := map[string][]event{}, []event{}, map[string]bool{}, map[int]int{}
 			for _, e := range table {
 				groups[e.k], pairs[e.k+" "+intText(e.v)] = append(groups[e.k], e), true
@@ -234,7 +151,8 @@ func totalsBy(groups []windowGroup, bound func(windowGroup) int) (rows []string)
 }
 
 func TestWindowsOverDisorderedStream(t *testing.T) {
-	eachSeed(t, func(t *testing.T, r *rand.Rand, db *DB) {
+	eachSeed(t, func(t *testing.T, r *rand.Rand, s *subject) {
+		db := s.DB
 		w, p := randomWindowing(r), &partition{delay: r.IntN(8), now: -30, watermark: noWatermark}
 		t.Log(w.createView("w"))
 		mustExec(t, db, createStream(p.delay, "")+w.createView("w")+`
@@ -242,7 +160,7 @@ func TestWindowsOverDisorderedStream(t *testing.T) {
 			CREATE VIEW by_start AS SELECT window_start, sum(n) FROM w GROUP BY window_start;
 			CREATE VIEW stacked AS SELECT window_end, sum(n), min(n), count(DISTINCT n)
 				FROM HOP(w, window_start, INTERVAL '10 seconds', INTERVAL '30 seconds') GROUP BY window_end`)
-		changes := follow(t, db, `SELECT * FROM w`)
+		changes := s.follow(t, `SELECT * FROM w`)
 		for range 20 {
 			var rows []string
 			for range 1 + r.IntN(12) {
@@ -254,6 +172,7 @@ func TestWindowsOverDisorderedStream(t *testing.T) {
 				mustExec(t, db, `ALTER STREAM s ADVANCE WATERMARK TO $1`, timeText(to))
 				p.watermark = max(p.watermark, to)
 			}
+			s.disturb(t, r)
 			groups, late := w.groups(p.events, p.watermark)
 			expectSet(t, db, `SELECT * FROM w`, windowRows(groups))
 			expectRows(t, db, `SELECT late_rows FROM streamsql.views WHERE name = 'w'`, strconv.Itoa(late))
@@ -264,10 +183,12 @@ func TestWindowsOverDisorderedStream(t *testing.T) {
 		}
 		groups, _ := w.groups(p.events, p.watermark)
 		mustExec(t, db, w.createView("newcomer"))
+		s.disturb(t, r)
 		expectSet(t, db, `SELECT * FROM newcomer`, windowRows(groups))
 
 		// Sessions of other keys may still be open, so only now is all of it known.
 		mustExec(t, db, `ALTER STREAM s ADVANCE WATERMARK TO '1971-01-01'`)
+		s.disturb(t, r)
 		groups, _ = w.groups(p.events, math.MaxInt32)
 		expectSet(t, db, `SELECT * FROM w`, windowRows(groups))
 		expectSet(t, db, `SELECT * FROM by_end`, totalsBy(groups, func(g windowGroup) int { return g.end }))
@@ -299,7 +220,8 @@ func stackedRows(groups []windowGroup) (rows []string) {
 
 // Each file has a watermark of its own, so no race between them decides lateness.
 func TestWindowsOverFiles(t *testing.T) {
-	eachSeed(t, func(t *testing.T, r *rand.Rand, db *DB) {
+	eachSeed(t, func(t *testing.T, r *rand.Rand, s *subject) {
+		db := s.DB
 		w, delay, dir := randomWindowing(r), r.IntN(8), t.TempDir()
 		var events []event
 		for file := range 1 + r.IntN(4) {
@@ -315,6 +237,10 @@ func TestWindowsOverFiles(t *testing.T) {
 		}
 		with := fmt.Sprintf(`WITH (connector = 'file', path = '%s/*.csv', format = 'csv', null = 'NULL')`, filepath.ToSlash(dir))
 		mustExec(t, db, createStream(delay, with)+w.createView("w"))
+		for range 10 {
+			time.Sleep(time.Duration(r.IntN(2000)) * time.Microsecond)
+			s.disturb(t, r)
+		}
 		groups, late := w.groups(events, math.MaxInt32)
 		expectSet(t, db, `SELECT * FROM w`, windowRows(groups))
 		expectRows(t, db, `SELECT status, late_rows FROM streamsql.views`, fmt.Sprint("finished ", late))

@@ -65,7 +65,7 @@ func (c *cutter) cutInput() {
 	c.manifest.LastID, c.manifest.Clock = c.lastID.Load(), c.latestTime
 	for i, o := range c.checkpoint.objects {
 		saved := &c.manifest.Objects[i]
-		if *saved = (savedObject{ID: o.ID, Definition: o.Definition, Marks: o.allMarks()}); o.Store != nil {
+		if *saved = (savedObject{ID: o.ID, Definition: o.Definition, Marks: o.allMarks(), Queried: o.queried}); o.Store != nil {
 			saved.Store = c.cutStore(o.Store)
 		}
 	}

@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"bytes"
+
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/reject"
 	"github.com/streamsql/streamsql/exec/source"
@@ -24,6 +26,8 @@ const (
 	rejectsKind
 	// The clock at a restart.
 	restartKind
+	// The id of a source, and the bookmark at which a query of it stopped.
+	queriedKind
 )
 
 func beginRecord(kind int, fields ...int64) []byte {
@@ -66,6 +70,18 @@ func (r *reading) record(d source.Delivery) {
 		r.seq = p.lockAndRecord(beginRecord(receiptKind, int64(r.id), d.Now), d.Receipt)
 	case !p.IsDurable():
 		r.seq = p.lockAndRecord()
+	}
+}
+
+// recordQueried keeps how far a query has read a source, for its status after a restart.
+func (p *Pipeline) recordQueried(s *source.Source, bookmark []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, o := range p.objects {
+		if o.Source == s && !bytes.Equal(o.queried, bookmark) {
+			o.queried = bookmark
+			p.record(beginRecord(queriedKind, int64(o.ID)), bookmark)
+		}
 	}
 }
 

@@ -30,6 +30,7 @@ type savedObject struct {
 	ID         uint64
 	Definition []byte
 	Marks      []source.Mark
+	Queried    []byte
 	Store      *savedStore
 	Flow       *savedFlow
 }

@@ -23,9 +23,10 @@ type Object struct {
 	Source *source.Source
 	Flow   *Flow
 
-	// marks says which bad records of the Source have been reported. The pipeline's mutex
-	// guards it.
-	marks map[markSite]int64
+	// The pipeline's mutex guards these. Marks says which bad records of the Source have
+	// been reported, and queried is the bookmark at which the latest query of it stopped.
+	marks   map[markSite]int64
+	queried []byte
 }
 
 // The first ids are not those of objects.

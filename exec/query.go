@@ -190,6 +190,10 @@ func (q *Query) Operators() []operator.Stats { return q.flow.operators() }
 
 // Close stops reading.
 func (q *Query) Close() {
+	if in, ok := q.input.(*sourceInput); ok && q.pipeline.IsDurable() {
+		q.pipeline.recordQueried(q.config.Source, in.puller.Bookmark())
+		_ = q.pipeline.Sync() // its rejects; a failure is that of the next statement
+	}
 	q.input.close()
 	if q.memory.release(); q.config.OnClose != nil {
 		q.config.OnClose()

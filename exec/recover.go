@@ -46,10 +46,8 @@ func (p *Pipeline) recover(rebuild func(id uint64, definition []byte) (*Object, 
 		return err
 	}
 	p.seq, p.recovered = p.journal.Last(), p.journal.Last()
-	for _, o := range p.objects {
-		if o.Source != nil {
-			o.Source.Reported(o.allMarks())
-		}
+	if err := r.remindSources(); err != nil {
+		return err
 	}
 	p.markTimed()
 	if slices.ContainsFunc(p.objects, func(o *Object) bool { return o.Store != nil && o.Store.idles }) {
@@ -73,6 +71,7 @@ func (r *recovery) restart(now int64) {
 func (r *recovery) restore(m *manifest) error {
 	for i, saved := range m.Objects {
 		o := r.objects[i]
+		o.queried = saved.Queried
 		if o.mark(saved.Marks); saved.Store != nil {
 			if err := r.restoreStore(o.Store, saved.Store); err != nil {
 				return err
@@ -85,9 +84,7 @@ func (r *recovery) restore(m *manifest) error {
 		}
 	}
 	for _, saved := range m.Readings {
-		if err := r.restoreReading(saved); err != nil {
-			return err
-		}
+		r.restoreReading(saved)
 	}
 	for _, seq := range m.Stops {
 		r.stops[seq] = true
@@ -181,7 +178,7 @@ func (r *recovery) restoreInbox(f *Flow, saved *savedFlow) error {
 	return nil
 }
 
-func (r *recovery) restoreReading(saved savedReading) error {
+func (r *recovery) restoreReading(saved savedReading) {
 	restored := &reading{
 		pipeline: r.Pipeline, id: saved.ID, from: saved.Bookmark, receipts: saved.Receipts, checked: saved.Checked,
 		progress: saved.Progress, now: saved.Now, seq: saved.Seq,
@@ -193,11 +190,32 @@ func (r *recovery) restoreReading(saved savedReading) error {
 	if restored.done = saved.Progress.Ended || !restored.isWanted(); !restored.done {
 		r.readings, r.readingsByID[saved.ID] = append(r.readings, restored), restored
 	}
-	if saved.Bookmark == nil {
-		return nil
+}
+
+// remindSources tells each source what it has reported, and how far it was last read.
+func (r *recovery) remindSources() error {
+	latest := map[*source.Source][]byte{}
+	for _, o := range r.objects {
+		if o.Source != nil {
+			o.Source.Reported(o.allMarks())
+			latest[o.Source] = o.queried
+		}
+		if o.Source != nil && o.Store != nil {
+			latest[o.Source] = o.Store.bookmark
+		}
+		if f := o.Flow; f != nil && f.reading != nil && f.reading.from != nil {
+			latest[f.Source] = f.reading.from
+		}
 	}
-	_, err := restored.source.Recall(saved.Bookmark)
-	return err
+	for s, bookmark := range latest {
+		if bookmark == nil {
+			continue
+		}
+		if _, err := s.Recall(bookmark); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // replay takes a record of the journal. One for an object that is unknown came after
@@ -221,6 +239,10 @@ func (r *recovery) replay(seq uint64, record []byte) error {
 		}
 	case rejectsKind:
 		r.replayRejects(&d)
+	case queriedKind:
+		if o, bookmark := r.byID[uint64(d.Int())], d.Rest(); o != nil {
+			o.queried = slices.Clone(bookmark)
+		}
 	case restartKind:
 		now := d.Int()
 		r.latestTime = max(r.latestTime, now)

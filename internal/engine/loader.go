@@ -43,9 +43,6 @@ func (l *loader) start(life context.Context) {
 func (l *loader) run(ctx context.Context) error {
 	bookmark, ended, err := l.engine.pipeline.Loaded(l.table.Store)
 	if ended {
-		if bookmark != nil {
-			_, _ = l.table.Source.Recall(bookmark) // without it only its status is missing
-		}
 		return err
 	}
 	if l.table.transient {

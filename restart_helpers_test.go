@@ -1,0 +1,52 @@
+package streamsql
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/streamsql/streamsql/internal/engine"
+)
+
+// durable is a database on a file system in memory that can lose what was not synced.
+// Its DB stays the same pointer across restarts.
+type durable struct {
+	*DB
+	t      testing.TB
+	config engine.Config
+	fs     *vfs.MemFS
+}
+
+func openDurable(t testing.TB, config engine.Config) *durable {
+	t.Helper()
+	d := &durable{t: t, config: config, fs: vfs.NewCrashableMem()}
+	d.config.DataDir, d.config.FS = "data", d.fs
+	d.DB = openTest(t, d.config)
+	return d
+}
+
+// restart closes the database and opens it again.
+func (d *durable) restart() {
+	d.t.Helper()
+	d.reopen(d.fs)
+}
+
+// crash opens the database again with what was synced, and some of the rest.
+func (d *durable) crash(r *rand.Rand) {
+	d.t.Helper()
+	d.reopen(d.fs.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50 * r.IntN(3), RNG: r}))
+}
+
+func (d *durable) reopen(fs *vfs.MemFS) {
+	d.t.Helper()
+	if err := d.Close(); err != nil {
+		d.t.Fatal(err)
+	}
+	d.fs, d.config.FS = fs, fs
+	db, err := open(d.config)
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	*d.DB = *db
+}
