@@ -18,6 +18,9 @@ import (
 // only says where to look. Stale hints go together once no timer is as early.
 const timeWidth = 8
 
+// pageHints is how many of its hints a share reads at once.
+const pageHints = 1024
+
 func appendHint(hint []byte, time int64, key []byte) []byte {
 	return append(binary.BigEndian.AppendUint64(hint, uint64(time^math.MinInt64)), key...)
 }
@@ -76,9 +79,7 @@ func (t *Timers) decode(slot int32, d *wire.Decoder) {
 func (t *Tables) trimHints(all *edits, i int) {
 	var floor []byte
 	for _, b := range t.shares {
-		if time, ok := b.timers[i].nextInMemory(); ok {
-			floor = lower(floor, appendHint(nil, time, nil))
-		}
+		floor = lower(floor, b.timers[i].floorInMemory())
 		if _, isCold := b.timers[i].horizon(); isCold {
 			floor = lower(floor, b.timers[i].cursor)
 		}
@@ -88,6 +89,26 @@ func (t *Tables) trimHints(all *edits, i int) {
 		all.deleteRange(hints.part, hints.floor, floor)
 	}
 	hints.floor = floor
+}
+
+// floorInMemory returns a bound at or below the hints of the timers in memory, or nil
+// if there are none. It is exact if the earliest are few, as they are while a cold window
+// closes, so that a restart does not read the hints of the closed part again.
+func (t *Timers) floorInMemory() (floor []byte) {
+	time, ok := t.nextInMemory()
+	if !ok {
+		return nil
+	}
+	visits := 0
+	for slot := range t.queue.earliest(time) {
+		if visits++; visits > 2*pageHints {
+			return appendHint(nil, time, nil)
+		}
+		if key := t.backing.table.Key(slot); t.waitsFor(slot, time) && (floor == nil || bytes.Compare(key, floor[timeWidth:]) < 0) {
+			floor = appendHint(floor[:0], time, key)
+		}
+	}
+	return floor
 }
 
 // horizon returns a time before which none of the share's cold entries is due, or false
@@ -102,7 +123,6 @@ func (t *Timers) horizon() (time int64, isCold bool) {
 
 // readHints moves the cursor over a page of the share's hints, and loads their entries.
 func (t *Timers) readHints() {
-	const pageHints = 1024
 	b, set, from := t.backing, t.backing.tables.set, t.cursor
 	keys, page := vector.MakeBytes(0, 0), min(pageHints, t.allowance())
 	t.cursor = nil

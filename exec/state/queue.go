@@ -1,5 +1,10 @@
 package state
 
+import (
+	"iter"
+	"slices"
+)
+
 // queue gives out slots in the order of their times. Slots that are pushed one after
 // another for the same time form a batch, which takes one place in the heap. A window's
 // groups mostly do.
@@ -40,6 +45,22 @@ func (q *queue) first() *batch {
 		return &q.heap[0]
 	}
 	return nil
+}
+
+// earliest yields the slots that have the time of the first batch, in no order.
+func (q *queue) earliest(time int64) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		visit := func(b batch) bool {
+			return b.time != time || !slices.ContainsFunc(q.slots[b.from:b.to], func(slot int32) bool { return !yield(slot) })
+		}
+		var descend func(at int) bool
+		descend = func(at int) bool {
+			return at >= len(q.heap) || q.heap[at].time != time || visit(q.heap[at]) && descend(2*at+1) && descend(2*at+2)
+		}
+		if visit(q.latest) {
+			descend(0)
+		}
+	}
 }
 
 // skip removes n slots from the batch that first returned.

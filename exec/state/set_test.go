@@ -114,12 +114,14 @@ func TestEvictReleasesMemoryAndReadsLazily(t *testing.T) {
 	}
 }
 
-func TestClosingBetweenEvictionsIsBoundedAndLinear(t *testing.T) {
+func TestClosingBetweenEvictionsAndRestartsIsBoundedAndLinear(t *testing.T) {
 	const n = 20_000
 	f, visits := filled(t, n), int64(0)
 	f.StepEntries = 1500
-	for f.Usage().Rows > 0 {
-		f.Evict()
+	for step := 0; f.Usage().Rows > 0; step++ {
+		if f.Evict(); step%2 == 1 {
+			f = f.restart(2)
+		}
 		for _, s := range f.shares {
 			s.Delete(s.timers[0].Due(100))
 		}
@@ -130,7 +132,7 @@ func TestClosingBetweenEvictionsIsBoundedAndLinear(t *testing.T) {
 		f.checkpoint()
 	}
 	// Both workers pass each hint, and one gets its entry.
-	if visits > 4*n || f.store.Len() > 0 {
+	if visits > 5*n || f.store.Len() > 0 {
 		t.Errorf("%d keys were visited for %d entries, and %d are left", visits, n, f.store.Len())
 	}
 }
