@@ -48,10 +48,10 @@ type session struct {
 	shown bool
 }
 
-// member is a time in one of a group's sessions.
+// member is a session of the group in a slot.
 type member struct {
 	group int32
-	time  int64
+	listing
 }
 
 func newSessionShare(e emitter, groups, sessions *state.Table) *sessionShare {
@@ -76,40 +76,39 @@ func (s *sessionShare) settle(w *operator.Worker) {
 	buckets := s.arrived.All()
 	joined, merged := s.joinAll(buckets)
 
-	// One Open finds where each bucket goes, where each merged session goes, and those.
-	n := len(joined) + len(merged)
-	keys, spans := vector.MakeBytes(n+len(merged), 3*vector.IntKeyWidth*n), make([]window.Span, n)
-	for i, m := range append(joined, merged...) {
+	// A bucket goes to the session that it joined, even if that is merged in turn.
+	heirs := slices.Clone(merged)
+	for i, m := range merged {
 		list := s.lists.Get(m.group)
-		holder := list[find(list, m.time)]
-		spans[i] = holder.Span
-		s.appendSessionKey(&keys, m.group, holder.id)
+		heirs[i].listing = list[find(list, m.id)]
 	}
-	for _, m := range merged {
-		s.appendSessionKey(&keys, m.group, m.time)
-	}
-	slots, _ := openAll(s.sessions.Table, keys)
-	targets, heirs, gone := slots[:len(buckets)], slots[len(buckets):n], slots[n:]
+	slots := s.openSessions(append(append(joined, merged...), heirs...))
+	targets, rest := slots[:len(joined)], slots[len(joined):]
+	gone := rest[:len(merged)]
 
 	s.setShown(w, slots, false)
-	s.sessions.merge(heirs, s.sessions, gone, 1)
 	s.sessions.merge(targets, s.arrived, buckets, 1)
+	s.sessions.merge(rest[len(merged):], s.sessions, gone, 1)
 	for i, slot := range targets {
-		s.details.Values[slot].Span = spans[i]
-		s.starts.Set(slot, spans[i].First)
-		if time, ok := s.ends.At(slot); !ok || time > spans[i].Last+s.gap {
-			s.ends.Set(slot, spans[i].Last+s.gap)
+		span := joined[i].Span // the last for each slot is the whole
+		s.details.Values[slot].Span = span
+		s.starts.Set(slot, span.First)
+		if time, ok := s.ends.At(slot); !ok || time > span.Last+s.gap {
+			s.ends.Set(slot, span.Last+s.gap)
 		}
+	}
+	if s.Emit == planner.EmitUpdates {
+		for _, slot := range gone {
+			s.details.Values[slot].shown = true // so that it never is
+		}
+		s.setShown(w, targets, true)
 	}
 	s.sessions.Delete(gone)
 	s.arrived.Clear()
-	if s.Emit == planner.EmitUpdates {
-		s.setShown(w, targets, true)
-	}
 }
 
-// joinAll enters buckets in the lists. It returns a time in each bucket, and the ids of
-// the sessions that have become part of others.
+// joinAll enters buckets in the lists. It returns the session that each bucket made or
+// joined, as it was then, and those that have become part of others.
 func (s *sessionShare) joinAll(buckets []int32) (joined, merged []member) {
 	keys := vector.MakeBytes(len(buckets), 0)
 	for _, bucket := range buckets {
@@ -120,15 +119,14 @@ func (s *sessionShare) joinAll(buckets []int32) (joined, merged []member) {
 	lasts, _ := s.arrived.calls[len(s.Calls)+1].Result(buckets)
 	joined = make([]member, len(buckets))
 	for i, first := range firsts.Ints() {
-		joined[i] = member{owners[i], first}
-		merged = s.join(merged, owners[i], window.Span{First: first, Last: lasts.Ints()[i]})
+		joined[i], merged = s.join(merged, owners[i], window.Span{First: first, Last: lasts.Ints()[i]})
 	}
 	return joined, merged
 }
 
 // join makes one listing of a span and those of a group that it touches. The first of
 // them keeps its id, and the others are added to merged.
-func (s *sessionShare) join(merged []member, group int32, span window.Span) []member {
+func (s *sessionShare) join(merged []member, group int32, span window.Span) (member, []member) {
 	list := s.lists.Get(group)
 	n := len(list)
 	from, to := span.Touching(s.gap, n, func(i int) window.Span { return list[i].Span })
@@ -136,14 +134,14 @@ func (s *sessionShare) join(merged []member, group int32, span window.Span) []me
 	if from < to {
 		whole = listing{span.Union(list[from].Span).Union(list[to-1].Span), list[from].id}
 		for _, old := range list[from+1 : to] {
-			merged = append(merged, member{group, old.id})
+			merged = append(merged, member{group, old})
 		}
 	}
 	list = s.lists.Resize(group, max(n, n+1-(to-from)))
 	copy(list[from+1:], list[to:n])
 	list[from] = whole
 	s.lists.Resize(group, n+1-(to-from))
-	return merged
+	return member{group, whole}, merged
 }
 
 // find returns the place of the listing that holds a time.
@@ -151,9 +149,14 @@ func find(list []listing, time int64) int {
 	return sort.Search(len(list), func(i int) bool { return list[i].Last >= time })
 }
 
-func (s *sessionShare) appendSessionKey(keys *vector.Bytes, group int32, id int64) {
-	keys.Data = vector.AppendIntKey(append(keys.Data, s.groups.Key(group)...), id)
-	keys.EndRow()
+func (s *sessionShare) openSessions(members []member) []int32 {
+	keys := vector.MakeBytes(len(members), 3*vector.IntKeyWidth*len(members))
+	for _, m := range members {
+		keys.Data = vector.AppendIntKey(append(keys.Data, s.groups.Key(m.group)...), m.id)
+		keys.EndRow()
+	}
+	slots, _ := openAll(s.sessions.Table, keys)
+	return slots
 }
 
 // setShown inserts or retracts those of the sessions that are not yet as they should be.
