@@ -71,11 +71,12 @@ func (q *queue) skip(first *batch, n int) {
 }
 
 func (q *queue) pushBatch(b batch) {
-	at, heap := len(q.heap), append(q.heap, b)
+	q.heap = append(q.heap, b)
+	at, heap := len(q.heap)-1, q.heap
 	for ; at > 0 && heap[(at-1)/2].time > b.time; at = (at - 1) / 2 {
 		heap[at] = heap[(at-1)/2]
 	}
-	heap[at], q.heap = b, heap
+	heap[at] = b
 }
 
 func (q *queue) popBatch() {
