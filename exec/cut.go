@@ -109,7 +109,7 @@ func (c *cutter) cutFlow(f *Flow) *savedFlow {
 	saved := &savedFlow{
 		Attached: f.attached, CatchingUp: f.catchingUp, Published: f.published, Ended: f.ended,
 		Midway: f.held != nil, Unfinished: f.unfinished, Failure: encodeFailure(f.err), Skip: f.skip,
-		Received: savedDelivery{Progress: f.inbox.progress, Seq: f.inbox.seq}, Taken: f.taken.save(),
+		Received: f.inbox.progress, Taken: f.taken.save(),
 		RowsIn: f.rowsIn, LateRows: f.lateRows,
 	}
 	c.add(f.leftovers...)

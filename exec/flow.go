@@ -241,7 +241,7 @@ func (f *Flow) stepOn() int {
 	}
 	f.taken = delivery{
 		progress: last.progress, err: last.err, joining: last.joining,
-		seq: last.seq, extent: last.extent, now: max(f.taken.now, millisecond(last.now)),
+		seq: max(f.taken.seq, last.seq), extent: last.extent, now: max(f.taken.now, millisecond(last.now)),
 	}
 	f.step(input)
 	return vector.CountRows(input)

@@ -63,15 +63,14 @@ func sizeOf(batches []*vector.Batch) (bytes int) {
 type inbox struct {
 	deliveries  []delivery
 	rows, bytes int
-	// progress and seq are those of the last delivery to be added.
+	// progress is that of the last delivery to be added.
 	progress operator.Progress
-	seq      uint64
 }
 
 func (in *inbox) isEmpty() bool { return len(in.deliveries) == 0 }
 
 func (in *inbox) add(d delivery) {
-	in.deliveries, in.progress, in.seq = append(in.deliveries, d), d.progress, d.seq
+	in.deliveries, in.progress = append(in.deliveries, d), d.progress
 	in.recount(&in.deliveries[len(in.deliveries)-1], 0, 0)
 }
 

@@ -57,8 +57,9 @@ type savedFlow struct {
 	Failure            []byte
 	Skip               int
 	Inbox              []savedDelivery
-	// Received has the progress and number of the last delivery to the inbox.
-	Received, Taken  savedDelivery
+	// Received is the progress of the last delivery to the inbox.
+	Received         operator.Progress
+	Taken            savedDelivery
 	Outbox           *savedOutbox
 	RowsIn, LateRows int64
 }

@@ -93,16 +93,18 @@ func (p *Pipeline) Subscribe(ctx context.Context, f *Flow) error {
 func (p *Pipeline) add(f *Flow) {
 	p.flows = append(p.flows, f)
 	p.markTimed()
-	at := delivery{seq: p.seq, now: p.readClock()}
+	// A marker has no record, so it brings the flows that it passes no number and no time.
+	at, marker := delivery{seq: p.seq}, delivery{joining: f}
+	f.taken.now = millisecond(p.readClock())
 	switch root := f.root(); {
 	case root != f && root.Store != nil:
-		at.joining, at.progress, at.arrived = f, root.Store.progress, time.Now()
-		p.enqueue(root.Store, at)
+		marker.progress, marker.arrived = root.Store.progress, time.Now()
+		p.enqueue(root.Store, marker)
 	case root != f:
-		// This may have to pass through flows that have stopped, which lock.
-		at.joining, at.progress, at.seq = f, root.inbox.progress, root.inbox.seq
+		// It may have to pass through flows that have stopped, which lock.
+		marker.progress = root.inbox.progress
 		p.mu.Unlock()
-		root.receive(at)
+		root.receive(marker)
 		p.mu.Lock()
 	case f.Store != nil:
 		f.attachLocked(at)

@@ -171,7 +171,7 @@ func (r *reading) replay(s *stepState) {
 
 func (r *reading) deliver(d source.Delivery, arrived time.Time, s *stepState) {
 	d.Err = Interruption(d.Err)
-	if d.Err == nil || d.Rows > 0 {
+	if d.Err == nil || d.Rows > 0 || d.Receipt != nil {
 		r.progress, r.now = d.Progress, d.Now
 	}
 	for _, f := range r.flows {

@@ -174,7 +174,7 @@ func (r *recovery) restoreInbox(f *Flow, saved *savedFlow) error {
 		}
 		f.inbox.add(d)
 	}
-	f.inbox.progress, f.inbox.seq = saved.Received.Progress, saved.Received.Seq
+	f.inbox.progress = saved.Received
 	return nil
 }
 
