@@ -53,8 +53,10 @@ type ledger struct {
 	mu    sync.Mutex
 	rows  map[string]map[string]int64
 	steps map[string]uint64
-	// refuse, if set, can fail a commit before it has its effect, or after.
-	refuse func(done bool) error
+	// refuse, if set, is asked before a commit has its effect and after, and can fail it.
+	refuse func() error
+	// gate, if not nil, holds up every write until it is closed.
+	gate chan struct{}
 }
 
 func newLedger() *ledger {
@@ -100,7 +102,14 @@ func (w *ledgerWriter) Committed(context.Context) (uint64, error) {
 	return w.steps[w.config.ID], nil
 }
 
-func (w *ledgerWriter) Write(_ context.Context, c connector.Changes) error {
+func (w *ledgerWriter) Write(ctx context.Context, c connector.Changes) error {
+	if w.gate != nil {
+		select {
+		case <-w.gate:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 	for row := range int(c.Batch.NumRows()) {
 		var values []string
 		for _, column := range c.Batch.Columns() {
@@ -121,7 +130,7 @@ func (w *ledgerWriter) Commit(_ context.Context, step uint64) error {
 	if last := w.steps[w.config.ID]; step <= last {
 		panic(fmt.Sprintf("step %d follows step %d", step, last))
 	}
-	if err := w.refused(false); err != nil {
+	if err := w.refused(); err != nil {
 		return err
 	}
 	for row, n := range w.rows[w.config.Name] {
@@ -129,12 +138,12 @@ func (w *ledgerWriter) Commit(_ context.Context, step uint64) error {
 	}
 	maps.DeleteFunc(w.pending, func(_ string, n int64) bool { return n == 0 })
 	w.rows[w.config.Name], w.steps[w.config.ID], w.pending = w.pending, step, map[string]int64{}
-	return w.refused(true)
+	return w.refused()
 }
 
-func (l *ledger) refused(done bool) error {
+func (l *ledger) refused() error {
 	if l.refuse == nil {
 		return nil
 	}
-	return l.refuse(done)
+	return l.refuse()
 }

@@ -117,7 +117,7 @@ func (c *crashRun) config(fs vfs.FS) engine.Config {
 // lose ends a database as a crash would, once its sinks can commit no more.
 func (c *crashRun) lose(db *DB) {
 	c.ledger.mu.Lock()
-	c.ledger.refuse = func(bool) error { return errors.New("the machine has stopped") }
+	c.ledger.refuse = func() error { return errors.New("the machine has stopped") }
 	c.ledger.mu.Unlock()
 	c.fs = c.fs.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50 * c.r.IntN(3), RNG: c.r})
 	if db != nil {
@@ -130,7 +130,7 @@ func (c *crashRun) lose(db *DB) {
 func (c *crashRun) runUntilFault() {
 	f := newFault(c.r.Int64N(1<<c.r.IntN(11)), c.r.IntN(4) == 0, c.r.IntN(2) == 0)
 	if luck := rand.New(rand.NewPCG(c.r.Uint64(), 0)); c.r.IntN(3) == 0 {
-		c.ledger.refuse = func(bool) error { return []error{errors.New("no answer"), nil}[min(1, luck.IntN(20))] }
+		c.ledger.refuse = func() error { return []error{errors.New("no answer"), nil}[min(1, luck.IntN(20))] }
 	}
 	db, err := open(c.config(errorfs.Wrap(c.fs, f)))
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/engine"
 )
@@ -81,5 +82,15 @@ func expectRows(t testing.TB, db *DB, query string, want ...string) {
 	t.Helper()
 	if got := mustQuery(t, db, query); strings.Join(got, "\n") != strings.Join(want, "\n") {
 		t.Errorf("%s\ngot:  %q\nwant: %q", query, got, want)
+	}
+}
+
+// eventually waits for a condition that some other goroutine brings about.
+func eventually(t testing.TB, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("it has not happened")
+		}
 	}
 }
