@@ -55,7 +55,9 @@ func (f *Folder) pebbleOptions(cacheBytes int64) *pebble.Options {
 		BlockSize:      4 << 10,
 		IndexBlockSize: 256 << 10, // one level of index for a whole table
 		FilterPolicy:   bloom.FilterPolicy(10),
-		Compression:    func() *sstable.CompressionProfile { return sstable.SnappyCompression },
+		// Snappy saves a fifth of the disk on small values, but adds about 40% to the time of
+		// writes and of lookups.
+		Compression: func() *sstable.CompressionProfile { return sstable.NoCompression },
 	}
 	for i := range o.TargetFileSizes {
 		o.TargetFileSizes[i] = tableBytes

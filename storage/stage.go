@@ -129,7 +129,11 @@ func (s *stage) flushHeld(put func(kind pebble.InternalKeyKind, key, value []byt
 
 func (s *stage) putOwn(kind pebble.InternalKeyKind, key, value []byte) {
 	if n := len(s.own); n == 0 || s.own[n-1].bytes >= tableBytes {
-		t := s.create()
+		options := s.folder.tableOptions
+		if len(value) >= options.BlockSize {
+			options.Compression = sstable.SnappyCompression // such values are scanned, and seldom rewritten
+		}
+		t := s.create(options)
 		t.first = bytes.Clone(key)
 		s.own = append(s.own, t)
 	}
@@ -142,7 +146,7 @@ func (s *stage) putShared(kind pebble.InternalKeyKind, key, value []byte) {
 
 func (s *stage) sharedTable() *table {
 	if s.shared == nil {
-		s.shared = s.create()
+		s.shared = s.create(s.folder.tableOptions)
 	}
 	return s.shared
 }
@@ -183,7 +187,7 @@ func (s *stage) end(deleted []span) error {
 	return s.err
 }
 
-func (s *stage) create() *table {
+func (s *stage) create(options sstable.WriterOptions) *table {
 	if s.err != nil {
 		return &table{}
 	}
@@ -196,7 +200,7 @@ func (s *stage) create() *table {
 	s.paths = append(s.paths, path)
 	// Writing back as it goes keeps the final sync from holding up the journal's.
 	file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: 1 << 20})
-	return &table{w: sstable.NewWriter(objstorageprovider.NewFileWritable(file), s.folder.tableOptions)}
+	return &table{w: sstable.NewWriter(objstorageprovider.NewFileWritable(file), options)}
 }
 
 func (s *stage) write(t *table, kind pebble.InternalKeyKind, key, value []byte) {
