@@ -100,7 +100,7 @@ func (j *Journal) Cut() uint64 {
 // addEntry begins an entry, and returns its frame with room for n more bytes.
 func (j *Journal) addEntry(tag uint64, n int) *frame {
 	if len(j.pending) == 0 || j.pending[len(j.pending)-1].endsInCut {
-		data := append(j.spare[:0], make([]byte, frameHeaderLen)...)
+		data := slices.Grow(j.spare[:0], frameHeaderLen)[:frameHeaderLen]
 		j.pending, j.spare = append(j.pending, frame{first: j.last.Load() + 1, data: data}), nil
 	}
 	f := &j.pending[len(j.pending)-1]
@@ -109,7 +109,7 @@ func (j *Journal) addEntry(tag uint64, n int) *frame {
 	return f
 }
 
-// Last returns the number that Append or Cut gave last, also before Open.
+// Last returns the latest number in use, whether it was recovered or given since.
 func (j *Journal) Last() uint64 { return j.last.Load() }
 
 // Size returns the bytes of the records appended or replayed since the last Cut.
