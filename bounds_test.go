@@ -87,7 +87,9 @@ func TestRetentionWaitsForAHistoryThatIsBeingRead(t *testing.T) {
 	mustExec(t, db.DB, `CREATE SINK slow FROM s WITH (connector = 'ledger')`)
 	clock.advance(2 * time.Hour)
 	mustExec(t, db.DB, `CHECKPOINT`)
-	db.crash(rand.New(rand.NewPCG(1, 1)))
+	crashed := db.fs.CrashClone(vfs.CrashCloneCfg{})
+	mustExec(t, db.DB, `DROP SINK slow`) // or Close would wait for it
+	db.reopen(crashed)
 	expectRows(t, db.DB, `SELECT pinned_by FROM streamsql.storage WHERE name = 's'`, "slow")
 
 	close(gate)

@@ -29,6 +29,9 @@ func openDurable(t testing.TB, config engine.Config) *durable {
 // restart closes the database and opens it again.
 func (d *durable) restart() {
 	d.t.Helper()
+	if err := d.Close(); err != nil {
+		d.t.Fatal(err)
+	}
 	d.reopen(d.fs)
 }
 
@@ -40,9 +43,7 @@ func (d *durable) crash(r *rand.Rand) {
 
 func (d *durable) reopen(fs *vfs.MemFS) {
 	d.t.Helper()
-	if err := d.Close(); err != nil {
-		d.t.Fatal(err)
-	}
+	_ = d.Close() // after a crash nobody would see it
 	d.fs, d.config.FS = fs, fs
 	db, err := open(d.config)
 	if err != nil {

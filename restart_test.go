@@ -50,6 +50,7 @@ func TestSinkAheadOfARestoredBackupFails(t *testing.T) {
 		expectMessage(t, err, "55000", "its target has step")
 		mustExec(t, db.DB, `CHECKPOINT`)
 	}
+	mustExec(t, db.DB, `DROP SINK out`)
 }
 
 func TestSourceThatIsMissingOrChangedAtARestart(t *testing.T) {

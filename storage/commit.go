@@ -143,6 +143,9 @@ func (f *Folder) stageChanges(s *stage, changes []change) ([]garbage, error) {
 		if len(deleted) > 0 {
 			left = append(left, f.measureGarbage(deleted))
 		}
+		if s.tombstones >= minTombstones {
+			left = append(left, f.measureTombstones(s.buried, s.tombstones))
+		}
 	}
 	return left, s.closeShared()
 }

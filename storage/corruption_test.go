@@ -59,11 +59,7 @@ func TestFlippedByte(t *testing.T) {
 			if err == nil {
 				continue // nothing depends on that byte
 			}
-			named := name
-			if !strings.HasSuffix(name, tableSuffix) && strings.HasPrefix(name, "data/state") {
-				named = "data/state"
-			}
-			if !isCorruption(err) || !strings.Contains(err.Error(), named) {
+			if !isCorruption(err) || !strings.Contains(err.Error(), name) {
 				t.Errorf("%s at %d: %v", name, offset, err)
 			}
 		}

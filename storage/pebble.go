@@ -7,12 +7,14 @@ import (
 	"io/fs"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 const (
@@ -104,7 +106,26 @@ func (f *Folder) openError(dir string, err error) error {
 	if _, ok := errors.AsType[*fs.PathError](err); ok && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return &CorruptionError{File: dir, Err: err}
+	return &CorruptionError{File: suspect(f.fs, dir, err.Error()), Err: err}
+}
+
+// suspect returns the file of the Pebble in dir that has kept it from opening: the one
+// that the message names, or else either of the two that describe the others.
+func suspect(fsys vfs.FS, dir, message string) string {
+	names, _ := fsys.List(dir) // without them the folder is named
+	slices.Sort(names)
+	latest := map[string]string{}
+	for _, name := range names {
+		kind, _, numbered := strings.Cut(name, "-")
+		if numbered && strings.Contains(message, name) {
+			return fsys.PathJoin(dir, name)
+		}
+		latest[kind] = fsys.PathJoin(dir, name)
+	}
+	if latest["MANIFEST"] == "" || latest["OPTIONS"] == "" {
+		return dir
+	}
+	return latest["MANIFEST"] + " or " + latest["OPTIONS"]
 }
 
 // readError translates an error of reading tables.

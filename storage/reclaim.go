@@ -21,17 +21,20 @@ const (
 	tombstoneBytes = 32 << 10
 	// storedGarbageBytes is the size from which garbage is remembered across a restart.
 	storedGarbageBytes = 256 << 10
+	// minTombstones is how many keys a section must delete for them to count as garbage.
+	// Fewer are left to the compactions that later writes bring.
+	minTombstones = 256
 )
 
-// garbage is what range deletions have made dead in one space or dropped object.
+// garbage is what deletions have made dead in one space or dropped object.
 type garbage struct {
-	span              // around all the ranges
+	span              // around all of it
 	bytes      int64  // an estimate
 	commits    int64  // that added to it
 	generation uint64 // of the first snapshot that cannot see it
 }
 
-// reclaimer compacts deleted ranges. Pebble by itself leaves a tombstone in L0 until
+// reclaimer compacts what was deleted. Pebble by itself leaves a tombstone in L0 until
 // more is written on top of it, which may be never.
 type reclaimer struct {
 	wake signal
@@ -89,6 +92,17 @@ func (f *Folder) measureGarbage(spans []span) garbage {
 		g.bytes += int64(stride) * f.spanBytes(spans[i])
 	}
 	return g
+}
+
+// measureTombstones estimates what deleting n keys of a span makes dead: the keys, at the
+// mean size of those in the tables there, and about as much again for the tombstones.
+func (f *Folder) measureTombstones(s span, n int64) garbage {
+	levels, _ := f.db.SSTables(pebble.WithKeyRangeFilter(s.from, s.to), pebble.WithProperties()) // without them it counts as none
+	var size, keys uint64
+	for _, t := range slices.Concat(levels...) {
+		size, keys = size+t.Size, keys+t.Properties.NumEntries
+	}
+	return garbage{span: s, bytes: 2 * n * int64(size/max(keys, 1))}
 }
 
 // ripeGarbage returns the front of the queue that no snapshot can see.

@@ -68,8 +68,8 @@ func (j *Journal) check(cut uint64) (end segmentEnd, err error) {
 	live := j.segments[j.covered(cut):]
 	if first := live[0].first; first > cut+1 {
 		return end, corruptf(j.fs.PathDir(j.dir),
-			"the checkpoint ends at record %d, but the journal begins with %s: either a segment is lost, or the MANIFEST in %s is damaged",
-			cut, j.path(first), j.fs.PathJoin(j.fs.PathDir(j.dir), stateName))
+			"the checkpoint ends at record %d, but the journal begins with %s: either a segment is lost, or %s is damaged",
+			cut, j.path(first), suspect(j.fs, j.fs.PathJoin(j.fs.PathDir(j.dir), stateName), ""))
 	}
 	for i, s := range live {
 		if end, err = readSegment(j.fs, j.path(s.first), s.first, nil); err != nil {

@@ -47,6 +47,9 @@ type stage struct {
 	arena   []byte // the keys and values of held
 	own     []*table
 	deleted []span
+	// tombstones counts the keys that are deleted one by one, all of which are in buried.
+	tombstones int64
+	buried     span
 }
 
 // entry is a write whose key and value follow those of the entry before in the arena.
@@ -64,6 +67,7 @@ type table struct {
 func (s *stage) begin(space Space) {
 	s.space, s.key, s.hasKey = space, space.key(nil), false
 	s.held, s.arena, s.added, s.own, s.deleted = s.held[:0], s.arena[:0], additions{}, nil, nil
+	s.tombstones, s.buried = 0, span{}
 }
 
 func (s *stage) Set(key, value []byte) {
@@ -105,6 +109,12 @@ func (s *stage) advance(key []byte, counts bool) bool {
 
 // put writes a key that has the space's prefix.
 func (s *stage) put(kind pebble.InternalKeyKind, key, value []byte) {
+	if kind == pebble.InternalKeyKindDelete {
+		if s.tombstones++; s.tombstones == 1 {
+			s.buried.from = bytes.Clone(key)
+		}
+		s.buried.to = append(append(s.buried.to[:0], key...), 0)
+	}
 	if !s.isLarge() {
 		if len(s.arena)+len(key)+len(value) < largeSectionBytes {
 			s.held = append(s.held, entry{kind, len(key), len(value)})
