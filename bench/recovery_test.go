@@ -86,7 +86,7 @@ func BenchmarkRecovery(b *testing.B) {
 		cmd.Env, cmd.Stderr = append(os.Environ(), loadVariable+"="+dir), os.Stderr
 		acknowledged := bufio.NewScanner(must(cmd.StdoutPipe()))
 		must(0, cmd.Start())
-		time.AfterFunc(3*time.Second+rand.N(20*time.Second), func() { must(0, cmd.Process.Kill()) })
+		time.AfterFunc(3*time.Second+rand.N(12*time.Second), func() { must(0, cmd.Process.Kill()) })
 		for acknowledged.Scan() {
 			count++
 		}

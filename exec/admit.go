@@ -47,7 +47,7 @@ func (p *Pipeline) dequeue(s *Store, n int) bool {
 	defer p.mu.Unlock()
 	q := &s.queue
 	for _, c := range q.commits[:n] {
-		q.bytes -= c.bytes
+		q.rows, q.bytes = q.rows-c.rows, q.bytes-c.bytes
 	}
 	clear(q.commits[:n])
 	if q.commits = q.commits[n:]; len(q.commits) == 0 {

@@ -28,7 +28,9 @@ type checkpoints struct {
 	// expired says that retention has freed what is still on disk.
 	expired atomic.Bool
 
-	tidied time.Time
+	// entries is how many the state had at the latest cut.
+	entries int64
+	tidied  time.Time
 }
 
 // checkpoint is one that has been cut.
@@ -38,34 +40,41 @@ type checkpoint struct {
 	evicts bool
 	// copied is the memory that its sections hold.
 	copied int64
-	done   chan error
+	// load is what had built up before its cut.
+	load float64
+	done chan error
 }
 
-// What starts a checkpoint. If twice as much has built up while one is being written,
-// steps wait for it. So a restart has a few seconds of replay at most.
+// What may build up since the latest checkpoint that is committed. Half of it starts
+// the next, and at all of it steps wait for that one.
 const (
-	maxReplayTime   = 1500 * time.Millisecond
-	maxJournalBytes = 64 << 20
+	// maxRestartTime covers reading state back and replaying, but leaves minReplayTime for
+	// the second however large the state is.
+	maxRestartTime  = 3 * time.Second
+	minReplayTime   = time.Second
+	maxJournalBytes = 128 << 20
 	// maxChanged keeps the pause for a cut short.
-	maxChanged = 2 << 20
-	// maxAge is for the sake of disk space, when there is little input.
-	maxAge = 10 * time.Second
+	maxChanged = 4 << 20
 
-	// What a replay needs to decode a row, and to fetch an entry of state.
+	// What a restart needs to decode a row, and to read back an entry of state.
 	decodingTime = 100 * time.Nanosecond
-	fetchingTime = 2 * time.Microsecond
+	loadingTime  = 200 * time.Nanosecond
+)
 
+const (
+	// maxAge starts a checkpoint when there is little input, for the sake of disk space.
+	maxAge          = 10 * time.Second
 	tidyingInterval = time.Second
 )
 
-// load returns how near a checkpoint is to being due for the sake of a restart, which
-// it is at 1.
+// load returns what has built up since the latest cut, as a share of what may.
 func (p *Pipeline) load(u usage) float64 {
 	if !p.IsDurable() {
 		return 0
 	}
-	replay := p.checkpoints.work + time.Duration(u.fetched)*fetchingTime
-	return max(float64(replay)/float64(maxReplayTime), float64(p.journal.Size())/maxJournalBytes, float64(u.changed)/maxChanged)
+	c := &p.checkpoints
+	replayTime := max(minReplayTime, maxRestartTime-time.Duration(c.entries)*loadingTime)
+	return max(float64(c.work)/float64(replayTime), float64(p.journal.Size())/maxJournalBytes, float64(u.changed)/maxChanged)
 }
 
 // tendCheckpoints follows each step. It waits only if steps have got too far ahead.
@@ -75,8 +84,12 @@ func (p *Pipeline) tendCheckpoints() {
 		p.tidy()
 	}
 	u, pressure := p.pressure()
+	// Tables have up to twice the room that their entries need.
+	if pressure+2*(u.whole-u.spillable) < p.memory.share(spillShare) {
+		p.preload()
+	}
 	if c.running != nil {
-		if pressure < p.memory.share(stallShare) && p.load(u) < 2 && len(c.running.done) == 0 {
+		if pressure < p.memory.share(stallShare) && c.running.load+p.load(u) < 1 && len(c.running.done) == 0 {
 			return
 		}
 		p.finishCheckpoint(pressure > p.memory.share(spillShare))
@@ -86,8 +99,8 @@ func (p *Pipeline) tendCheckpoints() {
 		p.config.SpillEvery > 0 && p.epoch-c.epoch >= p.config.SpillEvery && c.work > 0
 	hasGarbage := c.folder != nil && (len(c.dropped) > 0 || c.expired.Load())
 	isStale := time.Since(c.began) > maxAge && (hasGarbage || p.IsDurable() && (p.journal.Size() > 0 || c.work > 0))
-	if p.Err() == nil && (evicts || isStale || c.wanted > c.begun || p.load(u) >= 1) {
-		p.beginCheckpoint(evicts)
+	if p.Err() == nil && (evicts || isStale || c.wanted > c.begun || p.load(u) >= 0.5) {
+		p.beginCheckpoint(u, evicts)
 	}
 }
 
@@ -102,8 +115,23 @@ func (p *Pipeline) pressure() (usage, int64) {
 	return u, held + p.memory.reserved.Load()
 }
 
-// tidy applies retention.
+// preload reads back the state that is still on disk after a restart, as it is needed.
+func (p *Pipeline) preload() {
+	for _, f := range p.flows {
+		if f.isLive() {
+			f.dataflow.state.Preload()
+			f.checkState()
+		}
+	}
+}
+
+// tidy applies retention, and frees the room that expired state took.
 func (p *Pipeline) tidy() {
+	for _, f := range p.flows {
+		if f.hasState() {
+			f.dataflow.state.Shrink()
+		}
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := p.readClock()
@@ -116,7 +144,7 @@ func (p *Pipeline) tidy() {
 	p.checkpoints.tidied = time.Now()
 }
 
-func (p *Pipeline) beginCheckpoint(evicts bool) {
+func (p *Pipeline) beginCheckpoint(u usage, evicts bool) {
 	c := &p.checkpoints
 	if c.folder == nil {
 		folder, err := storage.OpenTemporary(p.config.Spill)
@@ -127,13 +155,14 @@ func (p *Pipeline) beginCheckpoint(evicts bool) {
 		c.folder = folder
 	}
 	p.tidy()
-	running := &checkpoint{objects: slices.Clone(p.objects), evicts: evicts, done: make(chan error, 1)}
+	running := &checkpoint{objects: slices.Clone(p.objects), evicts: evicts, load: p.load(u), done: make(chan error, 1)}
 	contents, m, err := p.cut(running)
 	if err != nil {
 		_ = p.halt(err) // as above
 		return
 	}
 	c.running, c.begun, c.began, c.epoch, c.work, c.dropped = running, c.begun+1, time.Now(), p.epoch, 0, nil
+	c.entries = u.entries
 	c.expired.Store(false)
 	go func() {
 		running.done <- write(c.folder, contents, m)
@@ -197,7 +226,7 @@ func (p *Pipeline) lastCheckpoint() error {
 		p.finishCheckpoint(false)
 	}
 	if p.IsDurable() && p.Err() == nil && (p.journal.Size() > 0 || c.work > 0 || c.expired.Load() || c.wanted > c.begun) {
-		if p.beginCheckpoint(false); c.running != nil {
+		if p.beginCheckpoint(usage{}, false); c.running != nil {
 			p.finishCheckpoint(false)
 		}
 	}

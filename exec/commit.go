@@ -39,8 +39,8 @@ type Commit struct {
 // commitQueue holds one store's commits until its readers are ready. Each store has
 // its own, so that a stuck reader holds up only what it reads.
 type commitQueue struct {
-	commits []delivery
-	bytes   int
+	commits     []delivery
+	rows, bytes int
 	// acknowledged counts all commits that were ever queued, and ticked those up to the
 	// latest tick.
 	acknowledged, ticked uint64
@@ -52,7 +52,15 @@ type commitQueue struct {
 const (
 	maxQueuedCommits     = 4096
 	maxQueuedCommitBytes = 64 << 20
+	// maxDurableRows keeps short what a restart has to work off before it can answer.
+	maxDurableRows = 1 << 18
 )
+
+// isFull needs the pipeline's mutex.
+func (p *Pipeline) isFull(q *commitQueue) bool {
+	return len(q.commits) >= maxQueuedCommits || q.bytes >= p.memory.queueBytes(maxQueuedCommitBytes) ||
+		p.IsDurable() && q.rows >= maxDurableRows
+}
 
 // Commit makes a change, and returns once it is sure to be there after a crash. Those
 // that wait at the same time share one sync, also if they are to the same store.
@@ -129,7 +137,7 @@ func (p *Pipeline) awaitRoom(ctx context.Context, s *Store) (*Rows, uint64, erro
 			p.mu.Unlock()
 			return nil, 0, err
 		}
-		if len(q.commits) < maxQueuedCommits && q.bytes < p.memory.queueBytes(maxQueuedCommitBytes) {
+		if !p.isFull(q) {
 			defer p.mu.Unlock()
 			return s.rows(), s.seq, nil
 		}
@@ -170,7 +178,7 @@ func (p *Pipeline) enqueue(s *Store, c delivery) {
 		p.written = append(p.written, s)
 	}
 	c.rows, c.bytes = vector.CountRows(c.batches), sizeOf(c.batches)
-	q.commits, q.bytes, q.acknowledged = append(q.commits, c), q.bytes+c.bytes, q.acknowledged+1
+	q.commits, q.rows, q.bytes, q.acknowledged = append(q.commits, c), q.rows+c.rows, q.bytes+c.bytes, q.acknowledged+1
 }
 
 // observe moves a stream's watermark past a write, and marks in its rows what the

@@ -117,7 +117,7 @@ func (c *cutter) cutFlow(f *Flow) *savedFlow {
 		sections, summary, copied := f.dataflow.state.Cut()
 		c.add(sections...)
 		c.copied += int64(copied)
-		saved.Plan, saved.State, f.storedRows = f.Plan.Identity(), summary, f.dataflow.state.Usage().Rows
+		saved.Plan, saved.State = f.Plan.Identity(), summary
 	}
 	if !c.IsDurable() {
 		return saved

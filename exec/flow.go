@@ -70,9 +70,8 @@ type Flow struct {
 	ended      bool
 	err        error
 
-	// disk is the checkpoint that the state rests on, which has storedRows entries.
-	disk       *storage.Snapshot
-	storedRows int64
+	// disk is the checkpoint that the state rests on.
+	disk *storage.Snapshot
 	// leftovers has the sections that delete the state of a flow that has stopped.
 	leftovers []storage.Section
 	// hasCopy says that the flow's spaces for a history are not empty.
@@ -158,7 +157,7 @@ func (f *Flow) isPast(epoch uint64) bool {
 
 // How much a new flow may fall behind its store before it holds up the other readers.
 const (
-	maxCatchUpBytes      = 256 << 20
+	maxCatchUpBytes      = 64 << 20
 	maxCatchUpDeliveries = 1 << 18
 )
 
@@ -250,8 +249,7 @@ func (f *Flow) stepOn() int {
 // step runs the operators once.
 func (f *Flow) step(input []*vector.Batch) {
 	o, err := f.dataflow.run(input, f.taken.progress, f.taken.now)
-	if readErr := f.dataflow.state.Err(); readErr != nil {
-		f.fail(Interruption(f.pipeline.halt(readErr)))
+	if !f.checkState() {
 		return
 	}
 	f.report(o.Report)
@@ -265,6 +263,15 @@ func (f *Flow) step(input []*vector.Batch) {
 	if err != nil {
 		f.fail(err)
 	}
+}
+
+// checkState reports whether all state could be read, and otherwise halts the pipeline.
+func (f *Flow) checkState() bool {
+	err := f.dataflow.state.Err()
+	if err != nil {
+		f.fail(Interruption(f.pipeline.halt(err)))
+	}
+	return err == nil
 }
 
 func (f *Flow) report(r operator.Report) {

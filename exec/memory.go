@@ -74,9 +74,9 @@ func (r *reservation) release() { _ = r.resize(0) } // shrinking cannot fail
 type usage struct {
 	// spillable leaves memory after a checkpoint, and queued does not.
 	spillable, queued int64
-	// changed is how many entries of state the next checkpoint would write, and fetched
-	// how many of those a replay might have to look for on disk.
-	changed, fetched int64
+	// entries counts those of all state, and changed those that the next checkpoint would
+	// write. Whole is about the memory that all of them would take.
+	entries, changed, whole int64
 }
 
 func (u *usage) addFlow(f *Flow) {
@@ -92,7 +92,8 @@ func (u *usage) addFlow(f *Flow) {
 		u.queued += int64(f.held.bytes)
 	}
 	own := f.dataflow.state.Usage()
-	u.spillable, u.changed, u.fetched = u.spillable+own.Memory, u.changed+own.Changed, u.fetched+min(own.Changed, f.storedRows)
+	u.spillable, u.changed = u.spillable+own.Memory, u.changed+own.Changed
+	u.entries, u.whole = u.entries+own.Rows, u.whole+own.Bytes
 }
 
 // addStore needs the pipeline's mutex.

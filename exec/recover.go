@@ -50,6 +50,7 @@ func (p *Pipeline) recover(rebuild func(id uint64, definition []byte) (*Object, 
 		return err
 	}
 	p.markTimed()
+	p.checkpoints.entries = p.measure().entries
 	if slices.ContainsFunc(p.objects, func(o *Object) bool { return o.Store != nil && o.Store.idles }) {
 		now := p.readClock()
 		p.record(beginRecord(restartKind, now))
@@ -159,7 +160,7 @@ func (r *recovery) restoreFlow(f *Flow, saved *savedFlow) (err error) {
 	if err := f.dataflow.state.Restore(saved.State, r.snapshot); err != nil {
 		return fmt.Errorf("the state of %q: %w", f.Name, err)
 	}
-	f.disk, f.storedRows = r.snapshot.Retain(), f.dataflow.state.Usage().Rows
+	f.disk = r.snapshot.Retain()
 	return nil
 }
 

@@ -58,10 +58,7 @@ func (p *Pipeline) Status(ctx context.Context, flows ...*Flow) ([]Status, error)
 func (p *Pipeline) storeStatus(s *Store) (rows int, progress operator.Progress) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, c := range s.queue.commits {
-		rows += c.rows
-	}
-	return rows, s.progress
+	return s.queue.rows, s.progress
 }
 
 func (f *Flow) status() Status {

@@ -153,6 +153,9 @@ func (s *shaken) shake() {
 	case action < 6:
 		s.commit()
 		s.Evict()
+	case action == 6:
+		s.Shrink()
+		s.Preload()
 	}
 	s.StepEntries = 1 + s.r.IntN(12)
 }

@@ -32,7 +32,9 @@ type backing struct {
 	// its tombstone in place, and is written in its stead.
 	deleted, deleting *Table
 
-	decoder wire.Decoder
+	// wasSparse says that the latest Shrink found the table mostly empty.
+	wasSparse bool
+	decoder   wire.Decoder
 }
 
 // storedField is a field that is part of a stored entry.
@@ -98,8 +100,7 @@ func (b *backing) bury(slots []int32) {
 	}
 }
 
-func (b *backing) isBuried(slot int32) bool {
-	key := b.table.Key(slot)
+func (b *backing) isBuried(key []byte) bool {
 	return b.deleted != nil && b.deleted.has(key) || b.deleting != nil && b.deleting.has(key)
 }
 
@@ -109,11 +110,12 @@ func (b *backing) fetch(slots []int32) (missing []int32) {
 	if len(slots) == 0 || b.tables.cold.Load() == 0 {
 		return slots
 	}
-	set, wanted := b.tables.set, slices.DeleteFunc(slices.Clone(slots), b.isBuried)
+	set, wanted := b.tables.set, slices.DeleteFunc(slices.Clone(slots), func(slot int32) bool { return b.isBuried(b.table.Key(slot)) })
 	if len(wanted) == 0 {
 		return slots
 	}
 	slices.SortFunc(wanted, func(x, y int32) int { return bytes.Compare(b.table.Key(x), b.table.Key(y)) })
+	b.tables.lookups.Add(int64(len(wanted)))
 	var found []int32
 	set.fail(set.reader.Get(set.space(b.tables.part), len(wanted),
 		func(i int) []byte { return b.table.Key(wanted[i]) },
@@ -122,6 +124,12 @@ func (b *backing) fetch(slots []int32) (missing []int32) {
 				found = append(found, wanted[i])
 			}
 		}))
+	b.arrive(found)
+	return slices.DeleteFunc(slots, func(slot int32) bool { return b.ledger.is(slot, stored) })
+}
+
+// arrive completes cold entries that have just been decoded.
+func (b *backing) arrive(found []int32) {
 	for _, m := range b.multisets {
 		found = slices.DeleteFunc(found, func(slot int32) bool { return !b.accept(slot, m.fetchElements(slot)) })
 	}
@@ -129,7 +137,6 @@ func (b *backing) fetch(slots []int32) (missing []int32) {
 		b.ledger.marks.Values[slot] |= stored
 	}
 	b.tables.cold.Add(-int64(len(found)))
-	return slices.DeleteFunc(slots, func(slot int32) bool { return b.ledger.is(slot, stored) })
 }
 
 func (b *backing) decode(slot int32, value []byte) error {

@@ -79,14 +79,16 @@ func (l *ledger) zeroAll(used int) {
 	l.list, l.changed = nil, 0
 }
 
-// keep is only ever given changed slots.
 func (l *ledger) keep(slots []int32) {
 	l.marks.keep(slots)
-	l.list, l.changed = make([]int32, len(slots)), len(slots)
-	for slot := range l.list {
-		l.list[slot] = int32(slot)
-		l.marks.Values[slot] |= listed
+	l.list = nil
+	for slot := range int32(len(slots)) {
+		if l.marks.Values[slot] &^= listed; l.is(slot, changed) {
+			l.list = append(l.list, slot)
+			l.marks.Values[slot] |= listed
+		}
 	}
+	l.changed = len(l.list)
 }
 
 func (l *ledger) size() int { return l.marks.size() + sizeOf(l.list) }

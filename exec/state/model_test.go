@@ -236,6 +236,9 @@ func runModel(t *testing.T, r *rand.Rand) {
 			now.touch(r, f, spread)
 		case action < 130:
 			now.tick(r, f)
+			if f.Shrink(); action%8 == 0 {
+				f.Preload()
+			}
 		case action < 170 && commit == nil:
 			sections, summary, _ := f.Cut()
 			cut := now.clone()

@@ -78,8 +78,25 @@ func (s *Set) Evict() {
 	if s.isCut {
 		panic("state: Evict while a Cut is outstanding")
 	}
+	for _, t := range s.tables {
+		t.preloading = false
+	}
 	if s.isStored {
 		s.eachShare(func(b *backing) int { return b.table.Len() }, func(_ int, b *backing) { b.evict() })
+	}
+}
+
+// Shrink gives back the room of tables that have been mostly empty since it was last
+// called. One that empties whenever a window closes is spared growing again each time.
+func (s *Set) Shrink() {
+	for _, t := range s.tables {
+		for _, b := range t.shares {
+			isSparse := b.table.slots.capacity > minCapacity && b.table.Len() < int(b.table.slots.capacity)/8
+			if isSparse && b.wasSparse {
+				b.table.keep(b.table.All())
+			}
+			b.wasSparse = isSparse
+		}
 	}
 }
 

@@ -93,6 +93,7 @@ func (s *Set) Restore(summary []byte, r storage.Reader) error {
 
 func (t *Tables) restore(d *wire.Decoder) {
 	t.cold.Store(d.Int())
+	t.preloading = true
 	if t.entrySize, t.copies = d.Int(), d.Int(); min(t.cold.Load(), t.entrySize, t.copies) < 0 {
 		d.Fail()
 	}

@@ -26,6 +26,11 @@ type Tables struct {
 	// cold counts the entries that are in no share's memory. A worker that reads zero
 	// knows that it has none, whatever the others are doing.
 	cold atomic.Int64
+	// lookups counts the keys that were asked of storage since the latest Preload. While
+	// preloading, the entries from the key preloaded on are still to be read.
+	lookups    atomic.Int64
+	preloading bool
+	preloaded  []byte
 	// cleared is not zero if the next Cut has to empty the spaces first. It is about how
 	// many entries that deletes.
 	cleared int64
@@ -64,6 +69,7 @@ func (t *Tables) Clear() {
 		t.cleared = max(u.Rows, u.Changed)
 	}
 	t.cold.Store(0)
+	t.preloading = false
 	for _, b := range t.shares {
 		b.clear()
 	}

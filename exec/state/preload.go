@@ -1,0 +1,90 @@
+package state
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+const (
+	// preloadRatio is how many entries to read in order for each that had to be looked up.
+	// A lookup costs as much as about forty of them, so lookups stay a small part of the
+	// time until all are in memory, and a table that is seldom touched stays on disk.
+	preloadRatio = 256
+	// maxPreload bounds the wait of the next step.
+	maxPreload   = 1 << 20
+	preloadChunk = 1 << 13
+)
+
+// Preload brings cold entries into memory in the order of their keys, if steps have
+// been looking some up since the set was restored. It is for when all of them fit, and
+// does nothing once Evict has been called.
+func (s *Set) Preload() {
+	for _, t := range s.tables {
+		if owed := min(t.lookups.Swap(0)*preloadRatio, maxPreload); owed > 0 && t.preloading && t.cold.Load() > 0 {
+			t.preload(int(owed))
+		}
+	}
+}
+
+// storedEntries is a run of a table's space.
+type storedEntries struct{ keys, values vector.Bytes }
+
+// preload reads n entries on one goroutine, while each share takes its own on another.
+func (t *Tables) preload(n int) {
+	var running sync.WaitGroup
+	queues := make([]chan storedEntries, len(t.shares))
+	for i, b := range t.shares {
+		queues[i] = make(chan storedEntries, 4)
+		running.Go(func() {
+			for entries := range queues[i] {
+				b.admit(entries)
+			}
+		})
+	}
+	for ; n > 0 && t.preloading; n -= preloadChunk {
+		entries := t.readOn(min(n, preloadChunk))
+		for _, q := range queues {
+			q <- entries
+		}
+	}
+	for _, q := range queues {
+		close(q)
+	}
+	running.Wait()
+}
+
+// readOn returns the next n entries, or as many as are left.
+func (t *Tables) readOn(n int) storedEntries {
+	e := storedEntries{vector.MakeBytes(n, 16*n), vector.MakeBytes(n, 16*n)}
+	t.set.fail(t.set.reader.Scan(t.set.space(t.part), t.preloaded, nil, func(key, value []byte) bool {
+		e.keys.Append(key)
+		e.values.Append(value)
+		return e.keys.Len() < n
+	}))
+	if t.preloading = e.keys.Len() == n; t.preloading {
+		t.preloaded = append(slices.Clone(e.keys.At(n-1)), 0)
+	}
+	return e
+}
+
+// admit adds those of some stored entries that are the share's and cold.
+func (b *backing) admit(e storedEntries) {
+	t, rows := b.table, make([]int32, 0, e.keys.Len())
+	for row := range int32(e.keys.Len()) {
+		if key := e.keys.At(int(row)); b.tables.config.Owner(key) == b.worker && !b.isBuried(key) {
+			rows = append(rows, row)
+		}
+	}
+	keys := HashKeys(e.keys)
+	t.warm(keys.Hashes, rows)
+	t.added = t.added[:0]
+	for _, row := range rows {
+		before := len(t.added)
+		if slot := t.open(keys.At(int(row)), uint32(keys.Hashes[row])); len(t.added) > before {
+			b.accept(slot, b.decode(slot, e.values.At(int(row))))
+		}
+	}
+	b.arrive(t.added)
+}
