@@ -73,6 +73,9 @@ func (p *Pipeline) load(u usage) float64 {
 		return 0
 	}
 	c := &p.checkpoints
+	if c.begun == 0 && time.Since(c.began) < maxAge && p.oldestInput() <= p.recovered {
+		return 0 // a checkpoint would only slow down the replay, which readers wait for
+	}
 	replayTime := max(minReplayTime, maxRestartTime-time.Duration(c.entries)*loadingTime)
 	return max(float64(c.work)/float64(replayTime), float64(p.journal.Size())/maxJournalBytes, float64(u.changed)/maxChanged)
 }

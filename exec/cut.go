@@ -2,7 +2,6 @@ package exec
 
 import (
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/result"
@@ -165,23 +164,7 @@ func (p *Pipeline) pendingStops() []uint64 {
 	if len(p.stops) == 0 {
 		return nil
 	}
-	oldest := uint64(math.MaxUint64)
-	p.mu.Lock()
-	for _, s := range p.written {
-		oldest = min(oldest, s.queue.commits[0].seq)
-	}
-	p.mu.Unlock()
-	for _, f := range p.flows {
-		if f.held != nil {
-			oldest = min(oldest, f.taken.seq)
-		}
-		if !f.inbox.isEmpty() {
-			oldest = min(oldest, f.inbox.deliveries[0].seq)
-		}
-		if r := f.reading; r != nil && f.hasState() && len(r.receipts) > 0 {
-			oldest = min(oldest, r.receipts[0].Seq)
-		}
-	}
+	oldest := p.oldestInput()
 	maps.DeleteFunc(p.stops, func(seq uint64, _ bool) bool { return seq < oldest })
 	return slices.Sorted(maps.Keys(p.stops))
 }

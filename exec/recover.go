@@ -2,6 +2,7 @@ package exec
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/reject"
@@ -281,4 +282,26 @@ func (r *recovery) replayRejects(d *wire.Decoder) {
 	if r.rejects.Add(entries); o != nil {
 		o.mark(marks)
 	}
+}
+
+// oldestInput returns the least number of any input that some flow has yet to finish.
+func (p *Pipeline) oldestInput() uint64 {
+	oldest := uint64(math.MaxUint64)
+	p.mu.Lock()
+	for _, s := range p.written {
+		oldest = min(oldest, s.queue.commits[0].seq)
+	}
+	p.mu.Unlock()
+	for _, f := range p.flows {
+		if f.held != nil {
+			oldest = min(oldest, f.taken.seq)
+		}
+		if !f.inbox.isEmpty() {
+			oldest = min(oldest, f.inbox.deliveries[0].seq)
+		}
+		if r := f.reading; r != nil && f.hasState() && len(r.receipts) > 0 {
+			oldest = min(oldest, r.receipts[0].Seq)
+		}
+	}
+	return oldest
 }

@@ -22,7 +22,9 @@ const (
 // does nothing once Evict has been called.
 func (s *Set) Preload() {
 	for _, t := range s.tables {
-		if owed := min(t.lookups.Swap(0)*preloadRatio, maxPreload); owed > 0 && t.preloading && t.cold.Load() > 0 {
+		if owed := min(t.lookups.Swap(0)*preloadRatio, maxPreload); t.cold.Load() == 0 {
+			t.preloading = false
+		} else if owed > 0 && t.preloading {
 			t.preload(int(owed))
 		}
 	}
@@ -37,7 +39,11 @@ func (t *Tables) preload(n int) {
 	queues := make([]chan storedEntries, len(t.shares))
 	for i, b := range t.shares {
 		queues[i] = make(chan storedEntries, 4)
+		room, isFirst := b.table.Len()+int(t.cold.Load())/len(t.shares)*21/20, t.preloaded == nil
 		running.Go(func() {
+			if isFirst {
+				b.table.reserve(room)
+			}
 			for entries := range queues[i] {
 				b.admit(entries)
 			}

@@ -91,7 +91,7 @@ func (s *Set) Evict() {
 func (s *Set) Shrink() {
 	for _, t := range s.tables {
 		for _, b := range t.shares {
-			isSparse := b.table.slots.capacity > minCapacity && b.table.Len() < int(b.table.slots.capacity)/8
+			isSparse := !t.preloading && b.table.slots.capacity > minCapacity && b.table.Len() < int(b.table.slots.capacity)/8
 			if isSparse && b.wasSparse {
 				b.table.keep(b.table.All())
 			}

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"math/bits"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -125,6 +126,16 @@ func (t *Table) open(key []byte, hash uint32) int32 {
 		t.rehash(2 * len(t.index))
 	}
 	return slot
+}
+
+// reserve makes room for n keys at once, which is quicker than growing to it.
+func (t *Table) reserve(n int) {
+	if n > int(t.slots.capacity) {
+		t.slots.resize(int32(n))
+	}
+	if size := 1 << bits.Len(uint(2*n)); size > len(t.index) {
+		t.rehash(size)
+	}
 }
 
 // has only reads the table.

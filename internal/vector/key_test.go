@@ -103,3 +103,19 @@ func TestKeyDoesNotDependOnOtherRows(t *testing.T) {
 		}
 	})
 }
+
+func TestSortedRowsOfManyRows(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	keys := MakeBytes(0, 0)
+	for range 20_000 {
+		for range r.IntN(14) {
+			keys.Data = append(keys.Data, pick[byte](r, 0, 0, 0, 0, 0, 0, 1, 255))
+		}
+		keys.EndRow()
+	}
+	want := Sequence(keys.Len())
+	slices.SortStableFunc(want, func(a, b int32) int { return bytes.Compare(keys.At(int(a)), keys.At(int(b))) })
+	if !slices.Equal(keys.SortedRows(), want) {
+		t.Error("the rows are out of order")
+	}
+}
