@@ -31,6 +31,9 @@ type checkpoints struct {
 	// entries is how many the state had at the latest cut.
 	entries int64
 	tidied  time.Time
+	// replayed says that the replay after the restart is over, or has had its time. Until
+	// then checkpoints and compactions would only slow down what readers wait for.
+	replayed bool
 }
 
 // checkpoint is one that has been cut.
@@ -69,12 +72,9 @@ const (
 
 // load returns what has built up since the latest cut, as a share of what may.
 func (p *Pipeline) load(u usage) float64 {
-	if !p.IsDurable() {
-		return 0
-	}
 	c := &p.checkpoints
-	if c.begun == 0 && time.Since(c.began) < maxAge && p.oldestInput() <= p.recovered {
-		return 0 // a checkpoint would only slow down the replay, which readers wait for
+	if !p.IsDurable() || !c.replayed {
+		return 0
 	}
 	replayTime := max(minReplayTime, maxRestartTime-time.Duration(c.entries)*loadingTime)
 	return max(float64(c.work)/float64(replayTime), float64(p.journal.Size())/maxJournalBytes, float64(u.changed)/maxChanged)
@@ -85,6 +85,10 @@ func (p *Pipeline) tendCheckpoints() {
 	c := &p.checkpoints
 	if time.Since(c.tidied) >= tidyingInterval || p.config.SpillEvery > 0 {
 		p.tidy()
+	}
+	if p.IsDurable() && !c.replayed && (c.begun > 0 || time.Since(c.began) > maxAge || p.oldestInput() > p.recovered) {
+		c.replayed = true
+		c.folder.StartCompactions()
 	}
 	u, pressure := p.pressure()
 	// Tables have up to twice the room that their entries need.

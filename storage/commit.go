@@ -30,6 +30,7 @@ func (f *Folder) Commit(c Checkpoint) error {
 	if err := f.Err(); err != nil {
 		return err
 	}
+	f.StartCompactions()
 	err := f.commit(c)
 	if err == nil {
 		return nil

@@ -18,6 +18,9 @@ type Options struct {
 	FS vfs.FS
 	// CacheBytes is the size of the block cache, 64 MiB by default.
 	CacheBytes int64
+	// HoldCompactions leaves the processors to a recovery, until StartCompactions or the
+	// first Commit.
+	HoldCompactions bool
 }
 
 // Folder is an open data folder. It is safe for concurrent use.
@@ -36,6 +39,7 @@ type Folder struct {
 	journal *Journal // nil if temporary
 
 	tableOptions sstable.WriterOptions
+	scheduler    *scheduler
 	fences       fences
 	reclaimer    reclaimer
 
@@ -93,8 +97,14 @@ func Open(path string, o Options) (*Folder, error) {
 		_ = f.release()
 		return nil, err
 	}
+	if !o.HoldCompactions {
+		f.StartCompactions()
+	}
 	return f, nil
 }
+
+// StartCompactions ends HoldCompactions. It may be called again.
+func (f *Folder) StartCompactions() { f.scheduler.start() }
 
 // load creates or recovers the locked folder.
 func (f *Folder) load(o *pebble.Options) error {

@@ -90,7 +90,7 @@ func (f *Folder) openPebble(dir string, o *pebble.Options) (db *pebble.DB, err e
 			err = f.openError(dir, err)
 			return
 		}
-		s.start()
+		f.scheduler = s
 	}()
 	o = o.Clone()
 	o.Experimental.CompactionScheduler = s

@@ -31,8 +31,9 @@ func newScheduler(limit int, stopped func() bool) *scheduler {
 }
 
 func (s *scheduler) start() {
-	s.started.Store(true)
-	s.wake.raise()
+	if !s.started.Swap(true) {
+		s.wake.raise()
+	}
 }
 
 func (s *scheduler) Register(_ int, db pebble.DBForCompaction) {

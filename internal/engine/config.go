@@ -96,7 +96,9 @@ func (c *Config) openFolder() (exec.Config, error) {
 		return config, nil
 	}
 	var err error
-	if config.Folder, err = storage.Open(c.DataDir, config.Spill); err != nil {
+	options := config.Spill
+	options.HoldCompactions = true
+	if config.Folder, err = storage.Open(c.DataDir, options); err != nil {
 		return config, exec.StorageError(err)
 	}
 	if _, total, known := config.Folder.FreeDisk(); known && c.MinFreeDisk == 0 {
