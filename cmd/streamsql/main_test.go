@@ -70,7 +70,10 @@ HINT:  Did you mean "amount"?
 }
 
 func TestUsage(t *testing.T) {
-	for _, args := range [][]string{{}, {"walk"}, {"run"}, {"run", "--nope"}, {"run", "-c", "", "--format=xml"}, {"run", "-c", "", "--parallelism=0"}} {
+	for _, args := range [][]string{
+		{}, {"walk"}, {"run"}, {"run", "--nope"}, {"run", "-c", "", "--format=xml"}, {"run", "-c", "", "--parallelism=0"},
+		{"run", "-c", "", "--memory-limit=1024"}, {"run", "-c", "", "--memory-limit=0"}, {"run", "-c", "", "--min-free-disk=lots"},
+	} {
 		if got := runWith(t, "", args...); got.status != exitUsage || got.out != "" || got.err == "" {
 			t.Errorf("%q: %+v", args, got)
 		}
@@ -130,4 +133,16 @@ func TestProgressLine(t *testing.T) {
 	if got, want := progressLine(3000, 25e6, 100e6, 2*time.Second), " 25%  3000 records, 25 MB, 1500 records/s"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func TestDataOutlastsARunAndALackOfDisk(t *testing.T) {
+	inFolder(t, map[string]string{"in.csv": "n\n1\n2\n"})
+	t.Setenv("STREAMSQL_DATA", "my data")
+	t.Setenv("STREAMSQL_FORMAT", "csv")
+	expect(t, runWith(t, "", "run", "--min-free-disk=1EiB", "-c", `
+		CREATE STREAM s (n INT) WITH (connector = 'file', path = 'in.csv'); CREATE VIEW v AS SELECT count(*) FROM s; TABLE v`),
+		outcome{exitDone, "count\n0\n", `WARNING:  input is paused, because less disk space is free than --min-free-disk
+NOTICE:  view "v" may be behind its source: too little disk is free to read more
+`})
+	expect(t, runWith(t, "", "run", "--min-free-disk=0", "-c", `TABLE v`), outcome{out: "count\n2\n"})
 }
