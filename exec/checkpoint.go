@@ -10,7 +10,7 @@ import (
 	"github.com/streamsql/streamsql/storage"
 )
 
-// checkpoints decides when the pipeline stores what it holds. One is cut between two
+// checkpoints is how far the pipeline has stored what it holds. One is cut between two
 // steps and written behind the next ones. It belongs to the pipeline's goroutine.
 type checkpoints struct {
 	// folder is nil until a pipeline that is not durable first spills.
@@ -46,109 +46,6 @@ type checkpoint struct {
 	// load is what had built up before its cut.
 	load float64
 	done chan error
-}
-
-// What may build up since the latest checkpoint that is committed. Half of it starts
-// the next, and at all of it steps wait for that one.
-const (
-	// maxRestartTime covers reading state back and replaying, but leaves minReplayTime for
-	// the second however large the state is.
-	maxRestartTime  = 3 * time.Second
-	minReplayTime   = time.Second
-	maxJournalBytes = 128 << 20
-	// maxChanged keeps the pause for a cut short.
-	maxChanged = 4 << 20
-
-	// What a restart needs to decode a row, and to read back an entry of state.
-	decodingTime = 100 * time.Nanosecond
-	loadingTime  = 200 * time.Nanosecond
-)
-
-const (
-	// maxAge starts a checkpoint when there is little input, for the sake of disk space.
-	maxAge          = 10 * time.Second
-	tidyingInterval = time.Second
-)
-
-// load returns what has built up since the latest cut, as a share of what may.
-func (p *Pipeline) load(u usage) float64 {
-	c := &p.checkpoints
-	if !p.IsDurable() || !c.replayed {
-		return 0
-	}
-	replayTime := max(minReplayTime, maxRestartTime-time.Duration(c.entries)*loadingTime)
-	return max(float64(c.work)/float64(replayTime), float64(p.journal.Size())/maxJournalBytes, float64(u.changed)/maxChanged)
-}
-
-// tendCheckpoints follows each step. It waits only if steps have got too far ahead.
-func (p *Pipeline) tendCheckpoints() {
-	c := &p.checkpoints
-	if time.Since(c.tidied) >= tidyingInterval || p.config.SpillEvery > 0 {
-		p.tidy()
-	}
-	if p.IsDurable() && !c.replayed && (c.begun > 0 || time.Since(c.began) > maxAge || p.oldestInput() > p.recovered) {
-		c.replayed = true
-		c.folder.StartCompactions()
-	}
-	u, pressure := p.pressure()
-	// Tables have up to twice the room that their entries need.
-	if pressure+2*(u.whole-u.spillable) < p.memory.share(spillShare) {
-		p.preload()
-	}
-	if c.running != nil {
-		if pressure < p.memory.share(stallShare) && c.running.load+p.load(u) < 1 && len(c.running.done) == 0 {
-			return
-		}
-		p.finishCheckpoint(pressure > p.memory.share(spillShare))
-		u, pressure = p.pressure()
-	}
-	evicts := pressure > p.memory.share(spillShare) && u.spillable > p.memory.share(1) ||
-		p.config.SpillEvery > 0 && p.epoch-c.epoch >= p.config.SpillEvery && c.work > 0
-	hasGarbage := c.folder != nil && (len(c.dropped) > 0 || c.expired.Load())
-	isStale := time.Since(c.began) > maxAge && (hasGarbage || p.IsDurable() && (p.journal.Size() > 0 || c.work > 0))
-	if p.Err() == nil && (evicts || isStale || c.wanted > c.begun || p.load(u) >= 0.5) {
-		p.beginCheckpoint(u, evicts)
-	}
-}
-
-// pressure returns the pipeline's usage, and all memory that counts toward the limit.
-func (p *Pipeline) pressure() (usage, int64) {
-	u := p.measure()
-	held := u.spillable + u.queued
-	if running := p.checkpoints.running; running != nil {
-		held += running.copied
-	}
-	p.memory.held.Store(held)
-	return u, held + p.memory.reserved.Load()
-}
-
-// preload reads back the state that is still on disk after a restart, as it is needed.
-func (p *Pipeline) preload() {
-	for _, f := range p.flows {
-		if f.isLive() {
-			f.dataflow.state.Preload()
-			f.checkState()
-		}
-	}
-}
-
-// tidy applies retention, and frees the room that expired state took.
-func (p *Pipeline) tidy() {
-	for _, f := range p.flows {
-		if f.hasState() {
-			f.dataflow.state.Shrink()
-		}
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	now := p.readClock()
-	p.rejects.Expire(now)
-	for _, o := range p.objects {
-		if o.Store != nil && o.Store.expire(now) {
-			p.checkpoints.expired.Store(true)
-		}
-	}
-	p.checkpoints.tidied = time.Now()
 }
 
 func (p *Pipeline) beginCheckpoint(u usage, evicts bool) {
@@ -232,7 +129,7 @@ func (p *Pipeline) lastCheckpoint() error {
 	if c.running != nil {
 		p.finishCheckpoint(false)
 	}
-	if p.IsDurable() && p.Err() == nil && (p.journal.Size() > 0 || c.work > 0 || c.expired.Load() || c.wanted > c.begun) {
+	if p.IsDurable() && p.Err() == nil && p.hasNews() {
 		if p.beginCheckpoint(usage{}, false); c.running != nil {
 			p.finishCheckpoint(false)
 		}

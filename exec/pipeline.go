@@ -160,7 +160,7 @@ func (p *Pipeline) run(ctx context.Context) {
 		p.tasks, p.arriving = append(p.tasks, p.arriving...), nil
 		p.mu.Unlock()
 		s := p.step()
-		p.tendCheckpoints()
+		p.keepUp()
 		if finished := p.runTasks(); s.more || finished {
 			continue
 		}

@@ -102,7 +102,7 @@ func (v *Version) With(changes []*vector.Batch, time int64) *Version {
 	}
 	switch {
 	case isEmpty:
-	case v.sorted || slices.ContainsFunc(changes, retracts):
+	case v.sorted || slices.ContainsFunc(changes, retracts) || v.Changing && v.log.bytes > maxUnsortedBytes:
 		next.addSorted(changes)
 	default:
 		for _, b := range changes {
@@ -111,6 +111,10 @@ func (v *Version) With(changes []*vector.Batch, time int64) *Version {
 	}
 	return &next
 }
+
+// maxUnsortedBytes bounds the log of rows that are Changing, which takes three times its
+// size to sort.
+const maxUnsortedBytes = 16 << 20
 
 func retracts(b *vector.Batch) bool {
 	return slices.ContainsFunc(b.Weights, func(weight int64) bool { return weight < 0 })
