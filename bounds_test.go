@@ -20,15 +20,15 @@ func (c *manualClock) now() time.Time { return time.Unix(1e9, c.passed.Load()) }
 
 func (c *manualClock) advance(d time.Duration) { c.passed.Add(int64(d)) }
 
-// appendNumbers writes a row to s for each number below to.
-func appendNumbers(t *testing.T, db *DB, to int, row func(n int) []any) {
+// appendNumbers writes a row for each number below to.
+func appendNumbers(t *testing.T, db *DB, name string, to int, row func(n int) []any) {
 	t.Helper()
 	for from := 0; from < to; from += 2000 {
 		var rows [][]any
 		for n := from; n < min(to, from+2000); n++ {
 			rows = append(rows, row(n))
 		}
-		if err := db.Append(t.Context(), "s", rows...); err != nil {
+		if err := db.Append(t.Context(), name, rows...); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -57,7 +57,7 @@ func TestStreamRetention(t *testing.T) {
 	db := openDurable(t, engine.Config{Clock: clock.now})
 	mustExec(t, db.DB, `CREATE STREAM s (n INT, pad TEXT) WITH (retention = '1 hour'); CREATE STREAM plain (n INT);
 		CREATE VIEW seen AS SELECT count(*) FROM s; INSERT INTO plain VALUES (1)`)
-	appendNumbers(t, db.DB, 40_000, func(n int) []any { return []any{n, noise(n)} })
+	appendNumbers(t, db.DB, "s", 40_000, padded)
 	clock.advance(59 * time.Minute)
 	mustExec(t, db.DB, `INSERT INTO s VALUES (-1); CHECKPOINT`)
 	expectRows(t, db.DB, `SELECT count(*) FROM s`, "40001")
@@ -83,7 +83,7 @@ func TestRetentionWaitsForAHistoryThatIsBeingRead(t *testing.T) {
 	l.gate = gate
 	db := openDurable(t, engine.Config{Clock: clock.now, Connectors: l.connectors(), MemoryLimit: engine.MinMemoryLimit})
 	mustExec(t, db.DB, `CREATE STREAM s (n INT, pad TEXT) WITH (retention = '1 hour')`)
-	appendNumbers(t, db.DB, rows, func(n int) []any { return []any{n, noise(n)} })
+	appendNumbers(t, db.DB, "s", rows, padded)
 	mustExec(t, db.DB, `CREATE SINK slow FROM s WITH (connector = 'ledger')`)
 	clock.advance(2 * time.Hour)
 	mustExec(t, db.DB, `CHECKPOINT`)
@@ -106,7 +106,7 @@ func TestViewRetentionAndClosedWindowsFreeDisk(t *testing.T) {
 			mustExec(t, db.DB, `CREATE STREAM s (at TIMESTAMP, k TEXT, WATERMARK FOR at AS at);
 				CREATE VIEW v WITH (retention = '1 hour', emit = '`+emit+`') AS
 				SELECT window_end, k, count(*) FROM TUMBLE(s, at, INTERVAL '1 minute') GROUP BY window_end, k`)
-			appendNumbers(t, db.DB, 30_000, func(n int) []any { return []any{"2000-01-01 00:00:00", noise(n)} })
+			appendNumbers(t, db.DB, "s", 30_000, func(n int) []any { return []any{"2000-01-01 00:00:00", noise(n)} })
 			mustExec(t, db.DB, `FLUSH; CHECKPOINT; INSERT INTO s VALUES ('2000-01-01 00:01:00', 'a'); FLUSH; CHECKPOINT`)
 			full := bytesOf(t, db.DB, "disk_bytes", "v")
 			mustExec(t, db.DB, `INSERT INTO s VALUES ('2000-01-01 01:01:00', 'b'), ('2000-01-01 01:02:00', 'c')`)
@@ -122,7 +122,7 @@ func TestStateTTL(t *testing.T) {
 	mustExec(t, db.DB, `CREATE STREAM s (k TEXT);
 		CREATE VIEW v WITH (state_ttl = '1 hour') AS SELECT k, count(*) AS n FROM s GROUP BY k;
 		CREATE VIEW active AS SELECT count(*) FROM v`)
-	appendNumbers(t, db.DB, 30_000, func(n int) []any { return []any{noise(n)} })
+	appendNumbers(t, db.DB, "s", 30_000, func(n int) []any { return []any{noise(n)} })
 	mustExec(t, db.DB, `INSERT INTO s VALUES ('kept'), ('back'); FLUSH; CHECKPOINT`)
 	full := bytesOf(t, db.DB, "disk_bytes", "v")
 	clock.advance(time.Hour - time.Millisecond)
@@ -150,7 +150,7 @@ func TestViewsOutgrowMemoryAndQueriesFailAlone(t *testing.T) {
 			const byKey = `SELECT k, count(*) AS n FROM s GROUP BY k`
 			mustExec(t, db, `CREATE STREAM s (at TIMESTAMP, k TEXT, WATERMARK FOR at AS at); CREATE VIEW v AS `+byKey+`;
 				CREATE VIEW w AS SELECT k, count(*) AS n FROM TUMBLE(s, at, INTERVAL '1 day') GROUP BY window_end, k`)
-			appendNumbers(t, db, groups*5/4, func(n int) []any { return []any{"2000-01-01", noise(n % groups)} })
+			appendNumbers(t, db, "s", groups*5/4, func(n int) []any { return []any{"2000-01-01", noise(n % groups)} })
 			mustExec(t, db, `CREATE VIEW sizes AS SELECT n, count(*) FROM v GROUP BY n; ALTER STREAM s ADVANCE WATERMARK TO '2001-01-01'`)
 			want := []string{fmt.Sprint("1 ", groups*3/4), fmt.Sprint("2 ", groups/4)}
 			expectRows(t, db, `TABLE sizes`, want...)

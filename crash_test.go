@@ -68,6 +68,8 @@ type crashRun struct {
 	kept  map[int]bool
 	// arrivals has the rows that this view was last seen to have.
 	arrivals []string
+	// subscribed is how many events the latest subscription started with.
+	subscribed int
 	// extras lists the objects whose CREATE, and no DROP, was acknowledged.
 	extras []string
 	named  int
@@ -141,7 +143,7 @@ func (c *crashRun) runUntilFault() {
 	ctx, cancel := context.WithTimeout(c.t.Context(), time.Minute)
 	defer cancel()
 	var users sync.WaitGroup
-	for _, work := range []func(context.Context, *rand.Rand, *DB) error{c.append, c.append, c.transfer, c.look, c.define} {
+	for _, work := range []func(context.Context, *rand.Rand, *DB) error{c.append, c.append, c.transfer, c.look, c.subscribe, c.define} {
 		r := rand.New(rand.NewPCG(c.r.Uint64(), 0))
 		users.Go(func() {
 			for afterFault := 0; afterFault < 3 && ctx.Err() == nil; {
@@ -203,6 +205,28 @@ func (c *crashRun) look(ctx context.Context, _ *rand.Rand, db *DB) error {
 		c.t.Errorf("a view has gone back from %q to %q", c.arrivals, arrivals)
 	}
 	c.arrivals = arrivals
+	return nil
+}
+
+// subscribe sends a marker through the flows, and takes a snapshot as look would.
+func (c *crashRun) subscribe(ctx context.Context, _ *rand.Rand, db *DB) error {
+	sub, err := db.Subscribe(ctx, `SELECT coalesce(sum(n), 0) FROM by_key`)
+	if err != nil {
+		return err
+	}
+	defer sub.Close()
+	snapshot, err := sub.Next(ctx)
+	if err != nil {
+		return err
+	}
+	lines, err := rowsText(snapshot.Inserted)
+	if err != nil {
+		return err
+	}
+	if atoi(lines[0]) < c.subscribed {
+		c.t.Errorf("a view has gone back from %d rows to %s", c.subscribed, lines[0])
+	}
+	c.subscribed = atoi(lines[0])
 	return nil
 }
 

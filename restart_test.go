@@ -44,11 +44,15 @@ func TestSinkAheadOfARestoredBackupFails(t *testing.T) {
 	mustExec(t, db.DB, `CREATE STREAM s (n INT); CREATE SINK out FROM s WITH (connector = 'ledger');
 		BACKUP TO 'backup'; INSERT INTO s VALUES (1); FLUSH`)
 	db.config.DataDir = "backup"
-	for range 3 {
+	// The folder's numbers pass the sink's while its target is out of reach.
+	db.config.Connectors = nil
+	db.reopen(db.fs.CrashClone(vfs.CrashCloneCfg{}))
+	mustExec(t, db.DB, strings.Repeat(`INSERT INTO s VALUES (2);`, 20))
+	db.config.Connectors = l.connectors()
+	for _, statement := range []string{`FLUSH`, `CHECKPOINT; FLUSH`, `FLUSH`} {
 		db.reopen(db.fs.CrashClone(vfs.CrashCloneCfg{}))
-		_, err := db.Exec(t.Context(), `INSERT INTO s VALUES (2); FLUSH`)
+		_, err := db.Exec(t.Context(), statement)
 		expectMessage(t, err, "55000", "its target has step")
-		mustExec(t, db.DB, `CHECKPOINT`)
 	}
 	mustExec(t, db.DB, `DROP SINK out`)
 }
@@ -80,6 +84,11 @@ func TestSourceThatIsMissingOrChangedAtARestart(t *testing.T) {
 
 	write(text)
 	db.restart()
+	if snapshot, err := follow(t, db.DB, `TABLE v`).sub.Next(t.Context()); err != nil {
+		t.Fatal(err)
+	} else if rows, _ := rowsText(snapshot.Inserted); strings.Join(rows, "") != "3000" {
+		t.Errorf("a subscription starts from %q", rows)
+	}
 	expectRows(t, db.DB, `TABLE v`, "3000")
 
 	if err := os.Remove(path); err != nil {

@@ -43,6 +43,8 @@ type checkpoint struct {
 	evicts bool
 	// copied is the memory that its sections hold.
 	copied int64
+	// reads has the snapshots that they read.
+	reads []*storage.Snapshot
 	// load is what had built up before its cut.
 	load float64
 	done chan error
@@ -89,7 +91,11 @@ func (p *Pipeline) finishCheckpoint(evict bool) {
 	c := &p.checkpoints
 	running := c.running
 	c.running = nil
-	if err := <-running.done; err != nil {
+	err := <-running.done
+	for _, snapshot := range running.reads {
+		snapshot.Release()
+	}
+	if err != nil {
 		_ = p.halt(err) // whoever waits asks Err
 		return
 	}
@@ -120,6 +126,11 @@ func (p *Pipeline) restOn(o *Object, disk *storage.Snapshot, evict bool) {
 	f.dataflow.state.Committed(disk)
 	if rest(&f.disk, disk); evict {
 		f.dataflow.state.Evict()
+	}
+	if h := f.inbox.history(); h != nil {
+		if err := h.restOn(disk); err != nil {
+			f.fail(Interruption(p.halt(err)))
+		}
 	}
 }
 

@@ -123,7 +123,7 @@ func (c *cutter) cutFlow(f *Flow) *savedFlow {
 	}
 	var sections []storage.Section
 	if saved.Inbox = saveDeliveries(f.inbox.deliveries); f.inbox.history() != nil {
-		saved.Inbox[0].History, sections = f.inbox.history().cut(c.versions[f.Store])
+		saved.Inbox[0].History = f.inbox.history().cut(c)
 	} else if f.hasCopy {
 		f.hasCopy, sections = false, result.Erase(f.space(historyPart))
 	}

@@ -16,6 +16,8 @@ type history struct {
 	// copied says that checkpoints hold the rows in spaces of the flow's own, because
 	// the store has changed since.
 	copied bool
+	// isCut says that the checkpoint under way holds the rows.
+	isCut bool
 }
 
 // openHistory takes over a flow's rows, and starts at a cursor's position. The
@@ -33,14 +35,37 @@ func (h *history) close() {
 	f.Store.pinnedBy = slices.DeleteFunc(f.Store.pinnedBy, func(o *Flow) bool { return o == f })
 }
 
-// cut returns what a checkpoint needs besides the given version of the store.
-func (h *history) cut(store *result.Version) (*savedHistory, []storage.Section) {
-	var sections []storage.Section
-	if !h.copied && !store.Holds(h.rows.Version) {
+// cut adds to a checkpoint what it needs of the history besides the store's rows.
+func (h *history) cut(c *cutter) *savedHistory {
+	if !h.copied && !c.versions[h.flow.Store].Holds(h.rows.Version) {
 		h.copied, h.flow.hasCopy = true, true
-		sections = h.rows.CopyTo(h.flow.space(historyPart), h.cursor.Position())
+		c.add(h.rows.CopyTo(h.flow.space(historyPart), h.cursor.Position())...)
+		// The flow may be through with the rows before they are copied.
+		if h.rows.snapshot != nil {
+			c.reads = append(c.reads, h.rows.snapshot.Retain())
+		}
 	}
-	return &savedHistory{Rows: h.rows.Saved(), Position: h.cursor.Position(), Copied: h.copied}, sections
+	h.isCut = true
+	return &savedHistory{Rows: h.rows.Saved(), Position: h.cursor.Position(), Copied: h.copied}
+}
+
+// restOn moves the history to the checkpoint that cut was for. Its own would keep on disk
+// all that any object has deleted since.
+func (h *history) restOn(disk *storage.Snapshot) error {
+	if !h.isCut {
+		return nil
+	}
+	space := h.rows.Space
+	if h.copied {
+		space = h.flow.space(historyPart)
+	}
+	rows, err := h.rows.StoredAt(space, disk)
+	if err != nil {
+		return err
+	}
+	h.rows.Rows, h.cursor, h.isCut = rows, rows.Scan(h.flow.dataflow.scan.Columns, h.cursor.Position()), false
+	rest(&h.rows.snapshot, disk)
+	return nil
 }
 
 func restoreHistory(f *Flow, s *savedHistory, disk *storage.Snapshot) (*history, error) {

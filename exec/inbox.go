@@ -96,6 +96,9 @@ func (in *inbox) take(rows int, timed bool, stops map[uint64]bool) (input []*vec
 		}
 		in.deliveries[0], in.deliveries = delivery{}, in.deliveries[1:]
 		input, rows, in.rows, in.bytes = append(input, d.batches...), rows-d.rows, in.rows-d.rows, in.bytes-d.bytes
+		if last != nil {
+			d.seq, d.now = max(d.seq, last.seq), max(d.now, last.now) // a marker has neither
+		}
 		if last = &d; d.opening || d.joining != nil || d.err != nil || stops[d.seq] {
 			break
 		}

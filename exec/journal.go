@@ -57,8 +57,8 @@ func (p *Pipeline) recordStop(seq uint64) uint64 {
 	return p.lockAndRecord(beginRecord(stopKind, int64(seq)))
 }
 
-func (p *Pipeline) recordCommitted(sink, step uint64) {
-	p.lockAndRecord(beginRecord(committedKind, int64(sink), int64(step)))
+func (p *Pipeline) recordCommitted(sink, step uint64) uint64 {
+	return p.lockAndRecord(beginRecord(committedKind, int64(sink), int64(step)))
 }
 
 // record numbers a delivery of the reading's feed.

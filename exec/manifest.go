@@ -86,9 +86,9 @@ type savedHistory struct {
 }
 
 type savedOutbox struct {
-	Written, Done tally
-	Committed     uint64
-	Open          bool
+	Written, Done      tally
+	Committed, Ceiling uint64
+	Open               bool
 }
 
 type savedReading struct {

@@ -98,7 +98,8 @@ func (u *usage) addFlow(f *Flow) {
 
 // addStore needs the pipeline's mutex.
 func (u *usage) addStore(s *Store) {
-	u.spillable, u.queued = u.spillable+s.version.Memory(), u.queued+int64(s.queue.bytes)
+	spillable, resident := s.version.Memory()
+	u.spillable, u.queued = u.spillable+spillable, u.queued+resident+int64(s.queue.bytes)
 }
 
 func (p *Pipeline) measure() usage {

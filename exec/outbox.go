@@ -48,6 +48,9 @@ type Outbox struct {
 	written, read, done tally
 	// committed is a step up to which the reader needs no output again.
 	committed uint64
+	// ceiling is the latest step that it can have committed, from a restart until it has
+	// resumed, and otherwise 0. Later numbers may be reused if the folder is a backup.
+	ceiling uint64
 	// open says that the latest output was Partial.
 	open bool
 	err  error
@@ -212,16 +215,22 @@ func (o *Outbox) Done(out Output) {
 	o.flow.pipeline.wake()
 }
 
-// Committed returns the step up to which a replay's outputs are to be skipped. The
-// marker is the latest step that the reader itself knows to have committed, or 0.
-func (o *Outbox) Committed(marker uint64) (uint64, error) {
-	if p := o.flow.pipeline; marker > p.recovered+1 {
-		return 0, sql.Errorf(sql.ObjectNotInPrerequisiteState, "its target has step %d, but the data folder only reaches step %d", marker, p.recovered+1).
+// Resume returns the step up to which the reader is to skip outputs after a restart. The
+// marker is the latest step that it knows to have committed, or 0.
+func (o *Outbox) Resume(marker uint64) (uint64, error) {
+	o.mu.Lock()
+	ceiling, committed := o.ceiling, max(o.committed, marker)
+	if marker <= ceiling {
+		o.ceiling, o.committed = 0, committed
+	}
+	o.mu.Unlock()
+	if marker > ceiling {
+		return 0, sql.Errorf(sql.ObjectNotInPrerequisiteState, "its target has step %d, but the data folder only reaches step %d", marker, ceiling).
 			WithHint("The folder may be an older backup. Drop the sink and create it again.")
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return max(o.committed, marker), nil
+	p := o.flow.pipeline
+	p.wake()
+	return committed, Interruption(p.sync(p.recordCommitted(o.flow.ID, committed)))
 }
 
 // Counts returns how many rows have been put in, and how many of them are done.
@@ -229,6 +238,12 @@ func (o *Outbox) Counts() (written, done int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.written.Rows, o.done.Rows
+}
+
+func (o *Outbox) hasResumed() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.ceiling == 0
 }
 
 func (o *Outbox) failure() error {

@@ -36,7 +36,7 @@ func (o *Outbox) fetch(number int64) (out Output, err error) {
 func (o *Outbox) save() (*savedOutbox, []storage.Section) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	saved := &savedOutbox{Written: o.written, Done: o.done, Committed: o.committed, Open: o.open}
+	saved := &savedOutbox{Written: o.written, Done: o.done, Committed: o.committed, Ceiling: o.ceiling, Open: o.open}
 	done, frees := o.done.Outputs, min(o.done.Outputs, o.stored) > o.freed
 	added := slices.Clone(o.outputs[len(o.outputs)-int(o.written.Outputs-max(o.stored, done)):])
 	if o.cut, o.freed = o.written.Outputs, done; len(added) == 0 && !frees {
@@ -76,6 +76,6 @@ func (o *Outbox) release() {
 
 func (o *Outbox) restore(s *savedOutbox, disk *storage.Snapshot) {
 	o.written, o.read, o.done, o.committed, o.open = s.Written, s.Done, s.Done, s.Committed, s.Open
-	o.cut, o.freed = s.Written.Outputs, s.Done.Outputs
+	o.ceiling, o.cut, o.freed = s.Ceiling, s.Written.Outputs, s.Done.Outputs
 	o.restOn(disk)
 }

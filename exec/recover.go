@@ -50,7 +50,7 @@ func (p *Pipeline) recover(rebuild func(id uint64, definition []byte) (*Object, 
 	}
 	p.markTimed()
 	p.checkpoints.entries = p.measure().entries
-	if slices.ContainsFunc(p.objects, func(o *Object) bool { return o.Store != nil && o.Store.idles }) {
+	if slices.ContainsFunc(p.objects, (*Object).notesRestarts) {
 		now := p.readClock()
 		p.record(beginRecord(restartKind, now))
 		r.restart(now)

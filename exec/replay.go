@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -27,7 +28,7 @@ func (r *recovery) replay(seq uint64, record []byte) error {
 		r.stops[uint64(d.Int())] = true
 	case committedKind:
 		if o, step := r.byID[uint64(d.Int())], uint64(d.Int()); o != nil {
-			o.Flow.Outbox.committed = max(o.Flow.Outbox.committed, step)
+			o.Flow.Outbox.committed, o.Flow.Outbox.ceiling = max(o.Flow.Outbox.committed, step), 0
 		}
 	case rejectsKind:
 		r.replayRejects(&d)
@@ -96,12 +97,37 @@ func (p *Pipeline) oldestInput() uint64 {
 	return oldest
 }
 
-// restart keeps the time in which nobody could write from counting as a stream's silence.
+// notesRestarts reports whether restart does anything to the object.
+func (o *Object) notesRestarts() bool {
+	return o.Store != nil && o.Store.idles || o.Flow != nil && o.Flow.Outbox != nil
+}
+
+// restart follows its record. It keeps the time in which nobody could write from counting
+// as a stream's silence, and notes how far sinks can have come.
 func (r *recovery) restart(now int64) {
 	for _, o := range r.objects {
 		if s := o.Store; s != nil && s.idles {
 			s.tracker.Interrupt()
 			s.tracker.CaughtUp(0, now)
 		}
+		if f := o.Flow; f != nil && f.Outbox != nil && f.Outbox.ceiling == 0 {
+			f.Outbox.ceiling = r.seq
+		}
 	}
+}
+
+// AwaitReplay waits until the source at a flow's root has given again all that it gave
+// before the restart, or has failed to. Until then the flow's answer is an older one,
+// which no new reader should start from.
+func (p *Pipeline) AwaitReplay(ctx context.Context, f *Flow) error {
+	return p.do(ctx, func() bool {
+		r := f.root().reading
+		if r == nil || r.done || len(r.receipts) == 0 {
+			return true
+		}
+		if r.feed == nil {
+			r.start()
+		}
+		return false
+	})
 }

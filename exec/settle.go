@@ -107,7 +107,7 @@ func (p *Pipeline) Drain(ctx context.Context, f *Flow) (failure, err error) {
 		_, done := f.Outbox.Counts()
 		abandoned := f.Outbox.failure()
 		failure = cmp.Or(f.err, abandoned)
-		return done >= written || abandoned != nil
+		return done >= written && f.Outbox.hasResumed() || abandoned != nil
 	})
 	return failure, err
 }

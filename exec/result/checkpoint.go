@@ -23,7 +23,7 @@ type Saved struct {
 
 // maxChangingLog is the most bytes of rows that are Changing to keep in the order of
 // their arrival. They stay in memory, since their first retraction sorts them.
-const maxChangingLog = 1 << 20
+const maxChangingLog = 256 << 10
 
 // Cut begins a checkpoint. It returns the version to go on from, which has the same
 // rows, and the sections that store what has changed since the last cut.
@@ -90,6 +90,15 @@ func Restore(l Layout, s Saved, disk storage.Reader) (Rows, error) {
 		}
 		loaded = loaded.with(b)
 	}
+}
+
+// StoredAt returns the same rows as a checkpoint holds them, in the given spaces.
+func (v *Version) StoredAt(space storage.Space, disk storage.Reader) (Rows, error) {
+	l := v.Layout
+	l.Space = space
+	r, err := Restore(l, v.Saved(), disk)
+	r.generation = v.generation
+	return r, err
 }
 
 // unfiltered returns a cursor over all columns of a log, and all rows that it holds.

@@ -130,13 +130,17 @@ func (v *Version) addSorted(changes []*vector.Batch) {
 	v.log, v.sorted, v.runs = v.log.from(v.log.end), true, append(slices.Clip(v.runs[:n]), newest)
 }
 
-// Memory returns about how many bytes the version keeps in memory.
-func (v *Version) Memory() int64 {
+// Memory returns about how many bytes the version keeps in memory: those that a
+// checkpoint frees, and the others.
+func (v *Version) Memory() (spillable, resident int64) {
+	if v.Changing && !v.sorted && v.log.bytes <= maxChangingLog {
+		return 0, int64(v.log.bytes)
+	}
 	bytes := v.log.bytes
 	for _, r := range v.runs {
 		bytes += r.size()
 	}
-	return int64(bytes)
+	return int64(bytes), 0
 }
 
 // Consolidate adds up the weights of equal rows and drops those that cancel. The

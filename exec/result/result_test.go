@@ -186,8 +186,8 @@ func TestRetentionFreesMemoryAndDisk(t *testing.T) {
 				if times, _ := r.all(); times[0] != max(0, now-length) || int64(len(times)) != (now-times[0])/10+1 {
 					t.Fatalf("at %d there are %d rows from %d on", now, len(times), times[0])
 				}
-				if r.store.Len() > 2*length/10 || r.Memory() > 64<<10 {
-					t.Fatalf("at %d there are %d keys and %d bytes", now, r.store.Len(), r.Memory())
+				if spillable, resident := r.Memory(); r.store.Len() > 2*length/10 || spillable+resident > 64<<10 {
+					t.Fatalf("at %d there are %d keys and %d bytes", now, r.store.Len(), spillable+resident)
 				}
 			}
 			// The end of input is no reason to forget the latest rows.

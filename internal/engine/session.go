@@ -109,6 +109,10 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 		return st.showCreate(s)
 	case *sql.Describe:
 		return st.describe(s)
+	case *sql.CreateSink:
+		if err := st.awaitReplay(ctx, s.Query); err != nil {
+			return nil, err
+		}
 	case *sql.Set:
 		return nil, st.set(s)
 	case *sql.Show:

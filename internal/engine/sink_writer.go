@@ -88,7 +88,7 @@ func (w *sinkWriter) resume(ctx context.Context, outbox *exec.Outbox) error {
 		return err
 	})
 	if err == nil {
-		w.committed, err = outbox.Committed(marker)
+		w.committed, err = outbox.Resume(marker)
 	}
 	return err
 }

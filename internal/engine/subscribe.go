@@ -36,6 +36,9 @@ func (s *Session) Subscribe(ctx context.Context, q *sql.Query, params []*vector.
 }
 
 func (st *statement) subscribe(ctx context.Context, q *sql.Query) (*Subscription, error) {
+	if err := st.awaitReplay(ctx, q); err != nil {
+		return nil, err
+	}
 	sub, input, err := st.addSubscription(ctx, q)
 	if err != nil {
 		return nil, err
