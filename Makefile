@@ -12,7 +12,7 @@ test:
 # needs a C compiler.
 integration:
 	go test -tags integration -run Integration ./cmd/streamsql
-	go test -race -short . ./exec/... ./cmd/...
+	go test -race -short . ./exec/... ./storage/... ./cmd/...
 
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }

@@ -3,6 +3,8 @@ package streamsql
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -173,4 +175,38 @@ func TestViewsOutgrowMemoryAndQueriesFailAlone(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestReplacingAViewDoesNotLoseItsAnswerUnasked(t *testing.T) {
+	var clock manualClock
+	path := filepath.Join(t.TempDir(), "n.csv")
+	if err := os.WriteFile(path, []byte("n\n1\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	db := openDurable(t, engine.Config{Clock: clock.now})
+	mustExec(t, db.DB, `CREATE STREAM s (at TIMESTAMP, WATERMARK FOR at AS at); CREATE VIEW v WITH (retention = '1 hour') AS TABLE s;
+		CREATE STREAM f (n INT) WITH (connector = 'file', path = '`+filepath.ToSlash(path)+`'); INSERT INTO s VALUES ('2000-01-01')`)
+	replace := func(input, with string) error {
+		_, err := db.Exec(t.Context(), fmt.Sprintf(`CREATE OR REPLACE VIEW of_%[1]s %[2]s AS SELECT count(*) FROM %[1]s; FLUSH`, input, with))
+		return err
+	}
+	for _, input := range []string{"s", "v", "f", "s", "v", "f"} {
+		if err := replace(input, ""); err != nil {
+			t.Fatal(err)
+		}
+	}
+	clock.advance(8 * 24 * time.Hour)
+	mustExec(t, db.DB, `INSERT INTO s VALUES ('2000-01-02'); FLUSH`)
+	if err := os.Remove(path); err != nil {
+		t.Fatal(err)
+	}
+	db.restart()
+	for input, count := range map[string]string{"s": "2", "v": "2", "f": "1"} {
+		expectMessage(t, replace(input, ""), "55000", "no longer covers")
+		expectRows(t, db.DB, `TABLE of_`+input, count)
+	}
+	if err := replace("s", `WITH (history = 'discard')`); err != nil {
+		t.Fatal(err)
+	}
+	expectRows(t, db.DB, `TABLE of_s`, "1")
 }

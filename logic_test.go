@@ -60,6 +60,9 @@ func TestLogic(t *testing.T) {
 			}
 			for _, crashes := range []bool{false, true} {
 				t.Run(fmt.Sprint("restarts,crashes=", crashes), func(t *testing.T) {
+					if testing.Short() && (!crashes || strings.Contains(path, "functions")) {
+						t.Skip("short runs restart only by crashes, and only where there is state")
+					}
 					t.Parallel()
 					runWithRestarts(t, path, records, crashes)
 				})

@@ -147,3 +147,17 @@ func TestRejectsAgeOut(t *testing.T) {
 		clock.advance(2 * 24 * time.Hour)
 	}
 }
+
+func TestRejectsThatAReplayWouldNotFindAreKept(t *testing.T) {
+	db := openDurable(t, engine.Config{})
+	mustExec(t, db.DB, `CREATE STREAM s (n NUMERIC(38, 0)); CREATE VIEW v AS SELECT sum(n), sum(1 / n) AS inverses FROM s;
+		INSERT INTO s VALUES (9e37), (9e37), (0); FLUSH; INSERT INTO s VALUES (-9e37), (0)`)
+	want := mustQuery(t, db.DB, `TABLE streamsql.rejects`)
+	if len(want) != 3 {
+		t.Fatalf("the rejects are %q", want)
+	}
+	for range 2 {
+		db.reopen(db.fs.CrashClone(vfs.CrashCloneCfg{}))
+		expectRows(t, db.DB, `TABLE streamsql.rejects`, want...)
+	}
+}

@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
@@ -90,15 +89,4 @@ func (f *Flow) checkState() bool {
 		f.fail(Interruption(f.pipeline.halt(err)))
 	}
 	return err == nil
-}
-
-func (f *Flow) report(r operator.Report) {
-	switch {
-	case r.Failed+r.Late == 0:
-	case f.ID == 0:
-		f.pipeline.Report(f.Name, r)
-	default:
-		// A replay of the step finds them again, so they need no record.
-		f.pipeline.addRejects(f.Name, r, f.taken.now)
-	}
 }

@@ -28,6 +28,7 @@ func (p *Pipeline) cut(running *checkpoint) (_ storage.Checkpoint, _ *manifest, 
 	c := &cutter{Pipeline: p, checkpoint: running, versions: map[*Store]*result.Version{}}
 	c.contents.Dropped, c.manifest.Objects = p.checkpoints.dropped, make([]savedObject, len(running.objects))
 	for _, f := range p.flows {
+		p.rejects.Add(f.rejects.Take())
 		if f.ID != 0 && f.held != nil && len(f.held.batches) > 0 {
 			if err := f.publish(); err != nil {
 				f.fail(err)
@@ -109,7 +110,7 @@ func (c *cutter) cutFlow(f *Flow) *savedFlow {
 		Attached: f.attached, CatchingUp: f.catchingUp, Published: f.published, Ended: f.ended,
 		Midway: f.held != nil, Unfinished: f.unfinished, Failure: encodeFailure(f.err), Skip: f.skip,
 		Received: f.inbox.progress, Taken: f.taken.save(),
-		RowsIn: f.rowsIn, LateRows: f.lateRows,
+		Reported: f.reported, RowsIn: f.rowsIn, LateRows: f.lateRows,
 	}
 	c.add(f.leftovers...)
 	if f.leftovers = nil; f.hasState() {

@@ -56,7 +56,9 @@ func StorageError(err error) error {
 func (p *Pipeline) halt(cause error) error {
 	e := sql.AsError(StorageError(cause), sql.IOError).Prefixed("the database has stopped: ")
 	var err error = e.WithHint("Mend the cause and start it again. All that was acknowledged is kept.")
-	if e.Code == sql.DataCorrupted {
+	if !p.IsDurable() {
+		err = e.WithHint("What does not fit in the memory limit goes to the temporary folder, TMPDIR.")
+	} else if e.Code == sql.DataCorrupted {
 		err = e.WithHint("Restore the data folder from a backup.")
 	}
 	if p.failure.CompareAndSwap(nil, &err) {

@@ -3,6 +3,7 @@ package exec
 import (
 	"slices"
 
+	"github.com/streamsql/streamsql/exec/reject"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/exec/state"
@@ -76,6 +77,11 @@ type Flow struct {
 	hasCopy bool
 	// memory is for a subscription.
 	memory reservation
+
+	// rejects waits for the output to be whole. Those of input up to the number reported
+	// were recorded before the restart.
+	rejects  reject.Log
+	reported uint64
 
 	rowsIn, lateRows int64
 	stepRows         int

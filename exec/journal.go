@@ -19,9 +19,11 @@ const (
 	stopKind
 	// A sink's id, and the step that it has committed.
 	committedKind
-	// The id of a source or 0, the numbers of its marks that moved and of rejects that no
-	// replay would find again, and those.
+	// The id of a source or 0, its marks that moved, and rejects.
 	rejectsKind
+	// A flow's id, the number of the input up to which its rejects are known, and the
+	// latest of them.
+	flowRejectsKind
 	// The clock at a restart.
 	restartKind
 	// The id of a source, and the bookmark at which a query of it stopped.

@@ -61,6 +61,7 @@ type savedFlow struct {
 	Received         operator.Progress
 	Taken            savedDelivery
 	Outbox           *savedOutbox
+	Reported         uint64
 	RowsIn, LateRows int64
 }
 

@@ -60,7 +60,7 @@ func (r *reservation) resize(bytes int64) error {
 	if reserved > m.share(queryShare) && bytes > m.limit/256 {
 		r.release()
 		return sql.Errorf(sql.OutOfMemory, "the query needs more memory than the limit of %d MB leaves it", m.limit>>20).
-			WithHint("Raise the memory limit, or create a view: its state can outgrow memory.")
+			WithHint("Raise the limit, or take fewer rows at once. Unlike a statement, a view can spill its groups to disk.")
 	}
 	if reserved+m.held.Load() > m.share(spillShare) {
 		m.wake()

@@ -210,3 +210,17 @@ func (p *Pipeline) Abandon(f *Flow, cause error) {
 		return true
 	})
 }
+
+// WasRead reports whether an object's source has been read to its end, into its store or
+// for some flow.
+func (p *Pipeline) WasRead(ctx context.Context, o *Object) (ended bool) {
+	if o.Store != nil {
+		_, ended, _ = p.Loaded(o.Store)
+		return ended
+	}
+	_ = p.do(ctx, func() bool { // without an answer it has not
+		ended = slices.ContainsFunc(p.flows, func(f *Flow) bool { return f.Source == o.Source && f.ended })
+		return true
+	})
+	return ended
+}

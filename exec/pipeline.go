@@ -87,8 +87,8 @@ type Pipeline struct {
 	// behind says that input waited longer than the latency target.
 	behind      bool
 	checkpoints checkpoints
-	// stops has the numbers of input at which, before a restart, a sink's output ended.
-	// The sink may have committed there, so no step goes past one.
+	// stops has the numbers of input at which, before a restart, a sink's output or a
+	// flow's rejects ended. What lies on either side must not share a step.
 	stops    map[uint64]bool
 	closeErr error
 }

@@ -54,6 +54,9 @@ func (f *Flow) publish() error {
 	if !f.Plan.AppendOnly || f.order != nil {
 		out.batches = result.Consolidate(out.batches, f.order)
 	}
+	if out.extent == whole {
+		f.recordRejects()
+	}
 	var err error
 	if f.Outbox == nil {
 		f.store(out)
@@ -114,6 +117,9 @@ func (f *Flow) fail(err error) {
 
 // stop frees what a flow that is not live has no use for.
 func (f *Flow) stop() {
+	if lasting(f.err) != nil {
+		f.recordRejects()
+	}
 	f.closeOutbox()
 	markers := f.inbox.clear()
 	if f.taken.joining != nil {

@@ -121,7 +121,7 @@ func (r *recovery) delivery(saved savedDelivery, types []sql.Type) (delivery, er
 func (r *recovery) restoreFlow(f *Flow, saved *savedFlow) (err error) {
 	f.attached, f.catchingUp, f.published, f.ended = saved.Attached, saved.CatchingUp, saved.Published, saved.Ended
 	f.unfinished, f.err, f.skip = saved.Unfinished, decodeFailure(saved.Failure), saved.Skip
-	f.rowsIn, f.lateRows = saved.RowsIn, saved.LateRows
+	f.reported, f.rowsIn, f.lateRows = saved.Reported, saved.RowsIn, saved.LateRows
 	if f.taken, err = r.delivery(saved.Taken, nil); err != nil {
 		return err
 	}

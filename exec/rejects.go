@@ -35,28 +35,49 @@ func (p *Pipeline) Report(name string, r operator.Report) { p.ReportRecords(&Obj
 
 // ReportRecords logs the bad records of an object's source.
 func (p *Pipeline) ReportRecords(o *Object, name string, r operator.Report, marks []source.Mark) {
-	entries := reject.Describe(name, r.Rejects, p.config.Clock())
-	var record []byte
+	record := beginRecord(rejectsKind, int64(o.ID), int64(len(marks)))
+	for _, m := range marks {
+		record = wire.AppendInt(wire.AppendInt(wire.AppendBytes(record, m.Partition), m.Column), m.Records)
+	}
+	p.logRejects(record, reject.Describe(name, r.Rejects, p.config.Clock()), func() { o.mark(marks) })
+	p.notify(name, r)
+}
+
+// logRejects ends a record with some entries, and makes the change that goes with them.
+func (p *Pipeline) logRejects(record []byte, entries []reject.Entry, change func()) {
 	if p.IsDurable() {
-		record = beginRecord(rejectsKind, int64(o.ID), int64(len(marks)), int64(len(entries)))
-		for _, m := range marks {
-			record = wire.AppendInt(wire.AppendInt(wire.AppendBytes(record, m.Partition), m.Column), m.Records)
-		}
+		record = wire.AppendInt(record, len(entries))
 		for _, e := range entries {
 			record = e.AppendTo(record)
 		}
 	}
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.record(record)
-	o.mark(marks)
 	p.rejects.Add(entries)
-	p.mu.Unlock()
-	p.notify(name, r)
+	change()
 }
 
-func (p *Pipeline) addRejects(name string, r operator.Report, now int64) {
-	p.rejects.Add(reject.Describe(name, r.Rejects, now))
-	p.notify(name, r)
+// report takes a step's rejects.
+//
+// Which there are can depend on the steps, as for a sum that is out of range only between
+// two writes. So a replay does not look for them again: they are recorded once their input
+// has had its whole effect, and then hold for all input up to there.
+func (f *Flow) report(r operator.Report) {
+	switch p := f.pipeline; {
+	case r.Failed+r.Late == 0:
+	case f.ID == 0 || !p.IsDurable():
+		p.Report(f.Name, r)
+	case f.reported == 0 || f.taken.seq > f.reported:
+		f.rejects.Add(reject.Describe(f.Name, r.Rejects, p.config.Clock()))
+		p.notify(f.Name, r)
+	}
+}
+
+func (f *Flow) recordRejects() {
+	if entries := f.rejects.Take(); len(entries) > 0 {
+		f.pipeline.logRejects(beginRecord(flowRejectsKind, int64(f.ID), int64(f.taken.seq)), entries, func() {})
+	}
 }
 
 func (p *Pipeline) notify(name string, r operator.Report) {

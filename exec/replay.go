@@ -31,6 +31,12 @@ func (r *recovery) replay(seq uint64, record []byte) error {
 			o.Flow.Outbox.committed, o.Flow.Outbox.ceiling = max(o.Flow.Outbox.committed, step), 0
 		}
 	case rejectsKind:
+		r.replayMarks(&d)
+		r.replayRejects(&d)
+	case flowRejectsKind:
+		if o, through := r.byID[uint64(d.Int())], uint64(d.Int()); o != nil {
+			o.Flow.reported, r.stops[through] = through, true
+		}
 		r.replayRejects(&d)
 	case queriedKind:
 		if o, bookmark := r.byID[uint64(d.Int())], d.Rest(); o != nil {
@@ -61,18 +67,23 @@ func (r *recovery) replayCommit(d *wire.Decoder) {
 	}
 }
 
-func (r *recovery) replayRejects(d *wire.Decoder) {
+func (r *recovery) replayMarks(d *wire.Decoder) {
 	o := r.byID[uint64(d.Int())]
-	marks, entries := make([]source.Mark, d.Count()), make([]reject.Entry, d.Count())
+	marks := make([]source.Mark, d.Count())
 	for i := range marks {
 		marks[i] = source.Mark{Partition: string(d.Bytes()), Column: int(d.Int()), Records: d.Int()}
 	}
+	if o != nil {
+		o.mark(marks)
+	}
+}
+
+func (r *recovery) replayRejects(d *wire.Decoder) {
+	entries := make([]reject.Entry, d.Count())
 	for i := range entries {
 		entries[i] = reject.ReadEntry(d)
 	}
-	if r.rejects.Add(entries); o != nil {
-		o.mark(marks)
-	}
+	r.rejects.Add(entries)
 }
 
 // oldestInput returns the least number of any input that some flow has yet to finish.

@@ -149,6 +149,14 @@ func (p *Pipeline) expireWritten(s *Store) {
 	}
 }
 
+// HasExpired reports whether retention has taken any of a store's rows.
+func (p *Pipeline) HasExpired(s *Store) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.expireWritten(s)
+	return s.version.HasExpired()
+}
+
 // Watermark returns a stream's watermark, and whether the stream is idle.
 func (p *Pipeline) Watermark(s *Store) (watermark int64, idle bool) {
 	p.mu.Lock()

@@ -15,7 +15,7 @@ const backingUpName = "FORMAT.backup"
 // Backup copies the latest checkpoint to path, as a folder with an empty journal. The
 // path must be missing or an empty directory, and outside this folder. Commits go on
 // meanwhile. Open refuses a backup that was interrupted; one that fails is removed.
-func (f *Folder) Backup(path string) error {
+func (f *Folder) Backup(path string) (err error) {
 	if !f.enter() {
 		return ErrClosed
 	}
@@ -32,6 +32,14 @@ func (f *Folder) Backup(path string) error {
 	}
 	if err := f.checkEmpty(dir, 0); err != nil {
 		return err
+	}
+	if _, missing := f.fs.Stat(dir); missing != nil {
+		// An empty folder would open as a new database.
+		defer func() {
+			if err != nil {
+				_ = f.fs.Remove(dir) // only if it is empty
+			}
+		}()
 	}
 	if err := f.fs.MkdirAll(dir, dirMode); err != nil {
 		return withPath("mkdir", dir, err)

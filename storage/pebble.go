@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -109,17 +110,19 @@ func (f *Folder) openError(dir string, err error) error {
 	return &CorruptionError{File: suspect(f.fs, dir, err.Error()), Err: err}
 }
 
+var pebbleFileName = regexp.MustCompile(`\d{6,}\.sst|(MANIFEST|OPTIONS)-\d{6,}`)
+
 // suspect returns the file of the Pebble in dir that has kept it from opening: the one
 // that the message names, or else either of the two that describe the others.
 func suspect(fsys vfs.FS, dir, message string) string {
+	if name := pebbleFileName.FindString(message); name != "" {
+		return fsys.PathJoin(dir, name)
+	}
 	names, _ := fsys.List(dir) // without them the folder is named
 	slices.Sort(names)
 	latest := map[string]string{}
 	for _, name := range names {
-		kind, _, numbered := strings.Cut(name, "-")
-		if numbered && strings.Contains(message, name) {
-			return fsys.PathJoin(dir, name)
-		}
+		kind, _, _ := strings.Cut(name, "-")
 		latest[kind] = fsys.PathJoin(dir, name)
 	}
 	if latest["MANIFEST"] == "" || latest["OPTIONS"] == "" {

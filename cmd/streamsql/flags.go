@@ -15,12 +15,14 @@ import (
 
 // engineFlags are the flags of every command that runs an engine.
 type engineFlags struct {
+	flags                    *pflag.FlagSet
 	data                     string
 	parallelism              int
 	memoryLimit, minFreeDisk size
 }
 
 func (f *engineFlags) register(flags *pflag.FlagSet) {
+	f.flags = flags
 	flags.StringVar(&f.data, "data", "", "keep the database in `DIR`; without it nothing is kept")
 	flags.IntVar(&f.parallelism, "parallelism", min(runtime.GOMAXPROCS(0), engine.MaxWorkers), "workers for each query")
 	flags.Var(&f.memoryLimit, "memory-limit", "memory for state, queues and queries, such as 4GiB (default half of what there is)")
@@ -29,6 +31,8 @@ func (f *engineFlags) register(flags *pflag.FlagSet) {
 
 func (f *engineFlags) check() error {
 	switch {
+	case f.data == "" && f.flags.Changed("data"):
+		return errors.New("--data is empty; leave it out to keep nothing")
 	case f.parallelism < 1 || f.parallelism > engine.MaxWorkers:
 		return fmt.Errorf("--parallelism must be from 1 to %d, not %d", engine.MaxWorkers, f.parallelism)
 	case f.memoryLimit.given() && f.memoryLimit.bytes < engine.MinMemoryLimit:

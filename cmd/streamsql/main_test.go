@@ -73,6 +73,7 @@ func TestUsage(t *testing.T) {
 	for _, args := range [][]string{
 		{}, {"walk"}, {"run"}, {"run", "--nope"}, {"run", "-c", "", "--format=xml"}, {"run", "-c", "", "--parallelism=0"},
 		{"run", "-c", "", "--memory-limit=1024"}, {"run", "-c", "", "--memory-limit=0"}, {"run", "-c", "", "--min-free-disk=lots"},
+		{"run", "-c", "", "--data="},
 	} {
 		if got := runWith(t, "", args...); got.status != exitUsage || got.out != "" || got.err == "" {
 			t.Errorf("%q: %+v", args, got)
@@ -145,4 +146,21 @@ func TestDataOutlastsARunAndALackOfDisk(t *testing.T) {
 NOTICE:  view "v" may be behind its source: too little disk is free to read more
 `})
 	expect(t, runWith(t, "", "run", "--min-free-disk=0", "-c", `TABLE v`), outcome{out: "count\n2\n"})
+}
+
+func TestLaterRunsWarnOfInputThatGoesNowhere(t *testing.T) {
+	inFolder(t, map[string]string{"1.csv": "n\n1\n"})
+	t.Setenv("STREAMSQL_DATA", "data")
+	t.Setenv("STREAMSQL_FORMAT", "csv")
+	expect(t, runWith(t, "", "run", "-c", `
+		CREATE STREAM piped (n INT) WITH (connector = 'file', path = '-', format = 'csv'); CREATE VIEW a AS SELECT sum(n) FROM piped;
+		CREATE STREAM files (n INT) WITH (connector = 'file', path = '*.csv'); CREATE VIEW b AS SELECT sum(n) FROM files`), outcome{})
+	expect(t, runWith(t, "n\n5\n", "run", "-c", `TABLE a`), outcome{out: "sum\n5\n"})
+	if err := os.WriteFile("2.csv", []byte("n\n2\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, runWith(t, "n\n6\n", "run", "-c", `TABLE a; TABLE b`), outcome{exitDone, "sum\n5\nsum\n1\n",
+		`WARNING:  stream "piped" has ended in an earlier run, and reads no more
+WARNING:  stream "files" was read to its end in an earlier run, so what is new in 2.csv is left out
+`})
 }

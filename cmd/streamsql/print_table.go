@@ -16,13 +16,17 @@ import (
 // rows, so that a result of any length needs little memory.
 type tablePrinter struct {
 	layout
-	widths  []int
-	pending [][]string
-	count   int64
-	started bool
+	widths       []int
+	pending      [][]string
+	count, bytes int64
+	started      bool
 }
 
-const measuredRows = 10_000
+// How much is held to measure it.
+const (
+	measuredRows  = 10_000
+	measuredBytes = 4 << 20
+)
 
 func newTablePrinter(l layout) printer {
 	p := &tablePrinter{layout: l, widths: make([]int, len(l.columns))}
@@ -50,7 +54,8 @@ func (p *tablePrinter) rows(dst []byte, b *vector.Batch) []byte {
 		}
 		p.add(cells)
 	}
-	if p.count += int64(b.Len); p.endless || p.count >= measuredRows {
+	p.count, p.bytes = p.count+int64(b.Len), p.bytes+int64(b.Size())
+	if p.endless || p.count >= measuredRows || p.bytes >= measuredBytes {
 		return p.flush(dst)
 	}
 	return dst
@@ -71,6 +76,7 @@ func (p *tablePrinter) flush(dst []byte) []byte {
 		}
 		dst, p.started = append(dst, strings.Join(rules, "+")+"\n"...), true
 	}
+	clear(p.pending)
 	p.pending = p.pending[:0]
 	return dst
 }

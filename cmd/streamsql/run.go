@@ -134,6 +134,9 @@ func (r *runner) run(ctx context.Context, paths []string, flags runFlags, stdin 
 	if r.engine, err = engine.Open(config); err != nil {
 		return err
 	}
+	for _, warning := range r.engine.Unread(ctx, config.Connectors != nil && isPiped(stdin)) {
+		r.messages.print("WARNING:  " + printable(warning))
+	}
 	r.session = r.engine.NewSession()
 	r.session.Script = true
 
@@ -145,6 +148,16 @@ func (r *runner) run(ctx context.Context, paths []string, flags runFlags, stdin 
 	}
 	r.messages.summarize(r.engine.Rejected())
 	return err
+}
+
+// isPiped is false for a terminal and for the null device.
+func isPiped(stdin io.Reader) bool {
+	f, isFile := stdin.(*os.File)
+	if !isFile {
+		return true
+	}
+	info, err := f.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice == 0
 }
 
 // all runs the scripts and lets their views and sinks drain.

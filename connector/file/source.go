@@ -132,7 +132,7 @@ func (s *source) list() ([]input, error) {
 	if s.path == stdinPath {
 		if s.stdin == nil {
 			return nil, sql.Errorf(sql.FeatureNotSupported, "standard input cannot be read here").
-				WithHint("path = '-' works with streamsql run.")
+				WithHint("path = '-' works with streamsql run, unless the script itself comes from there.")
 		}
 		return []input{pipe{stdinName, s.stdin}}, nil
 	}

@@ -107,6 +107,15 @@ func (l *Log) Entries() []Entry {
 	return entries
 }
 
+// Take empties a log that is in no checkpoint, and returns its entries.
+func (l *Log) Take() []Entry {
+	entries := l.Entries()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	clear(l.queues[:])
+	return entries
+}
+
 // Memory returns about how many bytes the entries take.
 func (l *Log) Memory() int64 {
 	l.mu.Lock()

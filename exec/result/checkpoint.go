@@ -17,7 +17,7 @@ import (
 type Saved struct {
 	Sorted, HasRows        bool
 	First, End             int64
-	Cutoff, Latest, Marked int64
+	Cutoff, Earliest, Latest, Marked int64
 	Marks                  []Mark
 }
 
@@ -66,7 +66,7 @@ func (v *Version) Saved() Saved {
 	h := v.horizon
 	return Saved{
 		Sorted: v.sorted, HasRows: v.hasStoredRows || len(v.runs) > 0, First: v.log.first, End: v.log.end,
-		Cutoff: h.cutoff, Latest: h.latest, Marked: h.marked, Marks: h.marks,
+		Cutoff: h.cutoff, Earliest: h.earliest, Latest: h.latest, Marked: h.marked, Marks: h.marks,
 	}
 }
 
@@ -74,7 +74,7 @@ func (v *Version) Saved() Saved {
 func Restore(l Layout, s Saved, disk storage.Reader) (Rows, error) {
 	r := Rows{Disk: disk, Version: &Version{
 		format: newFormat(l), sorted: s.Sorted, hasStoredRows: s.HasRows,
-		horizon: horizon{cutoff: s.Cutoff, latest: s.Latest, marked: s.Marked, marks: s.Marks},
+		horizon: horizon{cutoff: s.Cutoff, earliest: s.Earliest, latest: s.Latest, marked: s.Marked, marks: s.Marks},
 		log:     log{first: s.First, freed: s.First, base: s.End, stored: s.End, cut: s.End, end: s.End},
 	}}
 	if !l.Changing || s.Sorted {

@@ -29,8 +29,9 @@ const marksKept = 256
 type horizon struct {
 	// cutoff hides the rows whose column is before it.
 	cutoff int64
-	// latest is the greatest time of any row, and marked that when the last mark was set.
-	latest, marked int64
+	// earliest and latest are the least and greatest time that any row has had, and marked
+	// is the greatest when the last mark was set.
+	earliest, latest, marked int64
 	// marks shares its array with earlier versions, which see less of it.
 	marks []Mark
 }
@@ -39,7 +40,7 @@ type horizon struct {
 type Mark struct{ End, Latest int64 }
 
 func newHorizon() horizon {
-	return horizon{cutoff: window.Beginning, latest: window.Beginning, marked: window.Beginning}
+	return horizon{cutoff: window.Beginning, earliest: window.End, latest: window.Beginning, marked: window.Beginning}
 }
 
 // with returns the horizon after changes that come at the end of a log.
@@ -49,7 +50,8 @@ func (h horizon) with(r Retention, changes []*vector.Batch, time, end int64) hor
 	}
 	latest := max(h.latest, time)
 	if r.byColumn() {
-		latest = max(h.latest, greatest(changes, r.Column))
+		least, greatest := timesOf(changes, r.Column)
+		h.earliest, latest = min(h.earliest, least), max(h.latest, greatest)
 		h.cutoff = max(h.cutoff, window.Shift(min(latest, time), -r.For))
 	}
 	if latest > window.Shift(h.marked, r.For/marksKept) {
@@ -59,17 +61,22 @@ func (h horizon) with(r Retention, changes []*vector.Batch, time, end int64) hor
 	return h
 }
 
-func greatest(changes []*vector.Batch, column int) int64 {
-	latest := window.Beginning
+func timesOf(changes []*vector.Batch, column int) (least, greatest int64) {
+	least, greatest = window.End, window.Beginning
 	for _, b := range changes {
 		times := b.Columns[column]
 		for row, t := range times.Ints() {
-			if t > latest && !times.IsNull(row) {
-				latest = t
+			if !times.IsNull(row) {
+				least, greatest = min(least, t), max(greatest, t)
 			}
 		}
 	}
-	return latest
+	return least, greatest
+}
+
+// HasExpired reports whether Retention has taken any row.
+func (v *Version) HasExpired() bool {
+	return v.horizon.earliest < v.horizon.cutoff || !v.Changing && v.log.first > 0
 }
 
 // Expire returns the version without the rows that Retention has let go by the time

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/streamsql/streamsql/exec"
@@ -27,7 +28,7 @@ func (st *statement) define(ctx context.Context, s sql.Statement) error {
 	case *sql.CreateSink:
 		return st.create(ctx, s, s.Name, s.IfNotExists, nil)
 	case *sql.CreateView:
-		replaced, err := st.replaced(s)
+		replaced, err := st.replaced(ctx, s)
 		if err != nil {
 			return err
 		}
@@ -149,6 +150,10 @@ func (st *statement) planView(create *sql.CreateView) (*planner.Plan, queryOptio
 		return nil, o, err
 	}
 	o.retention = opts.viewRetention(plan)
+	history := opts.OneOf("history", "", "keep", "discard")
+	if o.discards = history == "discard"; history == "keep" {
+		return nil, o, sql.Unsupported(opts.posOf("history"), "history = 'keep'")
+	}
 	if err := opts.Check(); err != nil {
 		return nil, o, opts.place(err)
 	}
@@ -170,7 +175,7 @@ func (st *statement) buildView(o *object, create *sql.CreateView) error {
 
 // replaced returns the view that OR REPLACE takes the place of, if any, and hides
 // it from the statement. The new one is computed from the whole of its input.
-func (st *statement) replaced(create *sql.CreateView) (*object, error) {
+func (st *statement) replaced(ctx context.Context, create *sql.CreateView) (*object, error) {
 	if !create.OrReplace || st.catalog.find(create.Name.Name) == nil {
 		return nil, nil
 	}
@@ -184,7 +189,28 @@ func (st *statement) replaced(create *sql.CreateView) (*object, error) {
 	}
 	st.catalog = st.catalog.without(old)
 	st.Catalog = st.catalog
+	if _, opts, err := st.planView(create); err != nil || opts.discards {
+		return old, err
+	}
+	if loss := st.lossOf(ctx, old.input); loss != "" {
+		return nil, sql.Errorf(sql.ObjectNotInPrerequisiteState, "cannot replace %s because its input no longer covers its answer", old).
+			At(create.Name.Pos).WithDetail("%s", loss).WithHint("Add WITH (history = 'discard') to start from what is left.")
+	}
 	return old, nil
+}
+
+// lossOf says what an input has had and no longer has, if anything.
+func (st *statement) lossOf(ctx context.Context, input *object) string {
+	switch {
+	case input == nil:
+	case input.Store != nil && st.pipeline.HasExpired(input.Store):
+		return fmt.Sprintf("The retention of %s has removed rows.", input)
+	case input.Store == nil:
+		if lost, _ := input.Source.Changes(ctx); lost != "" {
+			return fmt.Sprintf("%s is gone or shorter.", lost)
+		}
+	}
+	return ""
 }
 
 func describeDependants(readers []*object) string {

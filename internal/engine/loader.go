@@ -55,7 +55,7 @@ func (l *loader) run(ctx context.Context) error {
 	return err
 }
 
-// load returns whether it has made the last write, and the error that stopped it.
+// load returns whether it has made its last write, and the error that stopped it.
 func (l *loader) load(ctx context.Context, from []byte) (ended bool, err error) {
 	defer sql.RecoverAs(&err)
 	columns := make([]int, len(l.table.Columns))
@@ -70,10 +70,14 @@ func (l *loader) load(ctx context.Context, from []byte) (ended bool, err error) 
 		Columns: columns, Workers: l.engine.config.Tuning.Workers, From: from, QueueBytes: l.engine.pipeline.FeedBytes(),
 	})
 	defer puller.Close()
-	for {
+	for records := 0; ; {
 		d, err := puller.Next(ctx, rowsPerWrite)
 		if err != nil {
 			return false, err
+		}
+		// A run that is given no input must not end what a later run is to fill.
+		if records += d.Rows; records == 0 && d.Progress.Ended && l.table.transient && l.engine.pipeline.IsDurable() {
+			return true, nil
 		}
 		d.Err = exec.Interruption(d.Err)
 		batches, readErr := d.Read(columns, l.table.options.FailOnError)

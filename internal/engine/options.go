@@ -70,7 +70,7 @@ func (o options) duration(name string, fallback, least int64) int64 {
 	}
 	micros, ok := parseDuration(strings.TrimSpace(text))
 	if !ok {
-		o.Refuse(name, "It must be a length of time with a unit, such as '100ms' or '5 minutes'.")
+		o.Refuse(name, "It must be a length of time with a unit, such as '100ms' or '5 minutes', not in months or years.")
 	} else if micros < least {
 		o.Refuse(name, "It must be at least "+planner.FormatDuration(least)+".")
 	}
@@ -127,6 +127,8 @@ type queryOptions struct {
 	batchRows int
 	// retention is for a view.
 	retention result.Retention
+	// discards lets it replace a view whose answer cannot be computed again.
+	discards bool
 }
 
 func (o options) query(noSalting bool) (queryOptions, error) {
@@ -145,7 +147,7 @@ func (o options) query(noSalting bool) (queryOptions, error) {
 		budget:    planner.NewBudget(time.Duration(target) * time.Microsecond),
 		batchRows: o.Int("batch_rows", 0, 1, 1<<30),
 	}
-	if err := o.refuse("pipeline", "history"); err != nil {
+	if err := o.refuse("pipeline"); err != nil {
 		return q, err
 	}
 	return q, o.place(o.Err())
@@ -163,6 +165,6 @@ func (o options) viewRetention(plan *planner.Plan) result.Retention {
 			return result.Retention{For: length, Column: column}
 		}
 	}
-	o.Refuse("retention", "The view has no time to go by. Select window_end, or the column that has the watermark.")
+	o.Refuse("retention", "No column of the view has a watermark. Select window_end or, without GROUP BY, the event time.")
 	return result.Retention{}
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"sync"
 
@@ -140,4 +141,20 @@ func (st *statement) awaitReplay(ctx context.Context, q *sql.Query) error {
 		return nil
 	}
 	return st.pipeline.AwaitReplay(ctx, input.Flow)
+}
+
+// Unread returns a warning for each source that was read to its end before the restart,
+// and has input that therefore goes nowhere. Piped says that standard input has some.
+func (e *Engine) Unread(ctx context.Context, piped bool) (warnings []string) {
+	for _, o := range e.catalog.Load().objects {
+		if o.Source == nil || !e.pipeline.WasRead(ctx, o.Object) {
+			continue
+		}
+		if _, added := o.Source.Changes(ctx); added != "" {
+			warnings = append(warnings, fmt.Sprintf("%s was read to its end in an earlier run, so what is new in %s is left out", o, added))
+		} else if o.transient && piped {
+			warnings = append(warnings, fmt.Sprintf("%s has ended in an earlier run, and reads no more", o))
+		}
+	}
+	return warnings
 }

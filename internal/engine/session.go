@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -130,8 +131,9 @@ func (st *statement) backUp(ctx context.Context, s *sql.Backup) error {
 		return sql.Errorf(sql.ObjectNotInPrerequisiteState, "there is no data folder to back up").At(s.Pos).
 			WithHint("Start with --data.")
 	}
-	if s.Folder == "" {
-		return sql.Errorf(sql.InvalidParameterValue, "the name of the folder is empty").At(s.Pos)
+	if s.Folder == "" || strings.HasPrefix(s.Folder, "~") || strings.Contains(s.Folder, "://") {
+		return sql.Errorf(sql.InvalidParameterValue, "%q is not the path of a folder", s.Folder).At(s.Pos).
+			WithHint("A backup goes to this machine, and ~ is not expanded.")
 	}
 	return st.pipeline.Backup(ctx, s.Folder)
 }

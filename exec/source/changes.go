@@ -1,0 +1,54 @@
+package source
+
+import (
+	"context"
+	"slices"
+
+	"github.com/streamsql/streamsql/connector"
+)
+
+// Changes compares the source as it is now with its latest reading. It returns the name
+// of a partition that has lost records since, and of one that has more. Either is empty
+// if there is none, or if the connector cannot say.
+func (s *Source) Changes(ctx context.Context) (lost, added string) {
+	read := s.Partitions()
+	if !s.Bounded || s.Transient() || len(read) == 0 {
+		return "", ""
+	}
+	now, known := s.list(ctx)
+	if !known {
+		return "", ""
+	}
+	sizes := map[string]int64{}
+	for _, p := range now {
+		sizes[p.Name] = p.Size
+	}
+	for _, p := range read {
+		size, found := sizes[p.Name]
+		if p.Records > 0 && (!found || size < p.Size) {
+			lost = p.Name
+		}
+		if size <= p.Size {
+			delete(sizes, p.Name)
+		}
+	}
+	if i := slices.IndexFunc(now, func(p connector.Partition) bool { return sizes[p.Name] > 0 }); i >= 0 {
+		added = now[i].Name
+	}
+	return lost, added
+}
+
+// list returns all partitions, which are none if the source cannot be opened.
+func (s *Source) list(ctx context.Context) (partitions []connector.Partition, known bool) {
+	err := guard(func() error {
+		reader, err := s.connector.Open(ctx, connector.Reading{})
+		if err != nil {
+			return err
+		}
+		defer reader.Close()
+		fixed, ok := reader.(connector.FixedPartitions)
+		partitions, known = reader.Partitions(), ok && fixed.FixedPartitions()
+		return nil
+	})
+	return partitions, known || err != nil
+}
