@@ -145,6 +145,9 @@ func TestStateTTL(t *testing.T) {
 }
 
 func TestViewsOutgrowMemoryAndQueriesFailAlone(t *testing.T) {
+	if testing.Short() {
+		t.Skip("short runs spill only in the property tests, which need few rows for it")
+	}
 	const groups = 100_000
 	for _, dir := range []string{"", "data"} {
 		t.Run("data="+dir, func(t *testing.T) {

@@ -18,7 +18,9 @@ var errRefused = errors.New("the data folder takes no more writes")
 // Pebble expects the process to die when a write to its MANIFEST fails. If it lives,
 // Pebble goes on to delete tables that the MANIFEST on disk may name. So the first
 // failed write under dir trips the latch, and once the latch has tripped nothing under
-// dir changes: the disk stays as a crash at that moment would have left it.
+// dir changes: the disk stays as a crash at that moment would have left it. Pebble is not
+// told of a failure of the MANIFEST, which would leave its index of L0 half updated and
+// make a later compaction panic. Whoever waits for that write must look at the latch.
 //
 // Writes elsewhere are those of a backup, whose failure is its own.
 type guardFS struct {
@@ -50,10 +52,14 @@ func (g *guardFS) change(op, name string, do func() error) error {
 			_ = g.failure.trip(err)
 		}
 	}
-	if g.opening.Load() {
+	if g.opening.Load() || isManifest(g.PathBase(name)) {
 		return nil
 	}
 	return err
+}
+
+func isManifest(base string) bool {
+	return strings.HasPrefix(base, "MANIFEST-") || strings.HasPrefix(base, "marker.manifest.")
 }
 
 func (g *guardFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
@@ -72,7 +78,7 @@ func (g *guardFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File,
 		}
 		return err
 	})
-	if f == nil && err == nil { // see opening
+	if f == nil && err == nil { // the failure is hidden
 		f, err = vfs.NewMem().Create("void", category)
 	}
 	return g.wrap(f, name, err)
