@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"syscall"
 	"testing"
 	"time"
 
@@ -111,12 +112,26 @@ func BenchmarkRecovery(b *testing.B) {
 	b.ReportMetric(slowest.Seconds(), "slowest-s")
 }
 
+// awaitIdle waits for the compactions that earlier writes have left behind.
+func awaitIdle() {
+	busy := func() time.Duration {
+		var usage syscall.Rusage
+		must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	for before := -time.Hour; busy()-before > 100*time.Millisecond; time.Sleep(time.Second) {
+		before = busy()
+	}
+}
+
 // BenchmarkCheckpoint times CHECKPOINT after some of a view's groups have changed.
 func BenchmarkCheckpoint(b *testing.B) {
 	for _, held := range []int{100_000, 1_000_000, 10_000_000} {
 		db := fill(b.TempDir(), held)
+		awaitIdle()
 		for _, changed := range []int{1000, 10_000, 100_000} {
 			b.Run(fmt.Sprintf("held=%d/changed=%d", held, changed), func(b *testing.B) {
+				defer awaitIdle()
 				for b.Loop() {
 					b.StopTimer()
 					first := rand.IntN(held)

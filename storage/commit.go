@@ -12,9 +12,13 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// maxSublevels is the depth of L0 at which Commit waits for compactions. A read looks
-// at every sublevel, and Pebble does not hold ingestion back.
-const maxSublevels = 8
+// The depth of L0 at which Commit waits for compactions. A read looks at every sublevel,
+// and Pebble does not hold ingestion back. Small commits, whose tables stay in the cache,
+// get more room, so that they seldom wait for the compaction of a large one.
+const (
+	maxSublevels      = 8
+	maxSmallSublevels = 32
+)
 
 // Commit applies a checkpoint atomically and durably, and drops the journal up to its
 // Cut. Commits run one at a time, and wait if compactions have fallen behind.
@@ -64,7 +68,7 @@ func (f *Folder) commit(c Checkpoint) error {
 	if _, err := f.stageChanges(s, []change{sectionChange(f.reclaimer.section(left))}); err != nil {
 		return err
 	}
-	if err := f.awaitCompactions(); err != nil {
+	if err := f.awaitCompactions(s.hasLarge); err != nil {
 		return err
 	}
 	if err := f.db.Ingest(context.Background(), s.paths); err != nil {
@@ -136,6 +140,7 @@ func (f *Folder) stageChanges(s *stage, changes []change) ([]garbage, error) {
 			return nil, err
 		}
 		if s.isLarge() {
+			s.hasLarge = true
 			f.fences.add(c.span)
 		}
 		if err := s.end(deleted); err != nil {
@@ -175,8 +180,12 @@ func (f *Folder) narrow(spans []span) ([]span, error) {
 	return out, nil
 }
 
-func (f *Folder) awaitCompactions() error {
-	for f.Err() == nil && f.db.Metrics().Levels[0].Sublevels >= maxSublevels {
+func (f *Folder) awaitCompactions(isLarge bool) error {
+	most := int32(maxSmallSublevels)
+	if isLarge {
+		most = maxSublevels
+	}
+	for f.Err() == nil && f.db.Metrics().Levels[0].Sublevels >= most {
 		time.Sleep(2 * time.Millisecond)
 	}
 	return f.Err()

@@ -111,7 +111,7 @@ func TestCompactionOfDamagedTableStopsTheFolder(t *testing.T) {
 	}
 	f = mustOpen(t, mem, "data")
 	var err error
-	for range 2 * maxSublevels {
+	for range 2 * maxSmallSublevels {
 		err = f.Commit(Checkpoint{Sections: []Section{blocks(space, 999, 1000, 1)}, Cut: f.Journal().Cut()})
 	}
 	if c, ok := errors.AsType[*CorruptionError](err); !ok || c.File != damaged {

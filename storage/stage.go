@@ -32,10 +32,11 @@ const (
 // its part of the ranges. A range does not delete the keys of its own table, because
 // they get the same sequence number.
 type stage struct {
-	folder *Folder
-	paths  []string
-	err    error  // the first
-	shared *table // nil unless one is open
+	folder   *Folder
+	paths    []string
+	err      error  // the first
+	shared   *table // nil unless one is open
+	hasLarge bool   // some section was
 
 	// The rest is of the current section.
 	space   Space
