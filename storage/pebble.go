@@ -91,7 +91,9 @@ func (f *Folder) openPebble(dir string, o *pebble.Options) (db *pebble.DB, err e
 			err = f.openError(dir, err)
 			return
 		}
-		f.scheduler = s
+		if !o.ReadOnly { // as it is for a look at a backup
+			f.scheduler = s
+		}
 	}()
 	o = o.Clone()
 	o.Experimental.CompactionScheduler = s
