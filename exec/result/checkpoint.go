@@ -15,10 +15,10 @@ import (
 
 // Saved is what a checkpoint's manifest keeps of a version. It is a stored format.
 type Saved struct {
-	Sorted, HasRows        bool
-	First, End             int64
+	Sorted, HasRows                  bool
+	First, End                       int64
 	Cutoff, Earliest, Latest, Marked int64
-	Marks                  []Mark
+	Marks                            []Mark
 }
 
 // maxChangingLog is the most bytes of rows that are Changing to keep in the order of
