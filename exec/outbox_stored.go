@@ -2,7 +2,6 @@ package exec
 
 import (
 	"cmp"
-	"encoding/binary"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/wire"
@@ -13,8 +12,6 @@ import (
 // It is its step, whether it is a snapshot and partial, the rows and bytes of all outputs
 // up to and with it, and its batches.
 
-func outputKey(number int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(number)) }
-
 func (out Output) encode() []byte {
 	record := wire.AppendBool(wire.AppendBool(wire.AppendInt(nil, out.Step), out.Snapshot), out.Partial)
 	return appendBatches(wire.AppendInt(wire.AppendInt(record, out.through.Rows), out.through.Bytes), out.Changes)
@@ -23,7 +20,7 @@ func (out Output) encode() []byte {
 // fetch reads an output that was stored before a restart. The mutex must be held.
 func (o *Outbox) fetch(number int64) (out Output, err error) {
 	malformed := wire.ErrMalformed
-	err = o.disk.Get(o.flow.space(outboxPart), 1, func(int) []byte { return outputKey(number) }, func(_ int, record []byte) {
+	err = o.disk.Get(o.flow.space(outboxPart), 1, func(int) []byte { return wire.NumberKey(number) }, func(_ int, record []byte) {
 		d := wire.NewDecoder(record)
 		out = Output{Step: uint64(d.Int()), Snapshot: d.Bool(), Partial: d.Bool(), through: tally{number + 1, d.Int(), d.Int()}}
 		out.Changes = readBatches(&d, o.flow.Plan.Types())
@@ -44,10 +41,10 @@ func (o *Outbox) save() (*savedOutbox, []storage.Section) {
 	}
 	return saved, []storage.Section{{Space: o.flow.space(outboxPart), Write: func(w storage.Writer) error {
 		if frees {
-			w.DeleteRange(nil, outputKey(done))
+			w.DeleteRange(nil, wire.NumberKey(done))
 		}
 		for _, out := range added {
-			w.Set(outputKey(out.through.Outputs-1), out.encode())
+			w.Set(wire.NumberKey(out.through.Outputs-1), out.encode())
 		}
 		return nil
 	}}}

@@ -27,8 +27,6 @@ func ReadEntry(d *wire.Decoder) Entry {
 	return Entry{d.Int(), text(), text(), text(), text(), text()}
 }
 
-func keyOf(number uint64) []byte { return binary.BigEndian.AppendUint64(nil, number) }
-
 // Cut returns the sections that store what has changed since it was last called.
 func (l *Log) Cut(object uint64) (sections []storage.Section) {
 	l.mu.Lock()
@@ -45,10 +43,10 @@ func (l *Log) Cut(object uint64) (sections []storage.Section) {
 			Space: storage.Space{Object: object, Part: uint32(part)},
 			Write: func(w storage.Writer) error {
 				if first > 0 {
-					w.DeleteRange(nil, keyOf(first))
+					w.DeleteRange(nil, wire.NumberKey(first))
 				}
 				for i, e := range added {
-					w.Set(keyOf(from+uint64(i)), e.AppendTo(nil))
+					w.Set(wire.NumberKey(from+uint64(i)), e.AppendTo(nil))
 				}
 				return nil
 			},

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/wire"
 	"github.com/streamsql/streamsql/storage"
 )
 
@@ -149,7 +150,7 @@ func Erase(space storage.Space) []storage.Section {
 // write stores the rows that are not stored yet, and deletes those that are gone.
 func (l log) write(w storage.Writer) error {
 	if l.first > l.freed {
-		w.DeleteRange(nil, rowKey(l.first+1))
+		w.DeleteRange(nil, wire.NumberKey(l.first+1))
 	}
 	var record []byte
 	row := max(l.first, l.stored)
@@ -164,7 +165,7 @@ func (l log) write(w storage.Writer) error {
 		for from := 0; from < b.Len; from += blockRows {
 			block := b.Slice(from, min(b.Len, from+blockRows))
 			record, row = block.AppendStored(record[:0]), row+int64(block.Len)
-			w.Set(rowKey(row), record)
+			w.Set(wire.NumberKey(row), record)
 		}
 		segments = segments[n:]
 	}

@@ -42,7 +42,7 @@ func (r Rows) Scan(columns []int, from []byte) *Cursor {
 		return c
 	}
 	if from == nil {
-		c.at = rowKey(r.log.first)
+		c.at = wire.NumberKey(r.log.first)
 	}
 	if r.Retention.byColumn() {
 		c.read = append(slices.Clip(columns), r.Retention.Column)
@@ -66,8 +66,6 @@ func (c *Cursor) Next() (*vector.Batch, error) {
 	return c.rows.decode(r).Pick(c.columns), nil
 }
 
-func rowKey(row int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(row)) }
-
 func rowOf(key []byte) int64 { return int64(binary.BigEndian.Uint64(key)) }
 
 // successor returns the least key after one.
@@ -81,7 +79,7 @@ func (c *Cursor) nextInLog() (*vector.Batch, error) {
 			}
 		}
 		b := c.ahead[0]
-		c.ahead[0], c.ahead, c.at = nil, c.ahead[1:], rowKey(rowOf(c.at)+int64(b.Len))
+		c.ahead[0], c.ahead, c.at = nil, c.ahead[1:], wire.NumberKey(rowOf(c.at)+int64(b.Len))
 		if n := len(c.columns); len(c.read) > n {
 			picked := *b
 			picked.Columns = b.Columns[:n:n]
@@ -103,7 +101,7 @@ func (c *Cursor) readLog(row int64) error {
 		}
 		return nil
 	}
-	err := c.rows.Disk.Scan(c.rows.logSpace(), rowKey(row+1), nil, func(key, block []byte) bool {
+	err := c.rows.Disk.Scan(c.rows.logSpace(), wire.NumberKey(row+1), nil, func(key, block []byte) bool {
 		d := wire.NewDecoder(block)
 		b := vector.ReadStoredColumns(&d, c.rows.Types, c.read)
 		if start := rowOf(key) - int64(b.Len); d.End() == nil && start <= row {

@@ -27,6 +27,10 @@ func AppendBytes[T ~string | ~[]byte](record []byte, x T) []byte {
 	return append(AppendInt(record, len(x)), x...)
 }
 
+// NumberKey returns a number that is not negative as eight big-endian bytes, which sort
+// as the numbers do.
+func NumberKey[T int64 | uint64](n T) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
+
 // Decoder reads a record's fields in order. After an error all of them are zero.
 type Decoder struct {
 	rest []byte
