@@ -40,7 +40,7 @@ func (f *Flow) hold(epoch uint64) {
 
 // mustExpireFirst reports whether state may have expired by the time of the next input.
 func (f *Flow) mustExpireFirst() bool {
-	return f.expires && !f.unfinished && millisecond(f.inbox.deliveries[0].now) > f.taken.now
+	return f.traits.Expires && !f.unfinished && millisecond(f.inbox.deliveries[0].now) > f.taken.now
 }
 
 // stepOn takes a step on the first input of the inbox, and returns how many rows that was.
@@ -65,7 +65,7 @@ func (f *Flow) stepOn() int {
 
 // step runs the operators once.
 func (f *Flow) step(input []*vector.Batch) {
-	o, err := f.dataflow.run(input, f.taken.progress, f.taken.now)
+	o, err := f.dataflow.run([]feed{{input, f.taken.progress}}, f.taken.now)
 	if !f.checkState() {
 		return
 	}

@@ -36,60 +36,36 @@ func DefaultTuning(workers int) Tuning {
 type dataflow struct {
 	tuning Tuning
 	step   *operator.Step
-	// The plan reads either scan or values.
-	scan   *planner.Scan
-	values *vector.Batch
-	input  operator.Output
+	// leaves has where the rows of each of the plan's Leaves go.
+	leaves []leaf
 	output *operator.Collector
 	// stats goes from the last operator to the first.
 	stats      []*operator.Stats
 	aggregates []*aggregate.Operator
 	limits     []*operator.Limit
-	sorts      []*operator.Sort
-	state      *state.Set
+	// holders keep rows outside the state, as only those of one-off queries may.
+	holders []interface{ Bytes() int }
+	state   *state.Set
+}
+
+type leaf struct {
+	node planner.Node
+	operator.Output
+}
+
+// feed is what one leaf gets in a step.
+type feed struct {
+	batches  []*vector.Batch
+	progress operator.Progress
 }
 
 func newDataflow(plan *planner.Plan, t Tuning, s *state.Set) *dataflow {
 	d := &dataflow{tuning: t, state: s, step: operator.NewStep(t.Workers, t.VectorRows), output: operator.NewCollector(t.Workers)}
+	for _, n := range plan.Leaves() {
+		d.leaves = append(d.leaves, leaf{node: n})
+	}
 	d.build(plan.Root, d.output)
 	return d
-}
-
-func (d *dataflow) newStats(kind string) *operator.Stats {
-	s := &operator.Stats{Kind: kind, Workers: make([]operator.Counters, d.tuning.Workers)}
-	d.stats = append(d.stats, s)
-	return s
-}
-
-// build makes the operators of n and its inputs, which feed next.
-func (d *dataflow) build(n planner.Node, next operator.Operator) {
-	to := func(kind string) operator.Output { return operator.Output{Stats: d.newStats(kind), Next: next} }
-	switch n := n.(type) {
-	case *planner.Scan:
-		d.scan, d.input = n, to("scan")
-	case *planner.Values:
-		d.values, d.input = n.Rows, to("values")
-	case *planner.Filter:
-		d.build(n.Input, operator.NewFilter(to("filter"), n.Condition))
-	case *planner.Project:
-		d.build(n.Input, operator.NewProject(to("project"), n.Exprs))
-	case *planner.Window:
-		d.build(n.Input, operator.NewWindow(to("window"), n))
-	case *planner.Sort:
-		s := operator.NewSort(to("sort"), n)
-		d.sorts = append(d.sorts, s)
-		d.build(n.Input, s)
-	case *planner.Limit:
-		l := operator.NewLimit(to("limit"), n)
-		d.limits = append(d.limits, l)
-		d.build(n.Input, l)
-	case *planner.Aggregate:
-		a := aggregate.New(n, next, aggregate.Config{NewStats: d.newStats, MinSample: d.tuning.MinSample, State: d.state})
-		d.aggregates = append(d.aggregates, a)
-		d.build(n.Input, a)
-	default:
-		panic(fmt.Sprintf("no operator for %T", n))
-	}
 }
 
 // outcome is what one step of a dataflow did.
@@ -102,14 +78,18 @@ type outcome struct {
 }
 
 // run takes one step. After an error the operators' state is of no more use.
-func (d *dataflow) run(input []*vector.Batch, p operator.Progress, now int64) (o outcome, err error) {
+func (d *dataflow) run(feeds []feed, now int64) (o outcome, err error) {
 	defer sql.RecoverAs(&err)
 	for _, w := range d.step.Workers {
 		w.Now, w.Report = now, operator.Report{}
 	}
 	d.step.Unfinished, d.step.Incomplete = false, false
-	d.step.Feed(d.input, input)
-	d.input.Next.Finish(d.step, p)
+	for i, l := range d.leaves {
+		d.step.Feed(l.Output, feeds[i].batches)
+	}
+	for i, l := range d.leaves {
+		l.Next.Finish(d.step, feeds[i].progress)
+	}
 	for _, w := range d.step.Workers {
 		o.Add(w.Report)
 	}
@@ -125,27 +105,20 @@ func (d *dataflow) run(input []*vector.Batch, p operator.Progress, now int64) (o
 // are copied when they are emitted, and sorting takes a copy and its keys.
 func (d *dataflow) memory() int64 {
 	bytes := 2 * d.state.Usage().Memory
-	for _, s := range d.sorts {
+	for _, s := range d.holders {
 		bytes += 4 * int64(s.Bytes())
 	}
 	return bytes
 }
 
-func (d *dataflow) inputTypes() []sql.Type {
-	if d.scan == nil {
-		return d.values.Types()
-	}
-	return d.scan.Shape().Types()
-}
-
 // dismantle frees the operators and their state, and keeps their counters.
 func (d *dataflow) dismantle() {
-	*d = dataflow{tuning: d.tuning, scan: d.scan, values: d.values, stats: d.stats}
+	*d = dataflow{tuning: d.tuning, stats: d.stats}
 }
 
 // rewind undoes the latest step, if there is a LIMIT and nothing else has state.
 func (d *dataflow) rewind() bool {
-	if len(d.limits) == 0 || len(d.aggregates) > 0 || len(d.sorts) > 0 {
+	if len(d.limits) == 0 || len(d.leaves) > 1 || !d.state.IsEmpty() || len(d.holders) > 0 {
 		return false
 	}
 	for _, l := range d.limits {

@@ -43,13 +43,12 @@ type Flow struct {
 	pipeline *Pipeline
 	dataflow *dataflow
 	reading  *reading
+	leaf     planner.Node
 	// order lists the columns by which to sort an append-only output, or is nil if
 	// its order is that of the input.
-	order []int
-	// onTimer says that time alone can change the output, and expires that it does so
-	// before the rows of that time.
-	readsClock, onTimer, expires bool
-	// timed and needsTicks say that the flow, or one further on, readsClock or is onTimer.
+	order  []int
+	traits planner.Traits
+	// timed and needsTicks say that the flow, or one further on, reads the clock or is on a timer.
 	timed, needsTicks bool
 
 	// attached says that the flow has been given its history, and catchingUp that it
@@ -92,16 +91,15 @@ type Flow struct {
 func (p *Pipeline) NewFlow(c FlowConfig) *Flow {
 	f := &Flow{
 		FlowConfig: c, pipeline: p, dataflow: newDataflow(c.Plan, c.Tuning, state.NewSet(c.ID, statePart)),
-		readsClock: c.Plan.ReadsClock(), expires: c.Plan.UsesTTL(), memory: reservation{memory: &p.memory},
+		traits: c.Plan.Traits(), leaf: c.Plan.Leaves()[0], memory: reservation{memory: &p.memory},
 	}
-	f.onTimer = f.expires || slices.ContainsFunc(c.Plan.Windows(), func(w *planner.Window) bool { return w.Time == planner.Clock })
 	if c.Outbox == nil {
 		f.View = newStore(c.ID, c.Plan.Shape, c.Retention)
 		f.View.writer = f
 	} else {
 		c.Outbox.flow = f
 	}
-	if len(f.dataflow.aggregates) > 0 {
+	if f.traits.Reorders {
 		// Windows close in the order of their ends, whatever the steps.
 		f.order = []int{}
 		for i, column := range c.Plan.Columns {
@@ -131,7 +129,7 @@ func (f *Flow) attach(at delivery) {
 func (f *Flow) attachLocked(at delivery) {
 	if s := f.Store; f.isLive() && !f.attached {
 		f.pipeline.expireWritten(s)
-		d := delivery{progress: s.progress.Pick(f.dataflow.scan.Columns), err: s.err, seq: at.seq, epoch: at.epoch, now: at.now}
+		d := delivery{progress: s.progress.Pick(f.leaf.(*planner.Scan).Columns), err: s.err, seq: at.seq, epoch: at.epoch, now: at.now}
 		if !s.fragmented { // as it can be only if its flow has failed
 			d.history = openHistory(f, s.rows(), nil)
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/storage"
 )
 
@@ -24,7 +25,7 @@ type history struct {
 // pipeline's mutex must be held.
 func openHistory(f *Flow, rows *Rows, from []byte) *history {
 	f.Store.pinnedBy = append(f.Store.pinnedBy, f)
-	return &history{flow: f, rows: rows, cursor: rows.Scan(f.dataflow.scan.Columns, from)}
+	return &history{flow: f, rows: rows, cursor: rows.Scan(f.leaf.(*planner.Scan).Columns, from)}
 }
 
 func (h *history) close() {
@@ -63,7 +64,7 @@ func (h *history) restOn(disk *storage.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	h.rows.Rows, h.cursor, h.isCut = rows, rows.Scan(h.flow.dataflow.scan.Columns, h.cursor.Position()), false
+	h.rows.Rows, h.cursor, h.isCut = rows, rows.Scan(h.flow.leaf.(*planner.Scan).Columns, h.cursor.Position()), false
 	rest(&h.rows.snapshot, disk)
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/storage"
 )
 
@@ -112,7 +113,7 @@ func (p *Pipeline) add(f *Flow) {
 		p.join(f)
 		f.open(at)
 	default:
-		at.batches, at.progress = []*vector.Batch{f.dataflow.values}, operator.Progress{Ended: true}
+		at.batches, at.progress = []*vector.Batch{f.leaf.(*planner.Values).Rows}, operator.Progress{Ended: true}
 		f.open(at)
 	}
 }
@@ -120,9 +121,9 @@ func (p *Pipeline) add(f *Flow) {
 // markTimed tells each flow what those further on need of the clock.
 func (p *Pipeline) markTimed() {
 	for _, f := range p.flows {
-		f.timed, f.needsTicks = f.readsClock, f.onTimer
+		f.timed, f.needsTicks = f.traits.ReadsClock, f.traits.OnTimer
 		for up := f.upstream(); up != nil; up = up.upstream() {
-			up.timed, up.needsTicks = up.timed || f.readsClock, up.needsTicks || f.onTimer
+			up.timed, up.needsTicks = up.timed || f.traits.ReadsClock, up.needsTicks || f.traits.OnTimer
 		}
 	}
 }

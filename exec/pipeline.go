@@ -265,5 +265,5 @@ func (p *Pipeline) budget() planner.Budget {
 
 // watchesClock reports whether time alone can change the flow's answer.
 func (f *Flow) watchesClock() bool {
-	return f.onTimer || f.Store != nil && f.Store.idles || f.Source != nil && f.Source.IdleTimeout > 0
+	return f.traits.OnTimer || f.Store != nil && f.Store.idles || f.Source != nil && f.Source.IdleTimeout > 0
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math"
+	"slices"
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/result"
@@ -21,36 +21,38 @@ type Query struct {
 	config   QueryConfig
 	pipeline *Pipeline
 	flow     *dataflow
-	input    queryInput
+	// inputs has one for each leaf. They are read one after another, and at is the first
+	// that has not ended.
+	inputs []queryInput
+	at     int
+	feeds  []feed
 	// memory covers the operators, and kept bytes of rows that the caller has.
 	memory reservation
 	kept   int64
 
 	stepRows int
-	progress operator.Progress
 	last     outcome
 	// inputErr comes after the rows that have been read.
 	inputErr error
 }
 
-// queryInput is where a Query's rows come from.
-type queryInput interface {
-	// next returns about the given number of rows.
-	next(ctx context.Context, rows int) ([]*vector.Batch, operator.Progress, error)
-	close()
-}
-
-// QueryConfig says what a Query reads. Rows or Source is set if the plan has a scan.
+// QueryConfig says what a Query reads.
 type QueryConfig struct {
 	Plan   *planner.Plan
 	Tuning Tuning
 	Now    int64
-	Rows   result.Rows
-	Source *source.Source
+	// Inputs has an entry for each relation that the plan scans.
+	Inputs map[*planner.Relation]QueryInput
 	// Name is the object that late rows go under.
 	Name string
 	// OnClose, if set, is called by Close.
 	OnClose func()
+}
+
+// QueryInput is a Source, or else some Rows.
+type QueryInput struct {
+	Rows   result.Rows
+	Source *source.Source
 }
 
 // The first step is small, for LIMIT and for the sketch of hot keys; later ones
@@ -66,27 +68,8 @@ func (p *Pipeline) NewQuery(c QueryConfig) *Query {
 		config: c, pipeline: p, flow: newDataflow(c.Plan, c.Tuning, state.NewSet(0, 0)),
 		memory: reservation{memory: &p.memory}, stepRows: firstQueryStep,
 	}
-	switch scan := q.flow.scan; {
-	case scan == nil:
-		q.input = only(q.flow.values)
-	case c.Source != nil:
-		puller := c.Source.Pull(source.Reading{Columns: scan.Columns, Workers: c.Tuning.Workers, QueueBytes: p.FeedBytes()})
-		q.input = &sourceInput{puller, scan.Columns, c.Source.FailOnError}
-	default:
-		q.input, q.inputErr = p.readStored(c.Rows, scan)
-	}
+	q.inputs, q.feeds = make([]queryInput, len(q.flow.leaves)), make([]feed, len(q.flow.leaves))
 	return q
-}
-
-func (p *Pipeline) readStored(rows result.Rows, scan *planner.Scan) (*storedInput, error) {
-	if scan.Key != nil {
-		if row, err := rows.Find(scan.Key); err != nil {
-			return only(nil), StorageError(err)
-		} else if row != nil {
-			return only(row.Pick(scan.Columns)), nil
-		}
-	}
-	return &storedInput{pull: rows.Scan(scan.Columns, nil).Next, maxBytes: p.memory.queueBytes(maxHistoryBytes)}, nil
 }
 
 // Collect returns all of the rows that are left, or nil if there are none. They count
@@ -137,11 +120,10 @@ func (q *Query) step(ctx context.Context) error {
 	}
 	var rows []*vector.Batch
 	if q.last.extent == whole {
-		rows, q.progress, q.inputErr = q.input.next(ctx, q.stepRows)
-		q.progress.Ended = q.progress.Ended && q.inputErr == nil
+		rows, q.inputErr = q.read(ctx)
 		q.stepRows = min(2*q.stepRows, largestQueryStep)
 	}
-	failure, err := q.run(rows, q.progress)
+	failure, err := q.run(rows, q.feeds[q.at].progress)
 	if failure != nil && q.flow.rewind() {
 		return q.runRowByRow(rows)
 	}
@@ -151,9 +133,27 @@ func (q *Query) step(ctx context.Context) error {
 	return q.memory.resize(q.flow.memory() + q.kept + int64(sizeOf(q.last.changes)))
 }
 
+// read returns the next rows of the first input that has not ended, and notes its progress.
+func (q *Query) read(ctx context.Context) (rows []*vector.Batch, err error) {
+	if q.feeds[q.at].progress.Ended && q.at+1 < len(q.feeds) {
+		q.at++
+	}
+	if q.inputs[q.at] == nil {
+		if q.inputs[q.at], err = q.open(q.flow.leaves[q.at].node); err != nil {
+			return nil, err
+		}
+	}
+	progress := &q.feeds[q.at].progress
+	rows, *progress, err = q.inputs[q.at].next(ctx, q.stepRows)
+	progress.Ended = progress.Ended && err == nil
+	return rows, err
+}
+
 // run runs the operators once. A failure is that of an expression.
 func (q *Query) run(rows []*vector.Batch, p operator.Progress) (failure, err error) {
-	if q.last, err = q.flow.run(rows, p, q.config.Now); err != nil {
+	feeds := slices.Clone(q.feeds)
+	feeds[q.at] = feed{rows, p}
+	if q.last, err = q.flow.run(feeds, q.config.Now); err != nil {
 		return nil, err
 	}
 	if failure = q.last.failure(); failure == nil && q.last.Late > 0 {
@@ -181,7 +181,7 @@ func (q *Query) runRowByRow(rows []*vector.Batch) error {
 			break
 		}
 	}
-	q.last.changes, q.last.progress.Ended = output, q.last.progress.Ended || q.progress.Ended
+	q.last.changes, q.last.progress.Ended = output, q.last.progress.Ended || q.feeds[q.at].progress.Ended
 	return nil
 }
 
@@ -190,59 +190,16 @@ func (q *Query) Operators() []operator.Stats { return q.flow.operators() }
 
 // Close stops reading.
 func (q *Query) Close() {
-	if in, ok := q.input.(*sourceInput); ok && q.pipeline.IsDurable() {
-		q.pipeline.recordQueried(q.config.Source, in.puller.Bookmark())
-		_ = q.pipeline.Sync() // its rejects; a failure is that of the next statement
+	for _, input := range q.inputs {
+		if in, ok := input.(*sourceInput); ok && q.pipeline.IsDurable() {
+			q.pipeline.recordQueried(in.source, in.puller.Bookmark())
+			_ = q.pipeline.Sync() // its rejects; a failure is that of the next statement
+		}
+		if input != nil {
+			input.close()
+		}
 	}
-	q.input.close()
 	if q.memory.release(); q.config.OnClose != nil {
 		q.config.OnClose()
 	}
 }
-
-type storedInput struct {
-	// pull returns nil after the last batch.
-	pull     func() (*vector.Batch, error)
-	rest     *vector.Batch
-	maxBytes int
-}
-
-func only(b *vector.Batch) *storedInput {
-	return &storedInput{rest: b, pull: func() (*vector.Batch, error) { return nil, nil }, maxBytes: math.MaxInt}
-}
-
-func (in *storedInput) next(_ context.Context, rows int) (batches []*vector.Batch, p operator.Progress, err error) {
-	for bytes := 0; rows > 0 && bytes < in.maxBytes; {
-		if in.rest == nil {
-			if in.rest, err = in.pull(); in.rest == nil {
-				return batches, operator.Progress{Ended: true}, StorageError(err)
-			}
-			bytes += in.rest.Size()
-		}
-		n := min(rows, in.rest.Len)
-		batches, rows = append(batches, in.rest.Slice(0, n)), rows-n
-		if in.rest = in.rest.Slice(n, in.rest.Len); in.rest.Len == 0 {
-			in.rest = nil
-		}
-	}
-	return batches, p, nil
-}
-
-func (*storedInput) close() {}
-
-type sourceInput struct {
-	puller  *source.Puller
-	columns []int
-	strict  bool
-}
-
-func (in *sourceInput) next(ctx context.Context, rows int) ([]*vector.Batch, operator.Progress, error) {
-	d, err := in.puller.Next(ctx, rows)
-	if err != nil {
-		return nil, operator.Progress{}, err
-	}
-	batches, err := d.Read(in.columns, in.strict)
-	return batches, d.Progress.Pick(in.columns), err
-}
-
-func (in *sourceInput) close() { in.puller.Close() }

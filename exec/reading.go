@@ -6,6 +6,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/planner"
 )
 
 // reading is one pass over a source, shared by the flows that were made before it
@@ -63,7 +64,7 @@ func (r *reading) add(f *Flow) {
 	if r.id == 0 {
 		r.id = r.pipeline.NewID()
 	}
-	r.checked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.checked, f.dataflow.scan.Columns))))
+	r.checked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.checked, f.leaf.(*planner.Scan).Columns))))
 }
 
 func (r *reading) start() {
@@ -76,7 +77,7 @@ func (r *reading) start() {
 		how.Receipts = append(how.Receipts, receipt.Bytes)
 	}
 	for _, f := range r.flows {
-		how.Columns = append(how.Columns, f.dataflow.scan.Columns...)
+		how.Columns = append(how.Columns, f.leaf.(*planner.Scan).Columns...)
 		how.Align = how.Align || f.closesWindows()
 	}
 	r.feed, r.counted = r.source.Open(how), time.Now()
@@ -84,7 +85,7 @@ func (r *reading) start() {
 
 // closesWindows reports whether the flow, or one that reads it, has windows.
 func (f *Flow) closesWindows() bool {
-	return len(f.Plan.Windows()) > 0 || f.View != nil && slices.ContainsFunc(f.View.readers, (*Flow).closesWindows)
+	return f.traits.AwaitsWatermarks || f.View != nil && slices.ContainsFunc(f.View.readers, (*Flow).closesWindows)
 }
 
 // isWanted reports whether some flow still takes input.
@@ -175,7 +176,7 @@ func (r *reading) deliver(d source.Delivery, arrived time.Time, s *stepState) {
 		r.progress, r.now = d.Progress, d.Now
 	}
 	for _, f := range r.flows {
-		columns := f.dataflow.scan.Columns
+		columns := f.leaf.(*planner.Scan).Columns
 		batches, err := d.Read(columns, f.Strict)
 		own := delivery{batches: batches, progress: r.progress.Pick(columns), err: err, seq: r.seq, epoch: s.epoch, now: r.now, arrived: arrived}
 		if lasting(err) != nil {

@@ -155,7 +155,7 @@ func (r *recovery) restoreFlow(f *Flow, saved *savedFlow) (err error) {
 
 func (r *recovery) restoreInbox(f *Flow, saved *savedFlow) error {
 	for _, in := range saved.Inbox {
-		d, err := r.delivery(in, f.dataflow.inputTypes())
+		d, err := r.delivery(in, f.leaf.Shape().Types())
 		if err == nil && in.History != nil {
 			d.history, err = restoreHistory(f, in.History, r.snapshot)
 		}

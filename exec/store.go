@@ -180,7 +180,7 @@ func (s *Store) deliver(d delivery) {
 			f.skip--
 			continue
 		}
-		columns, own := f.dataflow.scan.Columns, d
+		columns, own := f.leaf.(*planner.Scan).Columns, d
 		if own.joining != nil && own.joining.Store == s {
 			own.joining = nil // it has come as far as it has to
 		}

@@ -10,10 +10,13 @@ import (
 )
 
 func (s *scope) call(c *sql.Call) (*expr.Expr, error) {
+	for _, bind := range []func(*sql.Call) (*expr.Expr, error){s.over, s.sqlFunction, s.setFunction} {
+		if e, err := bind(c); e != nil || err != nil {
+			return e, err
+		}
+	}
 	_, isWindow := windowFunctions[c.Name]
 	switch {
-	case c.Over != nil:
-		return nil, sql.Unsupported(c.Over.Pos, "OVER")
 	case slices.Contains(function.AggregateNames, c.Name):
 		return s.aggregate(c)
 	case isWindow:

@@ -57,6 +57,11 @@ func (s *scope) condition(e sql.Expr, construct string) (*expr.Expr, error) {
 }
 
 func (s *scope) bind(e sql.Expr) (*expr.Expr, error) {
+	if s.intercept != nil {
+		if bound, err := s.intercept(s, e); bound != nil || err != nil {
+			return bound, err
+		}
+	}
 	switch e := e.(type) {
 	case *sql.Literal:
 		return literal(e)
@@ -95,30 +100,30 @@ func (s *scope) bind(e sql.Expr) (*expr.Expr, error) {
 		return s.inList(e)
 	case *sql.Case:
 		return s.caseOf(e)
+	case *sql.Subquery:
+		return s.subquery(e)
+	case *sql.Quantified:
+		if q, ok := e.Right.(*sql.Subquery); ok && q.Kind == sql.RowsSubquery {
+			return s.subquery(e)
+		}
+		return s.nested(e)
+	case *sql.Array, *sql.Subscript, *sql.Row, *sql.Field:
+		return s.nested(e)
 	}
 	return nil, refuse(e)
 }
 
 // refuse explains why an expression cannot be bound.
 func refuse(e sql.Expr) error {
-	pos := e.Position()
 	switch e := e.(type) {
 	case *sql.Default:
 		return sql.Errorf(sql.SyntaxError, "DEFAULT is not allowed in this context")
-	case *sql.Star:
-		return sql.Errorf(sql.SyntaxError, "* is not allowed in this context")
 	case *sql.NamedArg:
-		return sql.Unsupported(pos, "a named argument of this function")
-	case *sql.Subquery:
-		return sql.Unsupported(pos, "a subquery in an expression")
-	case *sql.Quantified:
-		return sql.Unsupported(pos, "ANY, ALL or IN over a subquery or an array")
-	case *sql.Array, *sql.Subscript:
-		return sql.Unsupported(pos, "an array")
+		return sql.Unsupported(e.Pos, "a named argument of this function")
 	case *sql.GroupingSets:
-		return sql.Unsupported(pos, e.Keyword)
+		return sql.Unsupported(e.Pos, e.Keyword)
 	}
-	return sql.Unsupported(pos, "a row value")
+	return sql.Errorf(sql.SyntaxError, "* is not allowed in this context")
 }
 
 func literal(l *sql.Literal) (*expr.Expr, error) {

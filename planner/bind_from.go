@@ -3,7 +3,6 @@ package planner
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -26,15 +25,13 @@ func (b *binder) from(t sql.TableExpr) (Node, *scope, error) {
 		}
 		return aliased(n, b.scopeOf(n, ""), t.Alias)
 	case *sql.TableFunction:
-		n, s, err := b.window(t)
-		if err != nil {
-			return nil, nil, err
-		}
-		return aliased(n, s, t.Alias)
+		return b.tableFunction(t)
 	case *sql.Join:
-		return nil, nil, sql.Unsupported(t.Pos, "JOIN")
+		return b.joined(t)
+	case nil:
+		return oneRow(), b.newScope(), nil
 	}
-	return &Values{Rows: vector.NewBatch(nil, 1)}, b.newScope(), nil
+	return b.pattern(t)
 }
 
 func aliased(n Node, s *scope, alias sql.Alias) (Node, *scope, error) {

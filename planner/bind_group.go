@@ -47,23 +47,35 @@ func (s *selection) groupKey(item sql.Expr) (*expr.Expr, error) {
 	return s.in("GROUP BY").value(item)
 }
 
-// group returns the selection's aggregation and its select list over that.
-func (s *selection) group() (Node, []*expr.Expr, error) {
-	in := s.input.Shape()
-	exprs := s.exprs
+// grouping is what GROUP BY says besides its keys.
+type grouping struct{}
+
+// group returns the selection's aggregation, if it has one, and exprs over that.
+func (s *selection) group(input Node, exprs []*expr.Expr) (Node, []*expr.Expr, error) {
+	if len(s.keys) == 0 && len(*s.calls) == 0 && s.having == nil {
+		return input, exprs, nil
+	}
+	in, outputs := input.Shape(), len(exprs)
 	if s.having != nil {
 		exprs = append(slices.Clip(exprs), s.having)
 	}
 	keys, bounds := boundsLast(in, withDependents(in, s.keys, exprs))
-	a := &Aggregate{Input: s.input, Keys: mapped(keys, canonical), Calls: *s.calls, Bounds: bounds}
+	a := &Aggregate{Input: input, Keys: mapped(keys, canonical), Calls: *s.calls, Bounds: bounds}
 	a.Emit = s.emit(a, in)
 	computed := mapped(a.exprs(), func(e **expr.Expr) *expr.Expr { return *e })
-	if err := s.checkRepeatable(s.input, s.pos, false, computed...); err != nil {
+	if err := s.checkRepeatable(input, s.pos, computed...); err != nil {
 		return nil, nil, err
+	}
+	input, computed, err := s.withSubqueries(input, computed)
+	if err != nil {
+		return nil, nil, err
+	}
+	a.Input = input
+	for i, place := range a.exprs() {
+		*place = computed[i]
 	}
 	grouped := make([]*expr.Expr, len(exprs))
 	for i, e := range exprs {
-		var err error
 		if grouped[i], err = s.overGroups(e, a, keys); err != nil {
 			return nil, nil, err
 		}
@@ -71,8 +83,8 @@ func (s *selection) group() (Node, []*expr.Expr, error) {
 	if s.having == nil {
 		return a, grouped, nil
 	}
-	having := grouped[len(s.exprs)]
-	return &Filter{Input: a, Condition: having}, grouped[:len(s.exprs)], s.checkRepeatable(a, s.pos, true, having)
+	n, err := s.filter(a, grouped[outputs], s.pos)
+	return n, grouped[:outputs], err
 }
 
 // withDependents returns the keys, each once, with the columns that exprs read

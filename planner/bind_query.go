@@ -44,46 +44,11 @@ func (b *binder) queryInto(q *sql.Query, targets []sql.Type) (Node, error) {
 		}
 	}
 	b.with = slices.Concat(outer, q.With)
-	if err := b.checkOrdering(q); err != nil {
-		return nil, err
-	}
 	s, err := b.body(q, targets)
 	if err != nil {
 		return nil, err
 	}
-	visible := len(s.exprs)
-	sort, err := s.orderBy(q.OrderBy)
-	if err != nil {
-		return nil, err
-	}
-	n, err := s.finish()
-	if err != nil {
-		return nil, err
-	}
-	if sort != nil {
-		sort.Input, n = n, sort
-	}
-	if n, err = b.limit(n, q); err != nil {
-		return nil, err
-	}
-	if shape := n.Shape(); len(shape.Columns) > visible {
-		n = &Project{Input: n, Exprs: shape.references()[:visible], Names: shape.Names()[:visible]}
-	}
-	return n, nil
-}
-
-func (b *binder) checkOrdering(q *sql.Query) error {
-	const hint = "Leave it out here, and use it in the SELECT that reads the result."
-	switch {
-	case !b.continuous:
-	case len(q.OrderBy) > 0:
-		return sql.Unsupported(q.OrderBy[0].Expr.Position(), "ORDER BY in a continuous query").WithHint(hint)
-	case q.Limit != nil:
-		return sql.Unsupported(q.Limit.Position(), "LIMIT in a continuous query").WithHint(hint)
-	case q.Offset != nil:
-		return sql.Unsupported(q.Offset.Position(), "OFFSET in a continuous query").WithHint(hint)
-	}
-	return nil
+	return s.ordered(q)
 }
 
 func (b *binder) body(q *sql.Query, targets []sql.Type) (*selection, error) {
@@ -106,34 +71,6 @@ func (b *binder) body(q *sql.Query, targets []sql.Type) (*selection, error) {
 	}
 	shape := n.Shape()
 	return &selection{scope: b.scopeOf(n, ""), input: n, exprs: shape.references(), names: shape.Names()}, nil
-}
-
-func (b *binder) limit(n Node, q *sql.Query) (Node, error) {
-	count, err := b.rowCount(q.Limit, "LIMIT", Unlimited)
-	if err != nil {
-		return nil, err
-	}
-	offset, err := b.rowCount(q.Offset, "OFFSET", 0)
-	if err != nil || count == Unlimited && offset == 0 {
-		return n, err
-	}
-	return &Limit{Input: n, Offset: offset, Count: count}, nil
-}
-
-func (b *binder) rowCount(e sql.Expr, clause string, absent int64) (int64, error) {
-	if e == nil {
-		return absent, nil
-	}
-	v, err := b.constant(e, sql.BigInt.Type(), clause)
-	switch {
-	case err != nil || v.IsNull(0):
-		return absent, err
-	case v.Ints()[0] >= 0:
-		return v.Ints()[0], nil
-	case clause == "LIMIT":
-		return 0, sql.Errorf(sql.InvalidRowCountInLimit, "LIMIT must not be negative").At(e.Position())
-	}
-	return 0, sql.Errorf(sql.InvalidRowCountInOffset, "OFFSET must not be negative").At(e.Position())
 }
 
 // constant computes an expression that may read no column.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/streamsql/streamsql/internal/expr"
 	"github.com/streamsql/streamsql/internal/function"
-	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -23,31 +22,24 @@ type selection struct {
 	keys     []*expr.Expr
 	having   *expr.Expr
 	distinct bool
+	grouping
+	ranking
 }
 
 func (b *binder) selection(sel *sql.Select, targets []sql.Type) (*selection, error) {
-	switch {
-	case len(sel.DistinctOn) > 0:
-		return nil, sql.Unsupported(sel.DistinctOn[0].Position(), "DISTINCT ON")
-	case len(sel.Windows) > 0:
-		return nil, sql.Unsupported(sel.Windows[0].Name.Pos, "WINDOW")
-	case sel.Qualify != nil:
-		return nil, sql.Unsupported(sel.Qualify.Position(), "QUALIFY")
-	}
 	input, from, err := b.from(sel.From)
 	if err != nil {
 		return nil, err
 	}
 	s := &selection{scope: from, input: input, pos: sel.Pos, distinct: sel.Distinct}
-	if sel.Where != nil {
+	if s.windows = sel.Windows; sel.Where != nil {
 		condition, err := s.in("WHERE").condition(sel.Where, "WHERE")
 		if err != nil {
 			return nil, err
 		}
-		if err := b.checkRepeatable(input, sel.Where.Position(), true, condition); err != nil {
+		if s.input, err = b.filter(input, condition, sel.Where.Position()); err != nil {
 			return nil, err
 		}
-		s.input = &Filter{Input: input, Condition: condition}
 	}
 	if err := s.items(sel.Items, targets); err != nil {
 		return nil, err
@@ -56,9 +48,22 @@ func (b *binder) selection(sel *sql.Select, targets []sql.Type) (*selection, err
 		return nil, err
 	}
 	if sel.Having != nil {
-		s.having, err = s.condition(sel.Having, "HAVING")
+		if s.having, err = s.condition(sel.Having, "HAVING"); err != nil {
+			return nil, err
+		}
 	}
-	return s, err
+	return s, s.rankingClauses(sel)
+}
+
+// filter returns the rows of input that meet the condition of a WHERE or a HAVING.
+func (b *binder) filter(input Node, condition *expr.Expr, pos sql.Pos) (Node, error) {
+	if b.continuous && condition.Any(readsClock) {
+		return b.temporalFilter(input, condition, pos)
+	}
+	if err := b.checkRepeatable(input, pos, condition); err != nil {
+		return nil, err
+	}
+	return settleJoins(&Filter{Input: input, Condition: condition}), nil
 }
 
 func (s *selection) items(items []sql.SelectItem, targets []sql.Type) error {
@@ -156,42 +161,6 @@ func (s *selection) output(e sql.Expr, n int, clause string) (int, error) {
 	return -1, nil
 }
 
-// orderBy returns a sort, without its input, or nil. Keys that are not in the
-// select list are added to its end.
-func (s *selection) orderBy(items []sql.OrderItem) (*Sort, error) {
-	if len(items) == 0 {
-		return nil, nil
-	}
-	sort, visible := &Sort{Keep: Unlimited}, len(s.exprs)
-	for _, item := range items {
-		column, err := s.output(item.Expr, visible, "ORDER BY")
-		if err != nil {
-			return nil, err
-		}
-		if column < 0 {
-			e, err := s.value(item.Expr)
-			if err != nil {
-				return nil, err
-			}
-			if column = s.include(e, label(item.Expr)); column >= visible && s.distinct {
-				return nil, sql.Errorf(sql.InvalidColumnReference,
-					"for SELECT DISTINCT, ORDER BY expressions must appear in select list").At(item.Expr.Position())
-			}
-		}
-		sort.Columns = append(sort.Columns, s.include(canonical(s.exprs[column]), s.names[column]))
-		sort.Orders = append(sort.Orders, vector.Order{Descending: item.Descending, NullsFirst: item.NullsFirst})
-	}
-	return sort, nil
-}
-
-func (s *selection) include(e *expr.Expr, name string) int {
-	if i := slices.IndexFunc(s.exprs, e.Equal); i >= 0 {
-		return i
-	}
-	s.exprs, s.names = append(s.exprs, e), append(s.names, name)
-	return len(s.exprs) - 1
-}
-
 // canonical returns e such that values that are equal have the same key.
 func canonical(e *expr.Expr) *expr.Expr {
 	if f := function.Canonical(e.Type); f != nil {
@@ -202,14 +171,15 @@ func canonical(e *expr.Expr) *expr.Expr {
 
 // finish returns the plan of the selection.
 func (s *selection) finish() (Node, error) {
+	// Each stage takes what it computes out of the expressions, and leaves a column.
 	n, exprs := s.input, s.exprs
-	if len(s.keys) > 0 || len(*s.calls) > 0 || s.having != nil {
+	for _, stage := range []func(Node, []*expr.Expr) (Node, []*expr.Expr, error){s.group, s.withSubqueries, s.withOver, s.withSets} {
 		var err error
-		if n, exprs, err = s.group(); err != nil {
+		if n, exprs, err = stage(n, exprs); err != nil {
 			return nil, err
 		}
 	}
-	if err := s.checkRepeatable(n, s.pos, false, exprs...); err != nil {
+	if err := s.checkRepeatable(n, s.pos, exprs...); err != nil {
 		return nil, err
 	}
 	n = &Project{Input: n, Exprs: exprs, Names: s.names}
@@ -218,21 +188,4 @@ func (s *selection) finish() (Node, error) {
 	}
 	all := n.Shape().references()
 	return (&selection{scope: s.scopeOf(n, ""), input: n, exprs: all, names: s.names, pos: s.pos, keys: all}).finish()
-}
-
-// checkRepeatable refuses the clock and chance where a continuous query would have
-// to compute them again for a row, and so could not keep its answer right.
-func (b *binder) checkRepeatable(input Node, pos sql.Pos, isCondition bool, exprs ...*expr.Expr) error {
-	if !b.continuous || !slices.ContainsFunc(exprs, (*expr.Expr).Volatile) {
-		return nil
-	}
-	if isCondition && exprs[0].Any(readsClock) {
-		return sql.Unsupported(pos, "a condition on the current time in a continuous query").
-			WithHint("Use a window, or put the condition in the SELECT that reads the result.")
-	}
-	if !input.Shape().AppendOnly {
-		return sql.Unsupported(pos, "now() or random() over rows that can change").
-			WithDetail("A row could not be retracted, because it would not be computed the same way again.")
-	}
-	return nil
 }

@@ -34,43 +34,14 @@ func (b Budget) String() string {
 // Warnings returns what the maker of a continuous query should know of its costs.
 func (p *Plan) Warnings(b Budget) []string {
 	var warnings []string
-	for _, a := range p.Aggregates() {
-		in := a.Input.Shape()
-		if a.Bounds == 0 && a.TTL == 0 && in.AppendOnly && !in.Bounded && a.growsWithInput() {
-			warning := "state grows with every new key or distinct value, because no window frees it"
-			if a.canExpire() {
-				warning += "; state_ttl forgets idle groups"
-			}
-			warnings = append(warnings, warning)
+	walk(p.Root, func(n Node) {
+		if n, ok := n.(interface{ warnings(Budget) []string }); ok {
+			warnings = append(warnings, n.warnings(b)...)
 		}
-		if a.Emit != EmitOnClose || in.Bounded {
-			continue
-		}
-		if delay := in.timeOf(a.Keys[len(a.Keys)-1]).Delay; delay > b.Target.Microseconds() {
-			warnings = append(warnings, fmt.Sprintf(
-				"a window is shown %s after its end, when the watermark gets there, which is longer than latency_target; "+
-					"emit = 'updates' shows it as it fills", FormatDuration(delay)))
-		}
-	}
-	if p.options.StateTTL > 0 && !p.UsesTTL() {
+	})
+	if p.options.StateTTL > 0 && !p.Traits().Expires {
 		warnings = append(warnings,
 			"state_ttl has no effect: it applies only to a GROUP BY with keys and without a window, over append-only input")
 	}
 	return warnings
-}
-
-func (n *Aggregate) growsWithInput() bool { return len(n.Keys) > 0 || len(n.DeduplicatedArgs()) > 0 }
-
-// ReadsClock reports whether the plan's answer depends on when rows arrive.
-func (p *Plan) ReadsClock() bool {
-	reads := p.UsesTTL()
-	walk(p.Root, func(n Node) {
-		if w, ok := n.(*Window); ok && w.Time == Clock {
-			reads = true
-		}
-		for _, e := range exprsOf(n) {
-			reads = reads || (*e).Any(readsClock)
-		}
-	})
-	return reads
 }

@@ -5,6 +5,7 @@
 package planner
 
 import (
+	"slices"
 	"time"
 
 	"github.com/streamsql/streamsql/internal/function"
@@ -91,7 +92,7 @@ func (c *Context) Continuous(q *sql.Query, options Options) (*Plan, error) {
 func (b *binder) finish(root Node, limit int64) (*Plan, error) {
 	// What the query promises its readers is settled before it is rewritten.
 	shape := root.Shape()
-	root = rewrite(root, pushFilter, mergeProjects, sharePanes, keepTop)
+	root = rewrite(root, slices.Concat([]rule{pushFilter, mergeProjects, sharePanes, keepTop, dropFinal}, joinRules, overRules)...)
 	if err := checkSessions(root); err != nil {
 		return nil, err
 	}
@@ -102,11 +103,31 @@ func (b *binder) finish(root Node, limit int64) (*Plan, error) {
 		root = rewrite(root, salt)
 	}
 	if b.continuous {
-		root = rewrite(root, expireGroups(b.options.StateTTL))
+		expireState(root, b.options.StateTTL)
 	} else {
 		root = settleOrder(root)
 	}
 	return &Plan{Root: root, Shape: shape, Limit: limit, options: b.options}, nil
+}
+
+// Leaves returns the plan's Scans and Values, in the order in which a query that runs
+// once had best read them.
+func (p *Plan) Leaves() []Node {
+	var leaves []Node
+	var visit func(n Node)
+	visit = func(n Node) {
+		inputs := n.inputs()
+		if len(inputs) == 0 {
+			leaves = append(leaves, n)
+		} else if _, ok := n.(interface{ rightFirst() }); ok {
+			slices.Reverse(inputs)
+		}
+		for _, input := range inputs {
+			visit(*input)
+		}
+	}
+	visit(p.Root)
+	return leaves
 }
 
 // Scans returns the plan's reads of relations.

@@ -13,7 +13,7 @@ func mergeProjects(n Node) Node {
 	default:
 		return nil
 	}
-	input, places := n.inputs()[0], exprsOf(n)
+	input, places := n.inputs()[0], n.exprs()
 	below, ok := (*input).(*Project)
 	if !ok || slices.ContainsFunc(places, func(e **expr.Expr) bool { return !canInline(*e, below.Exprs) }) {
 		return nil

@@ -14,44 +14,11 @@ func pruneColumns(root Node) Node {
 	return root
 }
 
-// prune lets n drop columns that are not needed, and returns where each of its
-// columns is now: nil for one that is gone.
-func prune(n Node, needed []bool) []*expr.Expr {
-	kept := slices.Clone(needed)
-	switch n := n.(type) {
-	case *Scan:
-		n.Columns = keep(n.Columns, kept)
-	case *Values:
-		n.Rows, n.Names = n.Rows.Pick(keep(sequence(len(kept)), kept)), keep(n.Names, kept)
-	case *Project:
-		n.Exprs, n.Names = keep(n.Exprs, kept), keep(n.Names, kept)
-		pruneInput(n.Input, nil, exprsOf(n))
-	case *Aggregate:
-		n.Calls = keep(n.Calls, kept[len(n.Keys):])
-		copy(kept, vector.Filled(len(n.Keys), true))
-		pruneInput(n.Input, nil, n.exprs())
-	case *Filter:
-		return pruneInput(n.Input, kept, exprsOf(n))
-	case *Limit:
-		return prune(n.Input, kept)
-	case *Sort:
-		for _, column := range n.Columns {
-			kept[column] = true
-		}
-		moved := prune(n.Input, kept)
-		n.Columns = mapped(n.Columns, func(column int) int { return moved[column].Column })
-		return moved
-	case *Window:
-		if n.Time != Clock {
-			kept[n.Time] = true
-		}
-		moved := prune(n.Input, kept[:len(kept)-2])
-		if n.Time != Clock {
-			n.Time = moved[n.Time].Column
-		}
-		now := n.Shape().references()
-		return append(moved, now[len(now)-2:]...)
-	}
+// prune is Node.prune for a caller that keeps its slice.
+func prune(n Node, needed []bool) []*expr.Expr { return n.prune(slices.Clone(needed)) }
+
+// placesOf returns where the columns of n are, now that it has only those that were kept.
+func placesOf(n Node, kept []bool) []*expr.Expr {
 	moved, now := make([]*expr.Expr, len(kept)), n.Shape().references()
 	for i := range kept {
 		if kept[i] {

@@ -1,8 +1,6 @@
 package planner
 
 import (
-	"slices"
-
 	"github.com/streamsql/streamsql/internal/expr"
 )
 
@@ -16,21 +14,16 @@ func pushFilter(n Node) Node {
 	if c := f.Condition; c.Op == expr.OpConstant && expr.Truths(c.Value)[0] {
 		return f.Input
 	}
-	switch in := f.Input.(type) {
-	case *Filter:
-		// The inner condition stays first, since it may guard the outer one.
-		return &Filter{in.Input, and(slices.Concat(in.Condition.Conjuncts(), f.Condition.Conjuncts()))}
-	case *Project:
-		return pushInto(f, &in.Input, in.Exprs)
-	case *Window:
-		return pushInto(f, &in.Input, in.Input.Shape().references())
-	case *Aggregate:
-		// Without keys there is a row even if no input passes.
-		if len(in.Keys) > 0 {
-			return pushInto(f, &in.Input, in.Keys[:len(in.Keys)-in.Bounds])
-		}
+	if in, ok := f.Input.(pusher); ok {
+		return in.push(f)
 	}
 	return nil
+}
+
+// pusher is a node that a filter can pass.
+type pusher interface {
+	// push returns what to put in the place of a filter on the node, or nil.
+	push(f *Filter) Node
 }
 
 // pushInto moves below f's input the leading conditions that read only that

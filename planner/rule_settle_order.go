@@ -48,5 +48,5 @@ func isUnordered(n Node) bool {
 	case *Sort, *Limit:
 		return false
 	}
-	return slices.ContainsFunc(n.inputs(), func(input *Node) bool { return isUnordered(*input) })
+	return traitsOf(n).Reorders || slices.ContainsFunc(n.inputs(), func(input *Node) bool { return isUnordered(*input) })
 }

@@ -21,6 +21,10 @@ type scope struct {
 	// guarded says that the expression may never be computed, so that a constant
 	// which fails is not yet an error.
 	guarded bool
+	// windows is the SELECT's WINDOW clause.
+	windows []sql.NamedWindow
+	// intercept, if set, is asked first to bind each expression, and may return nil.
+	intercept func(*scope, sql.Expr) (*expr.Expr, error)
 }
 
 const insideAggregate = "an aggregate"
@@ -102,6 +106,9 @@ func (s *scope) column(ref *sql.ColumnRef) (*expr.Expr, error) {
 		return s.reference(found[0], ref.Pos), nil
 	case len(found) > 1:
 		return nil, sql.Errorf(sql.AmbiguousColumn, "column reference %q is ambiguous", written).At(ref.Pos)
+	}
+	if e, err := s.dotted(ref); e != nil || err != nil {
+		return e, err
 	}
 	if err := s.checkTable(tableOf(ref.Parts[:len(ref.Parts)-1]), ref.Pos); err != nil {
 		return nil, err

@@ -44,7 +44,7 @@ func TestTTLAppliesToGroupsThatNothingElseFrees(t *testing.T) {
 	} {
 		p := continuous(t, query, Options{StateTTL: time.Hour.Microseconds()})
 		explained, warnings := strings.Join(p.Explain(), "\n"), strings.Join(p.Warnings(NewBudget(time.Minute)), "\n")
-		if p.UsesTTL() != applies || p.ReadsClock() != applies || strings.Contains(explained, "state TTL 1h") != applies {
+		if p.Traits().Expires != applies || p.Traits().ReadsClock != applies || strings.Contains(explained, "state TTL 1h") != applies {
 			t.Errorf("%s: the TTL should apply: %t, in\n%s", query, applies, explained)
 		}
 		if applies && warnings != "" || !applies && !strings.HasPrefix(warnings, "state_ttl has no effect") {

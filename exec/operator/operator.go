@@ -18,7 +18,8 @@ type Operator interface {
 	// Push takes some of a step's input. Different workers call it at once.
 	Push(w *Worker, b *vector.Batch)
 	// Finish follows the step's last Push. The operator pushes on what it held
-	// back, and then finishes the next one.
+	// back, and then finishes the next one. An operator with several inputs has an
+	// Operator for each, and does so once all of them are finished.
 	Finish(s *Step, p Progress)
 }
 

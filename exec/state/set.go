@@ -45,6 +45,9 @@ func NewSet(object uint64, firstPart uint32) *Set {
 	return &Set{StepEntries: 1 << 16, object: object, firstPart: firstPart, nextPart: firstPart}
 }
 
+// IsEmpty reports whether the set has no containers.
+func (s *Set) IsEmpty() bool { return len(s.tables)+len(s.values) == 0 }
+
 func (s *Set) newPart() uint32 {
 	s.nextPart++
 	return s.nextPart - 1

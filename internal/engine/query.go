@@ -35,26 +35,35 @@ func (st *statement) query(ctx context.Context, q *sql.Query) (*Result, error) {
 // open starts a plan that runs once, when its input has every acknowledged write
 // and all of its bounded sources.
 func (st *statement) open(ctx context.Context, plan *planner.Plan) (*exec.Query, error) {
-	c := exec.QueryConfig{Plan: plan, Tuning: st.config.Tuning, Now: st.Now}
-	var err error
-	switch input, scans := st.catalog.inputOf(plan), plan.Scans(); {
-	case len(scans) == 0:
-	case input == nil:
-		c.Rows, err = st.systemRows(ctx, scans[0].Relation)
-	case input.Store != nil:
-		var rows *exec.Rows
-		if rows, err = st.read(ctx, input); err == nil {
-			c.Rows, c.OnClose, c.Name = rows.Rows, rows.Release, input.Name
+	c := exec.QueryConfig{Plan: plan, Tuning: st.config.Tuning, Now: st.Now, Inputs: map[*planner.Relation]exec.QueryInput{}}
+	var held []*exec.Rows
+	c.OnClose = func() {
+		for _, rows := range held {
+			rows.Release()
 		}
-	case input.isUnbounded():
-		err = sql.Errorf(sql.FeatureNotSupported, "%s does not end, so a plain SELECT cannot read all of it", input).
-			WithHint("Add EMIT CHANGES, or select from a view on it.")
-	default:
-		err = st.Start(ctx)
-		c.Source, c.Name = input.Source, input.Name
 	}
-	if err != nil {
-		return nil, err
+	for _, scan := range plan.Scans() {
+		var in exec.QueryInput
+		var err error
+		switch input := st.catalog.find(scan.Relation.Name); {
+		case input == nil || input.Relation != scan.Relation:
+			in.Rows, err = st.systemRows(ctx, scan.Relation)
+		case input.Store != nil:
+			var rows *exec.Rows
+			if rows, err = st.read(ctx, input); err == nil {
+				in.Rows, held, c.Name = rows.Rows, append(held, rows), input.Name
+			}
+		case input.isUnbounded():
+			err = sql.Errorf(sql.FeatureNotSupported, "%s does not end, so a plain SELECT cannot read all of it", input).
+				WithHint("Add EMIT CHANGES, or select from a view on it.")
+		default:
+			err = st.Start(ctx)
+			in.Source, c.Name = input.Source, input.Name
+		}
+		if c.Inputs[scan.Relation] = in; err != nil {
+			c.OnClose()
+			return nil, err
+		}
 	}
 	return st.pipeline.NewQuery(c), nil
 }

@@ -86,7 +86,8 @@ func (st *statement) insertRows(ctx context.Context, o *object, rows *vector.Bat
 
 // rowsOf runs a plan over a table as a write finds it. It returns nil for no rows.
 func (st *statement) rowsOf(ctx context.Context, plan *planner.Plan, t table) (*vector.Batch, error) {
-	query := st.pipeline.NewQuery(exec.QueryConfig{Plan: plan, Tuning: st.config.Tuning, Now: st.Now, Rows: t.rows})
+	inputs := map[*planner.Relation]exec.QueryInput{t.Relation: {Rows: t.rows}}
+	query := st.pipeline.NewQuery(exec.QueryConfig{Plan: plan, Tuning: st.config.Tuning, Now: st.Now, Inputs: inputs})
 	defer query.Close()
 	return query.Collect(ctx)
 }

@@ -24,6 +24,7 @@ const (
 	OpOr
 	OpCase // Args are condition, result, ..., and the result for all other rows
 	OpCoalesce
+	OpPlaceholder
 )
 
 // Expr is a node of an immutable expression tree.
@@ -36,6 +37,8 @@ type Expr struct {
 	// Value holds an OpConstant in one row, or the set in which a call looks.
 	Value *vector.Vector
 	Func  *function.Scalar
+	// Placeholder is what an OpPlaceholder stands for.
+	Placeholder Placeholder
 
 	size int
 }
@@ -164,6 +167,9 @@ func (e *Expr) sameNode(o *Expr) bool {
 	}
 	if e.Op == OpCall && (e.Func.Name != o.Func.Name || e.Func.Volatile && e != o) {
 		return false
+	}
+	if e.Op == OpPlaceholder {
+		return e.Placeholder.Equal(o.Placeholder)
 	}
 	return bytes.Equal(e.valueKey(), o.valueKey())
 }

@@ -1,0 +1,8 @@
+package exec
+
+import (
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/planner"
+)
+
+func (*dataflow) buildOrdered(planner.Node, operator.Operator) bool { return false }

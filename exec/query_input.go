@@ -1,0 +1,91 @@
+package exec
+
+import (
+	"context"
+	"math"
+
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+)
+
+// queryInput is where a Query's rows come from.
+type queryInput interface {
+	// next returns about the given number of rows.
+	next(ctx context.Context, rows int) ([]*vector.Batch, operator.Progress, error)
+	close()
+}
+
+// open starts to read a leaf.
+func (q *Query) open(leaf planner.Node) (queryInput, error) {
+	scan, ok := leaf.(*planner.Scan)
+	if !ok {
+		return only(leaf.(*planner.Values).Rows), nil
+	}
+	in := q.config.Inputs[scan.Relation]
+	if in.Source == nil {
+		return q.pipeline.readStored(in.Rows, scan)
+	}
+	puller := in.Source.Pull(source.Reading{Columns: scan.Columns, Workers: q.config.Tuning.Workers, QueueBytes: q.pipeline.FeedBytes()})
+	return &sourceInput{in.Source, puller, scan.Columns}, nil
+}
+
+func (p *Pipeline) readStored(rows result.Rows, scan *planner.Scan) (*storedInput, error) {
+	if scan.Key != nil {
+		if row, err := rows.Find(scan.Key); err != nil {
+			return only(nil), StorageError(err)
+		} else if row != nil {
+			return only(row.Pick(scan.Columns)), nil
+		}
+	}
+	return &storedInput{pull: rows.Scan(scan.Columns, nil).Next, maxBytes: p.memory.queueBytes(maxHistoryBytes)}, nil
+}
+
+type storedInput struct {
+	// pull returns nil after the last batch.
+	pull     func() (*vector.Batch, error)
+	rest     *vector.Batch
+	maxBytes int
+}
+
+func only(b *vector.Batch) *storedInput {
+	return &storedInput{rest: b, pull: func() (*vector.Batch, error) { return nil, nil }, maxBytes: math.MaxInt}
+}
+
+func (in *storedInput) next(_ context.Context, rows int) (batches []*vector.Batch, p operator.Progress, err error) {
+	for bytes := 0; rows > 0 && bytes < in.maxBytes; {
+		if in.rest == nil {
+			if in.rest, err = in.pull(); in.rest == nil {
+				return batches, operator.Progress{Ended: true}, StorageError(err)
+			}
+			bytes += in.rest.Size()
+		}
+		n := min(rows, in.rest.Len)
+		batches, rows = append(batches, in.rest.Slice(0, n)), rows-n
+		if in.rest = in.rest.Slice(n, in.rest.Len); in.rest.Len == 0 {
+			in.rest = nil
+		}
+	}
+	return batches, p, nil
+}
+
+func (*storedInput) close() {}
+
+type sourceInput struct {
+	source  *source.Source
+	puller  *source.Puller
+	columns []int
+}
+
+func (in *sourceInput) next(ctx context.Context, rows int) ([]*vector.Batch, operator.Progress, error) {
+	d, err := in.puller.Next(ctx, rows)
+	if err != nil {
+		return nil, operator.Progress{}, err
+	}
+	batches, err := d.Read(in.columns, in.source.FailOnError)
+	return batches, d.Progress.Pick(in.columns), err
+}
+
+func (in *sourceInput) close() { in.puller.Close() }

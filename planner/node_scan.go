@@ -1,0 +1,87 @@
+package planner
+
+import (
+	"fmt"
+
+	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// Scan reads some columns of a relation.
+type Scan struct {
+	Relation *Relation
+	// Columns is ascending.
+	Columns []int
+	// Snapshot says to read the rows as they are now, and no changes after that.
+	Snapshot bool
+	// Key, if not nil, has in one row the only key that the query can want.
+	Key []*vector.Vector
+}
+
+// Shape implements Node.
+func (n *Scan) Shape() Shape {
+	all := n.Relation.Shape
+	refs := all.references()
+	return Shape{
+		Columns:    mapped(n.Columns, func(c int) Column { return all.Columns[c] }),
+		AppendOnly: all.AppendOnly || n.Snapshot,
+		Key:        all.keyAmong(mapped(n.Columns, func(c int) *expr.Expr { return refs[c] })),
+		Bounded:    all.Bounded || n.Snapshot,
+	}
+}
+
+func (*Scan) inputs() []*Node { return nil }
+
+func (*Scan) exprs() []**expr.Expr { return nil }
+
+func (n *Scan) prune(needed []bool) []*expr.Expr {
+	n.Columns = keep(n.Columns, needed)
+	return placesOf(n, needed)
+}
+
+func (n *Scan) identity() string {
+	shape := n.Shape()
+	columns := mapped(shape.Columns, func(c Column) string { return fmt.Sprintf("%q %s", c.Name, c.Type) })
+	return fmt.Sprintf("scan (%s) append_only=%t", list(columns), shape.AppendOnly)
+}
+
+func (n *Scan) describe([]string) []string {
+	line := fmt.Sprintf("Scan %s %s (%s)", n.Relation.Kind, n.Relation.Name, list(n.Shape().Names()))
+	if n.Key != nil {
+		line += fmt.Sprintf(", key (%s)", formatAll(mapped(n.Key, expr.Constant), nil))
+	}
+	return []string{line}
+}
+
+// Values is rows that are known when the plan is made.
+type Values struct {
+	Rows  *vector.Batch
+	Names []string
+}
+
+// Shape implements Node.
+func (n *Values) Shape() Shape {
+	s := Shape{AppendOnly: true, Bounded: true}
+	for i, v := range n.Rows.Columns {
+		s.Columns = append(s.Columns, Column{Name: n.Names[i], Type: v.Type})
+	}
+	return s
+}
+
+func (*Values) inputs() []*Node { return nil }
+
+func (*Values) exprs() []**expr.Expr { return nil }
+
+func (n *Values) prune(needed []bool) []*expr.Expr {
+	n.Rows, n.Names = n.Rows.Pick(keep(sequence(len(needed)), needed)), keep(n.Names, needed)
+	return placesOf(n, needed)
+}
+
+func (n *Values) identity() string { return "values " + list(mapped(n.Rows.Columns, identifyValues)) }
+
+func (n *Values) describe([]string) []string {
+	return []string{fmt.Sprintf("Values: %d rows", n.Rows.Len)}
+}
+
+// oneRow returns what a SELECT without FROM reads.
+func oneRow() *Values { return &Values{Rows: vector.NewBatch(nil, 1)} }
