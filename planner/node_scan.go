@@ -14,6 +14,8 @@ type Scan struct {
 	Columns []int
 	// Snapshot says to read the rows as they are now, and no changes after that.
 	Snapshot bool
+	// LookedUp says that its changes have to come before any other rows of their step.
+	LookedUp bool
 	// Key, if not nil, has in one row the only key that the query can want.
 	Key []*vector.Vector
 }

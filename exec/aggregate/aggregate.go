@@ -41,7 +41,7 @@ type Operator struct {
 	inputs *inputMaker
 	dedups []*dedup
 	salter *salter // nil without salting
-	owned  *mailboxes
+	owned  *operator.Exchange[*input]
 	shares []share
 	// tables has all of the operator's, which the end of the input empties.
 	tables []*state.Tables
@@ -72,7 +72,7 @@ func New(n *planner.Aggregate, next operator.Operator, c Config) *Operator {
 	start := position{watermark: window.Beginning, reported: [2]int64{window.Beginning, window.Beginning}}
 	o := &Operator{
 		emitter: emitter{layout: newLayout(n), out: out, at: state.NewValue(c.State, "position", start)},
-		set:     c.State, owned: newMailboxes(workers), waveRows: 1 << 17,
+		set:     c.State, owned: operator.NewExchange[*input](workers), waveRows: 1 << 17,
 	}
 	o.inputs = newInputMaker(o.layout, workers)
 	if n.Salted {
@@ -116,7 +116,7 @@ func (o *Operator) shareMaker() func(worker int) share {
 func (o *Operator) newTables(c state.TableConfig, integers int) *state.Tables {
 	workers := len(o.out.Stats.Workers)
 	c.Workers, c.Owner = workers, func(key []byte) int {
-		return ownerOf(state.Hash(key[:max(0, len(key)-integers*vector.IntKeyWidth)]), workers)
+		return operator.Owner(state.Hash(key[:max(0, len(key)-integers*vector.IntKeyWidth)]), workers)
 	}
 	t := o.set.NewTables(c)
 	o.tables = append(o.tables, t)
@@ -144,7 +144,7 @@ func (o *Operator) route(w *operator.Worker, in *input, rows []int32) {
 	if o.salter != nil {
 		rows = o.salter.divert(w, in, rows)
 	}
-	o.own(w, in, o.owned.send(w, in, rows, in.routes))
+	o.own(w, in, o.owned.Send(w, in, rows, in.routes))
 }
 
 func (o *Operator) own(w *operator.Worker, in *input, rows []int32) {
@@ -170,7 +170,7 @@ func (o *Operator) Finish(s *operator.Step, p operator.Progress) {
 		o.salter.finish(s)
 	}
 	s.Parallel(rows, func(w *operator.Worker) {
-		o.owned.receive(w, func(in *input, rows []int32) { o.own(w, in, rows) })
+		o.owned.Receive(w, func(in *input, rows []int32) { o.own(w, in, rows) })
 		if o.salter != nil {
 			o.salter.partials(w, func(from *groups, keys state.Keys, slots []int32) {
 				w.Charge(o.out.Stats).RowsIn += int64(len(slots))
@@ -191,7 +191,7 @@ func (o *Operator) Finish(s *operator.Step, p operator.Progress) {
 // even before any input.
 func (o *Operator) openOnlyGroup(s *operator.Step) {
 	keys := state.HashKeys(vector.EncodeKeys(nil, 1))
-	w := s.Workers[ownerOf(keys.Hashes[0], len(s.Workers))]
+	w := s.Workers[operator.Owner(keys.Hashes[0], len(s.Workers))]
 	o.shares[w.ID].open(w, keys, []int32{0})
 }
 

@@ -21,7 +21,7 @@ type dedup struct {
 	// served lists the calls.
 	served []int
 	stats  *operator.Stats
-	boxes  *mailboxes
+	boxes  *operator.Exchange[*input]
 	shares []*pairs
 	route  func(w *operator.Worker, in *input, rows []int32)
 }
@@ -39,7 +39,7 @@ func newDedup(
 	l *layout, arg *expr.Expr, tables *state.Tables, stats *operator.Stats,
 	route func(*operator.Worker, *input, []int32),
 ) *dedup {
-	d := &dedup{layout: l, stats: stats, boxes: newMailboxes(len(stats.Workers)), route: route}
+	d := &dedup{layout: l, stats: stats, boxes: operator.NewExchange[*input](len(stats.Workers)), route: route}
 	for i, c := range l.calls {
 		if c.Distinct && c.Arg.Equal(arg) {
 			d.served = append(d.served, i)
@@ -71,7 +71,7 @@ func (d *dedup) push(w *operator.Worker, in *input) {
 		paired.calls = append(paired.calls, in.distinct[call])
 	}
 	rows := counted(paired, combine(paired))
-	d.count(w, paired, d.boxes.send(w, paired, rows, paired.keys.Hashes))
+	d.count(w, paired, d.boxes.Send(w, paired, rows, paired.keys.Hashes))
 }
 
 // values returns the argument in every row that some call counts. Calls with a
@@ -211,8 +211,8 @@ func (p *pairs) isCounted(slot int32) bool {
 
 // finish counts the rows that were sent.
 func (d *dedup) finish(s *operator.Step) {
-	s.Parallel(d.boxes.waiting(), func(w *operator.Worker) {
-		d.boxes.receive(w, func(paired *input, rows []int32) { d.count(w, paired, rows) })
+	s.Parallel(d.boxes.Waiting(), func(w *operator.Worker) {
+		d.boxes.Receive(w, func(paired *input, rows []int32) { d.count(w, paired, rows) })
 	})
 }
 

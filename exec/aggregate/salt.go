@@ -16,9 +16,9 @@ type salter struct {
 	*layout
 	stats  *operator.Stats
 	sketch *sketch
-	boxes  *mailboxes
+	boxes  *operator.Exchange[*input]
 	// salts has the number of workers that fold each shard, or 0 for a cold one.
-	salts   [shards]uint16
+	salts   [operator.Shards]uint16
 	anyHot  bool
 	workers []saltWorker
 }
@@ -33,7 +33,7 @@ type saltWorker struct {
 
 func newSalter(l *layout, stats *operator.Stats, minSample int) *salter {
 	workers := len(stats.Workers)
-	s := &salter{layout: l, stats: stats, sketch: newSketch(workers, minSample), boxes: newMailboxes(workers)}
+	s := &salter{layout: l, stats: stats, sketch: newSketch(workers, minSample), boxes: operator.NewExchange[*input](workers)}
 	for range workers {
 		s.workers = append(s.workers, saltWorker{partials: newGroups(state.NewTable(), l, l.retracts)})
 	}
@@ -57,16 +57,16 @@ func (s *salter) divert(w *operator.Worker, in *input, rows []int32) []int32 {
 	for i, row := range rows {
 		// A key's salts are its owner and the workers after it.
 		folder, hash := workers, in.routes[row]
-		if salts := int(s.salts[shardOf(hash)]); salts == workers {
+		if salts := int(s.salts[operator.ShardOf(hash)]); salts == workers {
 			folder = w.ID
 		} else if salts > 0 {
-			owner := ownerOf(hash, workers)
+			owner := operator.Owner(hash, workers)
 			folder = (owner + (w.ID-owner+workers)%workers%salts) % workers
 		}
 		folders[i] = uint16(folder)
 	}
-	parts := partition(rows, folders, workers+1)
-	s.fold(w, in, s.boxes.post(w, in, parts))
+	parts := operator.Partition(rows, folders, workers+1)
+	s.fold(w, in, s.boxes.Post(w, in, parts))
 	cold := parts[workers]
 	counters.RowsIn += int64(len(cold))
 	counters.RowsOut += int64(len(cold))
@@ -85,8 +85,8 @@ func (s *salter) finish(step *operator.Step) {
 	if !s.anyHot {
 		return
 	}
-	step.Parallel(s.boxes.waiting(), func(w *operator.Worker) {
-		s.boxes.receive(w, func(in *input, rows []int32) { s.fold(w, in, rows) })
+	step.Parallel(s.boxes.Waiting(), func(w *operator.Worker) {
+		s.boxes.Receive(w, func(in *input, rows []int32) { s.fold(w, in, rows) })
 		own := &s.workers[w.ID]
 		// Nothing is ever deleted from the partials, so a slot is also a row of keys.
 		slots := own.partials.All()
@@ -94,9 +94,9 @@ func (s *salter) finish(step *operator.Step) {
 		own.keys = state.HashKeys(own.partials.Keys(slots))
 		owners := make([]uint16, len(slots))
 		for slot := range owners {
-			owners[slot] = uint16(ownerOf(state.Hash(s.groupOf(own.keys.At(slot))), len(s.workers)))
+			owners[slot] = uint16(operator.Owner(state.Hash(s.groupOf(own.keys.At(slot))), len(s.workers)))
 		}
-		own.byOwner = partition(slots, owners, len(s.workers))
+		own.byOwner = operator.Partition(slots, owners, len(s.workers))
 	})
 }
 
@@ -130,7 +130,7 @@ func (s *salter) endStep() {
 	}
 	s.anyHot = everywhere > 0 || len(s.sketch.hot) > 0
 	for _, c := range s.sketch.hot {
-		salts := &s.salts[shardOf(c.hash)]
+		salts := &s.salts[operator.ShardOf(c.hash)]
 		*salts = max(*salts, uint16(s.saltsFor(s.sketch.share(c))))
 	}
 }
@@ -156,7 +156,7 @@ func (s *salter) hotKeys() []HotKey {
 		key := vector.MakeBytes(1, len(c.key))
 		key.Append(c.key)
 		columns := vector.DecodeKeys(key, s.keyTypes[:len(s.Keys)-s.Bounds])
-		hot = append(hot, HotKey{Columns: columns, Share: s.sketch.share(c), Salts: max(1, int(s.salts[shardOf(c.hash)]))})
+		hot = append(hot, HotKey{Columns: columns, Share: s.sketch.share(c), Salts: max(1, int(s.salts[operator.ShardOf(c.hash)]))})
 	}
 	return hot
 }

@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"fmt"
+
 	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql/value"
@@ -69,12 +71,32 @@ func (r *Report) Fail(b *vector.Batch, failures []function.Failure) []int32 {
 	return kept
 }
 
-// late counts a row that came after all of its windows had closed.
-func (r *Report) late(b *vector.Batch, row int, reason func() error) {
+// late counts a row that came too far behind its watermark.
+func (r *Report) late(b *vector.Batch, row int, time int64) {
 	if r.Late < maxLateKept {
-		r.describe(Late, b, row, reason())
+		r.describe(Late, b, row, fmt.Errorf("event time %s is too far behind the watermark, %s",
+			value.AppendTimestamp(nil, time), value.AppendTimestamp(nil, min(b.Watermarks[row], value.MaxTimestamp))))
 	}
 	r.Late += max(0, b.Weight(row))
+}
+
+// DropLate returns a dense batch without its rows whose time in a column is below their
+// own watermark, and counts those. What is left is late for no later operator.
+func (r *Report) DropLate(b *vector.Batch, column int) *vector.Batch {
+	if b = b.Dense(); b.Watermarks == nil {
+		return b
+	}
+	times, kept := b.Columns[column], make([]int32, 0, b.Len)
+	for row, t := range times.Ints() {
+		if t < b.Watermarks[row] && !times.IsNull(row) {
+			r.late(b, row, t)
+		} else {
+			kept = append(kept, int32(row))
+		}
+	}
+	onTime := *b.Select(kept).Dense()
+	onTime.Watermarks = nil
+	return &onTime
 }
 
 func physicalRow(b *vector.Batch, row int) int {

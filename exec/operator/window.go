@@ -1,13 +1,11 @@
 package operator
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
-	"github.com/streamsql/streamsql/sql/value"
 	"github.com/streamsql/streamsql/window"
 )
 
@@ -85,18 +83,11 @@ func (o *windower) covering(w *Worker, b *vector.Batch, times []int64) (first, l
 	for row, watermark := range b.Watermarks {
 		if limit := window.Shift(watermark, -o.node.Lateness); times[row] < limit && first[row] <= last[row] {
 			if first[row] = max(first[row], grid.FirstOpen(limit)); first[row] > last[row] {
-				o.late(w, b, row, times[row])
+				w.late(b, row, times[row])
 			}
 		}
 	}
 	return first, last
-}
-
-func (o *windower) late(w *Worker, b *vector.Batch, row int, time int64) {
-	w.late(b, row, func() error {
-		return fmt.Errorf("event time %s is too far behind the watermark, %s",
-			value.AppendTimestamp(nil, time), value.AppendTimestamp(nil, min(b.Watermarks[row], value.MaxTimestamp)))
-	})
 }
 
 func (o *windower) pushSessions(w *Worker, b *vector.Batch, times []int64) {
@@ -106,7 +97,7 @@ func (o *windower) pushSessions(w *Worker, b *vector.Batch, times []int64) {
 	}
 	o.emit(w, b, buckets, times, func(row int) bool {
 		if o.judgesLateness && b.Watermarks != nil && times[row] < window.Shift(b.Watermarks[row], -o.node.Lateness) {
-			o.late(w, b, row, times[row])
+			w.late(b, row, times[row])
 			return false
 		}
 		return true
