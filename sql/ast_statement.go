@@ -16,11 +16,12 @@ const (
 	TableObject
 	ViewObject
 	SinkObject
+	FunctionObject
 )
 
 // String returns the kind's keyword in lower case.
 func (k ObjectKind) String() string {
-	return [...]string{"relation", "stream", "table", "view", "sink"}[k]
+	return [...]string{"relation", "stream", "table", "view", "sink", "function"}[k]
 }
 
 type (
@@ -31,6 +32,7 @@ type (
 		Name        Name
 		IfNotExists bool
 		Columns     []ColumnDef
+		Likes       []Like
 		PrimaryKey  []Ident // from a column's constraint or the table's
 		Watermark   *WatermarkDef
 		Options     []Option
@@ -56,6 +58,26 @@ type (
 		Query       *Query
 	}
 
+	// CreateFunction is CREATE [OR REPLACE] FUNCTION. A body that is more than
+	// SELECT expression arrives as a Subquery.
+	CreateFunction struct {
+		Pos
+		Name      Name
+		OrReplace bool
+		Params    []FunctionParam
+		Returns   Type
+		Strict    bool
+		Body      Expr
+	}
+
+	// DropFunction is DROP FUNCTION [IF EXISTS] Functions [CASCADE].
+	DropFunction struct {
+		Pos
+		Functions []FunctionSignature
+		IfExists  bool
+		Cascade   bool
+	}
+
 	// Drop is DROP Kind [IF EXISTS] Names [CASCADE].
 	Drop struct {
 		Pos
@@ -72,6 +94,42 @@ type (
 		To     Expr
 	}
 
+	// AddColumns is ALTER Target ADD [COLUMN] ..., ADD [COLUMN] ...
+	AddColumns struct {
+		Pos
+		Target  Target
+		Columns []AddedColumn
+	}
+
+	// AlterOptions is ALTER Target SET (Set), or RESET (Reset).
+	AlterOptions struct {
+		Pos
+		Target Target
+		Set    []Option
+		Reset  []Ident
+	}
+
+	// Pause is ALTER Target PAUSE, or PAUSE Target.
+	Pause struct {
+		Pos
+		Target Target
+	}
+
+	// Resume is ALTER Target RESUME [SKIP], or RESUME Target [SKIP].
+	Resume struct {
+		Pos
+		Target Target
+		Skip   bool
+	}
+
+	// Seek is ALTER Target SEEK [TO] 'To', of a stream.
+	Seek struct {
+		Pos
+		Target   Target
+		To       string
+		ValuePos Pos
+	}
+
 	// Insert is INSERT INTO Table [(Columns)] Source. DEFAULT VALUES arrives as
 	// VALUES with one empty row.
 	Insert struct {
@@ -81,26 +139,63 @@ type (
 		Columns    []Ident
 		Source     *Query
 		OnConflict *OnConflict
+		Returning  []SelectItem
 	}
 
-	// Update is UPDATE Table SET ... [WHERE Where].
+	// Update is UPDATE Table SET ... [FROM From] [WHERE Where].
 	Update struct {
 		Pos
-		Table Name
-		Alias string
-		Set   []Assignment
-		Where Expr
+		Table     Name
+		Alias     string
+		Set       []Assignment
+		From      TableExpr
+		Where     Expr
+		Returning []SelectItem
 	}
 
-	// Delete is DELETE FROM Table [WHERE Where], or TRUNCATE Table.
+	// Delete is DELETE FROM Table [USING Using] [WHERE Where], or TRUNCATE Table.
 	Delete struct {
 		Pos
-		Table Name
-		Alias string
-		Where Expr
+		Table     Name
+		Alias     string
+		Using     TableExpr
+		Where     Expr
+		Returning []SelectItem
 	}
 
-	// ShowObjects is SHOW STREAMS, TABLES, VIEWS or SINKS.
+	// Begin is BEGIN or START TRANSACTION.
+	Begin struct {
+		Pos
+		Modes TransactionModes
+	}
+
+	// SetTransaction is SET TRANSACTION.
+	SetTransaction struct {
+		Pos
+		Modes TransactionModes
+	}
+
+	// End is COMMIT or END, or with Rollback, ROLLBACK or ABORT.
+	End struct {
+		Pos
+		Rollback bool
+		Chain    bool // AND CHAIN
+	}
+
+	// Savepoint is SAVEPOINT Name.
+	Savepoint struct {
+		Pos
+		Name Ident
+	}
+
+	// EndSavepoint is RELEASE Name, or with Rollback, ROLLBACK TO Name.
+	EndSavepoint struct {
+		Pos
+		Name     Ident
+		Rollback bool
+	}
+
+	// ShowObjects is SHOW STREAMS, TABLES, VIEWS, SINKS or FUNCTIONS.
 	ShowObjects struct {
 		Pos
 		Kind ObjectKind
@@ -166,12 +261,67 @@ type ColumnDef struct {
 	Default  Expr
 	Computed Expr   // AS expr, or GENERATED ALWAYS AS (expr) STORED
 	Metadata string // the key of METADATA [FROM 'key'], by default the column's name
+	// Text is the clause of Default, Computed or Metadata as it was written.
+	Text string
 }
+
+// AddedColumn is [IF NOT EXISTS] Column after ADD.
+type AddedColumn struct {
+	Column      ColumnDef
+	IfNotExists bool
+}
+
+// Like is LIKE Name [INCLUDING|EXCLUDING ...] among the columns of a CreateRelation.
+type Like struct {
+	Name Name
+	// After is how many of the Columns come before it.
+	After int
+	// These say what is copied besides names, types and NOT NULL.
+	Defaults, Computed, Metadata, Key, Watermark bool
+}
+
+// Target is [Kind] [IF EXISTS] Name: the object that a statement changes.
+type Target struct {
+	Kind     ObjectKind
+	Name     Name
+	IfExists bool
+}
+
+// FunctionParam is [Name] Type [DEFAULT Default].
+type FunctionParam struct {
+	Name    Ident // has a position even if there is no name
+	Type    Type
+	Default Expr
+}
+
+// FunctionSignature is Name [(Params)]. Params is nil only without the parentheses.
+type FunctionSignature struct {
+	Name   Name
+	Params []FunctionParam
+}
+
+// TransactionModes is what may follow BEGIN. What was left out is empty.
+type TransactionModes struct {
+	Isolation           Isolation
+	ReadOnly, ReadWrite bool
+}
+
+// Isolation is a level of isolation, as SHOW spells it.
+type Isolation string
+
+// The levels of isolation.
+const (
+	ReadUncommitted Isolation = "read uncommitted"
+	ReadCommitted   Isolation = "read committed"
+	RepeatableRead  Isolation = "repeatable read"
+	Serializable    Isolation = "serializable"
+)
 
 // WatermarkDef is WATERMARK FOR Column AS Expr.
 type WatermarkDef struct {
 	Column Ident
 	Expr   Expr
+	Text   string // Expr as it was written
 }
 
 // Option is name = value in WITH (...). The value was a string, a number or a
@@ -203,6 +353,18 @@ func (*CreateView) statement()       {}
 func (*CreateSink) statement()       {}
 func (*Drop) statement()             {}
 func (*AdvanceWatermark) statement() {}
+func (*CreateFunction) statement()   {}
+func (*DropFunction) statement()     {}
+func (*AddColumns) statement()       {}
+func (*AlterOptions) statement()     {}
+func (*Pause) statement()            {}
+func (*Resume) statement()           {}
+func (*Seek) statement()             {}
+func (*Begin) statement()            {}
+func (*SetTransaction) statement()   {}
+func (*End) statement()              {}
+func (*Savepoint) statement()        {}
+func (*EndSavepoint) statement()     {}
 func (*Insert) statement()           {}
 func (*Update) statement()           {}
 func (*Delete) statement()           {}

@@ -39,14 +39,13 @@ var clauseWords = strings.Fields(`cross emit except from full group having inner
 	intersect join left limit offset order qualify right union using where window`)
 
 // unsupportedCommands start statements that have no syntax tree.
-var unsupportedCommands = wordSet(`abort analyze begin call close
-	cluster comment commit copy deallocate declare discard do end execute fetch
-	grant listen lock merge move notify pause prepare refresh reindex release
-	resume revoke rollback savepoint start unlisten vacuum`)
+var unsupportedCommands = wordSet(`analyze call close cluster comment copy
+	deallocate declare discard do execute fetch grant listen lock merge move notify
+	prepare refresh reindex revoke unlisten vacuum`)
 
 // unsupportedObjects can follow CREATE, ALTER or DROP in PostgreSQL.
 var unsupportedObjects = wordSet(`aggregate cast collation database domain
-	extension foreign function index operator policy procedure publication
+	extension foreign index operator policy procedure publication
 	recursive role rule schema secret sequence server subscription tablespace
 	temp temporary trigger type unique unlogged user`)
 

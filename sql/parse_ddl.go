@@ -8,6 +8,9 @@ func (c *cursor) create(pos Pos) Statement {
 		c.expect("replace")
 	}
 	kind := c.expectKindAfter("CREATE")
+	if kind == FunctionObject {
+		return c.function(&CreateFunction{Pos: pos, OrReplace: orReplace})
+	}
 	if orReplace && kind != ViewObject {
 		fail(Unsupported(pos, "CREATE OR REPLACE "+strings.ToUpper(kind.String())))
 	}
@@ -71,7 +74,7 @@ func (c *cursor) relation(rel *CreateRelation) *CreateRelation {
 		fail(Unsupported(c.pos(), "CREATE "+strings.ToUpper(rel.Kind.String())+" ... AS").
 			WithHint("Use CREATE VIEW to keep the result of a query."))
 	}
-	if rel.Columns == nil {
+	if rel.Columns == nil && rel.Likes == nil {
 		fail(c.unexpected().WithHint("List the columns in parentheses after the name."))
 	}
 	return rel
@@ -81,23 +84,53 @@ func (c *cursor) relation(rel *CreateRelation) *CreateRelation {
 func (c *cursor) relationElement(rel *CreateRelation) {
 	named := c.constraintName()
 	c.refuseConstraints()
-	c.refuse("CREATE ... LIKE", "like")
 	switch pos := c.pos(); {
 	case c.accept("primary"):
 		c.expect("key")
 		c.primaryKey(rel, pos, c.identList())
 	case named:
 		fail(c.unexpected())
+	case c.accept("like"):
+		rel.Likes = append(rel.Likes, c.like(rel))
 	case c.accept("watermark", "for"):
 		if rel.Watermark != nil {
 			fail(Errorf(InvalidTableDefinition, "multiple watermarks for %s %q are not allowed", rel.Kind, rel.Name.Name).At(pos))
 		}
 		rel.Watermark = &WatermarkDef{Column: c.ident()}
 		c.expect("as")
+		start := c.pos()
 		rel.Watermark.Expr = c.parseExpr()
+		rel.Watermark.Text = c.textSince(start)
 	default:
 		rel.Columns = append(rel.Columns, c.column(rel))
 	}
+}
+
+// textSince returns the text from a position to the last token that was read.
+func (c *cursor) textSince(start Pos) string { return c.script[start-1 : c.tokens[c.index-1].end] }
+
+// like reads what follows LIKE. Unless it says otherwise, a table copies as little as
+// in PostgreSQL, and a stream as much as in Flink.
+func (c *cursor) like(rel *CreateRelation) Like {
+	like := Like{Name: c.objectName(), After: len(rel.Columns)}
+	parts := map[string]*bool{
+		"defaults": &like.Defaults, "generated": &like.Computed, "metadata": &like.Metadata,
+		"indexes": &like.Key, "watermarks": &like.Watermark,
+	}
+	include := func(name string, included bool) {
+		for part, field := range parts {
+			if name == part || name == "all" {
+				*field = included
+			}
+		}
+	}
+	include("all", rel.Kind == StreamObject)
+	for c.at("including") || c.at("excluding") {
+		included := c.next().is("including")
+		include(c.expectAny("all", "defaults", "generated", "metadata", "indexes", "watermarks",
+			"comments", "compression", "constraints", "identity", "statistics", "storage"), included)
+	}
+	return like
 }
 
 // constraintName skips [CONSTRAINT name]: nothing refers to constraints by name.
@@ -163,6 +196,8 @@ func (c *cursor) columnSource(column *ColumnDef) bool {
 		fail(Errorf(SyntaxError, "column %q can have only one of DEFAULT, AS and METADATA", column.Name.Name).At(pos))
 	}
 	switch keyword {
+	case "":
+		return false
 	case "default":
 		column.Default = c.parseExpr()
 	case "as":
@@ -186,7 +221,8 @@ func (c *cursor) columnSource(column *ColumnDef) bool {
 		}
 		c.accept("virtual")
 	}
-	return keyword != ""
+	column.Text = c.textSince(pos)
+	return true
 }
 
 // options reads [WITH (name = value, ...)].
@@ -194,6 +230,11 @@ func (c *cursor) options() []Option {
 	if !c.accept("with") {
 		return nil
 	}
+	return c.optionList()
+}
+
+// optionList reads (name = value, ...).
+func (c *cursor) optionList() []Option {
 	c.expect("(")
 	seen := make(map[string]bool)
 	options := commaList(c, func() Option {
@@ -216,24 +257,12 @@ func (c *cursor) optionName() Ident {
 	return c.dottedName()
 }
 
-func (c *cursor) drop(pos Pos) *Drop {
-	drop := &Drop{Pos: pos, Kind: c.expectKindAfter("DROP")}
-	drop.IfExists = c.accept("if", "exists")
-	drop.Names = commaList(c, c.objectName)
-	drop.Cascade = c.acceptAny("cascade", "restrict") == "cascade"
-	return drop
-}
-
-var unsupportedAlterations = wordSet("add alter drop owner pause rename reset resume seek set")
-
-func (c *cursor) alter(pos Pos) *AdvanceWatermark {
-	kind := c.expectKindAfter("ALTER")
-	command := "ALTER " + strings.ToUpper(kind.String())
-	c.refuse(command+" IF EXISTS", "if", "exists")
-	name := c.objectName()
-	if t := c.peek(0); t.in(unsupportedAlterations) || kind != StreamObject && t.kind == wordToken {
-		fail(Unsupported(t.pos(), command+" ... "+strings.ToUpper(t.text)))
+func (c *cursor) drop(pos Pos) Statement {
+	kind, ifExists := c.expectKindAfter("DROP"), c.accept("if", "exists")
+	if kind == FunctionObject {
+		return &DropFunction{Pos: pos, IfExists: ifExists, Functions: commaList(c, c.functionSignature), Cascade: c.cascade()}
 	}
-	c.expect("advance", "watermark", "to")
-	return &AdvanceWatermark{Pos: pos, Stream: name, To: c.parseExpr()}
+	return &Drop{Pos: pos, Kind: kind, IfExists: ifExists, Names: commaList(c, c.objectName), Cascade: c.cascade()}
 }
+
+func (c *cursor) cascade() bool { return c.acceptAny("cascade", "restrict") == "cascade" }

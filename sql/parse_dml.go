@@ -1,5 +1,7 @@
 package sql
 
+import "github.com/pingcap/tidb/pkg/parser/ast"
+
 func (c *cursor) insert(pos Pos) *Insert {
 	c.expect("into")
 	insert := &Insert{Pos: pos, Table: c.objectName()}
@@ -19,7 +21,7 @@ func (c *cursor) insert(pos Pos) *Insert {
 	if c.at("on") {
 		insert.OnConflict = c.onConflict()
 	}
-	c.refuse("RETURNING", "returning")
+	insert.Returning = c.returning()
 	return insert
 }
 
@@ -45,18 +47,14 @@ func (c *cursor) update(pos Pos) *Update {
 		update.Alias = c.aliasName(c.ident).Name
 	}
 	update.Set = c.assignments()
-	c.refuse("UPDATE ... FROM", "from")
-	update.Where = c.where()
-	c.refuse("RETURNING", "returning")
+	update.From, update.Where, update.Returning = c.tablesAfter("from"), c.where(), c.returning()
 	return update
 }
 
 func (c *cursor) delete(pos Pos) *Delete {
 	c.expect("from")
 	del := &Delete{Pos: pos, Table: c.tableName(), Alias: c.aliasName(c.ident).Name}
-	c.refuse("DELETE ... USING", "using")
-	del.Where = c.where()
-	c.refuse("RETURNING", "returning")
+	del.Using, del.Where, del.Returning = c.tablesAfter("using"), c.where(), c.returning()
 	return del
 }
 
@@ -68,7 +66,7 @@ func (c *cursor) truncate(pos Pos) *Delete {
 	if c.acceptAny("restart", "continue") != "" {
 		c.expect("identity")
 	}
-	c.acceptAny("cascade", "restrict")
+	c.cascade()
 	return del
 }
 
@@ -93,4 +91,28 @@ func (c *cursor) where() Expr {
 	}
 	c.refuse("WHERE CURRENT OF", "current", "of")
 	return c.parseExpr()
+}
+
+// tablesAfter reads [keyword table, ...], as the FROM of a SELECT.
+func (c *cursor) tablesAfter(keyword string) TableExpr {
+	if !c.accept(keyword) {
+		return nil
+	}
+	r := rewriter{cursor: c}
+	r.write("SELECT 1 FROM")
+	r.from()
+	return lowering{c, r.leaves}.tableExpr(r.parseSkeleton().(*ast.SelectStmt).From.TableRefs)
+}
+
+// returning reads [RETURNING item, ...].
+func (c *cursor) returning() []SelectItem {
+	if !c.accept("returning") {
+		return nil
+	}
+	return commaList(c, func() SelectItem {
+		if star := c.star(); star != nil {
+			return SelectItem{Expr: star}
+		}
+		return SelectItem{Expr: c.parseExpr(), Alias: c.aliasName(c.label).Name}
+	})
 }

@@ -24,12 +24,19 @@ func (c *cursor) statement() Statement {
 		return c.drop(pos)
 	case c.accept("alter"):
 		return c.alter(pos)
+	case c.accept("pause"):
+		return &Pause{Pos: pos, Target: Target{Kind: c.optionalKind(), Name: c.objectName()}}
+	case c.accept("resume"):
+		return &Resume{Pos: pos, Target: Target{Kind: c.optionalKind(), Name: c.objectName()}, Skip: c.accept("skip")}
 	case c.accept("show"):
 		return c.show(pos)
 	case c.accept("describe"), c.accept("desc"):
 		return &Describe{Pos: pos, Kind: c.optionalKind(), Name: c.objectName()}
 	case c.accept("explain"):
 		return c.explain(pos)
+	case c.at("set", "transaction") && c.peek(2).isLabel() && !c.peek(2).is("to"):
+		c.skip(2)
+		return &SetTransaction{Pos: pos, Modes: c.transactionModes()}
 	case c.accept("set"):
 		return c.set(pos)
 	case c.accept("reset"):
@@ -44,8 +51,7 @@ func (c *cursor) statement() Statement {
 	case t.in(unsupportedCommands):
 		fail(Unsupported(pos, strings.ToUpper(t.text)))
 	}
-	fail(c.unexpected())
-	return nil
+	return c.transactionControl()
 }
 
 func (c *cursor) atQuery() bool {
@@ -88,7 +94,7 @@ func (c *cursor) acceptKind(suffix string) ObjectKind {
 		c.expect("view" + suffix)
 		return ViewObject
 	}
-	for kind := StreamObject; kind <= SinkObject; kind++ {
+	for kind := StreamObject; kind <= FunctionObject; kind++ {
 		if c.accept(kind.String() + suffix) {
 			return kind
 		}
@@ -164,7 +170,6 @@ func (c *cursor) explainOptions() bool {
 func (c *cursor) set(pos Pos) *Set {
 	if c.peek(1).isLabel() && !c.peek(1).is("to") {
 		c.refuse("SET LOCAL", "local")
-		c.refuse("SET TRANSACTION", "transaction")
 		c.refuse("SET ROLE", "role")
 		c.accept("session")
 		c.refuse("SET SESSION CHARACTERISTICS", "characteristics", "as")

@@ -52,6 +52,8 @@ func (p printer) print(node any) string {
 			return n
 		}
 		return fmt.Sprintf("%q", n)
+	case Isolation:
+		return p.print(string(n))
 	case fmt.Stringer:
 		if _, embedsName := n.(*Table); !embedsName {
 			return n.String()
@@ -74,7 +76,7 @@ func (p printer) reflected(v reflect.Value) string {
 		switch {
 		case field.Name == "Pos":
 			name += p.at(value.Interface().(Pos))
-		case value.IsZero() && enumNames[field.Type] == nil, field.Name == "ValuePos" && !p.positions:
+		case value.IsZero() && enumNames[field.Type] == nil, field.Name == "ValuePos" && !p.positions, field.Name == "Text":
 		case value.Kind() == reflect.Bool:
 			fields = append(fields, field.Name)
 		default:

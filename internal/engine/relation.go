@@ -14,6 +14,9 @@ const defaultRetention = 7 * value.Day
 
 // buildRelation makes a stream or a table.
 func (st *statement) buildRelation(o *object, create *sql.CreateRelation) error {
+	if create.Likes != nil {
+		return sql.Unsupported(create.Likes[0].Name.Pos, "CREATE ... LIKE")
+	}
 	d, err := st.Define(create)
 	if err != nil {
 		return err

@@ -114,6 +114,14 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 		if err := st.awaitReplay(ctx, s.Query); err != nil {
 			return nil, err
 		}
+	case *sql.AlterOptions:
+		return nil, sql.Unsupported(s.Pos, "ALTER ... SET or RESET")
+	case *sql.Pause:
+		return nil, sql.Unsupported(s.Pos, "PAUSE")
+	case *sql.Resume:
+		return nil, sql.Unsupported(s.Pos, "RESUME")
+	case *sql.Seek:
+		return nil, sql.Unsupported(s.Pos, "ALTER STREAM ... SEEK")
 	case *sql.Set:
 		return nil, st.set(s)
 	case *sql.Show:

@@ -56,6 +56,9 @@ func (st *statement) write(ctx context.Context, o *object, frees bool, prepare f
 }
 
 func (st *statement) insert(ctx context.Context, s *sql.Insert) (*Result, error) {
+	if s.Returning != nil {
+		return nil, sql.Unsupported(s.Pos, "RETURNING")
+	}
 	o, err := st.writable(s.Table)
 	if err != nil {
 		return nil, err
@@ -93,6 +96,9 @@ func (st *statement) rowsOf(ctx context.Context, plan *planner.Plan, t table) (*
 }
 
 func (st *statement) update(ctx context.Context, s *sql.Update) (*Result, error) {
+	if s.From != nil || s.Returning != nil {
+		return nil, sql.Unsupported(s.Pos, "UPDATE with FROM or RETURNING")
+	}
 	o, err := st.changeable(s.Table)
 	if err != nil {
 		return nil, err
@@ -117,6 +123,9 @@ func (st *statement) update(ctx context.Context, s *sql.Update) (*Result, error)
 }
 
 func (st *statement) delete(ctx context.Context, s *sql.Delete) (*Result, error) {
+	if s.Using != nil || s.Returning != nil {
+		return nil, sql.Unsupported(s.Pos, "DELETE with USING or RETURNING")
+	}
 	o, err := st.changeable(s.Table)
 	if err != nil {
 		return nil, err
