@@ -17,7 +17,7 @@ func (s *scope) call(c *sql.Call) (*expr.Expr, error) {
 	}
 	_, isWindow := windowFunctions[c.Name]
 	switch {
-	case slices.Contains(function.AggregateNames, c.Name):
+	case s.namesAggregate(c.Name):
 		return s.aggregate(c)
 	case isWindow:
 		return nil, sql.Errorf(sql.WrongObjectType, "%s is a table function", c.Name).

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/expr"
-	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/window"
 )
@@ -164,8 +163,7 @@ func (s *selection) overGroups(e *expr.Expr, a *Aggregate, keys []*expr.Expr) (*
 			return expr.Column(i, e.Type), nil
 		}
 		// The key would show 24 hours as a day, so show one of the group's values.
-		least, _ := function.ResolveAggregate("min", e.Type)
-		return expr.Column(len(keys)+addCall(&a.Calls, AggregateCall{Func: least, Arg: e}), e.Type), nil
+		return expr.Column(len(keys)+addCall(&a.Calls, CallOf("min", e)), e.Type), nil
 	}
 	if e.Op == expr.OpColumn {
 		if s.isAggregate(e.Column) {
@@ -183,70 +181,4 @@ func (s *selection) overGroups(e *expr.Expr, a *Aggregate, keys []*expr.Expr) (*
 		}
 	}
 	return e.WithArgs(args), nil
-}
-
-// addCall returns the place of a call among calls, adding it if it is new.
-func addCall(calls *[]AggregateCall, c AggregateCall) int {
-	for i, o := range *calls {
-		if o.Func.Name == c.Func.Name && o.Distinct == c.Distinct && o.Arg.Equal(c.Arg) && o.Filter.Equal(c.Filter) {
-			return i
-		}
-	}
-	*calls = append(*calls, c)
-	return len(*calls) - 1
-}
-
-// aggregate binds a call of an aggregate function as a column after the input's.
-func (s *scope) aggregate(c *sql.Call) (*expr.Expr, error) {
-	switch {
-	case s.clause == insideAggregate:
-		return nil, sql.Errorf(sql.GroupingError, "aggregate function calls cannot be nested").At(c.Pos)
-	case s.clause != "":
-		return nil, sql.Errorf(sql.GroupingError, "aggregate functions are not allowed in %s", s.clause).At(c.Pos)
-	case len(c.OrderBy) > 0:
-		return nil, sql.Unsupported(c.Pos, "ORDER BY in an aggregate")
-	}
-	inner := s.in(insideAggregate)
-	inner.guarded = inner.guarded || c.Filter != nil
-	args, err := inner.exprs(c.Args)
-	if err != nil {
-		return nil, err
-	}
-	var call AggregateCall
-	switch {
-	case c.Star && c.Name == "count":
-		call.Func, _ = function.ResolveAggregate(c.Name, sql.Type{})
-	case len(args) == 1:
-		if call, err = inner.aggregateOf(c, args[0]); err != nil {
-			return nil, err
-		}
-	default:
-		return nil, undefinedAggregate(c, args)
-	}
-	if c.Filter != nil {
-		if call.Filter, err = s.in("FILTER").condition(c.Filter, "FILTER"); err != nil {
-			return nil, err
-		}
-	}
-	return expr.Column(len(s.columns)+addCall(s.calls, call), call.Func.Result), nil
-}
-
-func (s *scope) aggregateOf(c *sql.Call, arg *expr.Expr) (AggregateCall, error) {
-	f, ok := function.ResolveAggregate(c.Name, arg.Type)
-	if !ok {
-		return AggregateCall{}, undefinedAggregate(c, []*expr.Expr{arg})
-	}
-	arg, err := s.cast(arg, f.Param, function.Implicit, c.Args[0].Position())
-	if err != nil {
-		return AggregateCall{}, err
-	}
-	if c.Distinct && !f.Extreme {
-		return AggregateCall{Func: f, Arg: canonical(arg), Distinct: true}, nil
-	}
-	return AggregateCall{Func: f, Arg: arg}, nil
-}
-
-func undefinedAggregate(c *sql.Call, args []*expr.Expr) error {
-	return undefinedFunction(c, args).
-		WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
 }

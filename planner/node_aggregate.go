@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/expr"
-	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
@@ -24,14 +23,6 @@ type Aggregate struct {
 	// TTL, if not zero, is how long after its latest row, by the clock, a group is
 	// retracted and forgotten.
 	TTL int64
-}
-
-// AggregateCall is one aggregate function of a query.
-type AggregateCall struct {
-	Func *function.Aggregate
-	// Arg is nil for count(*), and Filter without FILTER.
-	Arg, Filter *expr.Expr
-	Distinct    bool
 }
 
 // Emit is when an Aggregate shows a group.
@@ -93,11 +84,11 @@ func (n *Aggregate) HoldsDistinct() bool { return n.Panes || n.TTL > 0 }
 
 // DeduplicatedArgs returns the arguments of DISTINCT calls whose repeats are
 // dropped before the exchange.
-func (n *Aggregate) DeduplicatedArgs() []*expr.Expr {
-	var args []*expr.Expr
+func (n *Aggregate) DeduplicatedArgs() [][]*expr.Expr {
+	var args [][]*expr.Expr
 	for _, c := range n.Calls {
-		if c.Distinct && !n.HoldsDistinct() && !slices.ContainsFunc(args, c.Arg.Equal) {
-			args = append(args, c.Arg)
+		if c.Distinct && !n.HoldsDistinct() && !slices.ContainsFunc(args, c.HasArgs) {
+			args = append(args, c.Args)
 		}
 	}
 	return args
@@ -111,11 +102,7 @@ func (n *Aggregate) exprs() []**expr.Expr {
 		all = append(all, &n.Keys[i])
 	}
 	for i := range n.Calls {
-		for _, place := range []**expr.Expr{&n.Calls[i].Arg, &n.Calls[i].Filter} {
-			if *place != nil {
-				all = append(all, place)
-			}
-		}
+		all = append(all, n.Calls[i].exprs()...)
 	}
 	return all
 }
@@ -181,20 +168,6 @@ func (n *Aggregate) identity() string {
 		identifyExprs(n.Keys), list(mapped(n.Calls, identifyCall)), n.Bounds, n.Panes, emit, n.TTL)
 }
 
-func identifyCall(c AggregateCall) string {
-	arg, filter := "*", ""
-	if c.Arg != nil {
-		arg = identifyExpr(c.Arg)
-	}
-	if c.Distinct {
-		arg = "distinct " + arg
-	}
-	if c.Filter != nil {
-		filter = " where " + identifyExpr(c.Filter)
-	}
-	return fmt.Sprintf("%s(%s%s):%s", c.Func.Name, arg, filter, c.Func.Result)
-}
-
 func (n *Aggregate) describe(names []string) []string {
 	calls := mapped(n.Calls, func(c AggregateCall) string { return c.format(names) })
 	when := [...]string{EmitUpdates: "updates", EmitOnClose: "on window close", EmitAtEnd: "at end"}[n.Emit]
@@ -208,22 +181,8 @@ func (n *Aggregate) describe(names []string) []string {
 	if n.Salted {
 		lines = append(lines, "Salted pre-aggregation: hot keys, found by a heavy-hitter sketch")
 	}
-	if values := n.DeduplicatedArgs(); len(values) > 0 {
+	if values := slices.Concat(n.DeduplicatedArgs()...); len(values) > 0 {
 		lines = append(lines, fmt.Sprintf("Deduplicate: (%s), spread by key and value", formatAll(values, names)))
 	}
 	return lines
-}
-
-func (c AggregateCall) format(names []string) string {
-	arg := "*"
-	if c.Arg != nil {
-		arg = c.Arg.Format(names)
-	}
-	if c.Distinct {
-		arg = "DISTINCT " + arg
-	}
-	if c.Filter != nil {
-		return fmt.Sprintf("%s(%s) FILTER (WHERE %s)", c.Func.Name, arg, c.Filter.Format(names))
-	}
-	return fmt.Sprintf("%s(%s)", c.Func.Name, arg)
 }

@@ -27,14 +27,6 @@ type Accumulator interface {
 	Result(slots []int32) (*vector.Vector, []function.Failure)
 }
 
-// Input is a call's argument over a vector of rows.
-type Input struct {
-	Arg *vector.Vector
-	// Weights is never nil. It is zero for a row that the call ignores, as it does
-	// when the argument is NULL.
-	Weights []int64
-}
-
 // Call says what to accumulate.
 type Call struct {
 	Func     *function.Aggregate

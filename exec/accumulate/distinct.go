@@ -11,17 +11,17 @@ import (
 // as panes and sessions do; others are deduplicated before they are accumulated,
 // which spreads one group's values over all workers.
 type distinct struct {
-	t      sql.Type
+	types  []sql.Type
 	values *state.Multisets
 	inner  Accumulator
 }
 
 func newDistinct(s *state.Slots, c Call) Accumulator {
 	c.Distinct = false
-	return &distinct{c.Func.Param, state.NewMultisets(s), New(s, c)}
+	return &distinct{c.Func.Params, state.NewMultisets(s), New(s, c)}
 }
 
-func (d *distinct) Add(slots, rows []int32, in Input) { d.add(slots, rows, keysOf(in.Arg), in) }
+func (d *distinct) Add(slots, rows []int32, in Input) { d.add(slots, rows, in.keys(), in) }
 
 func (d *distinct) add(slots, rows []int32, keys vector.Bytes, in Input) {
 	changes := make([]int64, len(in.Weights))
@@ -30,7 +30,7 @@ func (d *distinct) add(slots, rows []int32, keys vector.Bytes, in Input) {
 			changes[row] = Presence(d.values.Add(slots[i], keys.At(int(row)), weight), weight)
 		}
 	}
-	d.inner.Add(slots, rows, Input{Arg: in.Arg, Weights: changes})
+	d.inner.Add(slots, rows, Input{Args: in.Args, Weights: changes})
 }
 
 // Presence returns 1 if adding a weight to a count makes a value appear, -1 if it
@@ -49,8 +49,8 @@ func Presence(count, weight int64) int64 {
 
 func (d *distinct) Merge(slots []int32, from Accumulator, fromSlots []int32, sign int64) {
 	all := membersOf(from.(*distinct).values, fromSlots, slots, sign)
-	values := vector.DecodeKeys(all.keys, []sql.Type{d.t})[0]
-	d.add(all.slots, vector.Sequence(len(all.slots)), all.keys, Input{Arg: values, Weights: all.weights})
+	args := vector.DecodeKeys(all.keys, d.types)
+	d.add(all.slots, vector.Sequence(len(all.slots)), all.keys, Input{Args: args, Weights: all.weights})
 }
 
 func (d *distinct) Result(slots []int32) (*vector.Vector, []function.Failure) {

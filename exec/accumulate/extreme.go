@@ -35,7 +35,7 @@ type seenInt struct {
 }
 
 func (e *intExtreme) Add(slots, rows []int32, in Input) {
-	least, values := e.least.Values, in.Arg.Ints()
+	least, values := e.least.Values, in.Args[0].Ints()
 	for i, row := range rows {
 		x, best := values[row]^e.flip, &least[slots[i]]
 		if (x < best.value || !best.seen) && in.Weights[row] != 0 {
@@ -68,7 +68,7 @@ func addResults(to Accumulator, slots []int32, from Accumulator, fromSlots []int
 	for row := range values.Valid.Nulls(len(slots)) {
 		weights[row] = 0
 	}
-	to.Add(slots, vector.Sequence(len(slots)), Input{Arg: values, Weights: weights})
+	to.Add(slots, vector.Sequence(len(slots)), Input{Args: []*vector.Vector{values}, Weights: weights})
 }
 
 // keyExtreme is min or max of values of any type that are never retracted.
@@ -79,7 +79,7 @@ type keyExtreme struct {
 }
 
 func (e *keyExtreme) Add(slots, rows []int32, in Input) {
-	keys := keysOf(in.Arg)
+	keys := in.keys()
 	for i, row := range rows {
 		if in.Weights[row] == 0 {
 			continue
@@ -108,7 +108,7 @@ type retractableExtreme struct {
 }
 
 func (e *retractableExtreme) Add(slots, rows []int32, in Input) {
-	keys := keysOf(in.Arg)
+	keys := in.keys()
 	for i, row := range rows {
 		if weight := in.Weights[row]; weight != 0 {
 			e.values.Add(slots[i], keys.At(int(row)), weight)

@@ -12,7 +12,7 @@ import (
 
 func newSum(s *state.Slots, f *function.Aggregate) Accumulator {
 	base := sum{Aggregate: f, count: NewCount(s), average: f.Name == "avg"}
-	switch vector.LayoutOf(f.Param) {
+	switch vector.LayoutOf(f.Params[0]) {
 	case vector.IntLayout:
 		return &intSum{base, state.NewColumn[value.Decimal](s)}
 	case vector.DecimalLayout:
@@ -56,7 +56,7 @@ func results[T vector.Fixed](
 // decimalResult finishes a sum of integers or decimals.
 func (s *sum) decimalResult(total value.Decimal, count int64) (value.Decimal, bool) {
 	if s.average {
-		return total.Div(value.DecimalFromInt(count), s.Result.Scale-s.Param.Scale)
+		return total.Div(value.DecimalFromInt(count), s.Result.Scale-s.Params[0].Scale)
 	}
 	return total, total.Fits(sql.MaxPrecision)
 }
@@ -68,7 +68,7 @@ type intSum struct {
 
 func (s *intSum) Add(slots, rows []int32, in Input) {
 	s.count.Add(slots, rows, in)
-	totals, values := s.totals.Values, in.Arg.Ints()
+	totals, values := s.totals.Values, in.Args[0].Ints()
 	for i, row := range rows {
 		total := &totals[slots[i]]
 		*total = total.Add(value.DecimalFromProduct(values[row], in.Weights[row]))
@@ -109,7 +109,7 @@ type decimalSum struct {
 
 func (s *decimalSum) Add(slots, rows []int32, in Input) {
 	s.count.Add(slots, rows, in)
-	totals, values := s.totals.Values, in.Arg.Decimals()
+	totals, values := s.totals.Values, in.Args[0].Decimals()
 	for i, row := range rows {
 		totals[slots[i]].add(widen(values[row]), in.Weights[row])
 	}
@@ -132,7 +132,7 @@ func (s *decimalSum) Result(slots []int32) (*vector.Vector, []function.Failure) 
 		if !s.average {
 			return value.Decimal{}, false
 		}
-		return value.DecimalFromRatio(total.big(), big.NewInt(count), s.sum.Result.Scale-s.Param.Scale)
+		return value.DecimalFromRatio(total.big(), big.NewInt(count), s.sum.Result.Scale-s.Params[0].Scale)
 	})
 }
 
@@ -144,7 +144,7 @@ type intervalSum struct {
 
 func (s *intervalSum) Add(slots, rows []int32, in Input) {
 	s.count.Add(slots, rows, in)
-	values := in.Arg.Intervals()
+	values := in.Args[0].Intervals()
 	for i, row := range rows {
 		total, v := &s.totals.Values[slots[i]], values[row]
 		for f, x := range [3]int64{int64(v.Months), int64(v.Days), v.Micros} {

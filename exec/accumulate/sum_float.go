@@ -35,7 +35,7 @@ const (
 
 func (s *floatSum) Add(slots, rows []int32, in Input) {
 	s.count.Add(slots, rows, in)
-	values := in.Arg.Floats()
+	values := in.Args[0].Floats()
 	for i, row := range rows {
 		if x, weight := values[row], in.Weights[row]; weight != 0 && x != 0 {
 			s.add(slots[i], x, weight)

@@ -18,14 +18,14 @@ import (
 // nil if the result is out of range.
 func total(r *rand.Rand, name string, values *vector.Vector, weights []int64) *vector.Vector {
 	var slots state.Slots
-	f, _ := function.ResolveAggregate(name, values.Type)
+	f := function.AggregateOf(name, values.Type)
 	a := New(&slots, Call{Func: f, Retracts: true})
 	partials, whole := []int32{slots.New(), slots.New(), slots.New()}, slots.New()
 	targets := make([]int32, len(weights))
 	for i := range targets {
 		targets[i] = partials[r.IntN(3)]
 	}
-	a.Add(targets, vector.Sequence(len(weights)), Input{Arg: values, Weights: weights})
+	a.Add(targets, vector.Sequence(len(weights)), Input{Args: []*vector.Vector{values}, Weights: weights})
 	a.Merge([]int32{whole, whole, whole, whole}, a, append(partials, partials[0]), 1)
 	a.Merge([]int32{whole}, a, partials[:1], -1)
 	result, failures := a.Result([]int32{whole})

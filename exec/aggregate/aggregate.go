@@ -78,9 +78,9 @@ func New(n *planner.Aggregate, next operator.Operator, c Config) *Operator {
 	if n.Salted {
 		o.salter = newSalter(o.layout, c.NewStats("salted_aggregate"), c.MinSample)
 	}
-	for _, arg := range n.DeduplicatedArgs() {
+	for _, args := range n.DeduplicatedArgs() {
 		pairs := o.newTables(state.TableConfig{Name: "pairs"}, 0)
-		o.dedups = append(o.dedups, newDedup(o.layout, arg, pairs, c.NewStats("deduplicate"), o.route))
+		o.dedups = append(o.dedups, newDedup(o.layout, args, pairs, c.NewStats("deduplicate"), o.route))
 	}
 	newShare := o.shareMaker()
 	for worker := range workers {

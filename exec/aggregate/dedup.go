@@ -13,7 +13,7 @@ import (
 	"github.com/streamsql/streamsql/window"
 )
 
-// dedup serves the DISTINCT calls that have one argument, whatever their filters.
+// dedup serves the DISTINCT calls that have the same arguments, whatever their filters.
 // It counts each pair of a value and a group, and passes a row on only when its
 // pair appears or vanishes for some call.
 type dedup struct {
@@ -36,12 +36,12 @@ type pairs struct {
 }
 
 func newDedup(
-	l *layout, arg *expr.Expr, tables *state.Tables, stats *operator.Stats,
+	l *layout, args []*expr.Expr, tables *state.Tables, stats *operator.Stats,
 	route func(*operator.Worker, *input, []int32),
 ) *dedup {
 	d := &dedup{layout: l, stats: stats, boxes: operator.NewExchange[*input](len(stats.Workers)), route: route}
 	for i, c := range l.calls {
-		if c.Distinct && c.Arg.Equal(arg) {
+		if c.Distinct && c.HasArgs(args) {
 			d.served = append(d.served, i)
 		}
 	}
@@ -66,7 +66,11 @@ func newDedup(
 // and whose origin is in.
 func (d *dedup) push(w *operator.Worker, in *input) {
 	w.Charge(d.stats)
-	paired := &input{keys: pairKeys(d.values(in), in.keys.Bytes), origin: in}
+	values := make([]*vector.Vector, len(d.calls[d.served[0]].Args))
+	for arg := range values {
+		values[arg] = d.values(in, arg)
+	}
+	paired := &input{keys: pairKeys(values, in.keys.Bytes), origin: in}
 	for _, call := range d.served {
 		paired.calls = append(paired.calls, in.distinct[call])
 	}
@@ -74,17 +78,17 @@ func (d *dedup) push(w *operator.Worker, in *input) {
 	d.count(w, paired, d.boxes.Send(w, paired, rows, paired.keys.Hashes))
 }
 
-// values returns the argument in every row that some call counts. Calls with a
+// values returns an argument in every row that some call counts. Calls with a
 // filter may have computed it only for their own rows.
-func (d *dedup) values(in *input) *vector.Vector {
-	first := in.distinct[d.served[0]].Arg
-	if !slices.ContainsFunc(d.served, func(call int) bool { return in.distinct[call].Arg != first }) {
+func (d *dedup) values(in *input, arg int) *vector.Vector {
+	first := in.distinct[d.served[0]].Args[arg]
+	if !slices.ContainsFunc(d.served, func(call int) bool { return in.distinct[call].Args[arg] != first }) {
 		return first
 	}
 	n := first.Len()
 	parts, rows := make([]*vector.Vector, len(d.served)), vector.Sequence(n)
 	for i, call := range d.served {
-		parts[i] = in.distinct[call].Arg
+		parts[i] = in.distinct[call].Args[arg]
 		for row, weight := range in.distinct[call].Weights {
 			if weight != 0 {
 				rows[row] = int32(i*n + row)
@@ -94,9 +98,9 @@ func (d *dedup) values(in *input) *vector.Vector {
 	return vector.Concat(parts).Take(rows)
 }
 
-func pairKeys(values *vector.Vector, groups vector.Bytes) state.Keys {
-	n := values.Len()
-	own := vector.EncodeKeys([]*vector.Vector{values}, n)
+func pairKeys(values []*vector.Vector, groups vector.Bytes) state.Keys {
+	n := groups.Len()
+	own := vector.EncodeKeys(values, n)
 	keys := vector.MakeBytes(n, own.Total()+groups.Total())
 	for row := range n {
 		keys.Data = append(append(keys.Data, own.At(row)...), groups.At(row)...)
@@ -158,7 +162,7 @@ func (d *dedup) count(w *operator.Worker, paired *input, rows []int32) {
 	out := &input{keys: origin.keys, routes: origin.routes, calls: make([]accumulate.Input, len(d.calls))}
 	matters := make([]bool, len(rows))
 	for c, call := range paired.calls {
-		out.calls[d.served[c]] = accumulate.Input{Arg: call.Arg, Weights: p.add(c, slots, rows, call.Weights, matters)}
+		out.calls[d.served[c]] = accumulate.Input{Args: call.Args, Weights: p.add(c, slots, rows, call.Weights, matters)}
 	}
 	if d.retracts {
 		p.Touch(slots)

@@ -29,9 +29,9 @@ type input struct {
 type inputMaker struct {
 	*layout
 	programs *operator.Programs
-	// args and filters have each call's place among the programs' outputs, or -1.
-	args, filters []int
-	workers       []inputScratch
+	// operands has the places of each call's among the programs' outputs.
+	operands [][]int32
+	workers  []inputScratch
 }
 
 // inputScratch holds slices that are shared by all of a worker's inputs, and so
@@ -45,20 +45,18 @@ type inputScratch struct {
 func newInputMaker(l *layout, workers int) *inputMaker {
 	m := &inputMaker{layout: l, workers: make([]inputScratch, workers)}
 	exprs := slices.Clone(l.Keys[:l.rowKeys])
-	place := func(e *expr.Expr) int {
-		if i := slices.IndexFunc(exprs, e.Equal); i >= 0 || e == nil {
-			return i
+	place := func(e *expr.Expr) int32 {
+		if !slices.ContainsFunc(exprs, e.Equal) {
+			exprs = append(exprs, e)
 		}
-		exprs = append(exprs, e)
-		return len(exprs) - 1
+		return int32(slices.IndexFunc(exprs, e.Equal))
 	}
 	for _, c := range l.calls {
-		// An argument must not fail on a row that FILTER leaves out.
-		arg := c.Arg
-		if c.Filter != nil && arg != nil && arg.Op != expr.OpColumn {
-			arg = expr.Conditional(expr.OpCase, c.Filter, arg, expr.Null(arg.Type))
+		var places []int32
+		for _, e := range c.Operands() {
+			places = append(places, place(e))
 		}
-		m.args, m.filters = append(m.args, place(arg)), append(m.filters, place(c.Filter))
+		m.operands = append(m.operands, places)
 	}
 	m.programs = operator.NewPrograms(workers, exprs...)
 	return m
@@ -85,19 +83,8 @@ func (m *inputMaker) make(w *operator.Worker, b *vector.Batch) *input {
 	if in.weights == nil {
 		in.weights = scratch.ones[:b.Len]
 	}
-	filtered := make([][]int64, len(b.Columns))
 	for i, c := range m.calls {
-		call := accumulate.Input{Weights: in.weights}
-		if f := m.filters[i]; f >= 0 {
-			if filtered[f] == nil {
-				filtered[f] = zeroUnless(in.weights, expr.Truths(b.Columns[f]))
-			}
-			call.Weights = filtered[f]
-		}
-		if m.args[i] >= 0 {
-			call.Arg = b.Columns[m.args[i]]
-			call.Weights = zeroNulls(call.Weights, call.Arg.Valid)
-		}
+		call := accumulate.NewInput(c.Func, vector.Gather(b.Columns, m.operands[i]), in.weights)
 		if c.Distinct && !m.HoldsDistinct() {
 			in.distinct[i] = call
 		} else {
@@ -118,26 +105,4 @@ func (m *inputMaker) takeCount() (rows int) {
 		rows, m.workers[i].rows = rows+m.workers[i].rows, 0
 	}
 	return rows
-}
-
-func zeroUnless(weights []int64, keep []bool) []int64 {
-	out := make([]int64, len(weights))
-	for row, weight := range weights {
-		if !keep[row] {
-			weight = 0
-		}
-		out[row] = weight
-	}
-	return out
-}
-
-func zeroNulls(weights []int64, valid vector.Bitmap) []int64 {
-	if valid == nil {
-		return weights
-	}
-	out := slices.Clone(weights)
-	for row := range valid.Nulls(len(out)) {
-		out[row] = 0
-	}
-	return out
 }

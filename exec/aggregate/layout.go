@@ -3,7 +3,6 @@ package aggregate
 import (
 	"github.com/streamsql/streamsql/exec/accumulate"
 	"github.com/streamsql/streamsql/exec/operator"
-	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -40,8 +39,7 @@ func newLayout(n *planner.Aggregate) *layout {
 	if n.Panes && l.isSession() {
 		l.rowKeys--
 		for _, name := range []string{"min", "max"} {
-			f, _ := function.ResolveAggregate(name, l.keyTypes[l.rowKeys])
-			l.calls = append(l.calls, planner.AggregateCall{Func: f, Arg: n.Keys[l.rowKeys]})
+			l.calls = append(l.calls, planner.CallOf(name, n.Keys[l.rowKeys]))
 		}
 	}
 	return l

@@ -1,67 +1,153 @@
 package function
 
-import "github.com/streamsql/streamsql/sql"
+import (
+	"maps"
+	"slices"
+	"strings"
 
-// Aggregate is one overload of an aggregate function. Its accumulator is in
-// package exec/accumulate.
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// Aggregate is one overload of an aggregate function, bound to its argument types. Its
+// accumulator is in package exec/accumulate.
 type Aggregate struct {
 	Name string
-	// Param is the type to which the planner casts the argument.
-	Param  sql.Type
-	Result sql.Type
-	// Extreme says that the result is one of the arguments, whatever their counts.
+	// Params are the types of what each row brings: the arguments, and then a sort key
+	// for each of Orders.
+	Params []sql.Type
+	Orders []vector.Order
+	// Direct holds, in one row each, the arguments after those, which are constants.
+	Direct []*vector.Vector
+	// Descending is the direction of WITHIN GROUP.
+	Descending bool
+	Result     sql.Type
+	// Strict is how many of the first arguments leave a row out by being NULL.
+	Strict int
+	// Extreme says that the result is the same however often a row is repeated.
 	Extreme bool
+	// Ordered says that the result depends on ORDER BY.
+	Ordered bool
+	// WithinGroup says whether a call has its first argument in WITHIN GROUP.
+	WithinGroup Need
 }
+
+// Need is whether a call has some clause.
+type Need uint8
+
+// The needs for a clause.
+const (
+	Never Need = iota
+	Optional
+	Always
+)
+
+// Arguments returns the Params that are not sort keys.
+func (a *Aggregate) Arguments() []sql.Type { return a.Params[:len(a.Params)-len(a.Orders)] }
+
+// family is aggregate functions that take their rows alike.
+type family struct {
+	traits Aggregate
+	// direct says that the arguments after the first are constants.
+	direct      bool
+	definitions []definition
+}
+
+// aggregateTopics lists every aggregate function. The binder of an overload only refines
+// the types.
+var aggregateTopics = []struct {
+	title    string
+	families []family
+}{
+	{"General aggregates", generalAggregates},
+}
+
+// aggregateEntry is what a name stands for.
+type aggregateEntry struct {
+	*family
+	overloads []overload
+}
+
+var aggregateRegistry = func() map[string]aggregateEntry {
+	byName := map[string]aggregateEntry{}
+	for _, t := range aggregateTopics {
+		for i, f := range t.families {
+			for _, d := range f.definitions {
+				for name := range strings.SplitSeq(d.names, ", ") {
+					byName[name] = aggregateEntry{&t.families[i], append(byName[name].overloads, d.overloads...)}
+				}
+			}
+		}
+	}
+	return byName
+}()
 
 // AggregateNames lists the aggregate functions.
-var AggregateNames = []string{"avg", "bool_and", "bool_or", "count", "every", "max", "min", "sum"}
+var AggregateNames = slices.Sorted(maps.Keys(aggregateRegistry))
 
-// ResolveAggregate returns the overload of an aggregate function for an argument
-// type, or false if there is none.
-func ResolveAggregate(name string, arg sql.Type) (*Aggregate, bool) {
-	a := &Aggregate{Name: name, Param: arg, Result: arg}
-	switch name {
-	case "count":
-		a.Result = sql.BigInt.Type()
-	case "min", "max":
-		if a.Extreme = true; arg.Kind == sql.Unknown {
-			a.Param, a.Result = sql.Text.Type(), sql.Text.Type()
-		}
-	case "bool_and", "every", "bool_or":
-		a.Extreme, a.Param, a.Result = true, sql.Boolean.Type(), sql.Boolean.Type()
-		return a, arg.Kind == sql.Boolean || arg.Kind == sql.Unknown
-	case "sum":
-		a.Result = sumType(arg)
-		return a, arg.Kind.IsNumber() || arg.Kind == sql.Interval
-	case "avg":
-		a.Result = averageType(arg)
-		return a, arg.Kind.IsNumber() || arg.Kind == sql.Interval
-	default:
-		return nil, false
+// ResolveAggregate chooses the overload of an aggregate function that fits the arguments.
+// What a call has in WITHIN GROUP comes first among them, and count(*) has none.
+func ResolveAggregate(name string, args []Arg, env Env) (*Aggregate, error) {
+	kinds := make([]sql.Kind, len(args))
+	for i, a := range args {
+		kinds[i] = a.Type.Kind
 	}
-	return a, true
+	entry := aggregateRegistry[name]
+	found := choose(entry.overloads, kinds, false)
+	if len(found) != 1 {
+		return nil, unresolvedAggregate(name, kinds, len(found) > 1)
+	}
+	b, err := newBinding(name, found[0], args, env)
+	if err == nil {
+		err = found[0].bind(b)
+	}
+	if err != nil {
+		return nil, err
+	}
+	a := entry.traits
+	a.Name, a.Params, a.Result, a.Strict = name, b.Params, b.Result, min(a.Strict, len(args))
+	return &a, nil
 }
 
-func sumType(arg sql.Type) sql.Type {
-	switch arg.Kind {
-	case sql.SmallInt, sql.Int:
-		return sql.BigInt.Type()
-	case sql.BigInt, sql.Numeric:
-		return sql.Type{Kind: sql.Numeric, Scale: arg.Scale}
+// AggregateOf is ResolveAggregate for arguments that are known to fit as they are.
+func AggregateOf(name string, types ...sql.Type) *Aggregate {
+	args := make([]Arg, len(types))
+	for i, t := range types {
+		args[i].Type = t
 	}
-	return arg
+	a, err := ResolveAggregate(name, args, Env{})
+	if err != nil {
+		panic(err)
+	}
+	return a
 }
 
-func averageType(arg sql.Type) sql.Type {
-	const wanted = 16
-	switch {
-	case arg.Kind.IsFloat():
-		return sql.Double.Type()
-	case arg.Kind == sql.Interval:
-		return arg
-	case arg.Precision > 0:
-		fits := sql.MaxPrecision - (arg.Precision - arg.Scale)
-		return sql.Type{Kind: sql.Numeric, Scale: max(arg.Scale, min(wanted, fits))}
+func unresolvedAggregate(name string, kinds []sql.Kind, ambiguous bool) error {
+	if ambiguous {
+		return unresolved(name, kinds, true)
 	}
-	return sql.Type{Kind: sql.Numeric, Scale: max(arg.Scale, wanted)}
+	return sql.Errorf(sql.UndefinedFunction, "function %s(%s) does not exist", name, strings.Join(kindNames(kinds), ", ")).
+		WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
 }
+
+// signatures returns overloads whose types are refined by one binder, which may be nil.
+func signatures(bind binder, all ...string) []overload {
+	if bind == nil {
+		bind = always(nil)
+	}
+	overloads := make([]overload, len(all))
+	for i, signature := range all {
+		overloads[i] = bound(signature, bind)
+	}
+	return overloads
+}
+
+// resultFrom returns a binder that derives the result's type from the first argument's.
+func resultFrom(derive func(sql.Type) sql.Type) binder {
+	return func(b *binding) error {
+		b.Result = derive(b.Params[0])
+		return nil
+	}
+}
+
+var likeFirst = resultFrom(func(t sql.Type) sql.Type { return t })

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -18,7 +19,7 @@ func TestReference(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := bytes.NewBuffer(head)
-	for _, topic := range topics {
+	for _, topic := range slices.Concat(topics, aggregateReference()) {
 		fmt.Fprintf(want, "\n## %s\n\n| Name | Signatures | Result |\n|---|---|---|\n", topic.title)
 		for _, d := range topic.definitions {
 			var signatures []string
@@ -41,4 +42,15 @@ func TestReference(t *testing.T) {
 	if got, err := os.ReadFile(path); err != nil || !bytes.Equal(got, want.Bytes()) {
 		t.Errorf("%s is out of date; run this test with -update (%v)", path, err)
 	}
+}
+
+func aggregateReference() (all []topic) {
+	for _, t := range aggregateTopics {
+		var definitions []definition
+		for _, f := range t.families {
+			definitions = append(definitions, f.definitions...)
+		}
+		all = append(all, topic{t.title, definitions})
+	}
+	return all
 }

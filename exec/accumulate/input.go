@@ -1,0 +1,47 @@
+package accumulate
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/function"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// Input is a call's arguments over a vector of rows.
+type Input struct {
+	Args []*vector.Vector
+	// Weights is never nil. It is zero for a row that the call ignores, as most do
+	// when an argument is NULL.
+	Weights []int64
+}
+
+// NewInput returns the input of a call, given a column for each of its operands: the
+// function's parameters and then, if the call has one, its FILTER. It needs a weight for
+// each row, and does not change those.
+func NewInput(f *function.Aggregate, operands []*vector.Vector, weights []int64) Input {
+	in := Input{Args: operands[:len(f.Params)], Weights: weights}
+	var valid vector.Bitmap
+	for _, arg := range in.Args[:f.Strict] {
+		valid = valid.And(arg.Valid)
+	}
+	if len(operands) > len(in.Args) {
+		filter := operands[len(in.Args)]
+		valid, in.Weights = valid.And(filter.Valid), make([]int64, len(weights))
+		for row, passes := range filter.Bools() {
+			var weight int64
+			if passes {
+				weight = weights[row]
+			}
+			in.Weights[row] = weight
+		}
+	} else if valid != nil {
+		in.Weights = slices.Clone(weights)
+	}
+	for row := range valid.Nulls(len(weights)) {
+		in.Weights[row] = 0
+	}
+	return in
+}
+
+// keys returns each row's arguments as one key.
+func (in Input) keys() vector.Bytes { return vector.EncodeKeys(in.Args, in.Args[0].Len()) }
