@@ -2,7 +2,18 @@ package exec
 
 import (
 	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/unnest"
 	"github.com/streamsql/streamsql/planner"
 )
 
-func (*dataflow) buildPattern(planner.Node, operator.Operator) bool { return false }
+func (d *dataflow) buildPattern(n planner.Node, next operator.Operator) bool {
+	switch n := n.(type) {
+	case *planner.Unnest:
+		u := unnest.New(d.to("unnest", next), n, d.state, d.unnests)
+		d.unnests = append(d.unnests, u)
+		d.build(n.Input, u)
+	default:
+		return false
+	}
+	return true
+}

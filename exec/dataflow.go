@@ -10,6 +10,7 @@ import (
 	"github.com/streamsql/streamsql/exec/aggregate"
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/state"
+	"github.com/streamsql/streamsql/exec/unnest"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -43,6 +44,7 @@ type dataflow struct {
 	stats      []*operator.Stats
 	aggregates []*aggregate.Operator
 	limits     []*operator.Limit
+	unnests    []*unnest.Operator
 	// holders keep rows outside the state, as only those of one-off queries may.
 	holders []interface{ Bytes() int }
 	state   *state.Set

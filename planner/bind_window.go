@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -31,11 +30,7 @@ var windowFunctions = map[string]windowFunction{
 const maxOverlap = 1_000_000
 
 func (b *binder) window(call *sql.TableFunction) (Node, *scope, error) {
-	f, ok := windowFunctions[call.Name]
-	if !ok {
-		return nil, nil, sql.Errorf(sql.UndefinedFunction, "table function %s does not exist", call.Name).At(call.Pos).
-			Suggest(call.Name, slices.Sorted(maps.Keys(windowFunctions)))
-	}
+	f := windowFunctions[call.Name]
 	if call.Ordinality {
 		return nil, nil, sql.Unsupported(call.Pos, "WITH ORDINALITY")
 	}

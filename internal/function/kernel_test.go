@@ -146,7 +146,7 @@ func berlin(t *testing.T) Env {
 func TestEveryOverload(t *testing.T) {
 	const n = 150
 	env, kinds := berlin(t), slices.Sorted(maps.Keys(samples))
-	for _, name := range Names() {
+	for _, name := range slices.DeleteFunc(Names(), ReturnsRows) {
 		t.Run(name, func(t *testing.T) {
 			r := rand.New(rand.NewPCG(1, 2))
 			for _, o := range registry[name] {

@@ -21,6 +21,7 @@ var topics = []topic{
 	{"Parts of dates and times", timeParts},
 	{"Formatting", formatting},
 	{"Clock and chance", clocks},
+	{"Functions that return rows", tableFunctions},
 }
 
 var registry = func() map[string][]overload {

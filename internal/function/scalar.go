@@ -39,6 +39,8 @@ type Scalar struct {
 	// Volatile functions read the step's clock or chance, and are never folded.
 	Volatile bool
 	Kernel   Kernel
+	// Expand takes the place of Kernel in a function that returns rows.
+	Expand Expander
 }
 
 // Kernel computes every row of a call. Constant arguments come as full vectors.
