@@ -30,6 +30,7 @@ const (
 	ArraySubscriptError           Code = "2202E"
 	InvalidTextRepresentation     Code = "22P02"
 	BadCopyFileFormat             Code = "22P04"
+	UntranslatableCharacter       Code = "22P05"
 	NotNullViolation              Code = "23502"
 	UniqueViolation               Code = "23505"
 	ActiveSQLTransaction          Code = "25001"

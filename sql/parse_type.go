@@ -40,11 +40,13 @@ var typeNames = map[string]namedType{
 	"timestamp":        {Timestamp, "timestamp"},
 	"timestamptz":      {TimestampTZ, "timestamptz"},
 	"interval":         {Interval, "interval"},
+	"json":             {JSON, "json"},
+	"jsonb":            {JSONB, "jsonb"},
 }
 
 var unsupportedTypes = wordSet(`bigserial bit box bpchar char character cidr circle
-	inet json jsonb line macaddr money name oid point polygon regclass regnamespace
-	regproc regtype serial smallserial struct timetz tsquery tsvector varbit xml`)
+	inet line macaddr money name oid point polygon regclass regnamespace
+	regproc regtype serial smallserial timetz tsquery tsvector varbit xml`)
 
 // foreignTypes translates the names that users bring from Flink and MySQL.
 var foreignTypes = map[string]string{
@@ -60,7 +62,56 @@ var foreignTypes = map[string]string{
 }
 
 // typeName reads a type, and returns it with the label of a Cast to it.
-func (c *cursor) typeName() (Type, string) {
+func (c *cursor) typeName() (Type, string) { return c.nestedType(maxTypeDepth) }
+
+// maxTypeDepth bounds how deeply the arrays and structs of a type nest.
+const maxTypeDepth = 32
+
+func (c *cursor) nestedType(depth int) (typ Type, label string) {
+	pos := c.pos()
+	deeper := func() int {
+		if depth--; depth < 0 {
+			fail(Errorf(StatementTooComplex, "type is nested more than %d levels deep", maxTypeDepth).At(pos))
+		}
+		return depth
+	}
+	switch {
+	case c.accept("struct", "("), c.accept("row", "("):
+		typ, label = c.structFields(deeper()), "struct"
+	case c.at("array"), c.at("map"), c.at("struct"), c.at("row"):
+		fail(c.unexpected().WithHint("Write an array as TEXT[], a record as STRUCT(a INT, b TEXT), and a map as JSONB."))
+	default:
+		typ, label = c.scalarType()
+	}
+	// As in PostgreSQL, a length may be given, and means nothing.
+	for c.at("[") || c.at("array") {
+		if c.accept("array"); c.accept("[") && !c.accept("]") {
+			c.expectKind(numberToken)
+			c.expect("]")
+		}
+		deeper()
+		typ = ArrayOf(typ)
+	}
+	return typ, label
+}
+
+// structFields reads what follows STRUCT and its parenthesis.
+func (c *cursor) structFields(depth int) Type {
+	taken := map[string]bool{}
+	fields := commaList(c, func() StructField {
+		name := c.label()
+		if taken[name.Name] {
+			fail(Errorf(DuplicateColumn, "field %q specified more than once", name.Name).At(name.Pos))
+		}
+		taken[name.Name] = true
+		typ, _ := c.nestedType(depth)
+		return StructField{name.Name, typ}
+	})
+	c.expect(")")
+	return StructOf(fields)
+}
+
+func (c *cursor) scalarType() (Type, string) {
 	c.accept("pg_catalog", ".")
 	pos := c.pos()
 	name := c.typeWords()
@@ -90,9 +141,6 @@ func (c *cursor) typeName() (Type, string) {
 		}
 		named = typeNames["timestamptz"]
 		typ.Kind = TimestampTZ
-	}
-	if c.at("[") || c.at("array") {
-		fail(Unsupported(pos, "an array type"))
 	}
 	return typ, named.label
 }

@@ -25,6 +25,11 @@ const (
 	Timestamp
 	TimestampTZ
 	Interval
+	JSON
+	JSONB
+	// ArrayKind and StructKind are not types by themselves; see ArrayOf and StructOf.
+	ArrayKind
+	StructKind
 )
 
 const (
@@ -45,6 +50,8 @@ type Type struct {
 	// DroppedDigits is 6-p for TIME(p) and TIMESTAMP[TZ](p): how many digits of
 	// the microseconds are rounded away.
 	DroppedDigits int
+
+	parts *parts
 }
 
 // Type returns the kind's type without modifiers.
@@ -105,6 +112,10 @@ var kindNames = [...]string{
 	Timestamp:   "timestamp without time zone",
 	TimestampTZ: "timestamp with time zone",
 	Interval:    "interval",
+	JSON:        "json",
+	JSONB:       "jsonb",
+	ArrayKind:   "array",
+	StructKind:  "record",
 }
 
 // String returns the kind's name as PostgreSQL prints it.
@@ -113,6 +124,8 @@ func (k Kind) String() string { return kindNames[k] }
 // String returns the type's name as PostgreSQL prints it.
 func (t Type) String() string {
 	switch {
+	case t.parts != nil:
+		return t.nestedName()
 	case t.Kind == Numeric && t.Precision > 0:
 		return fmt.Sprintf("numeric(%d,%d)", t.Precision, t.Scale)
 	case t.Length > 0:

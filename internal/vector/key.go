@@ -203,14 +203,7 @@ func DecodeKeys(keys Bytes, types []sql.Type) []*Vector {
 	at := append([]int64(nil), keys.Offsets[:keys.Len()]...)
 	columns := make([]*Vector, len(types))
 	for c, t := range types {
-		var valid Bitmap
-		for i, p := range at {
-			if keys.Data[p] != valueMarker {
-				valid.SetNull(i, len(at))
-			}
-			at[i]++
-		}
-		columns[c] = decodeColumn(keys.Data, at, t, valid)
+		columns[c] = DecodeAt(keys.Data, at, t)
 	}
 	return columns
 }
@@ -265,6 +258,11 @@ func decodeInterval(p []byte) value.Interval {
 func decodeStrings(data []byte, at []int64, t sql.Type, valid Bitmap) *Vector {
 	out := MakeBytes(len(at), 16*len(at))
 	for i, p := range at {
+		if !valid.Get(i) {
+			out.EndRow()
+			at[i] = p + payloadWidths[BytesLayout]
+			continue
+		}
 		for {
 			end := p + int64(bytes.IndexByte(data[p:], 0))
 			out.Data = append(out.Data, data[p:end]...)

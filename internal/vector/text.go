@@ -7,6 +7,7 @@ import (
 
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
+	"github.com/streamsql/streamsql/sql/value/jsonb"
 )
 
 // AppendText adds the value that text spells in one of PostgreSQL's input forms.
@@ -53,6 +54,12 @@ func (b *Builder) AppendText(text []byte, zone *value.Zone) error {
 			b.Bytes.Append(id[:])
 		}
 		return err
+	case sql.JSON, sql.JSONB:
+		return b.appendJSONText(text)
+	case sql.ArrayKind:
+		return b.appendArrayText(text, zone)
+	case sql.StructKind:
+		return b.appendStructText(text, zone)
 	}
 	return b.appendString(text)
 }
@@ -117,6 +124,11 @@ func (v *Vector) AppendText(dst []byte, row int, zone *value.Zone) []byte {
 		return value.AppendBytea(dst, strings.At(row))
 	case sql.UUID:
 		return value.AppendUUID(dst, strings.At(row))
+	case sql.JSONB:
+		return jsonb.Value(strings.At(row)).AppendJSON(dst)
+	case sql.ArrayKind, sql.StructKind:
+		t := v.Slice(row, row+1).tree()
+		return t.appendText(dst, 0, zone)
 	}
 	return append(dst, strings.At(row)...)
 }

@@ -1,0 +1,79 @@
+package sql
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// StructField is a part of a STRUCT.
+type StructField struct {
+	Name string
+	Type Type
+}
+
+// parts is a struct's fields, or an array's element type as a field without a name.
+type parts struct{ fields []StructField }
+
+// interned holds one *parts for each list of fields, so that types compare with ==.
+var interned sync.Map
+
+func intern(fields []StructField) *parts {
+	var key []byte
+	for _, f := range fields {
+		t := f.Type
+		key = fmt.Appendf(key, "%q %d %d %d %d %d %p,", f.Name, t.Kind, t.Precision, t.Scale, t.Length, t.DroppedDigits, t.parts)
+	}
+	p, _ := interned.LoadOrStore(string(key), &parts{slices.Clone(fields)})
+	return p.(*parts)
+}
+
+// ArrayOf returns the type of arrays with the given elements.
+func ArrayOf(element Type) Type {
+	return Type{Kind: ArrayKind, parts: intern([]StructField{{Type: element}})}
+}
+
+// StructOf returns the type of structs with the given fields.
+func StructOf(fields []StructField) Type { return Type{Kind: StructKind, parts: intern(fields)} }
+
+// Element returns the type of an array's elements.
+func (t Type) Element() Type { return t.parts.fields[0].Type }
+
+// Fields returns a struct's fields, which the caller must not change.
+func (t Type) Fields() []StructField { return t.parts.fields }
+
+// IsNested reports whether k is an array or a struct.
+func (k Kind) IsNested() bool { return k == ArrayKind || k == StructKind }
+
+// IsJSON reports whether k is JSON or JSONB.
+func (k Kind) IsJSON() bool { return k == JSON || k == JSONB }
+
+// Contains reports whether t, or a type at any depth within it, has a kind that
+// passes the test.
+func (t Type) Contains(test func(Kind) bool) bool {
+	return test(t.Kind) || t.parts != nil && slices.ContainsFunc(t.parts.fields, func(f StructField) bool { return f.Type.Contains(test) })
+}
+
+// Map returns t with f applied to each type within it that is not nested.
+func (t Type) Map(f func(Type) Type) Type {
+	if t.parts == nil {
+		return f(t)
+	}
+	fields := slices.Clone(t.parts.fields)
+	for i := range fields {
+		fields[i].Type = fields[i].Type.Map(f)
+	}
+	return Type{Kind: t.Kind, parts: intern(fields)}
+}
+
+func (t Type) nestedName() string {
+	if t.Kind == ArrayKind {
+		return t.Element().String() + "[]"
+	}
+	var fields []string
+	for _, f := range t.Fields() {
+		fields = append(fields, QuoteIdent(f.Name)+" "+f.Type.String())
+	}
+	return "struct(" + strings.Join(fields, ", ") + ")"
+}
