@@ -11,6 +11,8 @@ type treaps struct {
 	pool  Slots
 	nodes *Column[node]
 	keys  *Lists[byte]
+	// freed is here because a literal would be allocated for each key that leaves.
+	freed [1]int32
 }
 
 // link is a node's slot in the pool plus one, or zero for no node.
@@ -20,6 +22,8 @@ type node struct {
 	children [2]link
 	priority uint32
 	count    int64
+	// total is the sum of the counts in the node's tree.
+	total int64
 }
 
 func newTreaps() *treaps {
@@ -32,13 +36,21 @@ func newTreaps() *treaps {
 func (t *treaps) node(at link) *node { return &t.nodes.Values[at-1] }
 func (t *treaps) key(at link) []byte { return t.keys.Get(int32(at - 1)) }
 
+func (t *treaps) total(root link) int64 {
+	if root == 0 {
+		return 0
+	}
+	return t.node(root).total
+}
+
 func (t *treaps) add(root link, key []byte, delta int64) (newRoot link, before int64) {
 	if root == 0 {
 		slot := t.pool.New()
 		t.keys.Set(slot, key)
-		t.nodes.Values[slot] = node{priority: rand.Uint32(), count: delta}
+		t.nodes.Values[slot] = node{priority: rand.Uint32(), count: delta, total: delta}
 		return link(slot + 1), 0
 	}
+	t.node(root).total += delta
 	order := bytes.Compare(key, t.key(root))
 	if order == 0 {
 		n := t.node(root)
@@ -46,7 +58,8 @@ func (t *treaps) add(root link, key []byte, delta int64) (newRoot link, before i
 			return root, before
 		}
 		newRoot = t.join(n.children[Least], n.children[Greatest])
-		t.pool.Free([]int32{int32(root - 1)})
+		t.freed[0] = int32(root - 1)
+		t.pool.Free(t.freed[:])
 		return newRoot, before
 	}
 	side := (order + 1) / 2
@@ -56,7 +69,9 @@ func (t *treaps) add(root link, key []byte, delta int64) (newRoot link, before i
 		n.children[side] = child
 		return root, before
 	}
-	n.children[side], t.node(child).children[1-side] = t.node(child).children[1-side], root
+	c := t.node(child)
+	n.children[side], c.children[1-side] = c.children[1-side], root
+	n.total, c.total = n.total-c.total+t.total(n.children[side]), n.total
 	return child, before
 }
 
@@ -67,9 +82,11 @@ func (t *treaps) join(low, high link) link {
 	}
 	l, h := t.node(low), t.node(high)
 	if l.priority > h.priority {
+		l.total += h.total
 		l.children[Greatest] = t.join(l.children[Greatest], high)
 		return low
 	}
+	h.total += l.total
 	h.children[Least] = t.join(low, h.children[Least])
 	return high
 }
