@@ -33,11 +33,9 @@ func (s *Store) admit(commits []delivery, step *stepState) (n int) {
 		return 0
 	}
 	for rows := 0; n < len(commits) && rows < step.rows; n++ {
-		c := commits[n]
-		c.epoch, rows = step.epoch, rows+c.rows
-		s.deliver(c)
+		rows += commits[n].rows
+		s.deliver(commits[n])
 	}
-	s.admitted += uint64(n)
 	return n
 }
 
@@ -61,14 +59,16 @@ func (p *Pipeline) dequeue(s *Store, n int) bool {
 // which makes the clock input like any other. The mutex must be held.
 func (p *Pipeline) tick(now int64) {
 	for _, f := range p.flows {
-		s := f.Store
-		if s == nil || s.writer != nil || !f.isLive() || s.queue.endsWithTick() {
-			continue
-		}
-		if f.needsTicks && millisecond(now) > millisecond(s.now) || s.idles && s.tracker.Advance(now) > s.watermark {
-			p.record(commitRecord(now), encodeWrites([]*Store{s}, []Write{{}}))
-			p.apply(s, Write{}, nil, now)
-			s.queue.ticked = s.queue.acknowledged
+		for _, in := range f.inputs {
+			s := in.Store
+			if s == nil || s.writer != nil || !f.isLive() || s.queue.endsWithTick() {
+				continue
+			}
+			if f.needs.OnTimer && millisecond(now) > millisecond(s.now) || s.idles && s.tracker.Advance(now) > s.watermark {
+				p.record(commitRecord(now), encodeWrites([]*Store{s}, []Write{{}}))
+				p.apply(s, Write{}, nil, now)
+				s.queue.ticked = s.queue.acknowledged
+			}
 		}
 	}
 }

@@ -6,15 +6,19 @@ import (
 
 // advance does the flow's part of a step, and returns how many rows it took.
 func (f *Flow) advance(s *stepState) (rows int) {
-	if !f.isLive() || !f.attached || !f.hasRoom() {
+	if f.isLive() && f.group != nil {
+		f.gather()
+	}
+	if f.noteFrontier(); !f.isLive() || !f.hasRoom {
 		return 0
 	}
 	if f.stepRows = f.limit(s.rows); f.isBusy() {
 		// Input from an earlier step has been holding back more. This step's may be only
 		// a tick of the clock, which is no reason for another.
 		wasBehind := f.unfinished || f.inbox.deliveries[0].epoch < s.epoch
-		if f.hold(s.epoch); f.mustExpireFirst() {
-			f.taken.now, f.taken.seq, f.taken.extent = millisecond(f.inbox.deliveries[0].now), f.inbox.deliveries[0].seq, fragment
+		if f.hold(); f.mustExpireFirst() {
+			next := &f.inbox.deliveries[0]
+			f.taken.now, f.taken.seq, f.taken.extent = millisecond(next.now), max(f.taken.seq, next.seq), fragment
 			f.step(nil)
 		} else if f.unfinished {
 			f.step(nil)
@@ -23,18 +27,19 @@ func (f *Flow) advance(s *stepState) (rows int) {
 			rows = f.stepOn()
 		}
 		s.more = s.more || wasBehind || rows > 0 || f.isBusy()
+		f.noteFrontier()
 	}
-	f.catchingUp = f.catchingUp && f.isBusy()
+	f.catchingUp = f.catchingUp && (f.isBusy() || f.frontier <= f.since)
 	return rows
 }
 
 // hold begins the next output, unless one is under way.
-func (f *Flow) hold(epoch uint64) {
-	if f.held != nil {
-		return
-	}
-	if f.held = (&delivery{epoch: epoch}); !f.inbox.isEmpty() {
-		f.held.epoch, f.held.arrived = f.inbox.deliveries[0].epoch, f.inbox.deliveries[0].arrived
+func (f *Flow) hold() {
+	if f.held == nil {
+		f.held = &delivery{first: f.inbox.oldest()}
+		if !f.inbox.isEmpty() {
+			f.held.arrived = f.inbox.deliveries[0].arrived
+		}
 	}
 }
 
@@ -50,22 +55,34 @@ func (f *Flow) stepOn() int {
 		f.fail(Interruption(p.halt(err)))
 		return 0
 	}
-	first := f.inbox.deliveries[0]
-	input, last := f.inbox.take(f.stepRows, f.timed, p.stops)
-	if last == nil {
-		last = &delivery{progress: f.taken.progress, seq: first.seq, now: first.now, extent: fragment}
+	limit := p.cutFrom(f.inbox.deliveries[0].first)
+	if !f.published {
+		limit = min(limit, f.since)
 	}
-	f.taken = delivery{
-		progress: last.progress, err: last.err, joining: last.joining,
-		seq: max(f.taken.seq, last.seq), extent: last.extent, now: max(f.taken.now, millisecond(last.now)),
+	taken, rows := f.inbox.take(f.stepRows, limit, f.needs.ReadsClock), 0
+	for _, d := range taken {
+		if d.input != nil {
+			d.input.taken = d.progress
+		}
+		f.taken = delivery{err: d.err, extent: d.extent, seq: max(f.taken.seq, d.seq), now: max(f.taken.now, millisecond(d.now))}
+		f.held.first, rows = min(f.held.first, d.first), rows+vector.CountRows(d.batches)
 	}
-	f.step(input)
-	return vector.CountRows(input)
+	f.step(taken)
+	return rows
 }
 
 // step runs the operators once.
-func (f *Flow) step(input []*vector.Batch) {
-	o, err := f.dataflow.run([]feed{{input, f.taken.progress}}, f.taken.now)
+func (f *Flow) step(taken []delivery) {
+	feeds := make([]feed, len(f.inputs))
+	for i, in := range f.inputs {
+		feeds[i].progress = in.taken
+	}
+	for _, d := range taken {
+		if d.input != nil {
+			feeds[d.input.index].batches = append(feeds[d.input.index].batches, d.batches...)
+		}
+	}
+	o, err := f.dataflow.run(feeds, f.taken.now)
 	if !f.checkState() {
 		return
 	}
@@ -74,7 +91,10 @@ func (f *Flow) step(input []*vector.Batch) {
 		err = o.failure()
 	}
 	if err == nil {
-		f.rowsIn, f.lateRows = f.rowsIn+int64(vector.CountRows(input)), f.lateRows+o.Late
+		for _, feed := range feeds {
+			f.rowsIn += int64(vector.CountRows(feed.batches))
+		}
+		f.lateRows += o.Late
 		err = f.emit(o)
 	}
 	if err != nil {

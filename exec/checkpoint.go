@@ -127,9 +127,12 @@ func (p *Pipeline) restOn(o *Object, disk *storage.Snapshot, evict bool) {
 	if rest(&f.disk, disk); evict {
 		f.dataflow.state.Evict()
 	}
-	if h := f.inbox.history(); h != nil {
-		if err := h.restOn(disk); err != nil {
-			f.fail(Interruption(p.halt(err)))
+	for _, q := range f.queues() {
+		for _, h := range q.histories() {
+			if err := h.restOn(disk); err != nil {
+				f.fail(Interruption(p.halt(err)))
+				return
+			}
 		}
 	}
 }

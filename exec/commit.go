@@ -168,7 +168,7 @@ func (p *Pipeline) apply(s *Store, w Write, after *result.Version, now int64) {
 	}
 	s.progress = operator.Progress{Watermarks: s.progress.Watermarks, Ended: s.progress.Ended || w.Last}
 	s.err, s.now = cmp.Or(s.err, w.Err), now
-	p.enqueue(s, delivery{batches: w.Changes, progress: s.progress, err: w.Err, seq: p.seq, now: now, arrived: time.Now()})
+	p.enqueue(s, delivery{batches: w.Changes, progress: s.progress, err: w.Err, seq: p.seq, first: p.seq, now: now, arrived: time.Now()})
 }
 
 // enqueue needs the pipeline's mutex.

@@ -50,12 +50,12 @@ func openStores(t *testing.T, fs vfs.FS) (*Pipeline, []*Store) {
 }
 
 func countRows(t *testing.T, p *Pipeline, s *Store) (n int64) {
-	rows, err := p.Read(t.Context(), s)
+	all, err := p.Read(t.Context(), s)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer rows.Release()
-	for c := rows.Scan(nil, nil); ; {
+	defer all[0].Release()
+	for c := all[0].Scan(nil, nil); ; {
 		b, err := c.Next()
 		if err != nil {
 			t.Fatal(err)

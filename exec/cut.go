@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/result"
@@ -81,15 +80,17 @@ func (c *cutter) cutStore(s *Store) *savedStore {
 		Bookmark: s.bookmark, Watermark: s.watermark, Now: s.now,
 	}
 	if s.tracker != nil {
-		saved.Tracker, saved.Queue = s.tracker.Save(), saveDeliveries(s.queue.commits)
+		saved.Tracker, saved.Queue = s.tracker.Save(), c.saveDeliveries(s.queue.commits)
 	}
 	return saved
 }
 
-func saveDeliveries(deliveries []delivery) []savedDelivery {
+func (c *cutter) saveDeliveries(deliveries []delivery) []savedDelivery {
 	saved := make([]savedDelivery, len(deliveries))
 	for i, d := range deliveries {
-		saved[i] = d.save()
+		if saved[i] = d.save(); d.history != nil {
+			saved[i].History = d.history.cut(c)
+		}
 	}
 	return saved
 }
@@ -97,20 +98,22 @@ func saveDeliveries(deliveries []delivery) []savedDelivery {
 func (d delivery) save() savedDelivery {
 	saved := savedDelivery{
 		batches: slices.Clone(d.batches), Progress: d.progress, Failure: encodeFailure(d.err),
-		Seq: d.seq, Extent: d.extent, Now: d.now, Opening: d.opening,
+		Input: -1, Seq: d.seq, Span: d.seq - min(d.first, d.seq), Extent: d.extent, Now: d.now, Opening: d.opening,
 	}
-	if d.joining != nil {
-		saved.Joining = d.joining.ID
+	if d.input != nil {
+		saved.Input = d.input.index
 	}
 	return saved
 }
 
 func (c *cutter) cutFlow(f *Flow) *savedFlow {
 	saved := &savedFlow{
-		Attached: f.attached, CatchingUp: f.catchingUp, Published: f.published, Ended: f.ended,
-		Midway: f.held != nil, Unfinished: f.unfinished, Failure: encodeFailure(f.err), Skip: f.skip,
-		Received: f.inbox.progress, Taken: f.taken.save(),
-		Reported: f.reported, RowsIn: f.rowsIn, LateRows: f.lateRows,
+		Since: f.since, Through: f.through, CatchingUp: f.catchingUp, Published: f.published, Ended: f.ended,
+		Midway: f.held != nil, Unfinished: f.unfinished, Failure: encodeFailure(f.err),
+		Taken: f.taken.save(), Reported: f.reported, RowsIn: f.rowsIn, LateRows: f.lateRows,
+	}
+	if f.held != nil {
+		saved.Oldest = f.held.first
 	}
 	c.add(f.leftovers...)
 	if f.leftovers = nil; f.hasState() {
@@ -122,13 +125,16 @@ func (c *cutter) cutFlow(f *Flow) *savedFlow {
 	if !c.IsDurable() {
 		return saved
 	}
-	var sections []storage.Section
-	if saved.Inbox = saveDeliveries(f.inbox.deliveries); f.inbox.history() != nil {
-		saved.Inbox[0].History = f.inbox.history().cut(c)
-	} else if f.hasCopy {
-		f.hasCopy, sections = false, result.Erase(f.space(historyPart))
+	saved.Inbox = c.saveDeliveries(f.inbox.deliveries)
+	for _, in := range f.inputs {
+		saved.Inputs = append(saved.Inputs, savedInput{in.attached, c.saveDeliveries(in.waiting.deliveries), in.received, in.taken})
+		if in.hasCopy && !slices.Contains(in.Store.pinnedBy, in) {
+			in.hasCopy = false
+			c.add(result.Erase(in.historySpace())...)
+		}
 	}
-	if c.add(sections...); f.Outbox != nil {
+	if f.Outbox != nil {
+		var sections []storage.Section
 		saved.Outbox, sections = f.Outbox.save()
 		c.add(sections...)
 	}
@@ -139,16 +145,21 @@ func (c *cutter) cutFlow(f *Flow) *savedFlow {
 func (c *cutter) cutReadings() {
 	places := map[*reading]int{}
 	for _, o := range c.checkpoint.objects {
-		if o.Flow == nil || o.Flow.reading == nil {
+		if o.Flow == nil {
 			continue
 		}
-		r := o.Flow.reading
-		at, known := places[r]
-		if !known {
-			at, places[r] = len(places), len(places)
-			c.manifest.Readings = append(c.manifest.Readings, r.save())
+		for _, in := range o.Flow.inputs {
+			if in.reading == nil {
+				continue
+			}
+			at, known := places[in.reading]
+			if !known {
+				at, places[in.reading] = len(places), len(places)
+				c.manifest.Readings = append(c.manifest.Readings, in.reading.save())
+			}
+			saved := &c.manifest.Readings[at]
+			saved.Flows, saved.Inputs = append(saved.Flows, o.ID), append(saved.Inputs, in.index)
 		}
-		c.manifest.Readings[at].Flows = append(c.manifest.Readings[at].Flows, o.ID)
 	}
 }
 
@@ -162,10 +173,7 @@ func (r *reading) save() savedReading {
 
 // pendingStops forgets the stops that all flows have passed, and returns the others.
 func (p *Pipeline) pendingStops() []uint64 {
-	if len(p.stops) == 0 {
-		return nil
-	}
-	oldest := p.oldestInput()
-	maps.DeleteFunc(p.stops, func(seq uint64, _ bool) bool { return seq < oldest })
-	return slices.Sorted(maps.Keys(p.stops))
+	passed, _ := slices.BinarySearch(p.stops, p.oldestInput())
+	p.stops = p.stops[passed:]
+	return p.stops
 }

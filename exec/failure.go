@@ -101,9 +101,4 @@ func (p *Pipeline) sync(seq uint64) error {
 }
 
 // Sync waits until all input so far is sure to be there after a crash.
-func (p *Pipeline) Sync() error {
-	p.mu.Lock()
-	seq := p.seq
-	p.mu.Unlock()
-	return p.sync(seq)
-}
+func (p *Pipeline) Sync() error { return p.sync(p.latestInput()) }

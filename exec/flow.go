@@ -1,11 +1,10 @@
 package exec
 
 import (
-	"slices"
+	"cmp"
 
 	"github.com/streamsql/streamsql/exec/reject"
 	"github.com/streamsql/streamsql/exec/result"
-	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/storage"
@@ -21,9 +20,8 @@ type FlowConfig struct {
 	Plan   *planner.Plan
 	Tuning Tuning
 	Budget planner.Budget
-	// Store or Source is what the plan scans, if anything.
-	Store  *Store
-	Source *source.Source
+	// Origins has an entry for each relation that the plan scans.
+	Origins map[*planner.Relation]Origin
 	// Outbox gets the changes. Without one they are kept, as a view, for Retention.
 	Outbox    *Outbox
 	Retention result.Retention
@@ -42,23 +40,30 @@ type Flow struct {
 
 	pipeline *Pipeline
 	dataflow *dataflow
-	reading  *reading
-	leaf     planner.Node
+	inputs   []*input
 	// order lists the columns by which to sort an append-only output, or is nil if
 	// its order is that of the input.
-	order  []int
-	traits planner.Traits
-	// timed and needsTicks say that the flow, or one further on, reads the clock or is on a timer.
-	timed, needsTicks bool
+	order []int
+	// traits are its plan's, and needs those of the flows further on too.
+	traits, needs planner.Traits
 
-	// attached says that the flow has been given its history, and catchingUp that it
-	// has not been through its inbox since.
-	attached, catchingUp bool
-	// skip is how many of its store's queued commits were part of its history.
-	skip int
+	// group is nil unless the flow takes its input in rounds. Its latest round goes through
+	// a number, and all up to sealed is in the inbox.
+	group           *group
+	through, sealed uint64
+	// These say that a flow of the group reads it, and that one looks rows up in it.
+	feedsGroup, feedsLookup bool
+
+	// since is the number of the last input that is part of its history. All input below
+	// frontier has had its whole effect on the output.
+	since, frontier uint64
+	// catchingUp says that it has not been through its inbox since it was made.
+	catchingUp bool
+	// hasRoom says that all that read it could take more when the step began.
+	hasRoom bool
 
 	inbox inbox
-	// taken describes the input so far, without its rows.
+	// taken describes the input so far, without its rows or progress.
 	taken delivery
 	// held is output that has not been published. It is nil if the latest output was
 	// whole and nothing has been taken since.
@@ -72,8 +77,6 @@ type Flow struct {
 	disk *storage.Snapshot
 	// leftovers has the sections that delete the state of a flow that has stopped.
 	leftovers []storage.Section
-	// hasCopy says that the flow's spaces for a history are not empty.
-	hasCopy bool
 	// memory is for a subscription.
 	memory reservation
 
@@ -91,7 +94,10 @@ type Flow struct {
 func (p *Pipeline) NewFlow(c FlowConfig) *Flow {
 	f := &Flow{
 		FlowConfig: c, pipeline: p, dataflow: newDataflow(c.Plan, c.Tuning, state.NewSet(c.ID, statePart)),
-		traits: c.Plan.Traits(), leaf: c.Plan.Leaves()[0], memory: reservation{memory: &p.memory},
+		traits: c.Plan.Traits(), memory: reservation{memory: &p.memory},
+	}
+	for i, l := range f.dataflow.leaves {
+		f.inputs = append(f.inputs, newInput(f, i, l.node))
 	}
 	if c.Outbox == nil {
 		f.View = newStore(c.ID, c.Plan.Shape, c.Retention)
@@ -111,38 +117,6 @@ func (p *Pipeline) NewFlow(c FlowConfig) *Flow {
 	return f
 }
 
-func (f *Flow) receive(d delivery) {
-	if f.isLive() {
-		f.inbox.add(d)
-	} else if d.joining != nil {
-		f.passOn(d)
-	}
-}
-
-// attach makes the flow a reader of its store, with what that holds now as history.
-func (f *Flow) attach(at delivery) {
-	f.pipeline.mu.Lock()
-	defer f.pipeline.mu.Unlock()
-	f.attachLocked(at)
-}
-
-func (f *Flow) attachLocked(at delivery) {
-	if s := f.Store; f.isLive() && !f.attached {
-		f.pipeline.expireWritten(s)
-		d := delivery{progress: s.progress.Pick(f.leaf.(*planner.Scan).Columns), err: s.err, seq: at.seq, epoch: at.epoch, now: at.now}
-		if !s.fragmented { // as it can be only if its flow has failed
-			d.history = openHistory(f, s.rows(), nil)
-		}
-		f.open(d)
-		s.readers, f.skip = append(s.readers, f), len(s.queue.commits)
-	}
-}
-
-func (f *Flow) open(history delivery) {
-	history.opening, f.attached, f.catchingUp = true, true, true
-	f.receive(history)
-}
-
 func (f *Flow) isLive() bool { return !f.ended && f.err == nil }
 
 // hasState reports whether the flow can ever take another step, after a restart too.
@@ -152,39 +126,32 @@ func (f *Flow) hasState() bool {
 
 func (f *Flow) isBusy() bool { return !f.inbox.isEmpty() || f.unfinished }
 
-// isPast reports whether all input up to an epoch has had its effect.
-func (f *Flow) isPast(epoch uint64) bool {
-	return f.attached && (f.held == nil || f.held.epoch > epoch) && (f.inbox.isEmpty() || f.inbox.deliveries[0].epoch > epoch)
-}
-
-// How much a new flow may fall behind its store before it holds up the other readers.
-const (
-	maxCatchUpBytes      = 64 << 20
-	maxCatchUpDeliveries = 1 << 18
-)
-
 // maxHistoryBytes bounds what one step reads of a history.
 const maxHistoryBytes = 32 << 20
 
-// isReady reports whether the flow and all that read it can take more input.
-func (f *Flow) isReady() bool {
-	if f.catchingUp && f.Store != nil {
-		later := f.inbox.bytes
-		if !f.inbox.isEmpty() && f.inbox.deliveries[0].opening {
-			later -= f.inbox.deliveries[0].bytes
-		}
-		return later < f.pipeline.memory.queueBytes(maxCatchUpBytes) && len(f.inbox.deliveries) < maxCatchUpDeliveries
-	}
-	return !f.isLive() || !f.isBusy() && f.hasRoom()
-}
-
-func (f *Flow) hasRoom() bool {
+// noteRoom must have been called for the flows that read it.
+func (f *Flow) noteRoom() {
 	if f.Outbox != nil {
-		return f.Outbox.hasRoom()
+		f.hasRoom = f.Outbox.hasRoom()
+	} else {
+		f.hasRoom = allReady(f.View.readers)
 	}
-	return allReady(f.View.readers)
 }
 
-func allReady(flows []*Flow) bool {
-	return !slices.ContainsFunc(flows, func(f *Flow) bool { return !f.isReady() })
+// queues returns all in which its input waits.
+func (f *Flow) queues() []*inbox {
+	all := []*inbox{&f.inbox}
+	for _, in := range f.inputs {
+		all = append(all, &in.waiting)
+	}
+	return all
+}
+
+// failure returns why the flow's answer is not kept current, or nil.
+func (f *Flow) failure() error {
+	err := f.err
+	for _, in := range f.lineage() {
+		err = cmp.Or(err, in.interrupted)
+	}
+	return err
 }

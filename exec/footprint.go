@@ -1,6 +1,9 @@
 package exec
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // Footprint is what an object takes up.
 type Footprint struct {
@@ -53,7 +56,11 @@ func (p *Pipeline) footprint(o *Object) (own Footprint) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		u.addStore(o.Store)
-		own.PinnedBy = append(own.PinnedBy, o.Store.pinnedBy...)
+		for _, in := range o.Store.pinnedBy {
+			if !slices.Contains(own.PinnedBy, in.flow) {
+				own.PinnedBy = append(own.PinnedBy, in.flow)
+			}
+		}
 	}
 	own.Memory = u.spillable + u.queued
 	return own

@@ -4,14 +4,13 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/result"
-	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/storage"
 )
 
 // history is the rows that a store held when a flow began to read it. Until they are
 // all read, they pin the store: retention takes nothing from it.
 type history struct {
-	flow   *Flow
+	input  *input
 	rows   *Rows
 	cursor *result.Cursor
 	// copied says that checkpoints hold the rows in spaces of the flow's own, because
@@ -21,26 +20,26 @@ type history struct {
 	isCut bool
 }
 
-// openHistory takes over a flow's rows, and starts at a cursor's position. The
+// openHistory takes over an input's rows, and starts at a cursor's position. The
 // pipeline's mutex must be held.
-func openHistory(f *Flow, rows *Rows, from []byte) *history {
-	f.Store.pinnedBy = append(f.Store.pinnedBy, f)
-	return &history{flow: f, rows: rows, cursor: rows.Scan(f.leaf.(*planner.Scan).Columns, from)}
+func openHistory(in *input, rows *Rows, from []byte) *history {
+	in.Store.pinnedBy = append(in.Store.pinnedBy, in)
+	return &history{input: in, rows: rows, cursor: rows.Scan(in.columns, from)}
 }
 
 func (h *history) close() {
-	f := h.flow
+	in := h.input
 	h.rows.Release()
-	f.pipeline.mu.Lock()
-	defer f.pipeline.mu.Unlock()
-	f.Store.pinnedBy = slices.DeleteFunc(f.Store.pinnedBy, func(o *Flow) bool { return o == f })
+	in.flow.pipeline.mu.Lock()
+	defer in.flow.pipeline.mu.Unlock()
+	in.Store.pinnedBy = slices.DeleteFunc(in.Store.pinnedBy, func(o *input) bool { return o == in })
 }
 
 // cut adds to a checkpoint what it needs of the history besides the store's rows.
 func (h *history) cut(c *cutter) *savedHistory {
-	if !h.copied && !c.versions[h.flow.Store].Holds(h.rows.Version) {
-		h.copied, h.flow.hasCopy = true, true
-		c.add(h.rows.CopyTo(h.flow.space(historyPart), h.cursor.Position())...)
+	if !h.copied && !c.versions[h.input.Store].Holds(h.rows.Version) {
+		h.copied, h.input.hasCopy = true, true
+		c.add(h.rows.CopyTo(h.input.historySpace(), h.cursor.Position())...)
 		// The flow may be through with the rows before they are copied.
 		if h.rows.snapshot != nil {
 			c.reads = append(c.reads, h.rows.snapshot.Retain())
@@ -58,27 +57,35 @@ func (h *history) restOn(disk *storage.Snapshot) error {
 	}
 	space := h.rows.Space
 	if h.copied {
-		space = h.flow.space(historyPart)
+		space = h.input.historySpace()
 	}
 	rows, err := h.rows.StoredAt(space, disk)
 	if err != nil {
 		return err
 	}
-	h.rows.Rows, h.cursor, h.isCut = rows, rows.Scan(h.flow.leaf.(*planner.Scan).Columns, h.cursor.Position()), false
+	h.rows.Rows, h.cursor, h.isCut = rows, rows.Scan(h.input.columns, h.cursor.Position()), false
 	rest(&h.rows.snapshot, disk)
 	return nil
 }
 
-func restoreHistory(f *Flow, s *savedHistory, disk *storage.Snapshot) (*history, error) {
-	layout := f.Store.version.Layout
-	if f.hasCopy = s.Copied; s.Copied {
-		layout.Space = f.space(historyPart)
+func restoreHistory(in *input, s *savedHistory, disk *storage.Snapshot) (*history, error) {
+	layout := in.Store.version.Layout
+	if in.hasCopy = s.Copied; s.Copied {
+		layout.Space = in.historySpace()
 	}
 	rows, err := result.Restore(layout, s.Rows, disk)
 	if err != nil {
 		return nil, err
 	}
-	h := openHistory(f, &Rows{Rows: rows, snapshot: disk.Retain()}, s.Position)
+	h := openHistory(in, &Rows{Rows: rows, snapshot: disk.Retain()}, s.Position)
 	h.copied = s.Copied
 	return h, nil
+}
+
+// historySpace returns where a checkpoint copies the input's history to.
+func (in *input) historySpace() storage.Space {
+	if in.index == 0 {
+		return in.flow.space(historyPart)
+	}
+	return in.flow.space(laterHistoriesPart + uint32(in.index)*result.Parts)
 }

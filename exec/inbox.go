@@ -10,6 +10,8 @@ import (
 
 // delivery is a part of a flow's input.
 type delivery struct {
+	// input is nil for one that only ends a round.
+	input       *input
 	batches     []*vector.Batch
 	rows, bytes int
 	// history has the rest of the rows with which a flow starts, if there are more.
@@ -21,15 +23,14 @@ type delivery struct {
 	// that leads to has come with it.
 	seq    uint64
 	extent extent
-	// epoch is the step in which the oldest of its causes entered the pipeline.
+	// first is the number of the oldest input that led to it.
+	first uint64
+	// epoch is the step in which it reached its flow.
 	epoch uint64
 	// now is the clock when its cause reached the engine, and arrived the real time.
 	// Rows are processed as of then, however long they wait.
 	now     int64
 	arrived time.Time
-	// joining is a new flow further on. Its history is all that comes up to here, so
-	// this passes from flow to flow behind the rows until it reaches that one's input.
-	joining *Flow
 	// opening marks the history with which a flow starts.
 	opening bool
 }
@@ -63,15 +64,52 @@ func sizeOf(batches []*vector.Batch) (bytes int) {
 type inbox struct {
 	deliveries  []delivery
 	rows, bytes int
-	// progress is that of the last delivery to be added.
-	progress operator.Progress
 }
 
 func (in *inbox) isEmpty() bool { return len(in.deliveries) == 0 }
 
 func (in *inbox) add(d delivery) {
-	in.deliveries, in.progress = append(in.deliveries, d), d.progress
+	in.deliveries = append(in.deliveries, d)
 	in.recount(&in.deliveries[len(in.deliveries)-1], 0, 0)
+}
+
+func (in *inbox) pop() delivery {
+	d := in.deliveries[0]
+	in.deliveries[0], in.deliveries = delivery{}, in.deliveries[1:]
+	in.rows, in.bytes = in.rows-d.rows, in.bytes-d.bytes
+	return d
+}
+
+// seal makes the latest delivery whole, or else follows what was taken with one that is.
+// A failure stays a fragment, since the rest of its round may never come.
+func (in *inbox) seal(taken delivery) {
+	if in.isEmpty() {
+		in.add(delivery{seq: taken.seq, first: taken.seq, now: taken.now})
+	} else if last := &in.deliveries[len(in.deliveries)-1]; last.err == nil {
+		last.extent = whole
+	}
+}
+
+// oldest returns the least number of any input that led to the deliveries.
+func (in *inbox) oldest() uint64 {
+	oldest := uint64(noLimit)
+	for i := range in.deliveries {
+		// They are in order, except within a round.
+		if oldest = min(oldest, in.deliveries[i].first); in.deliveries[i].extent == whole {
+			break
+		}
+	}
+	return oldest
+}
+
+// appendAfter adds to a list the deliveries beyond a number.
+func (in *inbox) appendAfter(list []*delivery, seq uint64) []*delivery {
+	for i := range in.deliveries {
+		if d := &in.deliveries[i]; d.seq > seq {
+			list = append(list, d)
+		}
+	}
+	return list
 }
 
 // recount follows a change to the batches of a delivery that had the given size.
@@ -80,30 +118,37 @@ func (in *inbox) recount(d *delivery, rows, bytes int) {
 	in.rows, in.bytes = in.rows+d.rows-rows, in.bytes+d.bytes-bytes
 }
 
-// take removes deliveries while they fit, and returns their rows and the last of them.
-// If even the first does not fit, it takes a part of that and returns nil. With timed,
+// take removes the deliveries for one step, which go no further than the number limit.
+// If even the first has more than the given rows, it takes a fragment of that. With timed,
 // it takes only deliveries of the same millisecond.
-func (in *inbox) take(rows int, timed bool, stops map[uint64]bool) (input []*vector.Batch, last *delivery) {
+func (in *inbox) take(rows int, limit uint64, timed bool) []delivery {
 	first := in.deliveries[0]
 	if first.rows > rows || first.history != nil {
-		return in.takePart(min(rows, first.rows)), nil
+		return []delivery{{
+			input: first.input, batches: in.takePart(min(rows, first.rows)), progress: first.input.taken,
+			seq: first.seq, first: first.first, now: first.now, extent: fragment,
+		}}
 	}
-	for !in.isEmpty() {
-		d := in.deliveries[0]
+	n, probed := 1, false
+	for i := range in.deliveries {
+		d := &in.deliveries[i]
+		lookedUp := d.input != nil && d.input.lookedUp
+		if i > 0 && (d.rows > rows || d.opening || d.seq > limit || lookedUp && probed || timed && millisecond(d.now) != millisecond(first.now)) {
+			break
+		}
 		// An answer that is complete gets published before the next is begun.
-		if d.rows > rows || timed && millisecond(d.now) != millisecond(first.now) || last != nil && d.extent > last.extent {
-			break
+		if rows, probed = rows-d.rows, probed || !lookedUp; d.extent <= in.deliveries[n-1].extent {
+			n = i + 1
 		}
-		in.deliveries[0], in.deliveries = delivery{}, in.deliveries[1:]
-		input, rows, in.rows, in.bytes = append(input, d.batches...), rows-d.rows, in.rows-d.rows, in.bytes-d.bytes
-		if last != nil {
-			d.seq, d.now = max(d.seq, last.seq), max(d.now, last.now) // a marker has neither
-		}
-		if last = &d; d.opening || d.joining != nil || d.err != nil || stops[d.seq] {
+		if d.opening || d.err != nil {
 			break
 		}
 	}
-	return input, last
+	taken := make([]delivery, n)
+	for i := range taken {
+		taken[i] = in.pop()
+	}
+	return taken
 }
 
 func (in *inbox) takePart(rows int) (input []*vector.Batch) {
@@ -144,25 +189,19 @@ func (in *inbox) readHistory(rows, bytes int) error {
 	return nil
 }
 
-// history returns what is left to read of the flow's history, or nil.
-func (in *inbox) history() *history {
-	if in.isEmpty() {
-		return nil
-	}
-	return in.deliveries[0].history
-}
-
-// clear empties the inbox, and returns the deliveries that were on their way to new
-// flows.
-func (in *inbox) clear() (markers []delivery) {
-	if h := in.history(); h != nil {
-		h.close()
-	}
-	for _, d := range in.deliveries {
-		if d.joining != nil {
-			markers = append(markers, d)
+// histories returns those that are not read to their ends.
+func (in *inbox) histories() (all []*history) {
+	for i := range in.deliveries {
+		if h := in.deliveries[i].history; h != nil {
+			all = append(all, h)
 		}
 	}
-	in.deliveries, in.rows, in.bytes = nil, 0, 0
-	return markers
+	return all
+}
+
+func (in *inbox) clear() {
+	for _, h := range in.histories() {
+		h.close()
+	}
+	*in = inbox{}
 }

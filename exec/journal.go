@@ -70,6 +70,8 @@ func (r *reading) record(d source.Delivery) {
 		r.seq = p.lockAndRecord(beginRecord(receiptKind, int64(r.id), d.Now), d.Receipt)
 	case !p.IsDurable():
 		r.seq = p.lockAndRecord()
+	case r.id == 0:
+		r.seq = p.latestInput()
 	}
 }
 
@@ -153,4 +155,11 @@ func decodeFailure(record []byte) error {
 	}
 	d := wire.NewDecoder(record)
 	return &sql.Error{Code: sql.Code(d.Bytes()), Message: string(d.Bytes()), Detail: string(d.Bytes()), Hint: string(d.Bytes())}
+}
+
+// latestInput returns the number of the latest record.
+func (p *Pipeline) latestInput() uint64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.seq
 }

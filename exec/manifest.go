@@ -51,18 +51,28 @@ type savedFlow struct {
 	Plan  string
 	State []byte
 
-	Attached, CatchingUp, Published, Ended bool
-	// Midway says that the latest output was not whole.
-	Midway, Unfinished bool
-	Failure            []byte
-	Skip               int
-	Inbox              []savedDelivery
-	// Received is the progress of the last delivery to the inbox.
-	Received         operator.Progress
-	Taken            savedDelivery
-	Outbox           *savedOutbox
-	Reported         uint64
-	RowsIn, LateRows int64
+	CatchingUp, Published, Ended bool
+	// Midway says that the latest output was not whole, and Oldest which input it began at.
+	Midway, Unfinished     bool
+	Oldest, Since, Through uint64
+	Failure                []byte
+	Inputs                 []savedInput
+	Inbox                  []savedDelivery
+	Taken                  savedDelivery
+	Outbox                 *savedOutbox
+	Reported               uint64
+	RowsIn, LateRows       int64
+
+	// Format 1 had these in place of Inputs. See upgradeFlow.
+	Attached bool
+	Skip     int
+	Received operator.Progress
+}
+
+type savedInput struct {
+	Attached        bool
+	Waiting         []savedDelivery
+	Received, Taken operator.Progress
 }
 
 type savedDelivery struct {
@@ -70,11 +80,14 @@ type savedDelivery struct {
 	History  *savedHistory
 	Progress operator.Progress
 	Failure  []byte
-	Seq      uint64
-	Extent   extent
-	Now      int64
-	Joining  uint64
-	Opening  bool
+	// Input is -1 for none, and Span how far before Seq its oldest cause lies.
+	Input     int
+	Seq, Span uint64
+	Extent    extent
+	Now       int64
+	Opening   bool
+	// Joining is of format 1. See upgradeFlow.
+	Joining uint64
 
 	// batches is encoded behind the steps.
 	batches []*vector.Batch
@@ -93,8 +106,10 @@ type savedOutbox struct {
 }
 
 type savedReading struct {
-	ID       uint64
+	ID uint64
+	// Flows and Inputs name each input that it feeds.
 	Flows    []uint64
+	Inputs   []int
 	Bookmark []byte
 	Receipts []receipt
 	Checked  []int
@@ -115,6 +130,9 @@ func (m *manifest) encode() ([]byte, error) {
 		}
 		if o.Flow != nil {
 			encodeBatches(o.Flow.Inbox)
+			for _, in := range o.Flow.Inputs {
+				encodeBatches(in.Waiting)
+			}
 		}
 	}
 	var buf bytes.Buffer

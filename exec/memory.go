@@ -81,6 +81,9 @@ type usage struct {
 
 func (u *usage) addFlow(f *Flow) {
 	u.queued += int64(f.inbox.bytes)
+	for _, in := range f.inputs {
+		u.queued += int64(in.waiting.bytes)
+	}
 	if f.Outbox != nil {
 		waiting, kept := f.Outbox.memory()
 		u.queued, u.spillable = u.queued+waiting, u.spillable+kept

@@ -3,13 +3,9 @@ package exec
 import (
 	"context"
 	"slices"
-	"time"
 
-	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
-	"github.com/streamsql/streamsql/internal/vector"
-	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/storage"
 )
 
@@ -42,6 +38,8 @@ const (
 	historyPart = rowsPart + result.Parts
 	outboxPart  = historyPart + result.Parts
 	statePart   = 16
+	// laterHistoriesPart is for those of a flow's inputs after the first.
+	laterHistoriesPart = 1 << 24
 )
 
 func (f *Flow) space(part uint32) storage.Space { return storage.Space{Object: f.ID, Part: part} }
@@ -92,50 +90,27 @@ func (p *Pipeline) Subscribe(ctx context.Context, f *Flow) error {
 
 // add needs the pipeline's mutex.
 func (p *Pipeline) add(f *Flow) {
+	f.since, f.through, f.taken.now = p.seq, p.seq, millisecond(p.readClock())
 	p.flows = append(p.flows, f)
-	p.markTimed()
-	// A marker has no record, so it brings the flows that it passes no number and no time.
-	at, marker := delivery{seq: p.seq}, delivery{joining: f}
-	f.taken.now = millisecond(p.readClock())
-	switch root := f.root(); {
-	case root != f && root.Store != nil:
-		marker.progress, marker.arrived = root.Store.progress, time.Now()
-		p.enqueue(root.Store, marker)
-	case root != f:
-		// It may have to pass through flows that have stopped, which lock.
-		marker.progress = root.inbox.progress
-		p.mu.Unlock()
-		root.receive(marker)
-		p.mu.Lock()
-	case f.Store != nil:
-		f.attachLocked(at)
-	case f.Source != nil:
-		p.join(f)
-		f.open(at)
-	default:
-		at.batches, at.progress = []*vector.Batch{f.leaf.(*planner.Values).Rows}, operator.Progress{Ended: true}
-		f.open(at)
+	p.regroup()
+	for _, in := range f.inputs {
+		in.begin()
 	}
 }
 
-// markTimed tells each flow what those further on need of the clock.
-func (p *Pipeline) markTimed() {
-	for _, f := range p.flows {
-		f.timed, f.needsTicks = f.traits.ReadsClock, f.traits.OnTimer
-		for up := f.upstream(); up != nil; up = up.upstream() {
-			up.timed, up.needsTicks = up.timed || f.traits.ReadsClock, up.needsTicks || f.traits.OnTimer
-		}
-	}
-}
-
-func (p *Pipeline) join(f *Flow) {
+// join gives an input a reading of its source.
+func (p *Pipeline) join(in *input) {
 	i := slices.IndexFunc(p.readings, func(r *reading) bool {
-		return r.source == f.Source && r.isFresh() && !f.Alone && !r.flows[0].Alone
+		if r.source != in.Source || !r.isFresh() {
+			return false
+		}
+		other := r.inputs[0].flow
+		return other == in.flow || !other.Alone && !in.flow.Alone
 	})
 	if i < 0 {
-		i, p.readings = len(p.readings), append(p.readings, &reading{pipeline: p, source: f.Source})
+		i, p.readings = len(p.readings), append(p.readings, &reading{pipeline: p, source: in.Source})
 	}
-	p.readings[i].add(f)
+	p.readings[i].add(in)
 }
 
 // Start begins to read the sources of the flows that were added since it was last
@@ -143,9 +118,7 @@ func (p *Pipeline) join(f *Flow) {
 func (p *Pipeline) Start(ctx context.Context) error {
 	return p.do(ctx, func() bool {
 		for _, r := range p.readings {
-			if r.feed == nil && !r.done {
-				r.start()
-			}
+			r.start()
 		}
 		return true
 	})
@@ -160,9 +133,12 @@ func (p *Pipeline) Release(o *Object, cause error) {
 			p.remove(o.Flow, cause)
 		}
 		for _, f := range p.flows {
-			if f.isLive() && (o.Store != nil && f.Store == o.Store || o.Source != nil && f.Source == o.Source) {
-				if f.fail(cause); f.reading != nil {
-					f.reading.close()
+			for _, in := range f.inputs {
+				if !f.isLive() || (o.Store == nil || in.Store != o.Store) && (o.Source == nil || in.Source != o.Source) {
+					continue
+				}
+				if f.fail(cause); in.reading != nil {
+					in.reading.close()
 				}
 			}
 		}
@@ -185,19 +161,23 @@ func (p *Pipeline) Unsubscribe(f *Flow, cause error) {
 }
 
 func (p *Pipeline) remove(f *Flow, cause error) {
-	isIt := func(o *Flow) bool { return o == f }
 	if f.fail(cause); f.Outbox != nil {
 		f.Outbox.abandon(cause)
 		f.Outbox.release()
 	}
-	if p.flows = slices.DeleteFunc(p.flows, isIt); f.Store != nil {
-		f.Store.readers = slices.DeleteFunc(f.Store.readers, isIt)
-	} else if r := f.reading; r != nil {
-		if r.flows = slices.DeleteFunc(r.flows, isIt); len(r.flows) == 0 {
-			r.close()
+	f.noteFrontier()
+	p.flows = slices.DeleteFunc(p.flows, func(o *Flow) bool { return o == f })
+	isIts := func(in *input) bool { return in.flow == f }
+	for _, in := range f.inputs {
+		if r := in.reading; in.Store != nil {
+			in.Store.readers = slices.DeleteFunc(in.Store.readers, isIts)
+		} else if r != nil {
+			if r.inputs = slices.DeleteFunc(r.inputs, isIts); len(r.inputs) == 0 {
+				r.close()
+			}
 		}
 	}
-	p.markTimed()
+	p.regroup()
 }
 
 // Abandon says that the reader of a flow's outbox has stopped. The flow stays in the
@@ -220,7 +200,9 @@ func (p *Pipeline) WasRead(ctx context.Context, o *Object) (ended bool) {
 		return ended
 	}
 	_ = p.do(ctx, func() bool { // without an answer it has not
-		ended = slices.ContainsFunc(p.flows, func(f *Flow) bool { return f.Source == o.Source && f.ended })
+		ended = slices.ContainsFunc(p.flows, func(f *Flow) bool {
+			return slices.ContainsFunc(f.inputs, func(in *input) bool { return in.Source == o.Source && (f.ended || in.taken.Ended) })
+		})
 		return true
 	})
 	return ended

@@ -79,24 +79,26 @@ type Pipeline struct {
 	closed     bool
 
 	// These belong to the pipeline's goroutine.
-	flows      []*Flow // each after what it reads
-	readings   []*reading
-	tasks      []*task
-	epoch      uint64
-	controller controller
+	flows        []*Flow // each after what it reads
+	readings     []*reading
+	groups       []*group
+	appointments []appointment
+	tasks        []*task
+	epoch        uint64
+	controller   controller
 	// behind says that input waited longer than the latency target.
 	behind      bool
 	checkpoints checkpoints
 	// stops has the numbers of input at which, before a restart, a sink's output or a
-	// flow's rejects ended. What lies on either side must not share a step.
-	stops    map[uint64]bool
+	// flow's rejects ended. What lies on either side must not share a step. They ascend.
+	stops    []uint64
 	closeErr error
 }
 
 // NewPipeline returns a pipeline that is yet to be opened.
 func NewPipeline(c Config) *Pipeline {
 	p := &Pipeline{
-		config: c, latestTime: c.Clock(), stops: map[uint64]bool{},
+		config: c, latestTime: c.Clock(),
 		woken: make(chan struct{}, 1), stopped: make(chan struct{}), halted: make(chan struct{}),
 	}
 	p.disk.init()
@@ -222,6 +224,9 @@ func (p *Pipeline) step() *stepState {
 		p.interruptAll(err)
 	}
 	s.rows = p.controller.size(s.budget.Step, p.behind)
+	for _, f := range slices.Backward(p.flows) {
+		f.noteRoom()
+	}
 	waited := p.admitCommits(s)
 	for _, r := range p.readings {
 		rowsWaited, retry := r.admit(s)
@@ -229,12 +234,19 @@ func (p *Pipeline) step() *stepState {
 		s.retryWithin(retry)
 	}
 
+	for _, g := range p.groups {
+		g.beginRound()
+	}
 	began, rows := time.Now(), 0
 	for _, f := range p.flows {
 		rows = max(rows, f.advance(s))
 		if f.isLive() && f.watchesClock() {
 			s.retryWithin(s.budget.SourceWait)
 		}
+	}
+	for _, g := range p.groups {
+		_, awaited := g.nextRound()
+		s.more = s.more || awaited
 	}
 	if rows > 0 || s.more {
 		p.checkpoints.work += time.Since(began)
@@ -265,5 +277,7 @@ func (p *Pipeline) budget() planner.Budget {
 
 // watchesClock reports whether time alone can change the flow's answer.
 func (f *Flow) watchesClock() bool {
-	return f.traits.OnTimer || f.Store != nil && f.Store.idles || f.Source != nil && f.Source.IdleTimeout > 0
+	return f.traits.OnTimer || slices.ContainsFunc(f.inputs, func(in *input) bool {
+		return in.Store != nil && in.Store.idles || in.Source != nil && in.Source.IdleTimeout > 0
+	})
 }

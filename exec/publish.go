@@ -33,7 +33,7 @@ func (f *Flow) emit(o outcome) error {
 	if err := f.publish(); err != nil || f.unfinished {
 		return err
 	}
-	if f.taken.joining = nil; f.taken.err != nil {
+	if f.taken.err != nil {
 		return f.taken.err
 	}
 	if held.extent == whole {
@@ -48,9 +48,7 @@ func (f *Flow) emit(o outcome) error {
 func (f *Flow) publish() error {
 	out := *f.held
 	f.held.batches, f.held.bytes = nil, 0
-	if out.seq, out.now = f.taken.seq, f.taken.now; !f.unfinished {
-		out.joining = f.taken.joining
-	}
+	out.seq, out.now = f.taken.seq, f.taken.now
 	if !f.Plan.AppendOnly || f.order != nil {
 		out.batches = result.Consolidate(out.batches, f.order)
 	}
@@ -102,15 +100,16 @@ func (f *Flow) fail(err error) {
 	if f.err != nil && !f.hasState() {
 		return
 	}
-	last := delivery{err: err, seq: f.taken.seq, epoch: f.pipeline.epoch}
-	if f.held != nil {
-		last.epoch = f.held.epoch
-	}
 	if f.err = err; f.View != nil {
+		v := f.View
 		f.pipeline.mu.Lock()
-		f.View.err = cmp.Or(f.View.err, err)
+		v.err = cmp.Or(v.err, err)
 		f.pipeline.mu.Unlock()
-		f.passOn(last)
+		last := delivery{err: err, progress: v.progress, seq: f.taken.seq, first: min(f.frontier, f.taken.seq)}
+		if v.fragmented {
+			last.extent = fragment
+		}
+		v.deliver(last)
 	}
 	f.stop()
 }
@@ -121,33 +120,13 @@ func (f *Flow) stop() {
 		f.recordRejects()
 	}
 	f.closeOutbox()
-	markers := f.inbox.clear()
-	if f.taken.joining != nil {
-		markers = append([]delivery{f.taken}, markers...)
+	for _, q := range f.queues() {
+		q.clear()
 	}
-	f.held, f.unfinished, f.taken.joining, f.taken.err = nil, false, nil, nil
-	for _, d := range markers {
-		f.passOn(d)
-	}
+	f.held, f.unfinished, f.taken.err = nil, false, nil
 	if f.memory.release(); !f.hasState() && f.dataflow.state != nil {
 		f.leftovers = f.dataflow.state.Discard()
 		f.dataflow.dismantle()
 		rest(&f.disk, nil)
 	}
-}
-
-// passOn hands the readers of a flow that has stopped a failure or a new flow.
-func (f *Flow) passOn(d delivery) {
-	v := f.View
-	if v == nil {
-		return
-	}
-	out := delivery{progress: v.progress, seq: f.taken.seq, epoch: d.epoch, now: d.now, joining: d.joining}
-	if d.joining == nil {
-		out.err = d.err
-	}
-	if v.fragmented {
-		out.extent = fragment
-	}
-	v.deliver(out)
 }

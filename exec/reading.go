@@ -6,7 +6,6 @@ import (
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/source"
-	"github.com/streamsql/streamsql/planner"
 )
 
 // reading is one pass over a source, shared by the flows that were made before it
@@ -16,7 +15,7 @@ type reading struct {
 	// id is zero until a flow joins that checkpoints hold.
 	id     uint64
 	source *source.Source
-	flows  []*Flow
+	inputs []*input
 	feed   *source.Feed // nil until it starts
 	// done says that the feed has ended or failed.
 	done     bool
@@ -57,17 +56,21 @@ func (r *reading) isFresh() bool {
 func (r *reading) isJournaled() bool { return r.id != 0 && r.pipeline.IsDurable() }
 
 // add needs the pipeline's mutex.
-func (r *reading) add(f *Flow) {
-	if f.reading, r.flows, r.seq = r, append(r.flows, f), r.pipeline.seq; f.ID == 0 {
+func (r *reading) add(in *input) {
+	if in.reading, r.inputs, r.seq = r, append(r.inputs, in), r.pipeline.seq; in.flow.ID == 0 {
 		return
 	}
 	if r.id == 0 {
 		r.id = r.pipeline.NewID()
 	}
-	r.checked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.checked, f.leaf.(*planner.Scan).Columns))))
+	r.checked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.checked, in.columns))))
 }
 
+// start does nothing the second time.
 func (r *reading) start() {
+	if r.feed != nil || r.done {
+		return
+	}
 	p := r.pipeline
 	how := source.Reading{
 		Columns: slices.Clone(r.checked), Workers: p.config.Workers, Wake: p.wake, QueueBytes: p.FeedBytes(),
@@ -76,20 +79,36 @@ func (r *reading) start() {
 	for _, receipt := range r.receipts {
 		how.Receipts = append(how.Receipts, receipt.Bytes)
 	}
-	for _, f := range r.flows {
-		how.Columns = append(how.Columns, f.leaf.(*planner.Scan).Columns...)
-		how.Align = how.Align || f.closesWindows()
+	for _, in := range r.inputs {
+		how.Columns = append(how.Columns, in.columns...)
+		how.Align = how.Align || in.flow.needs.AwaitsWatermarks
 	}
 	r.feed, r.counted = r.source.Open(how), time.Now()
 }
 
-// closesWindows reports whether the flow, or one that reads it, has windows.
-func (f *Flow) closesWindows() bool {
-	return f.traits.AwaitsWatermarks || f.View != nil && slices.ContainsFunc(f.View.readers, (*Flow).closesWindows)
+// isWanted reports whether some flow still takes input.
+func (r *reading) isWanted() bool {
+	return slices.ContainsFunc(r.inputs, func(in *input) bool { return in.flow.isLive() })
 }
 
-// isWanted reports whether some flow still takes input.
-func (r *reading) isWanted() bool { return slices.ContainsFunc(r.flows, (*Flow).isLive) }
+// isReplaying reports whether it has yet to give again what it gave before a restart.
+func (r *reading) isReplaying() bool { return !r.done && len(r.receipts) > 0 }
+
+// isAhead reports whether it should wait for another reading that has rows to give, and
+// an earlier watermark. A flow that has both would only pile up this one's rows.
+func (r *reading) isAhead() bool {
+	own := latestOf(r.progress)
+	lags := func(in *input) bool {
+		o := in.reading
+		return o != nil && o.feed != nil && !o.done && o.source.EventTime >= 0 && latestOf(o.progress) < own &&
+			(o.source.Bounded && o.source.MaxRate == 0 || o.feed.Backlog().Rows > 0) && in.flow.isLive()
+	}
+	return slices.ContainsFunc(r.inputs, func(in *input) bool {
+		g := in.flow.group
+		return g != nil && in.flow.needs.AwaitsWatermarks &&
+			slices.ContainsFunc(g.flows, func(f *Flow) bool { return f.needs.AwaitsWatermarks && slices.ContainsFunc(f.inputs, lags) })
+	})
+}
 
 func (r *reading) close() {
 	if r.done = true; r.feed != nil {
@@ -100,14 +119,17 @@ func (r *reading) close() {
 // admit gives the flows a step's worth of rows, unless it is better to wait. It
 // returns how long the rows have waited, and when to try again at the latest.
 func (r *reading) admit(s *stepState) (waited, retry time.Duration) {
-	if r.feed == nil || r.done || !r.isWanted() || !allReady(r.flows) {
+	if r.isReplaying() && slices.ContainsFunc(r.inputs, func(in *input) bool { return in.flow.group != nil }) {
+		r.start() // the group's other input waits for it
+	}
+	if r.feed == nil || r.done || !r.isWanted() || !allReady(r.inputs) {
 		return 0, 0
 	}
 	if len(r.receipts) > 0 {
 		r.replay(s)
 		return 0, 0
 	}
-	if r.isJournaled() && r.pipeline.IsPaused() {
+	if r.isJournaled() && r.pipeline.IsPaused() || r.isAhead() {
 		return 0, 0
 	}
 	backlog := r.feed.Backlog()
@@ -129,8 +151,8 @@ func (r *reading) admit(s *stepState) (waited, retry time.Duration) {
 // return when to look again.
 func (r *reading) pace(s *stepState, backlog *source.Backlog) (rows int, retry time.Duration, ready bool) {
 	rows = s.rows
-	for _, f := range r.flows {
-		rows = min(rows, f.limit(s.rows))
+	for _, in := range r.inputs {
+		rows = min(rows, in.flow.limit(s.rows))
 	}
 	if backlog.Since.IsZero() && r.source.IdleTimeout == 0 {
 		return 0, 0, false
@@ -152,7 +174,8 @@ func (r *reading) pace(s *stepState, backlog *source.Backlog) (rows int, retry t
 
 // isOwedTick reports whether some flow needs to know that time has passed.
 func (r *reading) isOwedTick(now int64) bool {
-	return millisecond(now) > millisecond(r.now) && slices.ContainsFunc(r.flows, func(f *Flow) bool { return f.needsTicks && f.isLive() })
+	return millisecond(now) > millisecond(r.now) &&
+		slices.ContainsFunc(r.inputs, func(in *input) bool { return in.flow.needs.OnTimer && in.flow.isLive() })
 }
 
 // replay gives the flows again a step's worth of what they had before a restart.
@@ -175,18 +198,18 @@ func (r *reading) deliver(d source.Delivery, arrived time.Time, s *stepState) {
 	if d.Err == nil || d.Rows > 0 || d.Receipt != nil {
 		r.progress, r.now = d.Progress, d.Now
 	}
-	for _, f := range r.flows {
-		columns := f.leaf.(*planner.Scan).Columns
-		batches, err := d.Read(columns, f.Strict)
-		own := delivery{batches: batches, progress: r.progress.Pick(columns), err: err, seq: r.seq, epoch: s.epoch, now: r.now, arrived: arrived}
+	for _, in := range r.inputs {
+		batches, err := d.Read(in.columns, r.source.FailOnError)
+		own := delivery{batches: batches, progress: r.progress.Pick(in.columns), err: err, seq: r.seq, first: r.seq, now: r.now, arrived: arrived}
 		if lasting(err) != nil {
-			own.progress = f.inbox.progress // the rest of the rows will never come
+			own.progress = in.received // the rest of the rows will never come
 		}
-		f.receive(own)
+		in.receive(own)
 	}
 	r.pipeline.checkpoints.work += time.Duration(d.Rows) * decodingTime
 	if s.more = s.more || d.Rows > 0; d.Progress.Ended || d.Err != nil {
 		r.close()
+		s.more = true // another may have been waiting for it
 	}
 }
 

@@ -48,7 +48,8 @@ func (p *Pipeline) recover(rebuild func(id uint64, definition []byte) (*Object, 
 	if err := r.remindSources(); err != nil {
 		return err
 	}
-	p.markTimed()
+	slices.Sort(p.stops)
+	p.regroup()
 	p.checkpoints.entries = p.measure().entries
 	if slices.ContainsFunc(p.objects, (*Object).notesRestarts) {
 		now := p.readClock()
@@ -68,6 +69,7 @@ func (r *recovery) restore(m *manifest) error {
 			}
 		}
 		if saved.Flow != nil {
+			upgradeFlow(m, o.Flow, saved.Flow)
 			if err := r.restoreFlow(o.Flow, saved.Flow); err != nil {
 				return err
 			}
@@ -76,9 +78,7 @@ func (r *recovery) restore(m *manifest) error {
 	for _, saved := range m.Readings {
 		r.restoreReading(saved)
 	}
-	for _, seq := range m.Stops {
-		r.stops[seq] = true
-	}
+	r.stops = m.Stops
 	return r.rejects.Restore(rejectsID, r.snapshot)
 }
 
@@ -90,7 +90,7 @@ func (r *recovery) restoreStore(s *Store, saved *savedStore) error {
 	s.version, s.disk, s.progress, s.fragmented = rows.Version, r.snapshot.Retain(), saved.Progress, saved.Fragmented
 	s.err, s.bookmark, s.watermark, s.now = decodeFailure(saved.Failure), saved.Bookmark, saved.Watermark, saved.Now
 	for _, c := range saved.Queue {
-		d, err := r.delivery(c, s.version.Types)
+		d, err := c.restore(s.version.Types)
 		if err != nil {
 			return err
 		}
@@ -102,13 +102,10 @@ func (r *recovery) restoreStore(s *Store, saved *savedStore) error {
 	return s.tracker.Restore(saved.Tracker)
 }
 
-func (r *recovery) delivery(saved savedDelivery, types []sql.Type) (delivery, error) {
+func (saved savedDelivery) restore(types []sql.Type) (delivery, error) {
 	d := delivery{
 		progress: saved.Progress, err: decodeFailure(saved.Failure),
-		seq: saved.Seq, extent: saved.Extent, now: saved.Now, opening: saved.Opening,
-	}
-	if o := r.byID[saved.Joining]; o != nil {
-		d.joining = o.Flow
+		seq: saved.Seq, first: saved.Seq - saved.Span, extent: saved.Extent, now: saved.Now, opening: saved.Opening,
 	}
 	if saved.Batches == nil {
 		return d, nil
@@ -119,23 +116,17 @@ func (r *recovery) delivery(saved savedDelivery, types []sql.Type) (delivery, er
 }
 
 func (r *recovery) restoreFlow(f *Flow, saved *savedFlow) (err error) {
-	f.attached, f.catchingUp, f.published, f.ended = saved.Attached, saved.CatchingUp, saved.Published, saved.Ended
-	f.unfinished, f.err, f.skip = saved.Unfinished, decodeFailure(saved.Failure), saved.Skip
+	f.catchingUp, f.published, f.ended = saved.CatchingUp, saved.Published, saved.Ended
+	f.unfinished, f.err, f.since, f.through = saved.Unfinished, decodeFailure(saved.Failure), saved.Since, saved.Through
 	f.reported, f.rowsIn, f.lateRows = saved.Reported, saved.RowsIn, saved.LateRows
-	if f.taken, err = r.delivery(saved.Taken, nil); err != nil {
+	if f.taken, err = saved.Taken.restore(nil); err != nil {
 		return err
 	}
-	if r.flows = append(r.flows, f); f.attached && f.Store != nil {
-		f.Store.readers = append(f.Store.readers, f)
-	}
-	if saved.Midway {
-		f.held = &delivery{extent: fragment}
+	if r.flows = append(r.flows, f); saved.Midway {
+		f.held = &delivery{extent: fragment, first: saved.Oldest}
 	}
 	if f.Outbox != nil {
 		f.Outbox.restore(saved.Outbox, r.snapshot)
-	}
-	if err := r.restoreInbox(f, saved); err != nil {
-		return err
 	}
 	if !f.hasState() {
 		f.closeOutbox()
@@ -150,21 +141,43 @@ func (r *recovery) restoreFlow(f *Flow, saved *savedFlow) (err error) {
 		return fmt.Errorf("the state of %q: %w", f.Name, err)
 	}
 	f.disk = r.snapshot.Retain()
-	return nil
+	return r.restoreInputs(f, saved)
 }
 
-func (r *recovery) restoreInbox(f *Flow, saved *savedFlow) error {
-	for _, in := range saved.Inbox {
-		d, err := r.delivery(in, f.leaf.Shape().Types())
-		if err == nil && in.History != nil {
-			d.history, err = restoreHistory(f, in.History, r.snapshot)
+func (r *recovery) restoreInputs(f *Flow, saved *savedFlow) error {
+	for i, in := range f.inputs {
+		own := saved.Inputs[i]
+		if in.attached, in.received, in.taken = own.Attached, own.Received, own.Taken; !in.attached {
+			r.appoint(in.Store, f.since, in.attach)
+		} else if in.Store != nil {
+			in.Store.readers = append(in.Store.readers, in)
+		}
+		if err := r.restoreQueue(f, &in.waiting, own.Waiting); err != nil {
+			return err
+		}
+	}
+	return r.restoreQueue(f, &f.inbox, saved.Inbox)
+}
+
+func (r *recovery) restoreQueue(f *Flow, q *inbox, deliveries []savedDelivery) error {
+	for _, saved := range deliveries {
+		var (
+			in    *input
+			types []sql.Type
+		)
+		if saved.Input >= 0 {
+			in = f.inputs[saved.Input]
+			types = in.leaf.Shape().Types()
+		}
+		d, err := saved.restore(types)
+		if d.input = in; err == nil && saved.History != nil {
+			d.history, err = restoreHistory(in, saved.History, r.snapshot)
 		}
 		if err != nil {
 			return err
 		}
-		f.inbox.add(d)
+		q.add(d)
 	}
-	f.inbox.progress = saved.Received
 	return nil
 }
 
@@ -173,9 +186,12 @@ func (r *recovery) restoreReading(saved savedReading) {
 		pipeline: r.Pipeline, id: saved.ID, from: saved.Bookmark, receipts: saved.Receipts, checked: saved.Checked,
 		progress: saved.Progress, now: saved.Now, seq: saved.Seq,
 	}
-	for _, id := range saved.Flows {
-		f := r.byID[id].Flow
-		f.reading, restored.source, restored.flows = restored, f.Source, append(restored.flows, f)
+	for i, id := range saved.Flows {
+		in := r.byID[id].Flow.inputs[0]
+		if saved.Inputs != nil { // as it is not in format 1
+			in = in.flow.inputs[saved.Inputs[i]]
+		}
+		in.reading, restored.source, restored.inputs = restored, in.Source, append(restored.inputs, in)
 	}
 	if restored.done = saved.Progress.Ended || !restored.isWanted(); !restored.done {
 		r.readings, r.readingsByID[saved.ID] = append(r.readings, restored), restored
@@ -193,8 +209,12 @@ func (r *recovery) remindSources() error {
 		if o.Source != nil && o.Store != nil {
 			latest[o.Source] = o.Store.bookmark
 		}
-		if f := o.Flow; f != nil && f.reading != nil && f.reading.from != nil {
-			latest[f.Source] = f.reading.from
+	}
+	for _, f := range r.flows {
+		for _, in := range f.inputs {
+			if in.reading != nil && in.reading.from != nil {
+				latest[in.Source] = in.reading.from
+			}
 		}
 	}
 	for s, bookmark := range latest {

@@ -3,7 +3,6 @@ package exec
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/reject"
@@ -25,7 +24,7 @@ func (r *recovery) replay(seq uint64, record []byte) error {
 			reading.receipts = append(reading.receipts, receipt{seq, slices.Clone(bytes)})
 		}
 	case stopKind:
-		r.stops[uint64(d.Int())] = true
+		r.stops = append(r.stops, uint64(d.Int()))
 	case committedKind:
 		if o, step := r.byID[uint64(d.Int())], uint64(d.Int()); o != nil {
 			o.Flow.Outbox.committed, o.Flow.Outbox.ceiling = max(o.Flow.Outbox.committed, step), 0
@@ -35,7 +34,7 @@ func (r *recovery) replay(seq uint64, record []byte) error {
 		r.replayRejects(&d)
 	case flowRejectsKind:
 		if o, through := r.byID[uint64(d.Int())], uint64(d.Int()); o != nil {
-			o.Flow.reported, r.stops[through] = through, true
+			o.Flow.reported, r.stops = through, append(r.stops, through)
 		}
 		r.replayRejects(&d)
 	case queriedKind:
@@ -86,28 +85,6 @@ func (r *recovery) replayRejects(d *wire.Decoder) {
 	r.rejects.Add(entries)
 }
 
-// oldestInput returns the least number of any input that some flow has yet to finish.
-func (p *Pipeline) oldestInput() uint64 {
-	oldest := uint64(math.MaxUint64)
-	p.mu.Lock()
-	for _, s := range p.written {
-		oldest = min(oldest, s.queue.commits[0].seq)
-	}
-	p.mu.Unlock()
-	for _, f := range p.flows {
-		if f.held != nil {
-			oldest = min(oldest, f.taken.seq)
-		}
-		if !f.inbox.isEmpty() {
-			oldest = min(oldest, f.inbox.deliveries[0].seq)
-		}
-		if r := f.reading; r != nil && f.hasState() && len(r.receipts) > 0 {
-			oldest = min(oldest, r.receipts[0].Seq)
-		}
-	}
-	return oldest
-}
-
 // notesRestarts reports whether restart does anything to the object.
 func (o *Object) notesRestarts() bool {
 	return o.Store != nil && o.Store.idles || o.Flow != nil && o.Flow.Outbox != nil
@@ -127,18 +104,18 @@ func (r *recovery) restart(now int64) {
 	}
 }
 
-// AwaitReplay waits until the source at a flow's root has given again all that it gave
-// before the restart, or has failed to. Until then the flow's answer is an older one,
-// which no new reader should start from.
+// AwaitReplay waits until the sources at a flow's roots have given again all that they
+// gave before the restart, or have failed to. Until then the flow's answer is an older
+// one, which no new reader should start from.
 func (p *Pipeline) AwaitReplay(ctx context.Context, f *Flow) error {
 	return p.do(ctx, func() bool {
-		r := f.root().reading
-		if r == nil || r.done || len(r.receipts) == 0 {
-			return true
+		over := true
+		for _, in := range f.roots() {
+			if r := in.reading; r != nil && r.isReplaying() {
+				r.start()
+				over = false
+			}
 		}
-		if r.feed == nil {
-			r.start()
-		}
-		return false
+		return over
 	})
 }

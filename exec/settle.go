@@ -6,19 +6,6 @@ import (
 	"slices"
 )
 
-// acknowledged returns how many commits each store at the root of a flow has had.
-func (p *Pipeline) acknowledged(flows []*Flow) []uint64 {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	counts := make([]uint64, len(flows))
-	for i, f := range flows {
-		if s := f.root().Store; s != nil {
-			counts[i] = s.queue.acknowledged
-		}
-	}
-	return counts
-}
-
 // Patience is whether to wait for sources that a lack of disk has paused.
 type Patience bool
 
@@ -31,72 +18,50 @@ const (
 // Settle waits until the flows have seen every write that is acknowledged by now,
 // and all of their bounded sources. It returns the error of each, or nil.
 func (p *Pipeline) Settle(ctx context.Context, patience Patience, flows ...*Flow) ([]error, error) {
-	var (
-		written []uint64
-		epoch   uint64
-		errs    []error
-	)
+	var errs []error
+	seq, entered := p.latestInput(), false
 	err := p.do(ctx, func() bool {
-		if written == nil {
-			written = p.acknowledged(flows)
-		}
-		if epoch == 0 {
-			for i, f := range flows {
-				if f.awaitsInput(written[i], patience == AwaitPaused || !p.IsPaused()) {
-					return false
-				}
+		if !entered {
+			var latest uint64
+			if latest, entered = readToEnd(flows, patience == AwaitPaused || !p.IsPaused()); !entered {
+				return false
 			}
-			epoch = p.epoch
+			seq = max(seq, latest)
 		}
-		if slices.ContainsFunc(flows, func(f *Flow) bool { return !f.isSettled(epoch) }) {
+		if slices.ContainsFunc(flows, func(f *Flow) bool { return f.isLive() && f.frontier <= seq && !f.isStalled() }) {
 			return false
 		}
 		for _, f := range flows {
-			errs = append(errs, f.err)
+			errs = append(errs, f.failure())
 		}
 		return true
 	})
 	return errs, err
 }
 
-// upstream returns the flow whose view f reads, or nil.
-func (f *Flow) upstream() *Flow {
-	if f.Store == nil {
-		return nil
-	}
-	return f.Store.writer
-}
-
-// root returns the first flow of the chain that feeds f.
-func (f *Flow) root() *Flow {
-	for f.upstream() != nil {
-		f = f.upstream()
-	}
-	return f
-}
-
-// awaitsInput reports whether some of the given number of commits, a replay or, with
-// bounded, a bounded source has yet to enter the chain that feeds f.
-func (f *Flow) awaitsInput(commits uint64, bounded bool) bool {
-	if !f.isLive() {
-		return false
-	}
-	if up := f.upstream(); up != nil {
-		return up.awaitsInput(commits, bounded)
-	}
-	if r := f.reading; r != nil {
-		return r.feed != nil && !r.done && (bounded && r.source.Bounded || len(r.receipts) > 0)
-	}
-	return f.Store != nil && f.Store.admitted < commits
-}
-
-func (f *Flow) isSettled(epoch uint64) bool {
-	for ; f != nil && f.isLive(); f = f.upstream() {
-		if !f.isPast(epoch) {
-			return false
+// readToEnd reports whether all replays and, with bounded, all bounded sources have
+// entered the pipeline on their way to some flows. It returns the number of the last.
+func readToEnd(flows []*Flow, bounded bool) (latest uint64, ended bool) {
+	for _, f := range flows {
+		for _, in := range f.roots() {
+			r := in.reading
+			if r == nil || r.feed == nil || !f.isLive() {
+				continue
+			}
+			if in.flow.isLive() && (r.isReplaying() || !r.done && bounded && r.source.Bounded) && !f.isStalled() {
+				return 0, false
+			}
+			latest = max(latest, r.seq)
 		}
 	}
-	return true
+	return latest, true
+}
+
+// isStalled reports whether the flow waits for the rest of a replay that has failed.
+func (f *Flow) isStalled() bool {
+	return f.failure() != nil && slices.ContainsFunc(f.roots(), func(in *input) bool {
+		return in.reading != nil && in.reading.done && len(in.reading.receipts) > 0
+	})
 }
 
 // Drain waits until the reader of a flow's outbox is done with all that is in it by
@@ -106,7 +71,7 @@ func (p *Pipeline) Drain(ctx context.Context, f *Flow) (failure, err error) {
 	err = p.do(ctx, func() bool {
 		_, done := f.Outbox.Counts()
 		abandoned := f.Outbox.failure()
-		failure = cmp.Or(f.err, abandoned)
+		failure = cmp.Or(f.failure(), abandoned)
 		return done >= written && f.Outbox.hasResumed() || abandoned != nil
 	})
 	return failure, err

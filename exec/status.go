@@ -20,10 +20,8 @@ type Status struct {
 	// Behind says that input waits longer than the latency target, so that steps
 	// are sized for throughput.
 	Behind bool
-	// Watermark is that of the stream at the root, or window.Beginning.
-	Watermark int64
-	// Partitions are those of the reading at the root of the flow's inputs.
-	Partitions []source.PartitionStatus
+	// Clocks has the streams at its roots that have an event time.
+	Clocks []Clock
 
 	RowsIn, LateRows int64
 	State            state.Usage
@@ -37,6 +35,14 @@ type Status struct {
 	// Operators go from the first to the last.
 	Operators []operator.Stats
 	HotKeys   []aggregate.HotKey
+}
+
+// Clock is how far a stream's time has come.
+type Clock struct {
+	Origin
+	Watermark int64
+	// Partitions are those of the reading of a Source.
+	Partitions []source.PartitionStatus
 }
 
 // Status describes flows, all as of one moment.
@@ -53,35 +59,40 @@ func (p *Pipeline) Status(ctx context.Context, flows ...*Flow) ([]Status, error)
 	return all, err
 }
 
-// storeStatus returns how many rows of acknowledged writes to a store are waiting, and
-// its progress.
-func (p *Pipeline) storeStatus(s *Store) (rows int, progress operator.Progress) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return s.queue.rows, s.progress
+// status describes an input that reads no view, with the rows that wait before it.
+func (in *input) status() (c Clock, queued int, hasTime bool) {
+	c = Clock{Origin: in.Origin, Watermark: window.Beginning}
+	if s, p := in.Store, in.flow.pipeline; s != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		c.Watermark = latestOf(s.progress)
+		return c, s.queue.rows, s.definition.EventTime >= 0
+	}
+	if r := in.reading; r != nil {
+		if c.Watermark = latestOf(r.progress); r.feed != nil {
+			c.Partitions, queued = r.feed.Partitions(), r.feed.Backlog().Rows
+		}
+	}
+	return c, queued, in.Source != nil && in.Source.EventTime >= 0
 }
 
 func (f *Flow) status() Status {
 	s := Status{
-		Err: f.err, Ended: f.ended, Watermark: window.Beginning, RowsIn: f.rowsIn, LateRows: f.lateRows,
+		Err: f.failure(), Ended: f.ended, RowsIn: f.rowsIn, LateRows: f.lateRows,
 		StepRows: f.stepRows, Operators: f.dataflow.operators(),
 	}
 	s.P50, s.P99 = f.latencies.percentiles()
-	s.QueuedRows = f.inbox.rows
-	if r := f.reading; r != nil && r.feed != nil {
-		s.QueuedRows += r.feed.Backlog().Rows
+	for _, q := range f.queues() {
+		s.QueuedRows += q.rows
 	}
-	root := f.root()
-	if r := root.reading; r != nil && r.feed != nil {
-		s.Partitions = r.feed.Partitions()
-	}
-	if root.Store != nil {
-		queued, progress := f.pipeline.storeStatus(root.Store)
-		if s.Watermark = latestOf(progress); root == f {
+	for _, in := range f.roots() {
+		clock, queued, hasTime := in.status()
+		if in.flow == f {
 			s.QueuedRows += queued
 		}
-	} else if root.reading != nil {
-		s.Watermark = latestOf(root.reading.progress)
+		if hasTime {
+			s.Clocks = append(s.Clocks, clock)
+		}
 	}
 	if f.Outbox != nil {
 		s.Err = cmp.Or(s.Err, f.Outbox.failure())

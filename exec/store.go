@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"context"
-
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
@@ -30,12 +28,11 @@ type Store struct {
 	fragmented bool
 	// err is why no more will come, and gone why the rows cannot be read any more.
 	err, gone error
-	pinnedBy  []*Flow
+	pinnedBy  []*input
 
 	// These belong to the pipeline's goroutine.
-	readers  []*Flow
-	writer   *Flow  // of a view
-	admitted uint64 // how many commits have left the queue
+	readers []*input
+	writer  *Flow // of a view
 
 	// These are for streams and tables.
 	definition *planner.Definition
@@ -108,39 +105,6 @@ func (s *Store) expire(now int64) bool {
 	return s.version != before
 }
 
-// Read returns a store's latest rows, once they are sure to be there after a crash.
-func (p *Pipeline) Read(ctx context.Context, s *Store) (*Rows, error) {
-	var (
-		rows *Rows
-		seq  uint64
-		err  error
-	)
-	try := func() bool {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if err = s.gone; err == nil && s.fragmented {
-			err = s.err
-		} else if err == nil {
-			p.expireWritten(s)
-			rows, seq = s.rows(), s.seq
-		}
-		return rows != nil || err != nil
-	}
-	if !try() {
-		if err := p.do(ctx, try); err != nil {
-			return nil, err
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	if err := p.sync(seq); err != nil {
-		rows.Release()
-		return nil, err
-	}
-	return rows, nil
-}
-
 // expireWritten applies a stream's retention just before it is read, so that what is
 // read does not depend on when the pipeline last tidied. The mutex must be held.
 func (p *Pipeline) expireWritten(s *Store) {
@@ -175,22 +139,15 @@ func (p *Pipeline) Loaded(s *Store) (bookmark []byte, ended bool, err error) {
 
 // deliver hands changes to the store's readers.
 func (s *Store) deliver(d delivery) {
-	for _, f := range s.readers {
-		if f.skip > 0 {
-			f.skip--
-			continue
+	for _, in := range s.readers {
+		if s.writer == nil && d.seq <= in.flow.since {
+			continue // it is in the history
 		}
-		columns, own := f.leaf.(*planner.Scan).Columns, d
-		if own.joining != nil && own.joining.Store == s {
-			own.joining = nil // it has come as far as it has to
-		}
-		own.progress, own.batches = d.progress.Pick(columns), make([]*vector.Batch, len(d.batches))
+		own := d
+		own.progress, own.batches = d.progress.Pick(in.columns), make([]*vector.Batch, len(d.batches))
 		for i, b := range d.batches {
-			own.batches[i] = b.Pick(columns)
+			own.batches[i] = b.Pick(in.columns)
 		}
-		f.receive(own)
-	}
-	if f := d.joining; f != nil && f.Store == s {
-		f.attach(d)
+		in.receive(own)
 	}
 }

@@ -45,14 +45,16 @@ func traitsOf(n Node) (t Traits) {
 
 // Traits returns all that any of the plan's nodes has.
 func (p *Plan) Traits() (all Traits) {
-	walk(p.Root, func(n Node) {
-		t := traitsOf(n)
-		all = Traits{
-			Reorders: all.Reorders || t.Reorders, AwaitsWatermarks: all.AwaitsWatermarks || t.AwaitsWatermarks,
-			ReadsClock: all.ReadsClock || t.ReadsClock, OnTimer: all.OnTimer || t.OnTimer, Expires: all.Expires || t.Expires,
-		}
-	})
+	walk(p.Root, func(n Node) { all = all.With(traitsOf(n)) })
 	return all
+}
+
+// With returns the traits that either has.
+func (t Traits) With(o Traits) Traits {
+	return Traits{
+		Reorders: t.Reorders || o.Reorders, AwaitsWatermarks: t.AwaitsWatermarks || o.AwaitsWatermarks,
+		ReadsClock: t.ReadsClock || o.ReadsClock, OnTimer: t.OnTimer || o.OnTimer, Expires: t.Expires || o.Expires,
+	}
 }
 
 // walk visits the nodes under n, and then n.

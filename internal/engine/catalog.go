@@ -13,7 +13,7 @@ import (
 // object is a stream, table, view or sink. It does not change once it is made.
 //
 // A stream or table has a definition, and a Store, a Source or, if a loader fills the
-// one from the other, both. A view or sink has a Flow, and an input unless it reads only
+// one from the other, both. A view or sink has a Flow, and inputs unless it reads only
 // constants. A view also has a Store.
 type object struct {
 	*planner.Relation
@@ -24,17 +24,24 @@ type object struct {
 	options    source.Options
 	loader     *loader
 
-	input *object
-	sink  *sinkWriter
+	inputs []*object
+	sink   *sinkWriter
 }
 
-// root returns the object at the start of the chain of inputs.
-func (o *object) root() *object {
-	for o.input != nil {
-		o = o.input
+// lineage returns some objects and all that they read, however indirectly, each once.
+func lineage(objects ...*object) (all []*object) {
+	for next := slices.Clone(objects); len(next) > 0; next = next[1:] {
+		if o := next[0]; !slices.Contains(all, o) {
+			all, next = append(all, o), append(next, o.inputs...)
+		}
 	}
-	return o
+	return all
 }
+
+// restsOn reports whether a test holds for the object, or for any in its lineage.
+func (o *object) restsOn(test func(*object) bool) bool { return slices.ContainsFunc(lineage(o), test) }
+
+func (o *object) hasSource() bool { return o.Source != nil }
 
 func (o *object) isUnbounded() bool { return o.Source != nil && !o.Bounded }
 
@@ -116,12 +123,20 @@ func (c *catalog) Relation(name sql.Name) (*planner.Relation, error) {
 	return o.Relation, nil
 }
 
-// inputOf returns the user's object that a plan reads, or nil.
-func (c *catalog) inputOf(plan *planner.Plan) *object {
+// inputsOf returns the user's objects that a plan reads, each once.
+func (c *catalog) inputsOf(plan *planner.Plan) (inputs []*object) {
 	for _, scan := range plan.Scans() {
-		if o := c.find(scan.Relation.Name); o != nil && o.Relation == scan.Relation {
-			return o
+		if o := c.objectOf(scan.Relation); o != nil && !slices.Contains(inputs, o) {
+			inputs = append(inputs, o)
 		}
+	}
+	return inputs
+}
+
+// objectOf returns nil for a system table.
+func (c *catalog) objectOf(r *planner.Relation) *object {
+	if o := c.find(r.Name); o != nil && o.Relation == r {
+		return o
 	}
 	return nil
 }
@@ -131,9 +146,17 @@ func (c *catalog) inputOf(plan *planner.Plan) *object {
 func (c *catalog) dependants(of ...*object) []*object {
 	var found []*object
 	for _, o := range c.objects {
-		if !slices.Contains(of, o) && (slices.Contains(of, o.input) || slices.Contains(found, o.input)) {
+		if !slices.Contains(of, o) && (o.inputAmong(of) != nil || o.inputAmong(found) != nil) {
 			found = append(found, o)
 		}
 	}
 	return found
+}
+
+// inputAmong returns the first of some objects that o reads, or nil.
+func (o *object) inputAmong(objects []*object) *object {
+	if i := slices.IndexFunc(objects, func(other *object) bool { return slices.Contains(o.inputs, other) }); i >= 0 {
+		return objects[i]
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/streamsql/streamsql/exec"
@@ -106,7 +107,7 @@ func (st *statement) claim(name sql.Name, ifNotExists bool) (bool, error) {
 // publish adds an object to the catalog.
 func (st *statement) publish(o *object) {
 	// Whoever can see the object has to know that it needs starting.
-	if o.root().Source != nil {
+	if o.restsOn((*object).hasSource) {
 		st.unstarted.Store(true)
 	}
 	st.catalog = st.catalog.with(o)
@@ -123,22 +124,25 @@ func (st *statement) continuous(q *sql.Query, opts options) (*planner.Plan, quer
 	if err != nil {
 		return nil, o, err
 	}
-	if scans := plan.Scans(); len(scans) > 0 && st.catalog.inputOf(plan) == nil {
-		return nil, o, sql.Unsupported(q.Pos, "a continuous query over "+scans[0].Relation.Name)
+	for _, scan := range plan.Scans() {
+		if st.catalog.objectOf(scan.Relation) == nil {
+			return nil, o, sql.Unsupported(q.Pos, "a continuous query over "+scan.Relation.Name)
+		}
 	}
 	return plan, o, nil
 }
 
 // flowConfig describes the flow of a plan, whose rejects go under the given name.
 func (st *statement) flowConfig(name string, plan *planner.Plan, o queryOptions) exec.FlowConfig {
-	c := exec.FlowConfig{Name: name, Plan: plan, Tuning: st.config.Tuning, Budget: o.budget}
+	c := exec.FlowConfig{Name: name, Plan: plan, Tuning: st.config.Tuning, Budget: o.budget, Origins: map[*planner.Relation]exec.Origin{}}
 	if o.batchRows > 0 {
 		c.Tuning.StepRows = o.batchRows
 	}
-	if input := st.catalog.inputOf(plan); input != nil {
-		if c.Strict, c.Store = input.root().options.FailOnError, input.Store; input.Store == nil {
-			c.Source = input.Source
+	for _, input := range st.catalog.inputsOf(plan) {
+		if c.Origins[input.Relation] = (exec.Origin{Store: input.Store}); input.Store == nil {
+			c.Origins[input.Relation] = exec.Origin{Source: input.Source}
 		}
+		c.Strict = c.Strict || input.restsOn(func(o *object) bool { return o.options.FailOnError })
 	}
 	return c
 }
@@ -168,7 +172,7 @@ func (st *statement) buildView(o *object, create *sql.CreateView) error {
 	o.Relation = &planner.Relation{Name: create.Name.Name, Kind: sql.ViewObject, Shape: plan.Shape}
 	config := st.flowConfig(o.Name, plan, opts)
 	config.ID, config.Retention = o.ID, opts.retention
-	o.Flow, o.input = st.pipeline.NewFlow(config), st.catalog.inputOf(plan)
+	o.Flow, o.inputs = st.pipeline.NewFlow(config), st.catalog.inputsOf(plan)
 	o.Store = o.Flow.View
 	return nil
 }
@@ -185,16 +189,18 @@ func (st *statement) replaced(ctx context.Context, create *sql.CreateView) (*obj
 	}
 	if readers := st.catalog.dependants(old); len(readers) > 0 {
 		return nil, sql.Errorf(sql.DependentObjectsStillExist, "cannot replace %s because other objects depend on it", old).
-			At(create.Name.Pos).WithDetail("%s", describeDependants(readers))
+			At(create.Name.Pos).WithDetail("%s", describeDependants(readers, old))
 	}
 	st.catalog = st.catalog.without(old)
 	st.Catalog = st.catalog
 	if _, opts, err := st.planView(create); err != nil || opts.discards {
 		return old, err
 	}
-	if loss := st.lossOf(ctx, old.input); loss != "" {
-		return nil, sql.Errorf(sql.ObjectNotInPrerequisiteState, "cannot replace %s because its input no longer covers its answer", old).
-			At(create.Name.Pos).WithDetail("%s", loss).WithHint("Add WITH (history = 'discard') to start from what is left.")
+	for _, input := range old.inputs {
+		if loss := st.lossOf(ctx, input); loss != "" {
+			return nil, sql.Errorf(sql.ObjectNotInPrerequisiteState, "cannot replace %s because its input no longer covers its answer", old).
+				At(create.Name.Pos).WithDetail("%s", loss).WithHint("Add WITH (history = 'discard') to start from what is left.")
+		}
 	}
 	return old, nil
 }
@@ -202,7 +208,6 @@ func (st *statement) replaced(ctx context.Context, create *sql.CreateView) (*obj
 // lossOf says what an input has had and no longer has, if anything.
 func (st *statement) lossOf(ctx context.Context, input *object) string {
 	switch {
-	case input == nil:
 	case input.Store != nil && st.pipeline.HasExpired(input.Store):
 		return fmt.Sprintf("The retention of %s has removed rows.", input)
 	case input.Store == nil:
@@ -213,10 +218,10 @@ func (st *statement) lossOf(ctx context.Context, input *object) string {
 	return ""
 }
 
-func describeDependants(readers []*object) string {
+func describeDependants(readers []*object, of ...*object) string {
 	lines := make([]string, len(readers))
 	for i, r := range readers {
-		lines[i] = r.String() + " depends on " + r.input.String()
+		lines[i] = r.String() + " depends on " + r.inputAmong(slices.Concat(of, readers)).String()
 	}
 	return strings.Join(lines, "\n")
 }

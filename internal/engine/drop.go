@@ -24,8 +24,8 @@ func (st *statement) drop(ctx context.Context, d *sql.Drop) error {
 	}
 	readers := st.catalog.dependants(named...)
 	if len(readers) > 0 && !d.Cascade {
-		return sql.Errorf(sql.DependentObjectsStillExist, "cannot drop %s because other objects depend on it", readers[0].input).
-			At(d.Pos).WithDetail("%s", describeDependants(readers)).WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
+		return sql.Errorf(sql.DependentObjectsStillExist, "cannot drop %s because other objects depend on it", readers[0].inputAmong(named)).
+			At(d.Pos).WithDetail("%s", describeDependants(readers, named...)).WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
 	}
 	for _, r := range readers {
 		st.notice("drop cascades to %s", r)

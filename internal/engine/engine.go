@@ -129,7 +129,7 @@ func (e *Engine) drainWrites() error {
 	defer cancel()
 	var failure error
 	for _, o := range e.catalog.Load().objects {
-		if o.sink == nil || o.root().Source != nil {
+		if o.sink == nil || o.restsOn((*object).hasSource) {
 			continue
 		}
 		_, err := e.pipeline.Settle(ctx, exec.AwaitPaused, o.Flow)
@@ -162,7 +162,7 @@ func (e *Engine) lockCatalog(ctx context.Context) (unlock func(), err error) {
 // Unbounded reports whether some view or sink reads a source that does not end.
 func (e *Engine) Unbounded() bool {
 	for _, o := range e.catalog.Load().objects {
-		if o.Flow != nil && o.root().isUnbounded() {
+		if o.Flow != nil && o.restsOn((*object).isUnbounded) {
 			return true
 		}
 	}

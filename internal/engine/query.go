@@ -35,46 +35,66 @@ func (st *statement) query(ctx context.Context, q *sql.Query) (*Result, error) {
 // open starts a plan that runs once, when its input has every acknowledged write
 // and all of its bounded sources.
 func (st *statement) open(ctx context.Context, plan *planner.Plan) (*exec.Query, error) {
-	c := exec.QueryConfig{Plan: plan, Tuning: st.config.Tuning, Now: st.Now, Inputs: map[*planner.Relation]exec.QueryInput{}}
-	var held []*exec.Rows
+	inputs := st.catalog.inputsOf(plan)
+	c := exec.QueryConfig{
+		Plan: plan, Tuning: st.config.Tuning, Now: st.Now, Name: nameOfFirst(inputs), Inputs: map[*planner.Relation]exec.QueryInput{},
+	}
+	for _, scan := range plan.Scans() {
+		if st.catalog.objectOf(scan.Relation) == nil {
+			rows, err := st.systemRows(ctx, scan.Relation)
+			if c.Inputs[scan.Relation] = (exec.QueryInput{Rows: rows}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	var stored []*object
+	for _, o := range inputs {
+		switch {
+		case o.Store != nil:
+			stored = append(stored, o)
+		case o.isUnbounded():
+			return nil, sql.Errorf(sql.FeatureNotSupported, "%s does not end, so a plain SELECT cannot read all of it", o).
+				WithHint("Add EMIT CHANGES, or select from a view on it.")
+		default:
+			c.Inputs[o.Relation] = exec.QueryInput{Source: o.Source}
+		}
+	}
+	if len(inputs) == 0 {
+		return st.pipeline.NewQuery(c), nil
+	}
+	held, err := st.read(ctx, stored)
+	if err != nil {
+		return nil, err
+	}
+	for i, rows := range held {
+		c.Inputs[stored[i].Relation] = exec.QueryInput{Rows: rows.Rows}
+	}
 	c.OnClose = func() {
 		for _, rows := range held {
 			rows.Release()
 		}
 	}
-	for _, scan := range plan.Scans() {
-		var in exec.QueryInput
-		var err error
-		switch input := st.catalog.find(scan.Relation.Name); {
-		case input == nil || input.Relation != scan.Relation:
-			in.Rows, err = st.systemRows(ctx, scan.Relation)
-		case input.Store != nil:
-			var rows *exec.Rows
-			if rows, err = st.read(ctx, input); err == nil {
-				in.Rows, held, c.Name = rows.Rows, append(held, rows), input.Name
-			}
-		case input.isUnbounded():
-			err = sql.Errorf(sql.FeatureNotSupported, "%s does not end, so a plain SELECT cannot read all of it", input).
-				WithHint("Add EMIT CHANGES, or select from a view on it.")
-		default:
-			err = st.Start(ctx)
-			in.Source, c.Name = input.Source, input.Name
-		}
-		if c.Inputs[scan.Relation] = in; err != nil {
-			c.OnClose()
-			return nil, err
-		}
-	}
 	return st.pipeline.NewQuery(c), nil
 }
 
-// read returns an object's stored rows once they are current.
-func (st *statement) read(ctx context.Context, o *object) (*exec.Rows, error) {
-	if err := st.settle(ctx, exec.SkipPaused, o); err != nil {
+// read returns some objects' stored rows, all as of one moment, once they are current.
+func (st *statement) read(ctx context.Context, objects []*object) ([]*exec.Rows, error) {
+	if err := st.settle(ctx, exec.SkipPaused, objects...); err != nil {
 		return nil, err
 	}
-	if o.root().Source != nil && st.pipeline.IsPaused() {
-		st.notice("%s may be behind its source: too little disk is free to read more", o)
+	stores := make([]*exec.Store, len(objects))
+	for i, o := range objects {
+		if stores[i] = o.Store; o.restsOn((*object).hasSource) && st.pipeline.IsPaused() {
+			st.notice("%s may be behind its source: too little disk is free to read more", o)
+		}
 	}
-	return st.pipeline.Read(ctx, o.Store)
+	return st.pipeline.Read(ctx, stores...)
+}
+
+// nameOfFirst returns the name under which a query without one reports rows.
+func nameOfFirst(inputs []*object) string {
+	if len(inputs) == 0 {
+		return ""
+	}
+	return inputs[0].Name
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/wire"
-	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
 )
@@ -124,23 +123,6 @@ func (st *statement) connectorOf(opts options) (connector.Connector, bool, error
 		return absentConnector(name), true, nil
 	}
 	return conn, given, err
-}
-
-// awaitReplay holds back a new reader of a view that is still being replayed. That may
-// take long, so it is for before the catalog is locked.
-func (st *statement) awaitReplay(ctx context.Context, q *sql.Query) error {
-	if !st.pipeline.IsDurable() {
-		return nil
-	}
-	var input *object
-	// A query that cannot be planned is refused later.
-	if plan, err := st.Continuous(q, planner.Options{}); err == nil {
-		input = st.catalog.inputOf(plan)
-	}
-	if input == nil || input.Flow == nil {
-		return nil
-	}
-	return st.pipeline.AwaitReplay(ctx, input.Flow)
 }
 
 // Unread returns a warning for each source that was read to its end before the restart,

@@ -111,7 +111,11 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 	case *sql.Describe:
 		return st.describe(s)
 	case *sql.CreateSink:
-		if err := st.awaitReplay(ctx, s.Query); err != nil {
+		if err := st.awaitInputs(ctx, s.Query, true); err != nil {
+			return nil, err
+		}
+	case *sql.CreateView:
+		if err := st.awaitInputs(ctx, s.Query, false); err != nil {
 			return nil, err
 		}
 	case *sql.AlterOptions:

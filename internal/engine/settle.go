@@ -3,8 +3,11 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
 )
 
 // Start begins to read the sources of all that was created, or recovered, since it was
@@ -58,14 +61,16 @@ func (e *Engine) settle(ctx context.Context, patience exec.Patience, objects ...
 		owners  []*object
 		failure error
 	)
-	for _, o := range objects {
-		if root := o.root(); root.loader != nil {
-			loadFailure, err := root.loader.await(ctx, patience)
+	for _, o := range lineage(objects...) {
+		if o.loader != nil {
+			loadFailure, err := o.loader.await(ctx, patience)
 			if err != nil {
 				return err
 			}
-			failure = cmp.Or(failure, root.failed(loadFailure))
+			failure = cmp.Or(failure, o.failed(loadFailure))
 		}
+	}
+	for _, o := range objects {
 		if o.Flow != nil {
 			flows, owners = append(flows, o.Flow), append(owners, o)
 		}
@@ -81,4 +86,32 @@ func (e *Engine) settle(ctx context.Context, patience exec.Patience, objects ...
 		failure = cmp.Or(failure, owners[i].failed(flowFailure))
 	}
 	return failure
+}
+
+// awaitInputs holds back a new continuous query until its inputs are fit to start from.
+// That may take long, so it is for before the catalog is locked.
+//
+// A table that a connector fills has to be complete before a stream's rows meet it. And
+// what leaves the engine must not start from a view that is still being replayed.
+func (st *statement) awaitInputs(ctx context.Context, q *sql.Query, leavesEngine bool) error {
+	var inputs []*object
+	// A query that cannot be planned is refused later.
+	if plan, err := st.Continuous(q, planner.Options{}); err == nil {
+		inputs = st.catalog.inputsOf(plan)
+	}
+	all := lineage(inputs...)
+	hasStream := slices.ContainsFunc(all, func(o *object) bool { return o.Kind == sql.StreamObject })
+	for _, o := range all {
+		var err error
+		if hasStream && o.loader != nil && o.Kind == sql.TableObject {
+			o.loader.start(st.life)
+			_, err = o.loader.await(ctx, exec.SkipPaused) // its failure reaches the query
+		} else if leavesEngine && o.Flow != nil && st.pipeline.IsDurable() {
+			err = st.pipeline.AwaitReplay(ctx, o.Flow)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -54,7 +54,7 @@ func (st *statement) buildSink(o *object, create *sql.CreateSink) error {
 	flow := st.flowConfig(config.Name, plan, queryOpts)
 	flow.ID, flow.Outbox = o.ID, exec.NewOutbox(true)
 	o.Relation = &planner.Relation{Name: config.Name, Kind: sql.SinkObject, Shape: plan.Shape}
-	o.Flow, o.input, o.sink = st.pipeline.NewFlow(flow), st.catalog.inputOf(plan), w
+	o.Flow, o.inputs, o.sink = st.pipeline.NewFlow(flow), st.catalog.inputsOf(plan), w
 	return nil
 }
 

@@ -36,10 +36,10 @@ func (s *Session) Subscribe(ctx context.Context, q *sql.Query, params []*vector.
 }
 
 func (st *statement) subscribe(ctx context.Context, q *sql.Query) (*Subscription, error) {
-	if err := st.awaitReplay(ctx, q); err != nil {
+	if err := st.awaitInputs(ctx, q, true); err != nil {
 		return nil, err
 	}
-	sub, input, err := st.addSubscription(ctx, q)
+	sub, inputs, err := st.addSubscription(ctx, q)
 	if err != nil {
 		return nil, err
 	}
@@ -47,12 +47,12 @@ func (st *statement) subscribe(ctx context.Context, q *sql.Query) (*Subscription
 		sub.Close()
 		return nil, err
 	}
-	if st.Script && input != nil && !input.root().isUnbounded() {
+	if st.Script && len(inputs) > 0 && !slices.ContainsFunc(lineage(inputs...), (*object).isUnbounded) {
 		var watching context.Context
 		watching, sub.cancel = context.WithCancel(st.life)
 		go func() {
 			// A failure of the input reaches the subscriber through its flow.
-			_ = st.settle(watching, exec.AwaitPaused, input)
+			_ = st.settle(watching, exec.AwaitPaused, inputs...)
 			_ = st.pipeline.Finish(watching, sub.flow)
 		}()
 	}
@@ -60,7 +60,7 @@ func (st *statement) subscribe(ctx context.Context, q *sql.Query) (*Subscription
 }
 
 // addSubscription locks the catalog so that the input cannot be dropped unnoticed.
-func (st *statement) addSubscription(ctx context.Context, q *sql.Query) (*Subscription, *object, error) {
+func (st *statement) addSubscription(ctx context.Context, q *sql.Query) (*Subscription, []*object, error) {
 	unlock, err := st.lockCatalog(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -71,19 +71,17 @@ func (st *statement) addSubscription(ctx context.Context, q *sql.Query) (*Subscr
 	if err != nil {
 		return nil, nil, err
 	}
-	input, name := st.catalog.inputOf(plan), ""
-	if input != nil {
-		name = input.Name
-	}
+	inputs := st.catalog.inputsOf(plan)
 	sub := &Subscription{Columns: plan.Columns, pipeline: st.pipeline, cancel: func() {}, left: plan.Limit}
-	flow := st.flowConfig(name, plan, opts)
+	flow := st.flowConfig(nameOfFirst(inputs), plan, opts)
 	// A subscriber with a reading of its own slows nobody else by setting its pace.
-	flow.Alone = flow.Source != nil && !st.Script
-	flow.Outbox = exec.NewOutbox(st.Script || flow.Alone)
-	if sub.flow = st.pipeline.NewFlow(flow); flow.Source != nil {
+	isRead := func(o *object) bool { return o.Store == nil }
+	flow.Alone = slices.ContainsFunc(inputs, isRead) && !st.Script
+	flow.Outbox = exec.NewOutbox(st.Script || flow.Alone && len(inputs) == 1)
+	if sub.flow = st.pipeline.NewFlow(flow); slices.ContainsFunc(inputs, isRead) {
 		st.unstarted.Store(true)
 	}
-	return sub, input, st.pipeline.Subscribe(ctx, sub.flow)
+	return sub, inputs, st.pipeline.Subscribe(ctx, sub.flow)
 }
 
 // Next waits for the next step that changes anything, or returns io.EOF.

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -45,7 +47,7 @@ func (st *statement) viewRows(ctx context.Context) ([][]any, error) {
 			p50, p99 = milliseconds(s.P50), milliseconds(s.P99)
 		}
 		return [][]any{{
-			o.Name, statusOf(s), timestamp(s.Watermark), st.waitingFor(o, s), s.RowsIn, s.LateRows, s.State.Rows, s.State.Bytes,
+			o.Name, statusOf(s), timestamp(slowest(s).Watermark), st.waitingFor(o, s), s.RowsIn, s.LateRows, s.State.Rows, s.State.Bytes,
 			milliseconds(o.Flow.Budget.Target), p50, p99, s.StepRows, mode, s.QueuedRows, errorText(s.Err),
 		}}
 	}, sql.ViewObject)
@@ -61,18 +63,29 @@ func statusOf(s exec.Status) string {
 	return "running"
 }
 
+// slowest returns the stream whose time has come least far, of those that lead to a flow.
+func slowest(s exec.Status) exec.Clock {
+	if len(s.Clocks) == 0 {
+		return exec.Clock{Watermark: window.Beginning}
+	}
+	return slices.MinFunc(s.Clocks, func(a, b exec.Clock) int { return cmp.Compare(a.Watermark, b.Watermark) })
+}
+
 // waitingFor names the input whose watermark keeps a view's windows open, unless the
 // view gets no input at all.
 func (st *statement) waitingFor(o *object, s exec.Status) any {
-	root := o.root()
 	if !s.Ended && s.Err == nil && st.pipeline.IsPaused() {
 		return "free disk space"
 	}
-	if s.Ended || s.Err != nil || len(o.Flow.Plan.Windows()) == 0 || root.definition == nil || root.definition.EventTime < 0 {
+	if s.Ended || s.Err != nil || !o.Flow.Plan.Traits().AwaitsWatermarks || len(s.Clocks) == 0 {
 		return nil
 	}
+	clock, all := slowest(s), lineage(o)
+	root := all[slices.IndexFunc(all, func(r *object) bool {
+		return r.Store == clock.Store && (r.Store != nil || r.Source == clock.Source)
+	})]
 	name, lowest := root.Name, window.End
-	for _, p := range s.Partitions {
+	for _, p := range clock.Partitions {
 		if !p.Ended && !p.Idle && p.Watermark < lowest {
 			name, lowest = root.Name+": "+reject.AsText(p.Name), p.Watermark
 		}

@@ -1,0 +1,42 @@
+package exec
+
+import "slices"
+
+// upgradeFlow rewrites a flow that was saved in format 1, which knew only one input. It
+// must have been called for the flows that this one reads.
+//
+// That format has no number for where a flow's history ends. The flow skipped so many of
+// its store's queued commits or, if it read a view, a marker with its id was on its way
+// through the queues above it.
+func upgradeFlow(m *manifest, f *Flow, saved *savedFlow) {
+	if saved.Inputs != nil {
+		return
+	}
+	saved.Inputs = []savedInput{{Attached: saved.Attached, Received: saved.Received, Taken: saved.Taken.Progress}}
+	saved.Oldest = saved.Taken.Seq
+	find := func(id uint64) *savedObject {
+		return &m.Objects[slices.IndexFunc(m.Objects, func(o savedObject) bool { return o.ID == id })]
+	}
+	// passed counts deliveries toward the history, and reports whether the marker is one.
+	passed := func(deliveries ...savedDelivery) bool {
+		return slices.ContainsFunc(deliveries, func(d savedDelivery) bool {
+			saved.Since = max(saved.Since, d.Seq)
+			return d.Joining == f.ID
+		})
+	}
+	store := f.inputs[0].Store
+	if saved.Skip > 0 {
+		passed(find(store.id).Store.Queue[:saved.Skip]...)
+	}
+	for !saved.Attached && store != nil {
+		above := find(store.id)
+		if store.writer == nil {
+			passed(above.Store.Queue...)
+			return
+		}
+		if saved.Since = max(saved.Since, above.Flow.Since); passed(above.Flow.Taken) || passed(above.Flow.Inbox...) {
+			return
+		}
+		store = store.writer.inputs[0].Store
+	}
+}
