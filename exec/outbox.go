@@ -46,8 +46,9 @@ type Outbox struct {
 	outputs []Output
 	// The outputs that have been put in, read, and made safe by the reader.
 	written, read, done tally
-	// committed is a step up to which the reader needs no output again.
-	committed uint64
+	// committed is a step up to which the reader needs no output again, and latest one
+	// that no output is beyond.
+	committed, latest uint64
 	// ceiling is the latest step that it can have committed, from a restart until it has
 	// resumed, and otherwise 0. Later numbers may be reused if the folder is a backup.
 	ceiling uint64
@@ -121,7 +122,7 @@ func (o *Outbox) put(d delivery, snapshot bool) error {
 		return err
 	}
 	o.written = tally{o.written.Outputs + 1, o.written.Rows + int64(vector.CountRows(d.batches)), o.written.Bytes + int64(out.bytes)}
-	out.through = o.written
+	out.through, o.latest = o.written, out.Step
 	o.outputs, o.open = append(o.outputs, out), out.Partial && o.flow.ID != 0
 	signal(o.arrived)
 	return nil
@@ -237,6 +238,9 @@ func (o *Outbox) Resume(marker uint64) (uint64, error) {
 func (o *Outbox) Counts() (written, done int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.latest <= o.committed {
+		return o.written.Rows, o.written.Rows // the reader only has to skip what a replay gave
+	}
 	return o.written.Rows, o.done.Rows
 }
 

@@ -72,6 +72,7 @@ func (o *Outbox) release() {
 }
 
 func (o *Outbox) restore(s *savedOutbox, disk *storage.Snapshot) {
+	o.latest = o.flow.taken.seq + 1
 	o.written, o.read, o.done, o.committed, o.open = s.Written, s.Done, s.Done, s.Committed, s.Open
 	o.ceiling, o.cut, o.freed = s.Ceiling, s.Written.Outputs, s.Done.Outputs
 	o.restOn(disk)
