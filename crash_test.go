@@ -29,6 +29,7 @@ var crashViews = map[string]string{
 	"by_key":   `SELECT k, count(*) AS n, count(DISTINCT id % 7) AS kinds, sum(id) AS total FROM events GROUP BY k`,
 	"sizes":    `SELECT n, count(*) FROM by_key GROUP BY n`,
 	"balances": `SELECT sum(balance), min(balance), max(balance), count(*) FROM accounts`,
+	"paid":     `SELECT coalesce(sum(amount), 0) FROM payments`,
 	"lines":    `SELECT part, count(*), sum(n) FROM files GROUP BY part`,
 }
 
@@ -37,6 +38,8 @@ const (
 		CREATE STREAM events (id BIGINT, k INT, ts TIMESTAMP, WATERMARK FOR ts AS ts - INTERVAL '2 seconds');
 		CREATE TABLE accounts (id INT PRIMARY KEY, balance BIGINT);
 		INSERT INTO accounts VALUES (0, 100), (1, 100), (2, 100), (3, 100);
+		CREATE STREAM payments (amount INT); CREATE TABLE tills (id INT PRIMARY KEY, cash INT);
+		CREATE VIEW paid AS SELECT coalesce(sum(amount), 0) FROM payments;
 		CREATE STREAM files (part INT, n INT) WITH (connector = 'file', path = '%[1]s', format = 'csv', max_rate = 4000);
 		CREATE TABLE loaded (part INT, n INT) WITH (connector = 'file', path = '%[1]s', format = 'csv');
 		CREATE VIEW by_key AS %[2]s; CREATE VIEW sizes AS %[3]s; CREATE VIEW balances AS %[4]s; CREATE VIEW lines AS %[5]s;
@@ -70,6 +73,8 @@ type crashRun struct {
 	arrivals []string
 	// subscribed is how many events the latest subscription started with.
 	subscribed int
+	// paid is the sum of the payments that were acknowledged.
+	paid int
 	// extras lists the objects whose CREATE, and no DROP, was acknowledged.
 	extras []string
 	named  int
@@ -143,7 +148,7 @@ func (c *crashRun) runUntilFault() {
 	ctx, cancel := context.WithTimeout(c.t.Context(), time.Minute)
 	defer cancel()
 	var users sync.WaitGroup
-	for _, work := range []func(context.Context, *rand.Rand, *DB) error{c.append, c.append, c.transfer, c.look, c.subscribe, c.define} {
+	for _, work := range []func(context.Context, *rand.Rand, *DB) error{c.append, c.append, c.transfer, c.pay, c.look, c.subscribe, c.define} {
 		r := rand.New(rand.NewPCG(c.r.Uint64(), 0))
 		users.Go(func() {
 			for afterFault := 0; afterFault < 3 && ctx.Err() == nil; {
@@ -183,6 +188,17 @@ func (c *crashRun) append(ctx context.Context, r *rand.Rand, db *DB) error {
 
 func (*crashRun) transfer(ctx context.Context, r *rand.Rand, db *DB) error {
 	_, err := db.Exec(ctx, `UPDATE accounts SET balance = balance + CASE WHEN id = $1 THEN 7 ELSE -7 END WHERE id IN ($1, $2)`, r.IntN(2), 2+r.IntN(2))
+	return err
+}
+
+// pay writes to a stream and to a table in one transaction.
+func (c *crashRun) pay(ctx context.Context, r *rand.Rand, db *DB) error {
+	amount := 1 + r.IntN(100)
+	_, err := db.Exec(ctx, `BEGIN; INSERT INTO payments VALUES ($1);
+		INSERT INTO tills VALUES ($2, $1) ON CONFLICT (id) DO UPDATE SET cash = tills.cash + $1; COMMIT`, amount, r.IntN(3))
+	if err == nil {
+		c.paid += amount
+	}
 	return err
 }
 
@@ -273,6 +289,10 @@ func (c *crashRun) check(last bool) {
 	}
 	expectSet(t, db, `SELECT id FROM events`, ids)
 	expectRows(t, db, `SELECT sum(balance) FROM accounts`, "400")
+	paid := mustQuery(t, db, `SELECT * FROM paid`)[0]
+	if expectRows(t, db, `SELECT coalesce(sum(cash), 0) FROM tills`, paid); atoi(paid) < c.paid {
+		t.Errorf("%s is left of the %d that was paid", paid, c.paid)
+	}
 	for name, query := range crashViews {
 		if last || name != "lines" {
 			expectSet(t, db, `SELECT * FROM `+name, mustQuery(t, db, query))

@@ -71,8 +71,8 @@ func TestLogic(t *testing.T) {
 	}
 }
 
-// runWithRestarts restarts the database after each record, each time with another number
-// of workers. Crashes come with checkpoints between steps.
+// runWithRestarts restarts the database after each record outside a transaction, each time
+// with another number of workers. Crashes come with checkpoints between steps.
 func runWithRestarts(t *testing.T, path string, records []logicRecord, crashes bool) {
 	r, config := rand.New(rand.NewPCG(1, 1)), engine.Config{}
 	if crashes {
@@ -82,6 +82,9 @@ func runWithRestarts(t *testing.T, path string, records []logicRecord, crashes b
 	for _, record := range records {
 		if err := record.check(t, db.DB); err != nil {
 			t.Errorf("%s:%d: %s\n%v", path, record.line, record.sql, err)
+		}
+		if db.session.InTransaction() {
+			continue
 		}
 		zone := db.session.Zone().String()
 		if db.config.Tuning = exec.DefaultTuning(1 + r.IntN(4)); crashes {

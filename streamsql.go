@@ -30,7 +30,6 @@ import (
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/engine"
-	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -93,7 +92,15 @@ func open(config engine.Config) (*DB, error) {
 // Close stops all views, sinks and subscriptions. It first gives sinks ten seconds
 // to take the rows that were written to the DB, and returns an error if one does not.
 // It does not wait for files to be read; FLUSH does. Closing twice does no harm.
-func (db *DB) Close() error { return publicError(db.engine.Close()) }
+//
+// Open transactions are rolled back. That is an error for one that [DB.Exec] began.
+func (db *DB) Close() error {
+	unfinished := db.session.Rollback()
+	if err := db.engine.Close(); err != nil || !unfinished {
+		return publicError(err)
+	}
+	return publicError(sql.Errorf(sql.ActiveSQLTransaction, "the database was closed inside a transaction, which is rolled back"))
+}
 
 // Result is what [DB.Exec] did.
 type Result struct {
@@ -113,56 +120,31 @@ type Result struct {
 //
 // Views that one call creates share one reading of their sources, which starts when
 // the call returns or at its first SELECT or FLUSH.
+//
+// A transaction that begins and ends within one call is that call's alone. An error rolls
+// it back, and so does a missing COMMIT, which is an error too. A BEGIN that is the last
+// statement of its call is for programs that use the DB as one connection: all later calls,
+// from any goroutine, are in that transaction until one of them ends it. Others should use
+// [DB.Begin].
 func (db *DB) Exec(ctx context.Context, statements string, args ...any) (Result, error) {
-	var result Result
-	err := db.exec(ctx, statements, args, &result)
+	session := db.session
+	if !session.InTransaction() {
+		session = session.Fork()
+	}
+	result, last, err := execScript(ctx, session, statements, args)
+	if session != db.session && session.InTransaction() {
+		if _, begins := last.(*sql.Begin); begins && err == nil {
+			err = db.session.Adopt(session)
+		} else if session.Rollback(); err == nil {
+			err = sql.Errorf(sql.ActiveSQLTransaction, "the statements ended inside a transaction, which is rolled back").
+				WithHint("End them with COMMIT, or use Begin.")
+		}
+	}
 	// What was created has to run, even if the caller has given up on the rest.
 	if startErr := db.engine.Start(context.WithoutCancel(ctx)); err == nil {
 		err = startErr
 	}
 	return result, publicError(err)
-}
-
-func (db *DB) exec(ctx context.Context, statements string, args []any, result *Result) error {
-	script := sql.Statements(statements)
-	var params []*vector.Vector
-	if len(args) > 0 {
-		// Arguments that no statement takes are a mistake, to be found before any runs.
-		all, used, err := parseAll(statements)
-		if err != nil {
-			return err
-		}
-		if params, err = bind(args, used); err != nil {
-			return err
-		}
-		script = func(yield func(sql.Parsed, error) bool) {
-			for len(all) > 0 && yield(all[0], nil) {
-				all = all[1:]
-			}
-		}
-	}
-	for parsed, err := range script {
-		if err == nil {
-			err = ctx.Err()
-		}
-		if err != nil {
-			return err
-		}
-		if q, ok := parsed.Statement.(*sql.Query); ok && q.EmitChanges {
-			return sql.Unsupported(q.Pos, "EMIT CHANGES in Exec").WithHint("Use Subscribe or Query.")
-		}
-		r, err := db.session.Execute(ctx, parsed, params)
-		if err != nil {
-			return err
-		}
-		result.RowsAffected, result.Notices = result.RowsAffected+r.Affected, append(result.Notices, r.Notices...)
-		if r.Rows != nil {
-			if err := engine.Discard(ctx, r.Rows); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // Query runs one statement and returns its rows, which must be closed. Arguments
@@ -172,21 +154,14 @@ func (db *DB) exec(ctx context.Context, statements string, args []any, result *R
 // A query of a view waits until the view has every write that has returned, and all
 // of any file that it reads.
 func (db *DB) Query(ctx context.Context, statement string, args ...any) (*Rows, error) {
-	parsed, params, err := prepare(statement, args)
+	rows, err := queryIn(ctx, db.session, statement, args)
+	if err == nil && rows.columns == nil {
+		err = db.engine.Start(context.WithoutCancel(ctx))
+	}
 	if err != nil {
 		return nil, publicError(err)
 	}
-	r, err := db.session.Execute(ctx, parsed, params)
-	if err != nil {
-		return nil, publicError(err)
-	}
-	if r.Rows == nil {
-		if err := db.engine.Start(context.WithoutCancel(ctx)); err != nil {
-			return nil, publicError(err)
-		}
-		r.Rows = &engine.Batches{}
-	}
-	return newRows(ctx, r.Columns, r.Rows, r.Zone), nil
+	return rows, nil
 }
 
 // Append inserts rows into a stream or table, all or none. Each row has a value,
@@ -201,45 +176,4 @@ func (db *DB) Append(ctx context.Context, name string, rows ...[]any) error {
 // the caller may release the record.
 func (db *DB) AppendRecord(ctx context.Context, name string, record arrow.RecordBatch) error {
 	return publicError(db.session.AppendRecord(ctx, name, record))
-}
-
-// parseAll returns a script's statements, and how many arguments they take.
-func parseAll(script string) (all []sql.Parsed, params int, _ error) {
-	for parsed, err := range sql.Statements(script) {
-		if err != nil {
-			return nil, 0, err
-		}
-		all, params = append(all, parsed), max(params, parsed.Params)
-	}
-	return all, params, nil
-}
-
-// prepare parses exactly one statement and converts its arguments.
-func prepare(text string, args []any) (sql.Parsed, []*vector.Vector, error) {
-	all, used, err := parseAll(text)
-	switch {
-	case err != nil:
-		return sql.Parsed{}, nil, err
-	case len(all) == 0:
-		return sql.Parsed{}, nil, sql.Errorf(sql.SyntaxError, "there is no statement")
-	case len(all) > 1:
-		return sql.Parsed{}, nil, sql.Errorf(sql.SyntaxError, "there is more than one statement").
-			At(all[1].Statement.Position()).WithHint("Run the others with Exec.")
-	}
-	params, err := bind(args, used)
-	return all[0], params, err
-}
-
-func bind(args []any, used int) ([]*vector.Vector, error) {
-	if len(args) != used {
-		return nil, sql.Errorf(sql.UndefinedParameter, "the SQL takes %d arguments, not %d", used, len(args))
-	}
-	params := make([]*vector.Vector, len(args))
-	for i, arg := range args {
-		var err error
-		if params[i], err = vector.FromValue(arg); err != nil {
-			return nil, sql.AsError(err, sql.DatatypeMismatch).Prefixed("parameter $%d: ", i+1)
-		}
-	}
-	return params, nil
 }

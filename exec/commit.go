@@ -29,8 +29,8 @@ type Write struct {
 type Commit struct {
 	// Stores are all different.
 	Stores []*Store
-	// Prepare returns a write for each store. No other comes between its look at their
-	// rows and these.
+	// Prepare returns a write for each store, or only for the first ones. No other comes
+	// between its look at their rows and these.
 	Prepare func([]result.Rows) ([]Write, error)
 	// Frees says that it adds no rows, and so need not wait for free disk.
 	Frees bool
@@ -118,7 +118,7 @@ func (p *Pipeline) order(ctx context.Context, c Commit) (seq uint64, err error) 
 	}
 	now := p.readClock()
 	seq = p.record(commitRecord(now), record)
-	for i, s := range c.Stores {
+	for i, s := range c.Stores[:len(writes)] {
 		if s.version != before[i].Version {
 			after[i] = nil // a checkpoint came between
 		}

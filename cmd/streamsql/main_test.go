@@ -164,3 +164,11 @@ func TestLaterRunsWarnOfInputThatGoesNowhere(t *testing.T) {
 WARNING:  stream "files" was read to its end in an earlier run, so what is new in 2.csv is left out
 `})
 }
+
+func TestScriptThatEndsInsideATransaction(t *testing.T) {
+	data := t.TempDir()
+	expect(t, runWith(t, "", "run", "--data", data, "-c", `CREATE TABLE t (n INT); BEGIN`, "-c", `INSERT INTO t VALUES (1)`,
+		"-c", `COMMIT; BEGIN; INSERT INTO t VALUES (2)`),
+		outcome{err: "WARNING:  the script ended inside a transaction, which is rolled back\n"})
+	expect(t, runWith(t, "", "run", "--data", data, "--format", "csv", "-c", `TABLE t`), outcome{out: "n\n1\n"})
+}

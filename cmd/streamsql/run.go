@@ -172,7 +172,9 @@ func (r *runner) all(ctx context.Context, scripts []script) error {
 			}
 		}
 	}
-	r.current = script{}
+	if r.current = (script{}); r.session.Rollback() {
+		r.messages.print("WARNING:  the script ended inside a transaction, which is rolled back")
+	}
 	if err := r.engine.Flush(ctx, exec.SkipPaused); err != nil || !r.engine.Unbounded() {
 		return err
 	}

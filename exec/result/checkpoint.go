@@ -189,7 +189,7 @@ func (f *format) writeSorted(w storage.Writer, m *merger) error {
 				w.Add(row, weight)
 				continue
 			}
-			key := row[:vector.KeyLength(row, f.keyTypes)]
+			key := f.keyOf(row)
 			if retracted != nil && !bytes.Equal(retracted, key) {
 				w.Delete(retracted)
 			}

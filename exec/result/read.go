@@ -62,6 +62,9 @@ func (c *Cursor) Next() (*vector.Batch, error) {
 	if r == nil {
 		return nil, err
 	}
+	if c.rows.drafted && c.rows.conflictsIn(r, c.at) {
+		return nil, errConflict
+	}
 	c.at = successor(r.last())
 	return c.rows.decode(r).Pick(c.columns), nil
 }
@@ -144,6 +147,9 @@ func (r Rows) Lookup(keys vector.Bytes) (*vector.Batch, []int32, error) {
 		matches = matches[:0]
 		for _, run := range runs {
 			matches = run.addMatches(matches, keys.At(i))
+		}
+		if r.drafted && conflicting(matches) {
+			return nil, nil, errConflict
 		}
 		at := slices.IndexFunc(matches, func(e entry) bool { return e.weight > 0 })
 		if places[i] = -1; at >= 0 && bytes.Compare(keys.At(i), cutoff) >= 0 {

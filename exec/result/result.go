@@ -49,6 +49,8 @@ type Version struct {
 	cut  int
 	// hasStoredRows says that there may be sorted rows on disk.
 	hasStoredRows bool
+	// drafted says that a Draft lies over the rows.
+	drafted bool
 }
 
 // format is a Layout with the encoding that follows from it.
@@ -151,11 +153,5 @@ func Consolidate(changes []*vector.Batch, order []int) []*vector.Batch {
 		return nil
 	}
 	c := newCodec(changes[0].Types(), order)
-	var out []*vector.Batch
-	for _, part := range c.sort(changes).bySign() {
-		if part.len() > 0 {
-			out = append(out, c.decode(part))
-		}
-	}
-	return out
+	return c.decodeBySign(c.sort(changes))
 }

@@ -139,3 +139,13 @@ func (c *codec) decode(r *run) *vector.Batch {
 	}
 	return b.Pick(c.places)
 }
+
+// decodeBySign returns a batch of the retractions and one of the insertions, if there are any.
+func (c *codec) decodeBySign(r *run) (out []*vector.Batch) {
+	for _, part := range r.bySign() {
+		if part.len() > 0 {
+			out = append(out, c.decode(part))
+		}
+	}
+	return out
+}

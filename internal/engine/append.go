@@ -7,7 +7,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/expr"
 	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -93,15 +92,17 @@ func (st *statement) importColumn(record arrow.RecordBatch, i int, to sql.Type) 
 	return v, nil
 }
 
-// append inserts the batch that convert returns, which has the listed columns.
-func (s *Session) append(
-	ctx context.Context, name string, convert func(*statement, *planner.Definition) (*vector.Batch, []int, error),
-) (err error) {
-	defer sql.RecoverAs(&err)
-	if s.engine.life.Err() != nil {
-		return exec.ErrClosed
+// conversion returns the rows to insert, and which columns they have.
+type conversion func(*statement, *planner.Definition) (*vector.Batch, []int, error)
+
+func (s *Session) append(ctx context.Context, name string, convert conversion) error {
+	return s.run(ctx, "", nil, func(st *statement) error { return st.appendRows(ctx, name, convert) })
+}
+
+func (st *statement) appendRows(ctx context.Context, name string, convert conversion) error {
+	if err := st.admit(&sql.Insert{}); err != nil {
+		return err
 	}
-	st := s.newStatement("", nil)
 	o, err := st.writable(sql.Name{Name: name})
 	if err != nil {
 		return err

@@ -99,7 +99,7 @@ func (l *loader) load(ctx context.Context, from []byte) (ended bool, err error) 
 
 // write adds some records to a write, and commits it.
 func (l *loader) write(ctx context.Context, records []*vector.Batch, w exec.Write) error {
-	return l.engine.commit(ctx, l.table, false, func(t table) (exec.Write, error) {
+	return l.engine.commit(ctx, l.table, adding, func(t table) (exec.Write, error) {
 		if vector.CountRows(records) == 0 {
 			return w, nil
 		}

@@ -35,6 +35,22 @@ func (st *statement) query(ctx context.Context, q *sql.Query) (*Result, error) {
 // open starts a plan that runs once, when its input has every acknowledged write
 // and all of its bounded sources.
 func (st *statement) open(ctx context.Context, plan *planner.Plan) (*exec.Query, error) {
+	q, err := st.prepare(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	return q.start(ctx)
+}
+
+// readyQuery is a query that has nothing more to wait for, and has yet to take the rows of
+// the objects that store them.
+type readyQuery struct {
+	*statement
+	config exec.QueryConfig
+	stored []*object
+}
+
+func (st *statement) prepare(ctx context.Context, plan *planner.Plan) (*readyQuery, error) {
 	inputs := st.catalog.inputsOf(plan)
 	c := exec.QueryConfig{
 		Plan: plan, Tuning: st.config.Tuning, Now: st.Now, Name: nameOfFirst(inputs), Inputs: map[*planner.Relation]exec.QueryInput{},
@@ -59,36 +75,46 @@ func (st *statement) open(ctx context.Context, plan *planner.Plan) (*exec.Query,
 			c.Inputs[o.Relation] = exec.QueryInput{Source: o.Source}
 		}
 	}
+	q := &readyQuery{st, c, stored}
 	if len(inputs) == 0 {
-		return st.pipeline.NewQuery(c), nil
+		return q, nil
 	}
-	held, err := st.read(ctx, stored)
+	if err := st.settle(ctx, exec.SkipPaused, stored...); err != nil {
+		return nil, err
+	}
+	for _, o := range stored {
+		if o.restsOn((*object).hasSource) && st.pipeline.IsPaused() {
+			st.notice("%s may be behind its source: too little disk is free to read more", o)
+		}
+	}
+	return q, nil
+}
+
+// start takes the stored rows, all as of one moment.
+func (q *readyQuery) start(ctx context.Context) (*exec.Query, error) {
+	if len(q.stored) == 0 {
+		return q.pipeline.NewQuery(q.config), nil
+	}
+	stores := make([]*exec.Store, len(q.stored))
+	for i, o := range q.stored {
+		stores[i] = o.Store
+	}
+	held, err := q.pipeline.Read(ctx, stores...)
 	if err != nil {
 		return nil, err
 	}
-	for i, rows := range held {
-		c.Inputs[stored[i].Relation] = exec.QueryInput{Rows: rows.Rows}
+	for i, o := range q.stored {
+		if q.block != nil {
+			q.block.see(o, held[i])
+		}
+		q.config.Inputs[o.Relation] = exec.QueryInput{Rows: held[i].Rows}
 	}
-	c.OnClose = func() {
+	q.config.OnClose = func() {
 		for _, rows := range held {
 			rows.Release()
 		}
 	}
-	return st.pipeline.NewQuery(c), nil
-}
-
-// read returns some objects' stored rows, all as of one moment, once they are current.
-func (st *statement) read(ctx context.Context, objects []*object) ([]*exec.Rows, error) {
-	if err := st.settle(ctx, exec.SkipPaused, objects...); err != nil {
-		return nil, err
-	}
-	stores := make([]*exec.Store, len(objects))
-	for i, o := range objects {
-		if stores[i] = o.Store; o.restsOn((*object).hasSource) && st.pipeline.IsPaused() {
-			st.notice("%s may be behind its source: too little disk is free to read more", o)
-		}
-	}
-	return st.pipeline.Read(ctx, stores...)
+	return q.pipeline.NewQuery(q.config), nil
 }
 
 // nameOfFirst returns the name under which a query without one reports rows.

@@ -1,10 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -13,24 +12,29 @@ import (
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
-	"github.com/streamsql/streamsql/sql/value"
 )
 
-// Session is a user's settings. It may run many statements at once.
+// Session is a user's settings and transaction. Outside one it may run many statements at once.
 type Session struct {
 	engine *Engine
 	// Script says that nobody else uses the engine. EMIT CHANGES then sets the pace
 	// of its sources and ends once they have drained, and system tables wait for them.
 	Script bool
-	zone   atomic.Pointer[time.Location]
+	zone   *atomic.Pointer[time.Location]
+	block  atomic.Pointer[block]
+	// confined says that it runs nothing outside a transaction.
+	confined bool
 }
 
 // NewSession returns a session in UTC.
 func (e *Engine) NewSession() *Session {
-	s := &Session{engine: e}
+	s := &Session{engine: e, zone: new(atomic.Pointer[time.Location])}
 	s.zone.Store(time.UTC)
 	return s
 }
+
+// Fork returns a session that shares the settings of s, but has its own transactions.
+func (s *Session) Fork() *Session { return &Session{engine: s.engine, Script: s.Script, zone: s.zone} }
 
 // Zone returns the session's time zone.
 func (s *Session) Zone() *time.Location { return s.zone.Load() }
@@ -41,7 +45,9 @@ type statement struct {
 	*Engine
 	planner.Context
 	catalog *catalog
-	text    string
+	// block is nil outside a transaction.
+	block *block
+	text  string
 	// usesParams says that the text has a $n.
 	usesParams bool
 	// rebuilding says that it ran before a restart, and only its object is needed.
@@ -66,25 +72,64 @@ func (st *statement) notice(format string, args ...any) {
 	st.notices = append(st.notices, fmt.Sprintf(format, args...))
 }
 
+// run calls f with a new statement. In a transaction it waits for its turn, and an error
+// aborts that.
+func (s *Session) run(ctx context.Context, text string, params []*vector.Vector, f func(*statement) error) (err error) {
+	if s.engine.life.Err() != nil {
+		return exec.ErrClosed
+	}
+	b, err := s.enter(ctx)
+	if err != nil {
+		return err
+	}
+	st := s.newStatement(text, params)
+	if st.block = b; b != nil {
+		st.Now, st.Context.Zone = b.now, cmp.Or(b.zone, st.Context.Zone)
+		defer func() {
+			if err != nil {
+				b.failed.Store(true)
+			}
+			b.leave()
+		}()
+	}
+	defer sql.RecoverAs(&err)
+	return f(st)
+}
+
 // Execute runs a statement. The result's rows, if it has any, must be closed.
 func (s *Session) Execute(ctx context.Context, parsed sql.Parsed, params []*vector.Vector) (r *Result, err error) {
-	defer sql.RecoverAs(&err)
-	if s.engine.life.Err() != nil {
-		return nil, exec.ErrClosed
-	}
-	st := s.newStatement(parsed.Text, params)
-	st.usesParams = parsed.Params > 0
-	if r, err = st.execute(ctx, parsed.Statement); err != nil {
+	err = s.run(ctx, parsed.Text, params, func(st *statement) error {
+		st.usesParams = parsed.Params > 0
+		if r, err = st.execute(ctx, parsed.Statement); err != nil {
+			return err
+		}
+		r = cmp.Or(r, &Result{})
+		if r.Notices, r.Zone = st.notices, st.Context.Zone; r.Rows != nil && !r.Endless && st.block != nil {
+			r.Rows = blockRows{r.Rows, st.block}
+		}
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
-	if r == nil {
-		r = &Result{}
-	}
-	r.Notices, r.Zone = st.notices, s.zone.Load()
 	return r, nil
 }
 
+// admit refuses a statement that cannot be part of the open transaction.
+func (st *statement) admit(s sql.Statement) error {
+	if st.block == nil {
+		return nil
+	}
+	return st.block.admit(s, st.catalog)
+}
+
 func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, error) {
+	if err := st.admit(s); err != nil {
+		return nil, err
+	}
+	if done, err := st.control(ctx, s); done {
+		return nil, err
+	}
 	switch s := s.(type) {
 	case *sql.Query:
 		return st.query(ctx, s)
@@ -129,10 +174,7 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 	case *sql.Set:
 		return nil, st.set(s)
 	case *sql.Show:
-		if err := checkSetting(s.Name); err != nil {
-			return nil, err
-		}
-		return textTable([]string{"TimeZone"}, [][]any{{st.Context.Zone.String()}}), nil
+		return st.show(s)
 	}
 	return nil, st.define(ctx, s)
 }
@@ -148,29 +190,4 @@ func (st *statement) backUp(ctx context.Context, s *sql.Backup) error {
 			WithHint("A backup goes to this machine, and ~ is not expanded.")
 	}
 	return st.pipeline.Backup(ctx, s.Folder)
-}
-
-func checkSetting(name sql.Ident) error {
-	if name.Name == "timezone" {
-		return nil
-	}
-	return sql.Errorf(sql.UndefinedObject, "unrecognized configuration parameter %q", name.Name).At(name.Pos).
-		Suggest(name.Name, []string{"timezone"})
-}
-
-func (st *statement) set(s *sql.Set) error {
-	if err := checkSetting(s.Name); err != nil && (!s.Reset || s.Name.Name != "all") {
-		return err
-	}
-	zone := time.UTC
-	// As in PostgreSQL, a bare number is hours east, unlike an offset in a zone's name.
-	if hours, err := strconv.ParseFloat(s.Value, 64); err == nil && math.Abs(hours) < 24 {
-		zone = value.FixedZone(int(hours * 3600))
-	} else if !s.Reset {
-		if zone, err = value.LoadZone(s.Value); err != nil {
-			return sql.ErrorAt(err, s.Name.Pos)
-		}
-	}
-	st.zone.Store(zone)
-	return nil
 }

@@ -37,18 +37,32 @@ func (st *statement) changeable(name sql.Name) (*object, error) {
 	return o, err
 }
 
-// commit makes one atomic change to an object. One that frees only takes rows away.
-func (e *Engine) commit(ctx context.Context, o *object, frees bool, prepare func(table) (exec.Write, error)) error {
-	return e.pipeline.Commit(ctx, exec.Commit{Stores: []*exec.Store{o.Store}, Frees: frees, Prepare: func(rows []result.Rows) ([]exec.Write, error) {
+// writeKind is what a write may do to the rows of its object.
+type writeKind uint8
+
+const (
+	adding writeKind = iota
+	updating
+	deleting
+)
+
+// commit makes one atomic change to an object.
+func (e *Engine) commit(ctx context.Context, o *object, kind writeKind, prepare func(table) (exec.Write, error)) error {
+	c := exec.Commit{Stores: []*exec.Store{o.Store}, Frees: kind == deleting}
+	c.Prepare = func(rows []result.Rows) ([]exec.Write, error) {
 		w, err := prepare(table{o, rows[0]})
 		return []exec.Write{w}, err
-	}})
+	}
+	return e.pipeline.Commit(ctx, c)
 }
 
 // write is commit for a statement, of which prepare also returns the size.
-func (st *statement) write(ctx context.Context, o *object, frees bool, prepare func(table) (exec.Write, int, error)) (*Result, error) {
-	affected := 0
-	err := st.commit(ctx, o, frees, func(t table) (w exec.Write, err error) {
+func (st *statement) write(ctx context.Context, o *object, kind writeKind, prepare func(table) (exec.Write, int, error)) (*Result, error) {
+	affected, write := 0, st.commit
+	if st.block != nil {
+		write = st.block.write
+	}
+	err := write(ctx, o, kind, func(t table) (w exec.Write, err error) {
 		w, affected, err = prepare(t)
 		return w, err
 	})
@@ -84,7 +98,7 @@ func (st *statement) insertRows(ctx context.Context, o *object, rows *vector.Bat
 	if err != nil {
 		return nil, err
 	}
-	return st.write(ctx, o, false, func(t table) (exec.Write, int, error) { return t.insert(rows, conflict, st.Now) })
+	return st.write(ctx, o, adding, func(t table) (exec.Write, int, error) { return t.insert(rows, conflict, st.Now) })
 }
 
 // rowsOf runs a plan over a table as a write finds it. It returns nil for no rows.
@@ -107,7 +121,7 @@ func (st *statement) update(ctx context.Context, s *sql.Update) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	return st.write(ctx, o, false, func(t table) (exec.Write, int, error) {
+	return st.write(ctx, o, updating, func(t table) (exec.Write, int, error) {
 		pairs, err := st.rowsOf(ctx, plan, t)
 		if err != nil || pairs == nil {
 			return exec.Write{}, 0, err
@@ -134,7 +148,7 @@ func (st *statement) delete(ctx context.Context, s *sql.Delete) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	return st.write(ctx, o, true, func(t table) (exec.Write, int, error) {
+	return st.write(ctx, o, deleting, func(t table) (exec.Write, int, error) {
 		rows, err := st.rowsOf(ctx, plan, t)
 		if err != nil || rows == nil {
 			return exec.Write{}, 0, err
@@ -162,6 +176,6 @@ func (st *statement) advanceWatermark(ctx context.Context, s *sql.AdvanceWaterma
 	if to.IsNull(0) {
 		return sql.Errorf(sql.NullValueNotAllowed, "a watermark must not be null").At(s.To.Position())
 	}
-	_, err = st.write(ctx, o, false, func(table) (exec.Write, int, error) { return exec.Write{Watermark: &to.Ints()[0]}, 0, nil })
+	_, err = st.write(ctx, o, adding, func(table) (exec.Write, int, error) { return exec.Write{Watermark: &to.Ints()[0]}, 0, nil })
 	return err
 }

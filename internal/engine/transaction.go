@@ -1,0 +1,220 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// transaction is the writes since BEGIN, which nothing else knows of until COMMIT.
+//
+// It takes no lock. Each statement sees the drafts laid over the latest rows, or over a
+// snapshot, and COMMIT checks that they still fit.
+type transaction struct {
+	pipeline *exec.Pipeline
+	now      int64
+
+	isolation sql.Isolation
+	// started says that a statement has run, after which the isolation is fixed.
+	started bool
+	// snapshot is what it reads from REPEATABLE READ up, and read lists those of its
+	// objects that it has.
+	snapshot *exec.Snapshot
+	read     []*object
+
+	effects
+	savepoints []savepoint
+	reserve    func(bytes int64) error
+}
+
+// effects is what a rollback undoes.
+type effects struct {
+	drafts   []draft
+	readOnly bool
+	// zone is nil unless it was set.
+	zone *time.Location
+}
+
+// draft is what is to be written to one object.
+type draft struct {
+	*object
+	result.Draft
+	watermark *int64
+	// adds says that it may do more than take rows away.
+	adds bool
+}
+
+type savepoint struct {
+	name string
+	effects
+}
+
+func (e effects) clone() effects {
+	e.drafts = slices.Clone(e.drafts)
+	return e
+}
+
+// draftOf returns an object's draft, or nil.
+func (e effects) draftOf(o *object) *draft {
+	if i := slices.IndexFunc(e.drafts, func(d draft) bool { return d.Store == o.Store }); i >= 0 {
+		return &e.drafts[i]
+	}
+	return nil
+}
+
+func (e *Engine) newTransaction() *transaction {
+	return &transaction{pipeline: e.pipeline, now: e.now(), isolation: sql.ReadCommitted, reserve: e.pipeline.Reserve()}
+}
+
+func (tx *transaction) setModes(m sql.TransactionModes) error {
+	if tx.started && (m.Isolation != "" && m.Isolation != tx.isolation || m.ReadWrite && tx.readOnly) {
+		return sql.Errorf(sql.ActiveSQLTransaction, "the modes of a transaction must be set before any query")
+	}
+	if m.Isolation != "" {
+		tx.isolation = m.Isolation
+	}
+	tx.readOnly = m.ReadOnly || tx.readOnly && !m.ReadWrite
+	return nil
+}
+
+// start comes before each statement that reads or writes.
+func (tx *transaction) start(c *catalog) (err error) {
+	if !tx.started && (tx.isolation == sql.RepeatableRead || tx.isolation == sql.Serializable) {
+		var stores []*exec.Store
+		for _, o := range c.objects {
+			if o.isLocal() {
+				stores = append(stores, o.Store)
+			}
+		}
+		tx.snapshot, err = tx.pipeline.Snapshot(stores)
+	}
+	tx.started = err == nil
+	return err
+}
+
+// isLocal reports whether the object is a stream or table that statements write to.
+func (o *object) isLocal() bool { return o.definition != nil && o.Source == nil }
+
+// see turns the latest rows of an object into those that the transaction sees.
+func (tx *transaction) see(o *object, rows *exec.Rows) {
+	if !o.isLocal() {
+		return
+	}
+	if tx.snapshot != nil {
+		if tx.snapshot.Rewind(o.Store, rows); !slices.ContainsFunc(tx.read, o.sharesStore) {
+			tx.read = append(tx.read, o)
+		}
+	}
+	if d := tx.draftOf(o); d != nil {
+		rows.Rows = rows.Under(d.Draft)
+	}
+}
+
+func (o *object) sharesStore(other *object) bool { return o.Store == other.Store }
+
+// write is Engine.commit for a write that goes to the object's draft.
+func (tx *transaction) write(ctx context.Context, o *object, kind writeKind, prepare func(table) (exec.Write, error)) error {
+	t := table{object: o}
+	if kind != adding || len(o.Key) > 0 {
+		held, err := tx.pipeline.Read(ctx, o.Store)
+		if err != nil {
+			return err
+		}
+		defer held[0].Release()
+		tx.see(o, held[0])
+		t.rows = held[0].Rows
+	}
+	w, err := prepare(t)
+	if err != nil || len(w.Changes) == 0 && w.Watermark == nil {
+		return err
+	}
+	if tx.draftOf(o) == nil {
+		tx.drafts = append(tx.drafts, draft{object: o})
+	}
+	d := tx.draftOf(o)
+	d.Draft, d.adds = d.With(tx.pipeline.Layout(o.Store), w.Changes), d.adds || kind != deleting
+	if w.Watermark != nil && (d.watermark == nil || *d.watermark < *w.Watermark) {
+		d.watermark = w.Watermark
+	}
+	return tx.account()
+}
+
+// account reserves the memory of the drafts, and what it will take to commit them.
+func (tx *transaction) account() error {
+	const copies, savepointBytes = 3, 1 << 10
+	bytes := savepointBytes * int64(len(tx.savepoints)*(1+len(tx.drafts)))
+	for _, d := range tx.drafts {
+		bytes += copies * d.Bytes()
+	}
+	if err := tx.reserve(bytes); err != nil {
+		return sql.Errorf(sql.OutOfMemory, "the transaction needs more memory than the limit leaves it").
+			WithHint("Raise the limit, or commit fewer rows at once.")
+	}
+	return nil
+}
+
+// commit makes all drafts part of their objects, or none.
+func (tx *transaction) commit(ctx context.Context) error {
+	if len(tx.drafts) == 0 {
+		return nil
+	}
+	c, writes := exec.Commit{Frees: true}, make([]exec.Write, len(tx.drafts))
+	for i, d := range tx.drafts {
+		writes[i] = exec.Write{Changes: d.Changes(), Watermark: d.watermark}
+		c.Stores, c.Frees = append(c.Stores, d.Store), c.Frees && !d.adds
+	}
+	var unchanged []*object
+	if tx.isolation == sql.Serializable {
+		unchanged = tx.read
+	}
+	for _, o := range unchanged {
+		if !slices.Contains(c.Stores, o.Store) {
+			c.Stores = append(c.Stores, o.Store)
+		}
+	}
+	c.Prepare = func(latest []result.Rows) ([]exec.Write, error) {
+		for _, o := range unchanged {
+			if !tx.snapshot.IsCurrent(o.Store) {
+				return nil, retryable("%s has changed since the transaction read it", o)
+			}
+		}
+		for i, d := range tx.drafts {
+			if err := latest[i].Admit(d.Draft); err != nil {
+				return nil, exec.StorageError(err)
+			}
+		}
+		return writes, nil
+	}
+	return tx.pipeline.Commit(ctx, c)
+}
+
+func retryable(format string, o *object) error {
+	return sql.Errorf(sql.SerializationFailure, "could not serialize access: "+format, o).WithHint("Run the transaction again.")
+}
+
+// release gives back all that the transaction holds.
+func (tx *transaction) release() {
+	if tx.snapshot != nil {
+		tx.snapshot.Release()
+	}
+	_ = tx.reserve(0) // shrinking cannot fail
+}
+
+// endSavepoint forgets those after the named one, and that too unless it is rolled back to.
+func (tx *transaction) endSavepoint(s *sql.EndSavepoint) error {
+	for i, p := range slices.Backward(tx.savepoints) {
+		if p.name != s.Name.Name {
+			continue
+		}
+		if s.Rollback {
+			tx.effects, i = p.clone(), i+1
+		}
+		tx.savepoints = slices.Delete(tx.savepoints, i, len(tx.savepoints))
+		return tx.account()
+	}
+	return sql.Errorf(sql.InvalidSavepointSpecification, "savepoint %q does not exist", s.Name.Name).At(s.Name.Pos)
+}

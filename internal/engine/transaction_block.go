@@ -1,0 +1,219 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync/atomic"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// block is a session's open transaction. Its statements run one at a time.
+type block struct {
+	*transaction
+	// turn is a lock, which guards the transaction and ended.
+	turn  chan struct{}
+	ended bool
+	// failed says that only a rollback can follow.
+	failed atomic.Bool
+}
+
+var errFailedBlock = sql.Errorf(sql.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
+
+// InTransaction reports whether a BEGIN has not been ended yet.
+func (s *Session) InTransaction() bool { return s.block.Load() != nil }
+
+// Fail aborts the open transaction, if any, for an error that Execute has not seen.
+func (s *Session) Fail() {
+	if b := s.block.Load(); b != nil {
+		b.failed.Store(true)
+	}
+}
+
+// Begin returns a session with the same settings that runs one transaction, and then no
+// more statements.
+func (s *Session) Begin(ctx context.Context) (*Session, error) {
+	if s.engine.life.Err() != nil {
+		return nil, exec.ErrClosed
+	}
+	own := s.Fork()
+	own.confined = true
+	own.begin(s.engine.newTransaction())
+	return own, ctx.Err()
+}
+
+func (s *Session) begin(tx *transaction) bool {
+	return s.block.CompareAndSwap(nil, &block{transaction: tx, turn: make(chan struct{}, 1)})
+}
+
+// Adopt takes over the open transaction of a session that runs no statement. If it has one
+// already, it rolls the other back and fails.
+func (s *Session) Adopt(from *Session) error {
+	if s.block.CompareAndSwap(nil, from.block.Load()) {
+		from.block.Store(nil)
+		return nil
+	}
+	from.Rollback()
+	return sql.Errorf(sql.ActiveSQLTransaction, "there is already a transaction in progress")
+}
+
+// Commit is COMMIT, but for a transaction that has failed it is an error.
+func (s *Session) Commit(ctx context.Context) error {
+	defer s.Rollback() // in case it does not get its turn
+	return s.run(ctx, "", nil, func(st *statement) error {
+		failed := st.block != nil && st.block.failed.Load()
+		if err := st.end(ctx, &sql.End{}); err != nil || !failed {
+			return err
+		}
+		return sql.Errorf(sql.InFailedSQLTransaction, "the transaction was rolled back, since one of its statements had failed")
+	})
+}
+
+// Rollback ends the open transaction, and reports whether there was one.
+func (s *Session) Rollback() bool {
+	b, _ := s.enter(context.Background()) // it fails only without one
+	if b != nil {
+		defer b.leave()
+		s.close(b, nil)
+	}
+	return b != nil
+}
+
+// enter waits for its turn in the open transaction. Without one it returns nil.
+func (s *Session) enter(ctx context.Context) (*block, error) {
+	for b := s.block.Load(); b != nil; b = s.block.Load() {
+		select {
+		case b.turn <- struct{}{}:
+		case <-ctx.Done():
+			b.failed.Store(true)
+			return nil, ctx.Err()
+		}
+		if !b.ended {
+			return b, nil
+		}
+		b.leave()
+	}
+	if s.confined {
+		return nil, sql.Errorf(sql.NoActiveSQLTransaction, "the transaction has ended")
+	}
+	return nil, nil
+}
+
+func (b *block) leave() { <-b.turn }
+
+// close ends a block, whose turn the caller has. The next may be nil.
+func (s *Session) close(b, next *block) {
+	b.release()
+	b.ended = true
+	s.block.Store(next)
+}
+
+// control runs a statement that is about transactions, and reports whether s is one.
+func (st *statement) control(ctx context.Context, s sql.Statement) (bool, error) {
+	switch s := s.(type) {
+	case *sql.Begin:
+		if st.block == nil {
+			tx := st.newTransaction()
+			if err := tx.setModes(s.Modes); err != nil || st.begin(tx) {
+				return true, err
+			}
+		}
+		st.notice("there is already a transaction in progress")
+	case *sql.End:
+		return true, st.end(ctx, s)
+	case *sql.SetTransaction:
+		if st.block != nil {
+			return true, st.block.setModes(s.Modes)
+		}
+		st.notice("SET TRANSACTION can only be used in transaction blocks")
+	case *sql.Savepoint:
+		if st.block == nil {
+			return true, needsBlock("a savepoint")
+		}
+		st.block.savepoints = append(st.block.savepoints, savepoint{s.Name.Name, st.block.clone()})
+		return true, st.block.account()
+	case *sql.EndSavepoint:
+		if st.block == nil {
+			return true, needsBlock("a savepoint")
+		}
+		err := st.block.endSavepoint(s)
+		st.block.failed.Store(err != nil)
+		return true, err
+	default:
+		return false, nil
+	}
+	return true, nil
+}
+
+func needsBlock(what string) error {
+	return sql.Errorf(sql.NoActiveSQLTransaction, "%s can only be used in transaction blocks", what)
+}
+
+// end runs COMMIT or ROLLBACK. The transaction ends even if that fails.
+func (st *statement) end(ctx context.Context, s *sql.End) error {
+	b := st.block
+	if b == nil && s.Chain {
+		return needsBlock("AND CHAIN")
+	} else if b == nil {
+		st.notice("there is no transaction in progress")
+		return nil
+	}
+	var next *block
+	defer func() { st.close(b, next) }()
+	if failed := b.failed.Load(); failed && !s.Rollback {
+		st.notice("the transaction is rolled back, since one of its statements has failed")
+	} else if !s.Rollback {
+		if err := b.commit(ctx); err != nil {
+			return err
+		}
+		if b.zone != nil {
+			st.zone.Store(b.zone)
+		}
+	}
+	if s.Chain {
+		next = &block{transaction: st.newTransaction(), turn: make(chan struct{}, 1)}
+		next.isolation, next.readOnly = b.isolation, b.readOnly
+	}
+	return nil
+}
+
+// admit refuses a statement that cannot be part of the transaction.
+func (b *block) admit(s sql.Statement, c *catalog) error {
+	if back, ok := s.(*sql.EndSavepoint); ok && back.Rollback {
+		return nil
+	}
+	if _, ends := s.(*sql.End); b.failed.Load() && !ends {
+		return errFailedBlock
+	}
+	switch s.(type) {
+	case *sql.Query, *sql.Explain:
+		return b.start(c)
+	case *sql.Insert, *sql.Update, *sql.Delete, *sql.AdvanceWatermark:
+		if b.readOnly {
+			return sql.Errorf(sql.ReadOnlySQLTransaction, "cannot write in a read-only transaction")
+		}
+		return b.start(c)
+	case *sql.Begin, *sql.End, *sql.SetTransaction, *sql.Savepoint, *sql.EndSavepoint, *sql.Set,
+		*sql.Show, *sql.ShowObjects, *sql.ShowCreate, *sql.Describe, *sql.Flush, *sql.Checkpoint, *sql.Backup:
+		return nil
+	}
+	return sql.Unsupported(s.Position(), "CREATE, ALTER or DROP inside a transaction").
+		WithHint("Run it before BEGIN or after COMMIT. It is atomic by itself.")
+}
+
+// blockRows are the rows of a statement whose failure is that of its transaction.
+type blockRows struct {
+	Rows
+	block *block
+}
+
+func (r blockRows) Next(ctx context.Context) (*vector.Batch, error) {
+	b, err := r.Rows.Next(ctx)
+	if err != nil && !errors.Is(err, io.EOF) {
+		r.block.failed.Store(true)
+	}
+	return b, err
+}
