@@ -23,6 +23,14 @@ func (d *dataflow) build(n planner.Node, next operator.Operator) {
 		d.build(n.Input, operator.NewProject(d.to("project", next), n.Exprs))
 	case *planner.Window:
 		d.build(n.Input, operator.NewWindow(d.to("window", next), n))
+	case *planner.Repeat:
+		d.build(n.Input, operator.NewRepeat(d.to("repeat", next), n.Times))
+	case *planner.Union:
+		for i, input := range operator.NewUnion(d.to("union", next), len(n.Inputs)) {
+			d.build(n.Inputs[i], input)
+		}
+	case *planner.Use:
+		d.use(n, d.to("shared", next))
 	case *planner.Sort:
 		s := operator.NewSort(d.to("sort", next), n)
 		d.holders = append(d.holders, s)
@@ -44,6 +52,15 @@ func (d *dataflow) build(n planner.Node, next operator.Operator) {
 			panic(fmt.Sprintf("no operator for %T", n))
 		}
 	}
+}
+
+// use makes the operators of a shared part when it is first used.
+func (d *dataflow) use(n *planner.Use, out operator.Output) {
+	if d.tees[n.Shared] == nil {
+		d.tees[n.Shared] = &operator.Tee{}
+		d.build(n.Shared.Root, d.tees[n.Shared])
+	}
+	d.tees[n.Shared].Add(out, n.Columns)
 }
 
 func (d *dataflow) connect(n planner.Node, out operator.Output) {

@@ -39,6 +39,7 @@ type dataflow struct {
 	step   *operator.Step
 	// leaves has where the rows of each of the plan's Leaves go.
 	leaves []leaf
+	tees   map[*planner.Shared]*operator.Tee
 	output *operator.Collector
 	// stats goes from the last operator to the first.
 	stats      []*operator.Stats
@@ -63,6 +64,7 @@ type feed struct {
 
 func newDataflow(plan *planner.Plan, t Tuning, s *state.Set) *dataflow {
 	d := &dataflow{tuning: t, state: s, step: operator.NewStep(t.Workers, t.VectorRows), output: operator.NewCollector(t.Workers)}
+	d.tees = map[*planner.Shared]*operator.Tee{}
 	for _, n := range plan.Leaves() {
 		d.leaves = append(d.leaves, leaf{node: n})
 	}

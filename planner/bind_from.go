@@ -53,9 +53,9 @@ func aliased(n Node, s *scope, alias sql.Alias) (Node, *scope, error) {
 
 // relation binds the name of a CTE or of something in the catalog.
 func (b *binder) relation(name sql.Name) (Node, error) {
-	for i, cte := range slices.Backward(b.with) {
-		if name.Schema == "" && cte.Name.Name == name.Name {
-			return b.cte(i)
+	for _, c := range slices.Backward(b.with) {
+		if name.Schema == "" && c.Name.Name == name.Name {
+			return c.use()
 		}
 	}
 	r, err := b.Catalog.Relation(name)
@@ -63,24 +63,4 @@ func (b *binder) relation(name sql.Name) (Node, error) {
 		return nil, sql.ErrorAt(err, name.Pos)
 	}
 	return &Scan{Relation: r, Columns: sequence(len(r.Columns)), Snapshot: !b.continuous}, nil
-}
-
-// cte binds a CTE in the place of its use, among the CTEs that came before it.
-func (b *binder) cte(i int) (Node, error) {
-	all := b.with
-	defer func() { b.with = all }()
-	cte := all[i]
-	b.with = all[:i]
-	n, err := b.query(cte.Query)
-	if err != nil {
-		return nil, err
-	}
-	shape := n.Shape()
-	if len(cte.Columns) > len(shape.Columns) {
-		return nil, sql.Errorf(sql.InvalidColumnReference, "WITH query %q has %d columns available but %d columns specified",
-			cte.Name.Name, len(shape.Columns), len(cte.Columns)).At(cte.Name.Pos)
-	}
-	names := shape.Names()
-	copy(names, mapped(cte.Columns, func(c sql.Ident) string { return c.Name }))
-	return &Project{Input: n, Exprs: shape.references(), Names: names}, nil
 }

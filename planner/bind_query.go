@@ -2,7 +2,6 @@ package planner
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/streamsql/streamsql/internal/expr"
 	"github.com/streamsql/streamsql/internal/function"
@@ -17,9 +16,9 @@ type binder struct {
 	// continuous says that the statement outlives its own time.
 	continuous bool
 	// with holds the CTEs in scope, innermost last.
-	with []sql.CTE
-	// queries counts the queries bound so far, each use of a CTE among them.
-	queries int
+	with []*cte
+	// queries counts those that the statement has had so far.
+	queries *int
 }
 
 const (
@@ -33,17 +32,16 @@ func (b *binder) query(q *sql.Query) (Node, error) { return b.queryInto(q, nil) 
 // queryInto binds a query whose literals of unknown type are bound for columns of
 // the given types.
 func (b *binder) queryInto(q *sql.Query, targets []sql.Type) (Node, error) {
-	if b.queries++; b.queries > maxQueries {
+	if b.queries == nil {
+		b.queries = new(int)
+	}
+	if *b.queries++; *b.queries > maxQueries {
 		return nil, sql.Errorf(sql.StatementTooComplex, "statement has more than %d subqueries", maxQueries).At(q.Pos)
 	}
-	outer := b.with
-	defer func() { b.with = outer }()
-	for i, cte := range q.With {
-		if slices.ContainsFunc(q.With[:i], func(o sql.CTE) bool { return o.Name.Name == cte.Name.Name }) {
-			return nil, sql.Errorf(sql.DuplicateAlias, "WITH query name %q specified more than once", cte.Name.Name).At(cte.Name.Pos)
-		}
+	b, err := b.including(q.With)
+	if err != nil {
+		return nil, err
 	}
-	b.with = slices.Concat(outer, q.With)
 	s, err := b.body(q, targets)
 	if err != nil {
 		return nil, err
@@ -64,7 +62,7 @@ func (b *binder) body(q *sql.Query, targets []sql.Type) (*selection, error) {
 	case *sql.Query:
 		n, err = b.queryInto(body, targets)
 	case *sql.SetOperation:
-		err = sql.Unsupported(body.Pos, body.Keyword)
+		n, err = b.setOperation(body)
 	}
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,7 +13,10 @@ import (
 
 // Explain returns the plan as an indented tree, each node above its input.
 func (p *Plan) Explain() []string {
-	var lines []string
+	var (
+		lines []string
+		shown []*Shared
+	)
 	var explain func(n Node, depth int)
 	explain = func(n Node, depth int) {
 		var names []string
@@ -25,6 +29,10 @@ func (p *Plan) Explain() []string {
 		}
 		for _, input := range n.inputs() {
 			explain(*input, depth)
+		}
+		if use, ok := n.(*Use); ok && !slices.Contains(shown, use.Shared) {
+			shown = append(shown, use.Shared)
+			explain(use.Shared.Root, depth)
 		}
 	}
 	explain(p.Root, 0)

@@ -57,12 +57,29 @@ func (t Traits) With(o Traits) Traits {
 	}
 }
 
-// walk visits the nodes under n, and then n.
-func walk(n Node, visit func(Node)) {
-	for _, input := range n.inputs() {
-		walk(*input, visit)
+// walk visits the nodes under n, and then n. A shared part comes under its first use.
+func walk(n Node, visit func(Node)) { (&walker{visit: visit}).walk(n) }
+
+type walker struct {
+	visit func(Node)
+	// asRead takes inputs in the order in which a query that runs once reads them.
+	asRead bool
+	seen   []*Shared
+}
+
+func (w *walker) walk(n Node) {
+	if use, ok := n.(*Use); ok && !slices.Contains(w.seen, use.Shared) {
+		w.seen = append(w.seen, use.Shared)
+		w.walk(use.Shared.Root)
 	}
-	visit(n)
+	inputs := n.inputs()
+	if _, ok := n.(interface{ rightFirst() }); ok && w.asRead {
+		slices.Reverse(inputs)
+	}
+	for _, input := range inputs {
+		w.walk(*input)
+	}
+	w.visit(n)
 }
 
 // addresses returns the place of each expression.

@@ -22,14 +22,9 @@ type Scan struct {
 
 // Shape implements Node.
 func (n *Scan) Shape() Shape {
-	all := n.Relation.Shape
-	refs := all.references()
-	return Shape{
-		Columns:    mapped(n.Columns, func(c int) Column { return all.Columns[c] }),
-		AppendOnly: all.AppendOnly || n.Snapshot,
-		Key:        all.keyAmong(mapped(n.Columns, func(c int) *expr.Expr { return refs[c] })),
-		Bounded:    all.Bounded || n.Snapshot,
-	}
+	s := n.Relation.pick(n.Columns)
+	s.AppendOnly, s.Bounded = s.AppendOnly || n.Snapshot, s.Bounded || n.Snapshot
+	return s
 }
 
 func (*Scan) inputs() []*Node { return nil }

@@ -92,15 +92,16 @@ func (c *Context) Continuous(q *sql.Query, options Options) (*Plan, error) {
 func (b *binder) finish(root Node, limit int64) (*Plan, error) {
 	// What the query promises its readers is settled before it is rewritten.
 	shape := root.Shape()
-	root = rewrite(root, slices.Concat([]rule{pushFilter, mergeProjects, sharePanes, keepTop, dropFinal}, joinRules, overRules)...)
+	root = inlineSingleUses(root)
+	root = rewriteAll(root, slices.Concat([]rule{pushFilter, mergeProjects, sharePanes, keepTop, dropFinal}, joinRules, overRules)...)
 	if err := checkSessions(root); err != nil {
 		return nil, err
 	}
-	root = rewrite(root, lookUpKey)
+	root = rewriteAll(root, lookUpKey)
 	root = pruneColumns(root)
-	root = rewrite(root, mergeProjects, dropIdentity)
+	root = rewriteAll(root, mergeProjects, dropIdentity)
 	if !b.options.NoSalting {
-		root = rewrite(root, salt)
+		root = rewriteAll(root, salt)
 	}
 	if b.continuous {
 		expireState(root, b.options.StateTTL)
@@ -114,19 +115,12 @@ func (b *binder) finish(root Node, limit int64) (*Plan, error) {
 // once had best read them.
 func (p *Plan) Leaves() []Node {
 	var leaves []Node
-	var visit func(n Node)
-	visit = func(n Node) {
-		inputs := n.inputs()
-		if len(inputs) == 0 {
+	(&walker{asRead: true, visit: func(n Node) {
+		switch n.(type) {
+		case *Scan, *Values:
 			leaves = append(leaves, n)
-		} else if _, ok := n.(interface{ rightFirst() }); ok {
-			slices.Reverse(inputs)
 		}
-		for _, input := range inputs {
-			visit(*input)
-		}
-	}
-	visit(p.Root)
+	}}).walk(p.Root)
 	return leaves
 }
 

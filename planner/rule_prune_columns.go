@@ -11,6 +11,7 @@ import (
 // decoders then skip them.
 func pruneColumns(root Node) Node {
 	prune(root, vector.Filled(len(root.Shape().Columns), true))
+	pruneShared(root)
 	return root
 }
 

@@ -10,7 +10,7 @@ import (
 // for any number of workers. Groups come out in no order of their own, so they are
 // sorted by all of their columns wherever ORDER BY leaves a choice.
 func settleOrder(root Node) Node {
-	return rewrite(sorted(root), func(n Node) Node {
+	return rewriteAll(sorted(root), func(n Node) Node {
 		switch n := n.(type) {
 		case *Sort:
 			if isUnordered(n.Input) {
@@ -45,6 +45,8 @@ func isUnordered(n Node) bool {
 	switch n := n.(type) {
 	case *Aggregate:
 		return len(n.Keys) > 0
+	case *Use:
+		return true // its rows come among those of the other uses
 	case *Sort, *Limit:
 		return false
 	}

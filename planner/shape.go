@@ -86,6 +86,14 @@ func (s Shape) references() []*expr.Expr {
 	return refs
 }
 
+// pick returns the shape of some of the columns.
+func (s Shape) pick(columns []int) Shape {
+	refs := s.references()
+	s.Key = s.keyAmong(mapped(columns, func(c int) *expr.Expr { return refs[c] }))
+	s.Columns = mapped(columns, func(c int) Column { return s.Columns[c] })
+	return s
+}
+
 // timeOf returns the Time of an expression over the shape's columns.
 func (s Shape) timeOf(e *expr.Expr) Time {
 	switch {

@@ -1,0 +1,47 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/sql"
+)
+
+// cte is a query of WITH. It is bound when it is first used.
+type cte struct {
+	sql.CTE
+	// binder sees what there was to see where the query was written.
+	binder *binder
+	shared *Shared
+}
+
+// including returns a binder that also knows the queries of a WITH.
+func (b *binder) including(with []sql.CTE) (*binder, error) {
+	for i, c := range with {
+		if slices.ContainsFunc(with[:i], func(o sql.CTE) bool { return o.Name.Name == c.Name.Name }) {
+			return nil, sql.Errorf(sql.DuplicateAlias, "WITH query name %q specified more than once", c.Name.Name).At(c.Name.Pos)
+		}
+		next := *b
+		next.with = append(slices.Clip(b.with), &cte{CTE: c, binder: b})
+		b = &next
+	}
+	return b, nil
+}
+
+func (c *cte) use() (Node, error) {
+	if c.shared != nil {
+		return c.shared.use(), nil
+	}
+	n, err := c.binder.query(c.Query)
+	if err != nil {
+		return nil, err
+	}
+	shape := n.Shape()
+	if len(c.Columns) > len(shape.Columns) {
+		return nil, sql.Errorf(sql.InvalidColumnReference, "WITH query %q has %d columns available but %d columns specified",
+			c.Name.Name, len(shape.Columns), len(c.Columns)).At(c.Name.Pos)
+	}
+	names := shape.Names()
+	copy(names, mapped(c.Columns, func(c sql.Ident) string { return c.Name }))
+	c.shared = share(&Project{Input: n, Exprs: shape.references(), Names: names})
+	return c.shared.use(), nil
+}
