@@ -10,22 +10,26 @@ import (
 
 // ordered returns the plan of a selection under its query's ORDER BY and LIMIT.
 func (s *selection) ordered(q *sql.Query) (Node, error) {
-	if err := s.checkOrdering(q); err != nil {
-		return nil, err
-	}
 	visible := len(s.exprs)
-	sort, err := s.orderBy(q.OrderBy)
+	sort, err := s.orderBy(q.OrderBy, visible, "ORDER BY")
 	if err != nil {
 		return nil, err
+	}
+	on, err := s.distinctKeys(sort, visible)
+	if err != nil {
+		return nil, err
+	}
+	if s.qualify != nil {
+		s.exprs = append(s.exprs, s.qualify) // withOver takes it off again
 	}
 	n, err := s.finish()
 	if err != nil {
 		return nil, err
 	}
-	if sort != nil {
-		sort.Input, n = n, sort
+	if len(on) > 0 {
+		n = s.firstOfEach(n, on, sort)
 	}
-	if n, err = s.limit(n, q); err != nil {
+	if n, err = s.limit(n, sort, q); err != nil {
 		return nil, err
 	}
 	if shape := n.Shape(); len(shape.Columns) > visible {
@@ -34,28 +38,48 @@ func (s *selection) ordered(q *sql.Query) (Node, error) {
 	return n, nil
 }
 
-func (b *binder) checkOrdering(q *sql.Query) error {
-	const hint = "Leave it out here, and use it in the SELECT that reads the result."
-	switch {
-	case !b.continuous:
-	case len(q.OrderBy) > 0:
-		return sql.Unsupported(q.OrderBy[0].Expr.Position(), "ORDER BY in a continuous query").WithHint(hint)
-	case q.Limit != nil:
-		return sql.Unsupported(q.Limit.Position(), "LIMIT in a continuous query").WithHint(hint)
-	case q.Offset != nil:
-		return sql.Unsupported(q.Offset.Position(), "OFFSET in a continuous query").WithHint(hint)
+// distinctKeys returns the columns of DISTINCT ON, which have to lead the sort.
+func (s *selection) distinctKeys(sort *Sort, visible int) ([]int, error) {
+	on, err := s.orderBy(mapped(s.distinctOn, func(e sql.Expr) sql.OrderItem { return sql.OrderItem{Expr: e} }), visible, "DISTINCT ON")
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	other := slices.IndexFunc(sort.Columns, func(column int) bool { return !slices.Contains(on.Columns, column) })
+	for i, column := range on.Columns {
+		if other >= 0 && !slices.Contains(sort.Columns[:other], column) {
+			return nil, sql.Errorf(sql.InvalidColumnReference,
+				"SELECT DISTINCT ON expressions must match initial ORDER BY expressions").At(s.distinctOn[i].Position())
+		}
+	}
+	return on.Columns, nil
 }
 
-func (b *binder) limit(n Node, q *sql.Query) (Node, error) {
+// firstOfEach keeps the first row, in the order of a sort, of those that agree in some columns.
+func (b *binder) firstOfEach(n Node, on []int, sort *Sort) Node {
+	refs, within := n.Shape().references(), mapped(sort.Columns, func(column int) bool { return !slices.Contains(on, column) })
+	partition := mapped(on, func(column int) *expr.Expr { return refs[column] })
+	return b.topN(n, partition, keep(sort.Columns, within), keep(sort.Orders, within), 0, 1)
+}
+
+// limit applies a sort and the query's LIMIT and OFFSET. The rows of a continuous query have
+// no order, so there the sort only says which of them to keep.
+func (b *binder) limit(n Node, sort *Sort, q *sql.Query) (Node, error) {
 	count, err := b.rowCount(q.Limit, "LIMIT", Unlimited)
 	if err != nil {
 		return nil, err
 	}
 	offset, err := b.rowCount(q.Offset, "OFFSET", 0)
-	if err != nil || count == Unlimited && offset == 0 {
-		return n, err
+	if err != nil {
+		return nil, err
+	}
+	if !b.continuous && len(sort.Columns) > 0 {
+		sort.Input, n = n, sort
+	}
+	switch {
+	case count == Unlimited && offset == 0:
+		return n, nil
+	case b.continuous:
+		return b.topN(n, nil, sort.Columns, sort.Orders, offset, count), nil
 	}
 	return &Limit{Input: n, Offset: offset, Count: count}, nil
 }
@@ -76,15 +100,12 @@ func (b *binder) rowCount(e sql.Expr, clause string, absent int64) (int64, error
 	return 0, sql.Errorf(sql.InvalidRowCountInOffset, "OFFSET must not be negative").At(e.Position())
 }
 
-// orderBy returns a sort, without its input, or nil. Keys that are not in the
-// select list are added to its end.
-func (s *selection) orderBy(items []sql.OrderItem) (*Sort, error) {
-	if len(items) == 0 {
-		return nil, nil
-	}
-	sort, visible := &Sort{Keep: Unlimited}, len(s.exprs)
+// orderBy returns a sort, without its input. Keys that are not among the visible columns
+// of the select list are added to its end.
+func (s *selection) orderBy(items []sql.OrderItem, visible int, clause string) (*Sort, error) {
+	sort := &Sort{Keep: Unlimited}
 	for _, item := range items {
-		column, err := s.output(item.Expr, visible, "ORDER BY")
+		column, err := s.output(item.Expr, visible, clause)
 		if err != nil {
 			return nil, err
 		}

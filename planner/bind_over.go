@@ -6,15 +6,17 @@ import (
 )
 
 // ranking is the clauses of a selection that choose among rows by their order.
-type ranking struct{}
+type ranking struct {
+	distinctOn []sql.Expr
+	qualify    *expr.Expr
+}
 
 var overRules []rule
 
 // rankingClauses binds DISTINCT ON and QUALIFY.
-func (*selection) rankingClauses(sel *sql.Select) error {
+func (s *selection) rankingClauses(sel *sql.Select) error {
+	s.distinctOn, s.distinct = sel.DistinctOn, sel.Distinct && len(sel.DistinctOn) == 0
 	switch {
-	case len(sel.DistinctOn) > 0:
-		return sql.Unsupported(sel.DistinctOn[0].Position(), "DISTINCT ON")
 	case len(sel.Windows) > 0:
 		return sql.Unsupported(sel.Windows[0].Name.Pos, "WINDOW")
 	case sel.Qualify != nil:

@@ -18,6 +18,8 @@ type Shape struct {
 	Key []int
 	// Bounded says that the input ends by itself, as a file does.
 	Bounded bool
+	// Shuffled says of a whole plan, or a view, that its rows' order depends on the steps.
+	Shuffled bool
 }
 
 // Column is one column of a Shape.
