@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/streamsql/streamsql/exec/aggregate"
+	"github.com/streamsql/streamsql/exec/join"
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/exec/unnest"
@@ -46,6 +47,8 @@ type dataflow struct {
 	aggregates []*aggregate.Operator
 	limits     []*operator.Limit
 	unnests    []*unnest.Operator
+	// laterJoins has, while operators are being made, the joins that their output goes through.
+	laterJoins []*join.Join
 	// holders keep rows outside the state, as only those of one-off queries may.
 	holders []interface{ Bytes() int }
 	state   *state.Set

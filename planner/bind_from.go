@@ -11,7 +11,7 @@ func (b *binder) from(t sql.TableExpr) (Node, *scope, error) {
 	switch t := t.(type) {
 	case *sql.Table:
 		if t.AsOf != nil {
-			return nil, nil, sql.Unsupported(t.AsOf.Position(), "FOR SYSTEM_TIME AS OF")
+			return nil, nil, sql.Unsupported(t.AsOf.Position(), "FOR SYSTEM_TIME AS OF anywhere but on the right side of a JOIN")
 		}
 		n, err := b.relation(t.Name)
 		if err != nil {

@@ -41,7 +41,7 @@ func (p *Plan) Warnings(b Budget) []string {
 	})
 	if p.options.StateTTL > 0 && !p.Traits().Expires {
 		warnings = append(warnings,
-			"state_ttl has no effect: it applies only to a GROUP BY with keys and without a window, over append-only input")
+			"state_ttl has no effect: it applies only to append-only input of a GROUP BY with keys or of a join, where no watermark frees it")
 	}
 	return warnings
 }

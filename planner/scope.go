@@ -34,6 +34,8 @@ type scopeColumn struct {
 	Column
 	// hidden columns need their table's name, or are shadowed by a later column.
 	hidden bool
+	// place orders the columns of a star, where USING has moved some to the front.
+	place int
 }
 
 func (c scopeColumn) qualified() string {
@@ -135,10 +137,12 @@ func (s *scope) expand(star *sql.Star) (exprs []*expr.Expr, names []string, err 
 	if len(s.columns) == 0 && table == "" {
 		return nil, nil, sql.Errorf(sql.SyntaxError, "SELECT * with no tables specified is not valid").At(star.Pos)
 	}
-	for i, c := range s.columns {
-		if table == "" && !c.hidden || table != "" && c.table == table {
-			exprs, names = append(exprs, s.reference(i, star.Pos)), append(names, c.Name)
-		}
+	columns := s.visible()
+	if table != "" {
+		columns = slices.DeleteFunc(sequence(len(s.columns)), func(i int) bool { return s.columns[i].table != table })
+	}
+	for _, i := range columns {
+		exprs, names = append(exprs, s.reference(i, star.Pos)), append(names, s.columns[i].Name)
 	}
 	return exprs, names, s.checkTable(table, star.Pos)
 }

@@ -139,15 +139,7 @@ func (t *Table) reserve(n int) {
 }
 
 // has only reads the table.
-func (t *Table) has(key []byte) bool {
-	hash, mask := uint32(Hash(key)), uint32(len(t.index)-1)
-	for at := hash & mask; t.index[at] != 0; at = (at + 1) & mask {
-		if entry := t.index[at]; hashOf(entry) == hash && bytes.Equal(t.Key(slotOf(entry)), key) {
-			return true
-		}
-	}
-	return false
-}
+func (t *Table) has(key []byte) bool { return t.find(key, uint32(Hash(key))) >= 0 }
 
 func hashOf(entry uint64) uint32 { return uint32(entry >> 32) }
 func slotOf(entry uint64) int32  { return int32(uint32(entry)) - 1 }

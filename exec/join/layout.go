@@ -1,0 +1,181 @@
+package join
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/state"
+	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/window"
+)
+
+// layout is what all joins do with the rows that they have brought together. A pair is
+// the kept columns of the left side and then those of the right.
+type layout struct {
+	operator.Output
+	kind  planner.JoinKind
+	sides [2]*side
+	set   *state.Set
+	// residuals has the rest of the condition, over pairs, for each worker. It is nil if
+	// the keys are all of it.
+	residuals []*expr.Program
+	// shown picks the output from a pair, or from the left columns and the mark.
+	shown []int
+	// sources has where each output column is from.
+	sources []source
+}
+
+type source struct {
+	side planner.Side
+	// column is negative if the output has no watermark for it.
+	column int
+}
+
+func newLayout(m planner.Matching, shape planner.Shape, times [2]*expr.Expr, c Config) *layout {
+	l := &layout{Output: c.Output, kind: m.Kind, set: c.State}
+	split := len(m.Sides[planner.Left].Columns)
+	isMark := func(column int) bool { return m.Kind == planner.MarkJoin && column == split }
+	used := make([]bool, split+len(m.Sides[planner.Right].Columns))
+	for _, column := range m.Output {
+		if !isMark(column) {
+			used[column] = true
+		}
+	}
+	if m.Residual != nil {
+		m.Residual.MarkColumns(used)
+	}
+	places, width := make([]*expr.Expr, len(used)), 0
+	for which, s := range m.Sides {
+		var kept []*expr.Expr
+		for i, column := range s.Columns {
+			if at := which*split + i; used[at] {
+				kept, places[at], width = append(kept, expr.Column(i, column.Type)), expr.Column(width, column.Type), width+1
+			}
+		}
+		l.sides[which] = newSide(m, planner.Side(which), kept, times[which], l.workers())
+	}
+	for i, column := range m.Output {
+		from := source{planner.Left, column}
+		if column >= split {
+			from = source{planner.Right, column - split}
+		}
+		if shape.Columns[i].Time.Kind == planner.NoTime {
+			from.column = -1
+		}
+		if l.sources = append(l.sources, from); isMark(column) {
+			l.shown = append(l.shown, len(l.sides[planner.Left].kept))
+		} else {
+			l.shown = append(l.shown, places[column].Column)
+		}
+	}
+	for i := 0; m.Residual != nil && i < l.workers(); i++ {
+		l.residuals = append(l.residuals, expr.Compile(m.Residual.Substitute(places)))
+	}
+	return l
+}
+
+func (l *layout) workers() int { return len(l.Stats.Workers) }
+
+// newTables makes the table of a side's rows.
+func (l *layout) newTables(which planner.Side) *state.Tables {
+	workers := l.workers()
+	return l.set.NewTables(state.TableConfig{
+		Name: [...]string{"left", "right"}[which], Workers: workers,
+		Owner: func(key []byte) int { return operator.Owner(state.Hash(key), workers) },
+	})
+}
+
+// found is stored rows that are on their way to the output.
+type found struct {
+	rows   vector.Bytes
+	counts []int64
+}
+
+func (f *found) len() int { return len(f.counts) }
+
+func (f *found) add(row []byte, count int64) {
+	if f.rows.Offsets == nil {
+		f.rows = vector.MakeBytes(0, 0)
+	}
+	f.rows.Append(row)
+	f.counts = append(f.counts, count)
+}
+
+func (f *found) reset() {
+	if f.len() > 0 {
+		f.rows.Offsets, f.rows.Data, f.counts = f.rows.Offsets[:1], f.rows.Data[:0], f.counts[:0]
+	}
+}
+
+// batch decodes the rows, which are of the given side.
+func (f *found) batch(s *side) *vector.Batch {
+	b := vector.NewBatch(s.decode(f.rows), f.len())
+	if slices.ContainsFunc(f.counts, func(count int64) bool { return count != 1 }) {
+		b.Weights = slices.Clone(f.counts)
+	}
+	return b
+}
+
+// pair puts together rows of one side and as many of the other. The pairs have the
+// watermarks and origins of the first.
+func (l *layout) pair(which planner.Side, own, other *vector.Batch) *vector.Batch {
+	pairs := *own
+	if pairs.Columns = slices.Concat(own.Columns, other.Columns); which == planner.Right {
+		pairs.Columns = slices.Concat(other.Columns, own.Columns)
+	}
+	if other.Weights != nil {
+		pairs.Weights = make([]int64, own.Len)
+		for row, weight := range other.Weights {
+			pairs.Weights[row] = weight * own.Weight(row)
+		}
+	}
+	return &pairs
+}
+
+// matching returns those of the pairs that count which meet the rest of the condition.
+// One on which that fails is reported, and is no match.
+func (l *layout) matching(w *operator.Worker, pairs *vector.Batch) []int32 {
+	truth := vector.Sequence(pairs.Rows())
+	if l.residuals != nil {
+		columns, failures := l.residuals[w.ID].Run(pairs, w.Now)
+		if len(failures) == 0 {
+			truth = expr.TrueRows(columns[0])
+		} else {
+			kept := w.Fail(pairs, failures)
+			truth = vector.Gather(kept, expr.TrueRows(columns[0].Take(kept)))
+		}
+	}
+	if pairs.Selected != nil {
+		return vector.Gather(pairs.Selected, truth)
+	}
+	return truth
+}
+
+// alone returns rows of one side as the join shows them without a partner.
+func (l *layout) alone(which planner.Side, b *vector.Batch, isMatched bool) *vector.Batch {
+	if l.kind.HasPairs() {
+		return l.pair(which, b, vector.NewBatch(l.sides[which.Other()].nulls(b.Len), b.Len))
+	}
+	return withMarks(b, vector.Filled(b.Len, isMatched))
+}
+
+func withMarks(b *vector.Batch, marks []bool) *vector.Batch {
+	marked := *b
+	marked.Columns = append(slices.Clip(b.Columns), vector.Of(sql.Boolean.Type(), marks, nil))
+	return &marked
+}
+
+// progress returns the output's, given the earliest Time of each side that it can still have.
+func (l *layout) progress(horizons [2]int64, ended bool) operator.Progress {
+	p := operator.Progress{Ended: ended, Watermarks: vector.Filled(len(l.sources), window.Beginning)}
+	for i, from := range l.sources {
+		if s := l.sides[from.side]; from.column >= 0 {
+			follows, _ := s.Follows(from.column)
+			p.Watermarks[i] = s.Columns[from.column].Time.Watermark(window.Shift(horizons[from.side], follows))
+		}
+	}
+	return p
+}

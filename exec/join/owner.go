@@ -1,0 +1,245 @@
+package join
+
+import (
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/window"
+)
+
+// owner is one worker's part of a symmetric join. Between steps it has nothing outside
+// its stores.
+//
+// A stored row is shown as matched or unmatched by whether its matches add up to zero, which
+// is right even while a retraction has come before its row.
+type owner struct {
+	*symmetric
+	stores [2]*store
+
+	w *operator.Worker
+	// budget is how many more rows may be looked at in this step.
+	budget int
+
+	// piece is being applied. matches has a number for each of its rows, and slots the other
+	// side's entry.
+	piece
+	matches []int64
+	slots   []int32
+	// candidates have the keys of the piece's rows at the given indexes.
+	candidates found
+	indexes    []int32
+	// matched and unmatched have stored rows of one side that are to be shown as such.
+	matched, unmatched found
+	// retired has left rows that have found a match, and retiredSlots their entries.
+	retired      found
+	retiredSlots []int32
+}
+
+func (o *owner) begin(w *operator.Worker, rows int) *owner {
+	w.Charge(o.Stats)
+	o.w, o.budget = w, budget(w, rows)
+	return o
+}
+
+func (o *owner) emit(b *vector.Batch) { o.Emit(o.w, b.Pick(o.shown)) }
+
+// applyAll returns what the budget did not cover. All of the other side's changes before
+// its horizon must have been applied.
+func (o *owner) applyAll(pieces []piece, horizons [2]int64) []piece {
+	for i := range pieces {
+		p := &pieces[i]
+		done := o.apply(*p, o.passed(p.side, horizons, o.w.Now))
+		if p.rows = p.rows[done:]; len(p.rows) > 0 {
+			return pieces[i:]
+		}
+	}
+	return nil
+}
+
+// apply returns how many of the piece's rows it got through.
+func (o *owner) apply(p piece, passed int64) (done int) {
+	other := p.side.Other()
+	o.piece, o.matches, o.slots = p, make([]int64, len(p.rows)), o.stores[other].table.Find(p.in.keys, p.rows)
+	for ; done < len(p.rows) && o.budget > 0; done++ {
+		if o.slots[done] >= 0 && p.in.matchable.Get(int(p.rows[done])) {
+			o.probe(done)
+		}
+	}
+	o.compare()
+	o.showStored(other)
+	for i, slot := range o.retiredSlots {
+		o.stores[other].remove(slot, o.retired.rows.At(i), o.retired.counts[i])
+	}
+	o.stores[other].sweep()
+	o.retired.reset()
+	o.retiredSlots = o.retiredSlots[:0]
+	o.keep(p.rows[:done], passed)
+	o.piece = piece{}
+	return done
+}
+
+// probe looks for the matches of the piece's i-th row.
+func (o *owner) probe(i int) {
+	row, slot, other := int(o.rows[i]), o.slots[i], o.stores[o.side.Other()]
+	if other.keyMatches != nil {
+		other.table.Touch(o.slots[i : i+1])
+		before := other.keyMatches.Values[slot]
+		after := before + o.in.Weight(row)
+		if other.keyMatches.Values[slot] = after; before == 0 || after == 0 {
+			other.rows.Each(slot, func(stored []byte, count int64) { o.flip(slot, stored, count, before == 0) })
+		}
+	}
+	first, last := o.reach(row)
+	switch {
+	case o.kind.HasPairs() || o.residuals != nil || other.rowMatches != nil:
+		other.between(slot, first, last, func(stored []byte, count int64) bool {
+			o.candidates.add(stored, count)
+			if o.indexes = append(o.indexes, int32(i)); len(o.indexes) >= o.w.VectorRows {
+				o.compare()
+			}
+			return true
+		})
+	case o.side == planner.Left:
+		other.between(slot, first, last, func(_ []byte, count int64) bool {
+			o.matches[i] += count
+			return !o.retires
+		})
+	}
+}
+
+// reach returns the times by which the stored rows that can match a row are sorted.
+func (o *owner) reach(row int) (first, last int64) {
+	own, other := o.sides[o.side], o.sides[o.side.Other()]
+	switch {
+	case other.order == byValues:
+		return window.Beginning, window.End
+	case other.order == byArrival:
+		return o.w.Now - other.TTL + 1, window.End
+	case own.IsFreed():
+		return window.Shift(o.in.times[row], -other.Reach), window.Shift(o.in.times[row], own.Reach)
+	}
+	return window.Shift(o.in.times[row], -other.Reach), window.End
+}
+
+// compare finds the matches among the candidates.
+func (o *owner) compare() {
+	if len(o.indexes) == 0 {
+		return
+	}
+	rows, other := vector.Gather(o.rows, o.indexes), o.stores[o.side.Other()]
+	pairs := o.pair(o.side, o.sides[o.side].gather(o.in, rows), o.candidates.batch(o.sides[o.side.Other()]))
+	matching := o.matching(o.w, pairs)
+	if o.budget -= cost(pairs); o.kind.HasPairs() {
+		o.emit(pairs.Select(matching))
+	}
+	for _, c := range matching {
+		i, count := o.indexes[c], o.candidates.counts[c]
+		if o.matches[i] += count; other.rowMatches == nil {
+			continue
+		}
+		stored, weight := o.candidates.rows.At(int(c)), o.in.Weight(int(rows[c]))
+		other.table.Touch(o.slots[i : i+1])
+		if before := other.rowMatches.Add(o.slots[i], stored, weight); before == 0 || before == -weight {
+			o.flip(o.slots[i], stored, count, before == 0)
+		}
+	}
+	o.candidates.reset()
+	o.indexes = o.indexes[:0]
+}
+
+// cost counts a wide row as several.
+func cost(b *vector.Batch) int {
+	const rowBytes = 128
+	return max(b.Len, b.Size()/rowBytes)
+}
+
+// flip follows a stored row's finding its first match, or losing its last.
+func (o *owner) flip(slot int32, stored []byte, count int64, isMatched bool) {
+	which := o.side.Other()
+	if o.retires {
+		o.retired.add(stored, count)
+		o.retiredSlots = append(o.retiredSlots, slot)
+	}
+	if !isMatched {
+		count = -count
+	}
+	if o.kind.ShowsMatched(which) {
+		o.matched.add(stored, count)
+	}
+	if o.kind.ShowsUnmatched(which) && !o.sides[which].Waits {
+		o.unmatched.add(stored, -count)
+	}
+	if max(o.matched.len(), o.unmatched.len()) >= o.w.VectorRows {
+		o.showStored(which)
+	}
+}
+
+// showStored emits the matched and unmatched rows, which are of the given side.
+func (o *owner) showStored(which planner.Side) {
+	for _, f := range [...]*found{&o.matched, &o.unmatched} {
+		if f.len() > 0 {
+			b := o.alone(which, f.batch(o.sides[which]), f == &o.matched)
+			o.budget -= cost(b)
+			o.emit(b)
+			f.reset()
+		}
+	}
+}
+
+// keep shows the piece's first rows as matched or not, and stores those whose deadlines
+// have not passed.
+func (o *owner) keep(rows []int32, passed int64) {
+	var (
+		s                  = o.sides[o.side]
+		matched, unmatched []int32
+		stored, matches    = make([]int32, 0, len(rows)), o.matches[:0]
+	)
+	showsMatched, showsUnmatched := o.kind.ShowsMatched(o.side), o.kind.ShowsUnmatched(o.side)
+	for i, row := range rows {
+		n := o.matches[i]
+		isOpen := passed != window.End &&
+			(!s.IsFreed() || !o.in.time().IsNull(int(row)) && window.Shift(o.in.times[row], s.Reach) > passed)
+		if n != 0 && showsMatched {
+			matched = append(matched, row)
+		} else if n == 0 && showsUnmatched && (!s.Waits || !isOpen) {
+			unmatched = append(unmatched, row)
+		}
+		if isOpen && (s.Waits || o.in.matchable.Get(int(row))) && (n == 0 || !o.retires || o.side == planner.Right) {
+			stored, matches = append(stored, row), append(matches, n)
+		}
+	}
+	if len(matched) > 0 {
+		o.emit(o.alone(o.side, s.gather(o.in, matched), true))
+	}
+	if len(unmatched) > 0 {
+		o.emit(o.alone(o.side, s.gather(o.in, unmatched), false))
+	}
+	o.stores[o.side].add(o.in, stored, matches)
+}
+
+// expire frees what the horizons have passed, and shows the rows that have waited for a
+// match in vain. It returns false if it left some for the next step.
+func (o *owner) expire(horizons [2]int64) bool {
+	allowance := o.set.Allowance(len(o.owners))
+	for _, which := range bothSides {
+		s, passed := o.stores[which], o.passed(which, horizons, o.w.Now)
+		var visit func(slot int32, row []byte, count int64)
+		if o.sides[which].Waits {
+			visit = func(slot int32, row []byte, count int64) {
+				if s.isMatched(slot, row) {
+					return
+				}
+				if o.unmatched.add(row, count); o.unmatched.len() >= o.w.VectorRows {
+					o.showStored(which)
+				}
+			}
+		} else if s.timers == nil || passed == window.End {
+			continue // the whole table is about to be cleared, if anything is
+		}
+		done := drain(s.timers, passed, &allowance, func(due []int32) { s.expire(due, passed, visit) })
+		if o.showStored(which); !done {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,219 @@
+package join
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/exec/state"
+	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/window"
+)
+
+var bothSides = [...]planner.Side{planner.Left, planner.Right}
+
+// symmetric is a join that keeps each row for as long as the other side can change in a
+// way that concerns it.
+type symmetric struct {
+	*layout
+	config  Config
+	tables  [2]*state.Tables
+	owners  []*owner
+	backlog *backlog
+	// horizons has, for each side, the earliest time of any change that has not had all of
+	// its effects. It is window.End once the side has ended.
+	horizons *[2]int64
+
+	// last is the side whose insertions are applied last in a step. They see the other side
+	// as it ends up, and need not be stored if that has moved past them.
+	last planner.Side
+	// countsByKey says that all rows of a key have the same matches.
+	countsByKey bool
+	// retires says that a left row is done with once it has a match.
+	retires bool
+}
+
+func newSymmetric(m planner.Matching, shape planner.Shape, c Config) *symmetric {
+	var times [2]*expr.Expr
+	for which, s := range m.Sides {
+		if s.Time >= 0 {
+			times[which] = expr.Column(s.Time, s.Columns[s.Time].Type)
+		}
+	}
+	left, right := m.Sides[planner.Left], m.Sides[planner.Right]
+	o := &symmetric{
+		layout: newLayout(m, shape, times, c), config: c,
+		horizons:    state.NewValue(c.State, "horizons", [2]int64{window.Beginning, window.Beginning}),
+		countsByKey: m.Residual == nil && left.TTL == 0 && right.TTL == 0,
+		retires:     !m.Kind.HasPairs() && left.AppendOnly && right.AppendOnly,
+	}
+	if m.Kind == planner.RightJoin || m.Kind == planner.InnerJoin && right.IsFreed() && !left.IsFreed() {
+		o.last = planner.Right
+	}
+	for which, s := range o.sides {
+		if s.IsFreed() {
+			s.order = byTime
+		} else if s.TTL > 0 {
+			s.order = byArrival
+		}
+		s.dropsLate = s.isEventTime() && o.sides[s.which.Other()].IsFreed()
+		o.tables[which] = o.newTables(s.which)
+	}
+	for worker := range o.workers() {
+		o.owners = append(o.owners, &owner{symmetric: o, stores: [2]*store{o.newStore(planner.Left, worker), o.newStore(planner.Right, worker)}})
+	}
+	o.backlog = newBacklog(o.layout)
+	return o
+}
+
+func (o *symmetric) newStore(which planner.Side, worker int) *store {
+	side, s := o.sides[which], newStore(o.tables[which].Share(worker))
+	if side.TTL > 0 {
+		s.withTimers(side.TTL)
+	} else if side.IsFreed() || side.Waits {
+		s.withTimers(side.Reach)
+	}
+	if o.kind.CountsMatches(which) && o.countsByKey {
+		s.keyMatches = state.NewColumn[int64](s.table.Slots())
+	} else if o.kind.CountsMatches(which) {
+		s.rowMatches = state.NewMultisets(s.table.Slots())
+	}
+	return s
+}
+
+func (o *symmetric) push(w *operator.Worker, which planner.Side, b *vector.Batch) {
+	s := o.sides[which]
+	if !s.dropsLate {
+		plain := *b
+		plain.Watermarks = nil // they are of no column of the output
+		b = &plain
+	}
+	s.push(w, b, s.AppendOnly && o.horizons[which.Other()] != window.End)
+}
+
+func (o *symmetric) isBehind() bool { return !o.backlog.isEmpty() }
+
+func (o *symmetric) finish(s *operator.Step, p [2]operator.Progress) operator.Progress {
+	var horizons [2]int64
+	for which, side := range o.sides {
+		horizons[which] = max(o.horizons[which], side.horizon(p[which]))
+	}
+	o.apply(s, horizons)
+	if !o.backlog.isEmpty() || !o.expire(s, horizons) {
+		pause(s)
+	}
+	return o.progress()
+}
+
+// apply applies the backlog and the step's input, in that order, as far as the budget goes.
+func (o *symmetric) apply(s *operator.Step, horizons [2]int64) {
+	left, leftRows := o.sides[planner.Left].take()
+	right, rightRows := o.sides[planner.Right].take()
+	inputs, rows, rest := [2][]*input{left, right}, leftRows+rightRows, make([][]piece, len(o.owners))
+	if o.backlog.isEmpty() {
+		s.Parallel(rows, func(w *operator.Worker) {
+			owner := o.owners[w.ID].begin(w, rows)
+			first, last := owner.schedule(inputs)
+			if rest[w.ID] = owner.applyAll(first, *o.horizons); len(rest[w.ID]) == 0 {
+				last = owner.applyAll(last, horizons)
+			}
+			rest[w.ID] = append(rest[w.ID], last...)
+		})
+		o.backlog.append(slices.Concat(rest...))
+		return
+	}
+	for _, w := range s.Workers {
+		o.backlog.append(slices.Concat(o.owners[w.ID].begin(w, 0).schedule(inputs)))
+		w.Charge(nil)
+	}
+	if o.config.isHeldUp() {
+		return
+	}
+	pieces := o.backlog.take(backlogRows(s))
+	for _, p := range pieces {
+		o.sides[p.side].encode(p.in, s.Workers[0].Now)
+	}
+	s.Parallel(backlogRows(s), func(w *operator.Worker) {
+		var own []piece
+		for _, p := range pieces {
+			own = append(own, piece{p.side, p.in, p.in.owned[w.ID]})
+		}
+		rest[w.ID] = o.owners[w.ID].begin(w, 0).applyAll(own, *o.horizons)
+	})
+	o.backlog.putBack(slices.DeleteFunc(slices.Concat(rest...), func(p piece) bool { return len(p.rows) == 0 }))
+}
+
+// schedule returns a worker's part of the step's input, in the order in which to apply it.
+// No row is then matched with one that has gone before it came, and a row that is replaced
+// does not leave its matches without one in between.
+func (o *owner) schedule(inputs [2][]*input) (first, last []piece) {
+	last, first = o.sides[o.last].changes(o.w, inputs[o.last])
+	inserts, deletes := o.sides[o.last.Other()].changes(o.w, inputs[o.last.Other()])
+	return slices.Concat(first, inserts, deletes), last
+}
+
+// changes returns what the rows that a worker owns add up to, ready to be stored.
+func (s *side) changes(w *operator.Worker, inputs []*input) (inserts, deletes []piece) {
+	var batches []*vector.Batch
+	for _, in := range inputs {
+		switch rows := in.owned[w.ID]; {
+		case len(rows) == 0:
+		case s.AppendOnly:
+			inserts = append(inserts, piece{s.which, in, rows})
+		default:
+			batches = append(batches, in.Select(rows))
+		}
+	}
+	for _, b := range result.Consolidate(batches, nil) {
+		for from := 0; from < b.Len; from += w.VectorRows {
+			in := s.index(b.Slice(from, min(b.Len, from+w.VectorRows)))
+			s.encode(in, w.Now)
+			if p := (piece{s.which, in, in.owned[w.ID]}); b.Weight(0) > 0 {
+				inserts = append(inserts, p)
+			} else {
+				deletes = append(deletes, p)
+			}
+		}
+	}
+	return inserts, deletes
+}
+
+// passed returns the latest deadline of a side's rows that is over.
+func (o *symmetric) passed(which planner.Side, horizons [2]int64, now int64) int64 {
+	if horizon := horizons[which.Other()]; o.sides[which].TTL == 0 || horizon == window.End {
+		return window.Shift(horizon, -1)
+	}
+	return now
+}
+
+// expire frees the rows that nothing can match any more, and reports whether it got through them.
+func (o *symmetric) expire(s *operator.Step, horizons [2]int64) bool {
+	done, rows := make([]bool, len(o.owners)), 0
+	if horizons != *o.horizons {
+		rows = int(o.set.Usage().Rows)
+	}
+	s.Parallel(rows, func(w *operator.Worker) { done[w.ID] = o.owners[w.ID].begin(w, 0).expire(horizons) })
+	if slices.Contains(done, false) {
+		return false
+	}
+	for _, which := range bothSides {
+		if horizons[which] == window.End && o.horizons[which] != window.End {
+			o.tables[which.Other()].Clear()
+		}
+	}
+	*o.horizons = horizons
+	return true
+}
+
+// progress holds a side's watermark back to the earliest of its rows that may be stored.
+func (o *symmetric) progress() operator.Progress {
+	held := *o.horizons
+	for which, s := range o.sides {
+		if s.IsFreed() {
+			held[which] = min(held[which], window.Shift(o.horizons[s.which.Other()], -s.Reach))
+		}
+	}
+	return o.layout.progress(held, *o.horizons == [2]int64{window.End, window.End})
+}

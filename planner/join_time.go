@@ -1,0 +1,293 @@
+package planner
+
+import (
+	"slices"
+	"time"
+
+	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/sql/value"
+	"github.com/streamsql/streamsql/window"
+)
+
+// gap is the least and the most microseconds by which one time can follow another.
+// window.Beginning and window.End stand for no limit.
+type gap struct{ least, most int64 }
+
+var anyGap = gap{window.Beginning, window.End}
+
+// plus needs o to have limits.
+func (g gap) plus(o gap) gap { return gap{window.Shift(g.least, o.least), window.Shift(g.most, o.most)} }
+
+func (g gap) negated() gap {
+	negated := anyGap
+	if g.most != window.End {
+		negated.least = -g.most
+	}
+	if g.least != window.Beginning {
+		negated.most = -g.least
+	}
+	return negated
+}
+
+func (g gap) isLimited() bool { return g.least != window.Beginning && g.most != window.End }
+
+// tie says how far a right column can follow a left one in rows that match.
+type tie struct {
+	columns [2]int
+	gap
+}
+
+// boundTimes finds the time columns that a condition ties together. It prefers a pair
+// that frees both sides. The limits may be wider than the condition's, which is still
+// checked.
+func (m *Matching) boundTimes(on *expr.Expr, zone *time.Location) {
+	used := make([]bool, int(m.split())+len(m.Sides[Right].Columns))
+	on.MarkColumns(used)
+	var ties []tie
+	for _, c := range on.Conjuncts() {
+		t, ok := m.tieOf(c, zone)
+		if !ok {
+			continue
+		}
+		t = m.byEnds(t, [2][]bool{used[:m.split()], used[m.split():]})
+		if i := slices.IndexFunc(ties, func(o tie) bool { return o.columns == t.columns }); i >= 0 {
+			ties[i].gap = gap{max(ties[i].least, t.least), min(ties[i].most, t.most)}
+		} else {
+			ties = append(ties, t)
+		}
+	}
+	if len(ties) > 0 {
+		t := ties[max(0, slices.IndexFunc(ties, tie.isLimited))]
+		m.Sides[Left].Time, m.Sides[Left].Reach = t.columns[Left], t.most
+		m.Sides[Right].Time, m.Sides[Right].Reach = t.columns[Right], t.negated().most
+	}
+}
+
+// tieOf reads a comparison in which nothing varies but one time column of each side.
+func (m *Matching) tieOf(c *expr.Expr, zone *time.Location) (t tie, ok bool) {
+	if !isCallOf(c, "=", "<", "<=", ">", ">=") {
+		return t, false
+	}
+	sum := timeSum{zone: zone}
+	if !sum.add(c.Args[0], 1) || !sum.add(c.Args[1], -1) || len(sum.added) != 1 || len(sum.subtracted) != 1 {
+		return t, false
+	}
+	// The comparison is of added - subtracted + constant with zero.
+	t.gap = sum.constant.negated()
+	switch c.Func.Name {
+	case "<":
+		t.gap = gap{window.Beginning, t.most - 1}
+	case "<=":
+		t.least = window.Beginning
+	case ">":
+		t.gap = gap{t.least + 1, window.End}
+	case ">=":
+		t.most = window.End
+	}
+	left, right := sum.subtracted[0], sum.added[0]
+	if left > right {
+		left, right, t.gap = right, left, t.negated()
+	}
+	t.columns = [2]int{left, right - int(m.split())}
+	return t, left < int(m.split()) && right >= int(m.split()) &&
+		m.Sides[Left].hasWatermark(t.columns[Left]) && m.Sides[Right].hasWatermark(t.columns[Right])
+}
+
+// hasWatermark reports whether all changes to the rows keep to a column's watermark.
+func (s JoinSide) hasWatermark(column int) bool {
+	t := s.Columns[column].Time
+	return t.isBound() || t.Kind == EventTime && s.AppendOnly
+}
+
+// byEnds restates a tie to a window's start as one to its end, if that is used too, so
+// that a time between the two is limited both ways.
+func (m *Matching) byEnds(t tie, used [2][]bool) tie {
+	for side, s := range m.Sides {
+		start := s.Columns[t.columns[side]].Time
+		if start.Kind != WindowStart || !start.Window.length().isLimited() {
+			continue
+		}
+		for c, column := range s.Columns {
+			if !used[side][c] || column.Time.Kind != WindowEnd || column.Time.Window != start.Window {
+				continue
+			}
+			length := start.Window.length()
+			if Side(side) == Left {
+				length = length.negated()
+			}
+			t.columns[side], t.gap = c, t.plus(length)
+			break
+		}
+	}
+	return t
+}
+
+// length returns how far a window's end follows its start.
+func (w *Windowing) length() gap {
+	shift := clockChange(w.Zone)
+	switch w.Kind {
+	case window.Session:
+		return gap{w.Size, window.End}
+	case window.Cumulate:
+		return gap{max(1, w.Slide-shift), w.Size + shift}
+	default:
+		return gap{max(1, w.Size-shift), w.Size + shift}
+	}
+}
+
+// clockChange returns the most by which a zone's offset has differed since 1970.
+func clockChange(zone *time.Location) int64 {
+	if zone == nil {
+		return 0
+	}
+	at := time.Unix(0, 0).In(zone)
+	_, least := at.Zone()
+	most := least
+	for ; !at.IsZero() && at.Year() < 2040; _, at = at.ZoneBounds() {
+		_, offset := at.Zone()
+		least, most = min(least, offset), max(most, offset)
+	}
+	return int64(most-least) * value.Second
+}
+
+// timeSum is an expression as a sum of columns and a constant.
+type timeSum struct {
+	zone              *time.Location
+	added, subtracted []int
+	constant          gap
+}
+
+// add adds e, or subtracts it for a negative sign. It reports whether e is such a sum.
+func (s *timeSum) add(e *expr.Expr, sign int) bool {
+	switch {
+	case e.Op == expr.OpColumn && sign > 0:
+		s.added = append(s.added, e.Column)
+	case e.Op == expr.OpColumn:
+		s.subtracted = append(s.subtracted, e.Column)
+	case e.Op == expr.OpConstant:
+		// Intervals compare as if months had 30 days.
+		return s.addInterval(e, sign, gap{30, 30}, 0)
+	case isCallOf(e, "cast"):
+		from := e.Args[0].Type.Kind
+		keepsValue := from == e.Type.Kind && e.Func.Cheap || from != e.Type.Kind && e.Type.DroppedDigits == 0 && isUTC(s.zone)
+		return from.IsTimestamp() && e.Type.Kind.IsTimestamp() && keepsValue && s.add(e.Args[0], sign)
+	case isCallOf(e, "+", "-") && len(e.Args) == 2:
+		return s.addOperation(e, sign)
+	default:
+		return false
+	}
+	return e.Type.Kind.IsTimestamp()
+}
+
+func (s *timeSum) addOperation(e *expr.Expr, sign int) bool {
+	first, second, secondSign := e.Args[0], e.Args[1], sign
+	if e.Func.Name == "-" {
+		secondSign = -sign
+	} else if second.Type.Kind.IsTimestamp() {
+		first, second = second, first
+	}
+	if !first.Type.Kind.IsTimestamp() || !s.add(first, sign) {
+		return false
+	}
+	if second.Type.Kind.IsTimestamp() {
+		return s.add(second, secondSign)
+	}
+	var shift int64
+	if e.Type.Kind == sql.TimestampTZ {
+		shift = clockChange(s.zone)
+	}
+	return s.addInterval(second, secondSign, gap{28, 31}, shift)
+}
+
+// addInterval is told how many days a month can have, and by how much the clock can
+// change over some days.
+func (s *timeSum) addInterval(e *expr.Expr, sign int, month gap, shift int64) bool {
+	if e.Op != expr.OpConstant || e.Type.Kind != sql.Interval || e.Value.IsNull(0) {
+		return false
+	}
+	iv := e.Value.Intervals()[0]
+	months := int64(iv.Months)
+	fixed, err := Duration(value.Interval{Days: iv.Days, Micros: iv.Micros})
+	if err != nil || max(months, -months) > 1200 {
+		return false
+	}
+	if months == 0 && iv.Days == 0 {
+		shift = 0
+	}
+	length := gap{min(months*month.least, months*month.most) * value.Day, max(months*month.least, months*month.most) * value.Day}
+	if length = length.plus(gap{fixed - shift, fixed + shift}); sign < 0 {
+		length = length.negated()
+	}
+	s.constant = s.constant.plus(length)
+	return true
+}
+
+func isUTC(zone *time.Location) bool { return zone == nil || zone.String() == "UTC" }
+
+// Horizon returns the earliest time that a row can still have, given the column's
+// watermark. Rows at an event time's watermark may still come, and so may sessions at
+// their bounds', but any other window is closed when its bound's watermark gets there.
+func (t Time) Horizon(watermark int64) int64 { return window.Shift(watermark, t.closed()) }
+
+// Watermark is the inverse of Horizon.
+func (t Time) Watermark(horizon int64) int64 { return window.Shift(horizon, -t.closed()) }
+
+func (t Time) closed() int64 {
+	if t.isBound() && t.Window.Kind != window.Session {
+		return 1
+	}
+	return 0
+}
+
+// Follows returns the least by which a column follows the side's Time, if that is known.
+func (s JoinSide) Follows(column int) (least int64, ok bool) {
+	if s.Time < 0 || column == s.Time {
+		return 0, s.Time >= 0
+	}
+	own, other := s.Columns[s.Time].Time, s.Columns[column].Time
+	switch {
+	case !own.isBound() || own.Window != other.Window:
+		return 0, false
+	case own.Kind == other.Kind:
+		return 0, true
+	case own.Kind == WindowStart:
+		return own.Window.length().least, true
+	}
+	least = own.Window.length().negated().least
+	return least, least != window.Beginning
+}
+
+// timedColumns returns a side's columns, with the Time that they have in the output. Only
+// a join that frees both sides leaves out all late rows, and can promise a watermark.
+func (m Matching) timedColumns(side Side) []Column {
+	s, other := m.Sides[side], m.Sides[side.Other()]
+	columns := slices.Clone(s.Columns)
+	for c := range columns {
+		t := &columns[c].Time
+		// A window's bound is never NULL.
+		if _, ok := s.Follows(c); !ok || !s.IsFreed() || !other.IsFreed() || t.isBound() && m.Kind.ShowsUnmatched(side.Other()) {
+			*t = Time{}
+		} else {
+			t.Delay = max(t.Delay, other.Columns[other.Time].Time.Delay+s.Reach)
+		}
+	}
+	return columns
+}
+
+// apart gives right columns windows of their own where a view is joined with itself, so
+// that bounds of different rows are not taken for those of one window.
+func apart(right, left []Column) []Column {
+	copies := map[*Windowing]*Windowing{}
+	for _, c := range left {
+		if w := c.Time.Window; w != nil {
+			copies[w] = new(*w)
+		}
+	}
+	for i, c := range right {
+		if w, ok := copies[c.Time.Window]; ok {
+			right[i].Time.Window = w
+		}
+	}
+	return right
+}
