@@ -66,10 +66,7 @@ func (s *scope) bind(e sql.Expr) (*expr.Expr, error) {
 	case *sql.Literal:
 		return literal(e)
 	case *sql.Param:
-		if e.Number < 1 || e.Number > len(s.Params) {
-			return nil, sql.Errorf(sql.UndefinedParameter, "there is no parameter $%d", e.Number)
-		}
-		return expr.Constant(s.Params[e.Number-1]), nil
+		return s.param(e)
 	case *sql.ColumnRef:
 		return s.column(e)
 	case *sql.Operator:

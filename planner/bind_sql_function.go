@@ -1,9 +1,262 @@
 package planner
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/sql"
 )
 
+// maxInlined bounds the calls that one call leads to. Their number can double with each
+// function, and yet all fold to one constant.
+const maxInlined = 10_000
+
+// inlining is the function whose body a Context is for.
+type inlining struct {
+	*Function
+	// calls counts those since the outermost.
+	calls *int
+}
+
 // sqlFunction binds a call of a function from CREATE FUNCTION, or else returns nil.
-func (*scope) sqlFunction(*sql.Call) (*expr.Expr, error) { return nil, nil }
+func (s *scope) sqlFunction(c *sql.Call) (*expr.Expr, error) {
+	overloads := s.overloadsOf(c.Name)
+	switch {
+	case len(overloads) == 0 && s.inlining.Function != nil && s.inlining.Name == c.Name:
+		return nil, sql.Unsupported(c.Pos, "a function that calls itself")
+	case len(overloads) == 0:
+		return nil, nil
+	case c.Star || c.Distinct || c.Filter != nil || len(c.OrderBy) > 0:
+		return nil, sql.Errorf(sql.WrongObjectType, "%s is not an aggregate function", c.Name)
+	}
+	written, names, err := splitNames(c.Args)
+	if err != nil {
+		return nil, err
+	}
+	given, err := s.exprs(written)
+	if err != nil {
+		return nil, err
+	}
+	f, err := s.chooseOverload(c, overloads, given, names)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(s.Called, f) {
+		s.Called = append(s.Called, f)
+	}
+	args := make([]*expr.Expr, len(f.Types))
+	for i, param := range f.match(names) {
+		if args[param], err = s.passed(given[i], f.Types[param], written[i].Position()); err != nil {
+			return nil, err
+		}
+	}
+	e, err := s.inline(f, args)
+	if err != nil {
+		// Its place is in another text.
+		return nil, sql.AsError(err, sql.InternalError).At(c.Pos)
+	}
+	return e, nil
+}
+
+// splitNames returns the values of arguments, and their names, which are empty for those
+// that go by position.
+func splitNames(args []sql.Expr) (values []sql.Expr, names []string, _ error) {
+	for i, arg := range args {
+		named, isNamed := arg.(*sql.NamedArg)
+		switch {
+		case isNamed && slices.Contains(names, named.Name):
+			return nil, nil, sql.Errorf(sql.SyntaxError, "argument name %q used more than once", named.Name).At(named.Pos)
+		case isNamed:
+			values, names = append(values, named.Value), append(names, named.Name)
+		case i > 0 && names[i-1] != "":
+			return nil, nil, sql.Errorf(sql.SyntaxError, "positional argument cannot follow named argument").At(arg.Position())
+		default:
+			values, names = append(values, arg), append(names, "")
+		}
+	}
+	return values, names, nil
+}
+
+// match returns the parameter that each argument is for, or nil if they do not suit f.
+func (f *Function) match(names []string) []int {
+	params, places := f.create.Params, []int{}
+	for place, name := range names {
+		if name != "" {
+			place = paramNamed(params, name)
+		}
+		if place < 0 || place >= len(params) || slices.Contains(places, place) {
+			return nil
+		}
+		places = append(places, place)
+	}
+	for place, p := range params {
+		if p.Default == nil && !slices.Contains(places, place) {
+			return nil
+		}
+	}
+	return places
+}
+
+func (s *scope) chooseOverload(c *sql.Call, overloads []*Function, args []*expr.Expr, names []string) (*Function, error) {
+	var (
+		fitting    []*Function
+		candidates [][]sql.Type
+	)
+	for _, f := range overloads {
+		places := f.match(names)
+		types, fits := mapped(places, func(place int) sql.Type { return f.Types[place] }), places != nil
+		for i, t := range types {
+			fits = fits && s.canCast(args[i], t, function.Implicit)
+		}
+		if fits {
+			fitting, candidates = append(fitting, f), append(candidates, types)
+		}
+	}
+	types := mapped(args, func(e *expr.Expr) sql.Type { return unmodified(e.Type) })
+	best := function.Choose(candidates, types)
+	// Arrays are all of one kind, so only this tells them apart.
+	if exact := slices.DeleteFunc(slices.Clone(best), func(i int) bool { return !slices.Equal(candidates[i], types) }); len(exact) > 0 {
+		best = exact
+	}
+	forms := list(mapped(overloads, (*Function).Signature))
+	switch len(best) {
+	case 0:
+		return nil, undefinedFunction(c, args).WithHint("There is %s. You might need to add explicit type casts.", forms)
+	case 1:
+		return fitting[best[0]], nil
+	}
+	return nil, sql.Errorf(sql.AmbiguousFunction, "function %s is not unique", Signature(c.Name, types)).
+		WithHint("There is %s. You might need to add explicit type casts.", forms)
+}
+
+// passed casts an argument or a result that is known to fit. A NUMERIC keeps its scale.
+func (s *scope) passed(e *expr.Expr, t sql.Type, pos sql.Pos) (*expr.Expr, error) {
+	if t.Kind == sql.Numeric {
+		return s.cast(e, t, function.Explicit, pos)
+	}
+	return s.cast(e, t, function.Assignment, pos)
+}
+
+// inline returns a function's result. The arguments that were left out are nil.
+func (s *scope) inline(f *Function, args []*expr.Expr) (_ *expr.Expr, err error) {
+	own := *s.Context
+	if own.Catalog, own.Called = (recorded{f}), nil; own.inlining.calls == nil {
+		own.inlining.calls = new(int)
+	}
+	if *own.inlining.calls++; *own.inlining.calls > maxInlined {
+		return nil, sql.Errorf(sql.StatementTooComplex, "a call leads to more than %d others", maxInlined)
+	}
+	b := &binder{Context: &own, options: s.options, continuous: s.continuous}
+	for i := range args {
+		if args[i] != nil {
+			continue
+		}
+		if args[i], err = b.defaultArgument(f, i); err != nil {
+			return nil, err
+		}
+	}
+	body, err := b.functionBody(f, args, s.guarded || f.create.Strict)
+	if err != nil {
+		return nil, err
+	}
+	for _, arg := range slices.Backward(args) {
+		if body, err = s.computedAfter(arg, body, f.create.Strict); err != nil {
+			return nil, err
+		}
+	}
+	return body, nil
+}
+
+func (b *binder) defaultArgument(f *Function, param int) (*expr.Expr, error) {
+	s, written := b.newScope().in("DEFAULT"), f.create.Params[param].Default
+	e, err := s.expr(written)
+	if err != nil {
+		return nil, err
+	}
+	if !s.canCast(e, f.Types[param], function.Assignment) {
+		return nil, sql.Errorf(sql.DatatypeMismatch, "argument of DEFAULT must be type %s, not type %s", f.Types[param], e.Type).At(written.Position())
+	}
+	return s.passed(e, f.Types[param], written.Position())
+}
+
+// functionBody binds a body over a row of its arguments, and then puts those in its place.
+// So a subquery in it reads them as it would the columns of a query around it.
+func (b *binder) functionBody(f *Function, args []*expr.Expr, guarded bool) (*expr.Expr, error) {
+	b.inlining.Function = f
+	s := b.newScope().in("a function")
+	for i, p := range f.create.Params {
+		s.add(f.Name, []Column{{Name: p.Name.Name, Type: args[i].Type}}, p.Name.Name == "")
+	}
+	for i, arg := range args {
+		s.add(f.Name, []Column{{Name: paramColumn(i + 1), Type: arg.Type}}, true)
+	}
+	row := slices.Concat(args, args)
+	s.guarded = guarded
+	// Constants come at once, since some functions take nothing else.
+	s.intercept = func(s *scope, e sql.Expr) (*expr.Expr, error) {
+		if ref, ok := e.(*sql.ColumnRef); ok {
+			if found := s.matches(ref); len(found) == 1 && row[found[0]].Op == expr.OpConstant {
+				return row[found[0]], nil
+			}
+		}
+		return nil, nil
+	}
+	body, err := s.expr(f.create.Body)
+	if err != nil {
+		return nil, err
+	}
+	pos := f.create.Body.Position()
+	if !s.canCast(body, f.Result(), function.Assignment) {
+		return nil, sql.Errorf(sql.InvalidFunctionDefinition, "return type mismatch in function declared to return %s", f.Result()).
+			At(pos).WithDetail("Actual return type is %s.", body.Type)
+	}
+	if body, err = s.passed(body, f.Result(), pos); err != nil {
+		return nil, err
+	}
+	return body.Substitute(row), nil
+}
+
+func paramColumn(number int) string { return fmt.Sprint("$", number) }
+
+// param binds $n.
+func (s *scope) param(p *sql.Param) (*expr.Expr, error) {
+	f := s.inlining.Function
+	switch {
+	case f != nil && p.Number >= 1 && p.Number <= len(f.Types):
+		return s.bind(&sql.ColumnRef{Pos: p.Pos, Parts: []string{f.Name, paramColumn(p.Number)}})
+	case f == nil && p.Number >= 1 && p.Number <= len(s.Params):
+		return expr.Constant(s.Params[p.Number-1]), nil
+	}
+	return nil, sql.Errorf(sql.UndefinedParameter, "there is no parameter $%d", p.Number)
+}
+
+// computedAfter returns a body that is NULL with its argument if it is strict, and that sees
+// one value of an argument such as random(). A program computes a part once for all uses that
+// come after a first one for the same rows, and the condition of a CASE is that first use.
+func (s *scope) computedAfter(arg, body *expr.Expr, strict bool) (*expr.Expr, error) {
+	byChance := arg.Any(isChance)
+	if !strict && !byChance {
+		return body, nil
+	}
+	if byChance && body.Any(func(n *expr.Expr) bool { return n.Op == expr.OpPlaceholder && n.Any(arg.Equal) && !arg.Any(n.Equal) }) {
+		return nil, sql.Unsupported(0, "a volatile argument of a function with a subquery")
+	}
+	skip, err := s.apply("is null", arg)
+	if err == nil && !strict {
+		skip, err = s.apply("is null", skip) // which it never is
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case skip.Equal(expr.Bool(true)):
+		return expr.Null(body.Type), nil
+	case skip.Equal(expr.Bool(false)):
+		return body, nil
+	}
+	return expr.Conditional(expr.OpCase, skip, expr.Null(body.Type), body), nil
+}
+
+// isChance reports whether e is a call that can give another value each time.
+func isChance(e *expr.Expr) bool { return e.Op == expr.OpCall && e.Func.Volatile && !readsClock(e) }

@@ -33,6 +33,10 @@ type Context struct {
 	Now int64
 	// Params holds each $n in a vector of one row.
 	Params []*vector.Vector
+	// Called collects the functions from CREATE FUNCTION that are bound.
+	Called []*Function
+
+	inlining inlining
 }
 
 func (c *Context) env() function.Env { return function.Env{Zone: c.Zone} }

@@ -10,7 +10,7 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-// object is a stream, table, view or sink. It does not change once it is made.
+// object is a stream, table, view, sink or function. It does not change once it is made.
 //
 // A stream or table has a definition, and a Store, a Source or, if a loader fills the
 // one from the other, both. A view or sink has a Flow, and inputs unless it reads only
@@ -26,6 +26,10 @@ type object struct {
 
 	inputs []*object
 	sink   *sinkWriter
+
+	function *planner.Function
+	// uses has the functions that it calls, and what a function reads.
+	uses []*object
 }
 
 // lineage returns some objects and all that they read, however indirectly, each once.
@@ -45,7 +49,12 @@ func (o *object) hasSource() bool { return o.Source != nil }
 
 func (o *object) isUnbounded() bool { return o.Source != nil && !o.Bounded }
 
-func (o *object) String() string { return fmt.Sprintf("%s %q", o.Kind, o.Name) }
+func (o *object) String() string {
+	if o.function != nil {
+		return "function " + o.function.Signature()
+	}
+	return fmt.Sprintf("%s %q", o.Kind, o.Name)
+}
 
 // failed names the object in the error that stopped it. It passes nil through.
 func (o *object) failed(cause error) error {
@@ -69,9 +78,9 @@ func (c *catalog) without(gone ...*object) *catalog {
 	return &catalog{slices.DeleteFunc(slices.Clone(c.objects), func(o *object) bool { return slices.Contains(gone, o) })}
 }
 
-// find returns the object of a name, or nil.
+// find returns the object of a name, or nil. Functions have names of their own.
 func (c *catalog) find(name string) *object {
-	if i := slices.IndexFunc(c.objects, func(o *object) bool { return o.Name == name }); i >= 0 {
+	if i := slices.IndexFunc(c.objects, func(o *object) bool { return o.Name == name && o.function == nil }); i >= 0 {
 		return c.objects[i]
 	}
 	return nil
@@ -96,9 +105,11 @@ func (c *catalog) lookup(name sql.Name, kind sql.ObjectKind) (*object, error) {
 	}
 	o := c.find(name.Name)
 	if o == nil {
-		names := make([]string, len(c.objects))
-		for i, other := range c.objects {
-			names[i] = other.Name
+		var names []string
+		for _, other := range c.objects {
+			if other.function == nil {
+				names = append(names, other.Name)
+			}
 		}
 		return nil, sql.Errorf(sql.UndefinedTable, "%s %q does not exist", kind, name.String()).At(name.Pos).Suggest(name.Name, names)
 	}
@@ -141,7 +152,7 @@ func (c *catalog) objectOf(r *planner.Relation) *object {
 	return nil
 }
 
-// dependants returns the objects that read any of the given ones, however
+// dependants returns the objects that read or use any of the given ones, however
 // indirectly, and are not among them.
 func (c *catalog) dependants(of ...*object) []*object {
 	var found []*object
@@ -153,9 +164,10 @@ func (c *catalog) dependants(of ...*object) []*object {
 	return found
 }
 
-// inputAmong returns the first of some objects that o reads, or nil.
+// inputAmong returns the first of some objects that o reads or uses, or nil.
 func (o *object) inputAmong(objects []*object) *object {
-	if i := slices.IndexFunc(objects, func(other *object) bool { return slices.Contains(o.inputs, other) }); i >= 0 {
+	needed := slices.Concat(o.inputs, o.uses)
+	if i := slices.IndexFunc(objects, func(other *object) bool { return slices.Contains(needed, other) }); i >= 0 {
 		return objects[i]
 	}
 	return nil

@@ -34,17 +34,26 @@ func (st *statement) define(ctx context.Context, s sql.Statement) error {
 			return err
 		}
 		return st.create(ctx, s, s.Name, s.IfNotExists, replaced)
+	case *sql.CreateFunction:
+		return st.createFunction(ctx, s)
+	case *sql.DropFunction:
+		return st.dropFunctions(ctx, s)
 	case *sql.Drop:
 		return st.drop(ctx, s)
 	}
 	return sql.Unsupported(s.Position(), "this statement")
 }
 
-// create adds an object, and drops the one that it replaces if that is not nil.
+// create adds an object if its name is free.
 func (st *statement) create(ctx context.Context, s sql.Statement, name sql.Name, ifNotExists bool, replaced *object) error {
 	if free, err := st.claim(name, ifNotExists); !free {
 		return err
 	}
+	return st.add(ctx, s, replaced)
+}
+
+// add adds an object, and drops the one that it replaces if that is not nil.
+func (st *statement) add(ctx context.Context, s sql.Statement, replaced *object) error {
 	o := &object{Object: &exec.Object{ID: st.pipeline.NewID()}, recipe: recipe{text: st.text, zone: st.Context.Zone.String(), now: st.Now}}
 	var dropped []*exec.Object
 	if replaced != nil {
@@ -77,9 +86,13 @@ func (st *statement) create(ctx context.Context, s sql.Statement, name sql.Name,
 
 // build gives an object the parts that its statement calls for. It starts none of them.
 func (st *statement) build(o *object, s sql.Statement) error {
+	st.Called = nil
+	defer func() { o.uses = append(o.uses, st.calledFunctions()...) }()
 	switch s := s.(type) {
 	case *sql.CreateRelation:
 		return st.buildRelation(o, s)
+	case *sql.CreateFunction:
+		return st.buildFunction(o, s)
 	case *sql.CreateView:
 		return st.buildView(o, s)
 	case *sql.CreateSink:

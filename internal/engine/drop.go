@@ -22,10 +22,14 @@ func (st *statement) drop(ctx context.Context, d *sql.Drop) error {
 		}
 		named = append(named, o)
 	}
+	return st.dropAll(ctx, named, d.Cascade, d.Pos)
+}
+
+func (st *statement) dropAll(ctx context.Context, named []*object, cascade bool, pos sql.Pos) error {
 	readers := st.catalog.dependants(named...)
-	if len(readers) > 0 && !d.Cascade {
+	if len(readers) > 0 && !cascade {
 		return sql.Errorf(sql.DependentObjectsStillExist, "cannot drop %s because other objects depend on it", readers[0].inputAmong(named)).
-			At(d.Pos).WithDetail("%s", describeDependants(readers, named...)).WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
+			At(pos).WithDetail("%s", describeDependants(readers, named...)).WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
 	}
 	for _, r := range readers {
 		st.notice("drop cascades to %s", r)

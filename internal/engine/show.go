@@ -9,6 +9,9 @@ import (
 )
 
 func (st *statement) showObjects(s *sql.ShowObjects) *Result {
+	if s.Kind == sql.FunctionObject {
+		return st.showFunctions()
+	}
 	var rows [][]any
 	for _, o := range st.catalog.ofKind(s.Kind) {
 		rows = append(rows, []any{o.Name})
@@ -19,19 +22,33 @@ func (st *statement) showObjects(s *sql.ShowObjects) *Result {
 // ofKind returns the objects of some kinds, by name.
 func (c *catalog) ofKind(kinds ...sql.ObjectKind) []*object {
 	objects := slices.DeleteFunc(slices.Clone(c.objects), func(o *object) bool { return !slices.Contains(kinds, o.Kind) })
-	slices.SortFunc(objects, func(a, b *object) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(objects, func(a, b *object) int { return strings.Compare(a.Name, b.Name) })
 	return objects
 }
 
 func (st *statement) showCreate(s *sql.ShowCreate) (*Result, error) {
-	o, err := st.catalog.lookup(s.Name, s.Kind)
+	signature := sql.FunctionSignature{Name: s.Name}
+	objects, err := st.catalog.functionsLike(signature)
+	if s.Kind == sql.FunctionObject && len(objects) == 0 {
+		err = st.catalog.undefinedFunction(signature)
+	} else if s.Kind != sql.FunctionObject && (s.Kind != sql.AnyObject || len(objects) == 0 || st.catalog.find(s.Name.Name) != nil) {
+		objects = make([]*object, 1)
+		objects[0], err = st.catalog.lookup(s.Name, s.Kind)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return textTable([]string{"name", "statement"}, [][]any{{o.Name, o.text}}), nil
+	var rows [][]any
+	for _, o := range objects {
+		rows = append(rows, []any{o.Name, o.text})
+	}
+	return textTable([]string{"name", "statement"}, rows), nil
 }
 
 func (st *statement) describe(s *sql.Describe) (*Result, error) {
+	if s.Kind == sql.FunctionObject {
+		return nil, sql.Unsupported(s.Pos, "DESCRIBE FUNCTION").WithHint("Use SHOW CREATE FUNCTION.")
+	}
 	o, err := &object{}, error(nil)
 	if s.Name.Schema == systemSchema {
 		o.Relation, err = systemRelation(s.Name)

@@ -51,7 +51,7 @@ func (c *compiler) compile(e *Expr) *node {
 	}
 	if e.Op == OpCall {
 		if name = append(name, e.Func.Name...); e.Func.Volatile {
-			name = fmt.Appendf(name, " %p", e)
+			name = fmt.Appendf(name, " %p", e.Func) // one for each call that was written
 		}
 	}
 	same, ok := c.nodes[string(name)]
