@@ -2,6 +2,7 @@ package exec
 
 import (
 	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/pattern"
 	"github.com/streamsql/streamsql/exec/unnest"
 	"github.com/streamsql/streamsql/planner"
 )
@@ -12,6 +13,8 @@ func (d *dataflow) buildPattern(n planner.Node, next operator.Operator) bool {
 		u := unnest.New(d.to("unnest", next), n, d.state, d.unnests)
 		d.unnests = append(d.unnests, u)
 		d.build(n.Input, u)
+	case *planner.Match:
+		d.build(n.Input, pattern.New(d.to("match", next), n, d.state))
 	default:
 		return false
 	}

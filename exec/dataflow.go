@@ -105,7 +105,7 @@ func (d *dataflow) run(feeds []feed, now int64) (o outcome, err error) {
 	} else if d.step.Unfinished {
 		o.extent = wave
 	}
-	return o, nil
+	return o, d.step.Err
 }
 
 // memory returns how many bytes to reserve for operators that cannot spill. Groups

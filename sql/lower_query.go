@@ -142,7 +142,11 @@ func (l lowering) tableExpr(node ast.ResultSetNode) TableExpr {
 	}
 	carried := func() ast.ExprNode { return source.Source.(*ast.SelectStmt).Fields.Fields[0].Expr }
 	table := l.leaf(source.AsName).(TableExpr)
-	switch table := table.(type) {
+	input := table
+	if m, ok := table.(*MatchRecognize); ok {
+		input = m.Input
+	}
+	switch table := input.(type) {
 	case *Derived:
 		table.Query = l.query(source.Source)
 	case *Table:

@@ -109,10 +109,15 @@ func (r *rewriter) table() {
 		if alias := r.tableAlias(); alias.Name != "" {
 			fail(Unsupported(alias.Pos, "an alias for a join"))
 		}
+		r.refuse("MATCH_RECOGNIZE over a join that is not in a subquery", "match_recognize")
 	default:
 		r.namedTable()
 	}
-	r.refuse("MATCH_RECOGNIZE", "match_recognize")
+	if pos := r.pos(); r.accept("match_recognize") {
+		// Whatever kind of table it follows, that table's leaf was the last.
+		last := len(r.leaves) - 1
+		r.leaves[last] = r.matchRecognize(pos, r.leaves[last].(TableExpr))
+	}
 	r.refuse("TABLESAMPLE", "tablesample")
 }
 

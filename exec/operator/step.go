@@ -22,6 +22,8 @@ type Step struct {
 	// on what is in memory. Together with the next step that is not Incomplete, they give
 	// what one step would have, provided that they get no new input, progress or clock.
 	Incomplete bool
+	// Err is set during Finish by an operator that cannot go on, and fails the query.
+	Err error
 }
 
 // Worker owns one share of every operator's state. It is not tied to a goroutine,
