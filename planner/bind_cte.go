@@ -42,6 +42,12 @@ func (c *cte) use() (Node, error) {
 	}
 	names := shape.Names()
 	copy(names, mapped(c.Columns, func(c sql.Ident) string { return c.Name }))
-	c.shared = share(&Project{Input: n, Exprs: shape.references(), Names: names})
+	n = &Project{Input: n, Exprs: shape.references(), Names: names}
+	for outer := c.binder.enclosing; outer != nil; outer = outer.scope.enclosing {
+		if outer.isUnder(n) {
+			return n, nil // it is rewritten for the outer rows wherever it is used
+		}
+	}
+	c.shared = share(n)
 	return c.shared.use(), nil
 }

@@ -156,16 +156,21 @@ func (s *scope) operator(o *sql.Operator) (*expr.Expr, error) {
 	if o.Left == nil {
 		return s.applyTo(o.Symbol, o.Right)
 	}
-	symbol, negated := strings.CutPrefix(o.Symbol, "!")
-	name, isLike := map[string]string{"~~": "like", "~~*": "ilike"}[symbol]
-	if !isLike {
-		return s.applyTo(o.Symbol, o.Left, o.Right)
-	}
+	name, negated := operatorName(o.Symbol)
 	e, err := s.applyTo(name, o.Left, o.Right)
 	if err != nil || !negated {
 		return e, err
 	}
 	return s.apply("not", e)
+}
+
+// operatorName returns the function behind a symbol, and whether that negates it.
+func operatorName(symbol string) (name string, negated bool) {
+	positive, negated := strings.CutPrefix(symbol, "!")
+	if name, isLike := map[string]string{"~~": "like", "~~*": "ilike"}[positive]; isLike {
+		return name, negated
+	}
+	return symbol, false
 }
 
 func (s *scope) is(e *sql.Is) (*expr.Expr, error) {

@@ -19,13 +19,16 @@ func (b *binder) from(t sql.TableExpr) (Node, *scope, error) {
 		}
 		return aliased(n, b.scopeOf(n, t.Name.Name), t.Alias)
 	case *sql.Derived:
+		if t.Lateral {
+			b = b.lateral()
+		}
 		n, err := b.query(t.Query)
 		if err != nil {
 			return nil, nil, err
 		}
 		return aliased(n, b.scopeOf(n, ""), t.Alias)
 	case *sql.TableFunction:
-		return b.tableFunction(t)
+		return b.lateral().tableFunction(t)
 	case *sql.Join:
 		return b.joined(t)
 	case nil:

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/streamsql/streamsql/internal/expr"
 	"github.com/streamsql/streamsql/internal/function"
@@ -17,6 +18,9 @@ type binder struct {
 	continuous bool
 	// with holds the CTEs in scope, innermost last.
 	with []*cte
+	// enclosing leads to the query that this one is in, and beside to the items of FROM that
+	// a lateral one can read. Either may be nil.
+	enclosing, beside *correlation
 	// queries counts those that the statement has had so far.
 	queries *int
 }
@@ -38,7 +42,7 @@ func (b *binder) queryInto(q *sql.Query, targets []sql.Type) (Node, error) {
 	if *b.queries++; *b.queries > maxQueries {
 		return nil, sql.Errorf(sql.StatementTooComplex, "statement has more than %d subqueries", maxQueries).At(q.Pos)
 	}
-	b, err := b.including(q.With)
+	b, err := b.correlated(b.enclosing).including(q.With)
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +85,9 @@ func (b *binder) constant(e sql.Expr, t sql.Type, clause string) (*vector.Vector
 	if bound, err = s.require(bound, t, function.Assignment, clause, e.Position()); err != nil {
 		return nil, err
 	}
+	if err := checkScalar(bound, clause); err != nil {
+		return nil, sql.ErrorAt(err, e.Position())
+	}
 	v, err := expr.Evaluate(bound, b.Now)
 	return v, sql.ErrorAt(err, e.Position())
 }
@@ -95,7 +102,10 @@ func (b *binder) values(v *sql.Values) (Node, error) {
 		return nil, err
 	}
 	s := b.newScope().in("VALUES")
-	n := &Values{Rows: vector.NewBatch(nil, len(v.Rows))}
+	var (
+		columns [][]*expr.Expr
+		names   []string
+	)
 	for c := range v.Rows[0] {
 		cells := mapped(v.Rows, func(row []sql.Expr) sql.Expr { return row[c] })
 		exprs, err := s.exprs(cells)
@@ -105,11 +115,31 @@ func (b *binder) values(v *sql.Values) (Node, error) {
 		if exprs, err = s.unify(exprs, cells, "VALUES"); err != nil {
 			return nil, err
 		}
-		column, err := b.evaluateAll(exprs, cells)
+		columns, names = append(columns, exprs), append(names, fmt.Sprintf("column%d", c+1))
+	}
+	return b.rowsOf(v, columns, names)
+}
+
+// rowsOf returns VALUES whose cells are bound, a column at a time. They are computed now,
+// unless some need a subquery or an outer row.
+func (b *binder) rowsOf(v *sql.Values, columns [][]*expr.Expr, names []string) (Node, error) {
+	if slices.ContainsFunc(slices.Concat(columns...), expr.Holds[expr.Placeholder]) {
+		rows := make([]Node, len(v.Rows))
+		for row := range rows {
+			n, exprs, err := b.withSubqueries(oneRow(), mapped(columns, func(column []*expr.Expr) *expr.Expr { return column[row] }))
+			if rows[row] = (&Project{Input: n, Exprs: exprs, Names: names}); err != nil {
+				return nil, err
+			}
+		}
+		return union(rows...), nil
+	}
+	n := &Values{Rows: vector.NewBatch(nil, len(v.Rows)), Names: names}
+	for c, exprs := range columns {
+		column, err := b.evaluateAll(exprs, mapped(v.Rows, func(row []sql.Expr) sql.Expr { return row[c] }))
 		if err != nil {
 			return nil, err
 		}
-		n.Rows.Columns, n.Names = append(n.Rows.Columns, column), append(n.Names, fmt.Sprintf("column%d", c+1))
+		n.Rows.Columns = append(n.Rows.Columns, column)
 	}
 	return n, nil
 }

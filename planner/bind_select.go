@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -57,6 +58,9 @@ func (b *binder) selection(sel *sql.Select, targets []sql.Type) (*selection, err
 
 // filter returns the rows of input that meet the condition of a WHERE or a HAVING.
 func (b *binder) filter(input Node, condition *expr.Expr, pos sql.Pos) (Node, error) {
+	if expr.Holds[*subquery](condition) {
+		return b.filterBySubqueries(input, condition, pos)
+	}
 	if b.continuous && condition.Any(readsClock) {
 		return b.temporalFilter(input, condition, pos)
 	}
@@ -111,6 +115,8 @@ func label(e sql.Expr) string {
 			return name
 		}
 		return e.Label
+	case *sql.Subquery:
+		return labelOfQuery(e)
 	case *sql.Case:
 		if name, strong := strongLabel(e.Else); strong {
 			return name
@@ -118,6 +124,27 @@ func label(e sql.Expr) string {
 		return "case"
 	}
 	return "?column?"
+}
+
+func labelOfQuery(q *sql.Subquery) string {
+	switch q.Kind {
+	case sql.ExistsSubquery:
+		return "exists"
+	case sql.ArraySubquery:
+		return "array"
+	}
+	for body := q.Query.Body; ; {
+		switch b := body.(type) {
+		case *sql.Select:
+			return cmp.Or(b.Items[0].Alias, label(b.Items[0].Expr))
+		case *sql.Query:
+			body = b.Body
+		case *sql.SetOperation:
+			body = b.Left
+		default:
+			return "column1"
+		}
+	}
 }
 
 // strongLabel returns a name that shows through a cast or a CASE.
@@ -173,7 +200,8 @@ func canonical(e *expr.Expr) *expr.Expr {
 func (s *selection) finish() (Node, error) {
 	// Each stage takes what it computes out of the expressions, and leaves a column.
 	n, exprs := s.input, s.exprs
-	for _, stage := range []func(Node, []*expr.Expr) (Node, []*expr.Expr, error){s.group, s.withSubqueries, s.withOver, s.withSets} {
+	type stage func(Node, []*expr.Expr) (Node, []*expr.Expr, error)
+	for _, stage := range []stage{s.group, s.withSubqueries, s.withOver, s.withSubqueries, s.withSets, s.withSubqueries} {
 		var err error
 		if n, exprs, err = stage(n, exprs); err != nil {
 			return nil, err

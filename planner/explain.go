@@ -19,11 +19,7 @@ func (p *Plan) Explain() []string {
 	)
 	var explain func(n Node, depth int)
 	explain = func(n Node, depth int) {
-		var names []string
-		for _, input := range n.inputs() {
-			names = append(names, (*input).Shape().Names()...)
-		}
-		for _, line := range n.describe(names) {
+		for _, line := range n.describe(namesOfInputs(n)) {
 			lines = append(lines, strings.Repeat("  ", depth)+line)
 			depth++
 		}
@@ -37,6 +33,13 @@ func (p *Plan) Explain() []string {
 	}
 	explain(p.Root, 0)
 	return lines
+}
+
+func namesOfInputs(n Node) (names []string) {
+	for _, input := range n.inputs() {
+		names = append(names, (*input).Shape().Names()...)
+	}
+	return names
 }
 
 // nameOf names a computed column after its expression, cut short so that names

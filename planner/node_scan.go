@@ -82,3 +82,8 @@ func (n *Values) describe([]string) []string {
 
 // oneRow returns what a SELECT without FROM reads.
 func oneRow() *Values { return &Values{Rows: vector.NewBatch(nil, 1)} }
+
+func isOneRow(n Node) bool {
+	v, ok := n.(*Values)
+	return ok && v.Rows.Len == 1 && len(v.Names) == 0
+}

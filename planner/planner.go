@@ -96,6 +96,9 @@ func (c *Context) Continuous(q *sql.Query, options Options) (*Plan, error) {
 func (b *binder) finish(root Node, limit int64) (*Plan, error) {
 	// What the query promises its readers is settled before it is rewritten.
 	shape := root.Shape()
+	if err := checkFilled(root); err != nil {
+		return nil, err
+	}
 	shape.Shuffled = !arrivesInOrder(root)
 	root = inlineSingleUses(root)
 	root = rewriteAll(root, slices.Concat([]rule{pushFilter, mergeProjects, sharePanes, keepTop, dropFinal}, joinRules, overRules)...)

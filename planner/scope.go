@@ -112,6 +112,11 @@ func (s *scope) column(ref *sql.ColumnRef) (*expr.Expr, error) {
 	if e, err := s.dotted(ref); e != nil || err != nil {
 		return e, err
 	}
+	if table := tableOf(ref.Parts[:len(ref.Parts)-1]); table == "" || s.checkTable(table, ref.Pos) != nil {
+		if e, err := s.enclosing.resolve(ref); e != nil || err != nil {
+			return e, err
+		}
+	}
 	if err := s.checkTable(tableOf(ref.Parts[:len(ref.Parts)-1]), ref.Pos); err != nil {
 		return nil, err
 	}

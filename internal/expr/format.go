@@ -29,6 +29,8 @@ func (e *Expr) Format(names []string) string {
 		return strings.Join(args, " OR ")
 	case OpCoalesce:
 		return "coalesce(" + strings.Join(args, ", ") + ")"
+	case OpPlaceholder:
+		return "?"
 	case OpCase:
 		text := "CASE"
 		for ; len(args) > 1; args = args[2:] {
