@@ -79,12 +79,11 @@ func (p *Pipeline) Commit(ctx context.Context, c Commit) error {
 // input on which the outcome depends.
 func (p *Pipeline) order(ctx context.Context, c Commit) (seq uint64, err error) {
 	for _, s := range slices.SortedFunc(slices.Values(c.Stores), func(a, b *Store) int { return cmp.Compare(a.id, b.id) }) {
-		select {
-		case s.writing <- struct{}{}:
-			defer func() { <-s.writing }()
-		case <-ctx.Done():
-			return 0, ctx.Err()
+		unlock, err := s.LockWrites(ctx)
+		if err != nil {
+			return 0, err
 		}
+		defer unlock()
 	}
 	before := make([]result.Rows, len(c.Stores))
 	for i, s := range c.Stores {

@@ -125,12 +125,16 @@ func appendBatches(record []byte, batches []*vector.Batch) []byte {
 	return record
 }
 
-// readBatches skips them if types is nil, which leaves them without columns.
+// readBatches skips them if types is nil, which leaves them without columns. Those from
+// before a column was added lack it.
 func readBatches(d *wire.Decoder, types []sql.Type) (batches []*vector.Batch) {
 	for range d.Count() {
-		if columns := int(d.Int()); types == nil {
+		switch columns := int(d.Int()); {
+		case types == nil:
 			batches = append(batches, vector.ReadStoredColumns(d, make([]sql.Type, columns), nil))
-		} else if batches = append(batches, vector.ReadStored(d, types)); columns != len(types) {
+		case columns >= 0 && columns <= len(types):
+			batches = append(batches, vector.ReadStored(d, types[:columns]))
+		default:
 			d.Fail()
 		}
 	}

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/expr"
@@ -55,6 +56,30 @@ func (c *Context) Define(create *sql.CreateRelation) (*Definition, error) {
 		return d, nil
 	}
 	return d, b.defineWatermark(d, create.Watermark)
+}
+
+// AddColumn returns a definition with one more column.
+func (c *Context) AddColumn(d *Definition, def sql.ColumnDef) (*Definition, error) {
+	n := len(d.Columns)
+	switch {
+	case slices.Contains(d.Names(), def.Name.Name):
+		return nil, sql.Errorf(sql.DuplicateColumn, "column %q of %s %q already exists", def.Name.Name, d.Kind, d.Name).At(def.Name.Pos)
+	case n == maxColumns:
+		return nil, sql.Errorf(sql.TooManyColumns, "a %s can have at most %d columns", d.Kind, maxColumns).At(def.Name.Pos)
+	}
+	wider := *d
+	wider.Columns = append(slices.Clip(d.Columns), Column{Name: def.Name.Name, Type: def.Type})
+	wider.Rules = append(slices.Clip(d.Rules), ColumnRules{NotNull: def.NotNull, Metadata: def.Metadata})
+	return &wider, (&binder{Context: c, continuous: true}).defineColumn(&wider, n, def, append(make([]sql.ColumnDef, n), def))
+}
+
+// Backfill returns what a column holds in the rows from before it was added, at the time
+// when it was. It returns nil if that is a matter of chance.
+func (d *Definition) Backfill(column int) *expr.Expr {
+	if e := cmp.Or(d.Rules[column].Computed, d.DefaultOf(column)); !e.Any(isChance) {
+		return e
+	}
+	return nil
 }
 
 func duplicateColumn(name sql.Ident) error {

@@ -36,7 +36,7 @@ func (p Progress) At(column int) int64 {
 	switch {
 	case p.Ended:
 		return window.End
-	case column < 0 || p.Watermarks == nil:
+	case column < 0 || column >= len(p.Watermarks):
 		return window.Beginning
 	}
 	return p.Watermarks[column]

@@ -157,6 +157,9 @@ func (l log) write(w storage.Writer) error {
 	for segments := l.since(row); len(segments) > 0; {
 		n, rows := 1, segments[0].Len
 		for ; n < len(segments) && !isFull(segments[0]) && rows+segments[n].Len <= segmentRows && !isFull(segments[n]); n++ {
+			if len(segments[n].Columns) != len(segments[0].Columns) {
+				break
+			}
 			rows += segments[n].Len
 		}
 		b := vector.ConcatBatches(segments[:n])

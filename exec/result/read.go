@@ -7,6 +7,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/internal/wire"
+	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/storage"
 )
 
@@ -100,14 +101,16 @@ func (c *Cursor) readLog(row int64) error {
 	l := c.rows.log
 	if row >= l.base {
 		for _, b := range l.since(row) {
-			c.ahead = append(c.ahead, b.Pick(c.read))
+			c.ahead = append(c.ahead, c.rows.widened(b, widthFor(c.read)).Pick(c.read))
 		}
 		return nil
 	}
 	err := c.rows.Disk.Scan(c.rows.logSpace(), wire.NumberKey(row+1), nil, func(key, block []byte) bool {
-		d := wire.NewDecoder(block)
-		b := vector.ReadStoredColumns(&d, c.rows.Types, c.read)
-		if start := rowOf(key) - int64(b.Len); d.End() == nil && start <= row {
+		b := c.readBlock(block)
+		if b == nil {
+			return false
+		}
+		if start := rowOf(key) - int64(b.Len); start <= row {
 			// The block may go on beyond an older version's end.
 			c.ahead = append(c.ahead, b.Slice(int(row-start), int(min(rowOf(key), l.end)-start)))
 		}
@@ -117,6 +120,27 @@ func (c *Cursor) readLog(row int64) error {
 		err = wire.ErrMalformed
 	}
 	return err
+}
+
+// readBlock returns the columns of read, or nil if the block is malformed.
+func (c *Cursor) readBlock(block []byte) *vector.Batch {
+	// It may be from before a column was added, or after one that this version lacks.
+	types := make([]sql.Type, vector.StoredWidth(block))
+	copy(types, c.rows.Types)
+	d, needed := wire.NewDecoder(block), widthFor(c.read)
+	var b *vector.Batch
+	if len(types) < needed {
+		b = vector.ReadStored(&d, types)
+	} else {
+		b = vector.ReadStoredColumns(&d, types, c.read)
+	}
+	if d.End() != nil || len(types) < c.rows.original() {
+		return nil
+	}
+	if len(types) < needed {
+		return c.rows.widened(b, needed).Pick(c.read)
+	}
+	return b
 }
 
 // Find returns the row that has the given values in the key's columns, if there is

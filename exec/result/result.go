@@ -16,6 +16,8 @@ import (
 // Layout is what all versions of a relation have in common.
 type Layout struct {
 	Types []sql.Type
+	// Added has an entry for each of the last columns that came after the relation was made.
+	Added []Fill
 	// Changing says that rows may be retracted.
 	Changing bool
 	// Key has columns in which no two rows of any version agree, or is empty. Only rows
@@ -72,7 +74,7 @@ func newFormat(l Layout) *format {
 		first = append([]int{column}, slices.DeleteFunc(slices.Clone(first), func(c int) bool { return c == column })...)
 	}
 	f := &format{Layout: l, codec: newCodec(l.Types, first)}
-	if len(l.Key) > 0 {
+	if f.added = l.Added; len(l.Key) > 0 {
 		f.keyTypes = f.types[:len(first)]
 	}
 	return f

@@ -103,6 +103,7 @@ type codec struct {
 	// order lists the columns as they are encoded, and places undoes it.
 	order, places []int
 	types         []sql.Type // as encoded
+	added         []Fill
 }
 
 func newCodec(types []sql.Type, first []int) *codec {
@@ -119,8 +120,15 @@ func newCodec(types []sql.Type, first []int) *codec {
 }
 
 func (c *codec) sort(batches []*vector.Batch) *run {
-	all := vector.ConcatBatches(batches)
+	wide := make([]*vector.Batch, len(batches))
+	for i, b := range batches {
+		wide[i] = c.widened(b, len(c.types))
+	}
+	all := vector.ConcatBatches(wide)
 	rows := vector.EncodeKeys(all.Pick(c.order).Columns, all.Len)
+	if len(c.added) > 0 {
+		rows = c.shortened(rows, all)
+	}
 	out, order := newRun(all.Len, rows.Total()), rows.SortedRows()
 	for i := 0; i < len(order); {
 		row, weight := rows.At(int(order[i])), int64(0)
@@ -133,11 +141,14 @@ func (c *codec) sort(batches []*vector.Batch) *run {
 }
 
 func (c *codec) decode(r *run) *vector.Batch {
-	b := vector.NewBatch(vector.DecodeKeys(r.rows, c.types), r.len())
+	b := vector.NewBatch(vector.DecodeKeys(r.rows, c.types[:c.original()]), r.len()).Pick(c.places[:c.original()])
+	if len(c.added) > 0 {
+		c.decodeAdded(r.rows, b)
+	}
 	if slices.ContainsFunc(r.weights, func(weight int64) bool { return weight != 1 }) {
 		b.Weights = r.weights
 	}
-	return b.Pick(c.places)
+	return b
 }
 
 // decodeBySign returns a batch of the retractions and one of the insertions, if there are any.

@@ -5,6 +5,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -34,8 +35,15 @@ type Source struct {
 	*planner.Definition
 	Options
 	connector connector.Source
-	clock     func() int64
-	reporter  reporter
+	// earlier is the source that this one has more columns than, or nil.
+	earlier *Source
+	*shared
+}
+
+// shared is what a source keeps when it gets more columns.
+type shared struct {
+	clock    func() int64
+	reporter reporter
 
 	mu     sync.Mutex
 	latest *Feed
@@ -52,10 +60,15 @@ type Source struct {
 // Report is told of each bad record once, however often it is read, and of the marks
 // that moved, which they may do without a record to report. Its calls do not overlap.
 func New(d *planner.Definition, o Options, c connector.Source, clock func() int64, report func(operator.Report, []Mark)) *Source {
-	s := &Source{Definition: d, Options: o, connector: c, clock: clock}
+	s := &Source{Definition: d, Options: o, connector: c, shared: &shared{clock: clock}}
 	s.reporter.tell, s.reporter.marks = report, map[faultSite]int64{}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	return s
+}
+
+// Widen returns a source of the same records with more columns. Readings of s go on.
+func (s *Source) Widen(d *planner.Definition, c connector.Source) *Source {
+	return &Source{Definition: d, Options: s.Options, connector: c, earlier: s, shared: s.shared}
 }
 
 // Transient reports whether a later process cannot read the records again, so that
@@ -65,16 +78,19 @@ func (s *Source) Transient() bool {
 	return ok && t.Transient()
 }
 
-// Close fails all readings with a cause, waits for them, and closes the connector.
-func (s *Source) Close(cause error) error {
+// Close fails all readings with a cause, waits for them, and closes the connector. The same
+// goes for the sources that it was widened from.
+func (s *Source) Close(cause error) (err error) {
 	s.mu.Lock()
 	s.end(cause)
 	s.mu.Unlock()
 	s.running.Wait()
-	if closer, ok := s.connector.(io.Closer); ok {
-		return guard(closer.Close)
+	for ; s != nil; s = s.earlier {
+		if closer, ok := s.connector.(io.Closer); ok {
+			err = cmp.Or(err, guard(closer.Close))
+		}
 	}
-	return nil
+	return err
 }
 
 // NewTracker returns a tracker for the watermark of d.

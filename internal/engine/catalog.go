@@ -20,6 +20,11 @@ type object struct {
 	*exec.Object
 	recipe
 
+	// earlier is the version before the latest ALTER, if any, and entry is what stores that.
+	earlier *object
+	entry   *exec.Object
+
+	declared   *sql.CreateRelation
 	definition *planner.Definition
 	options    source.Options
 	loader     *loader
@@ -144,21 +149,26 @@ func (c *catalog) inputsOf(plan *planner.Plan) (inputs []*object) {
 	return inputs
 }
 
-// objectOf returns nil for a system table.
+// objectOf returns the version of an object that has a relation, or nil for a system table.
 func (c *catalog) objectOf(r *planner.Relation) *object {
-	if o := c.find(r.Name); o != nil && o.Relation == r {
-		return o
+	o := c.find(r.Name)
+	for o != nil && o.Relation != r {
+		o = o.earlier
 	}
-	return nil
+	return o
 }
 
 // dependants returns the objects that read or use any of the given ones, however
 // indirectly, and are not among them.
 func (c *catalog) dependants(of ...*object) []*object {
 	var found []*object
-	for _, o := range c.objects {
-		if !slices.Contains(of, o) && (o.inputAmong(of) != nil || o.inputAmong(found) != nil) {
-			found = append(found, o)
+	// It takes another round if a column that was added uses what came after its table.
+	for n := -1; n < len(found); {
+		n = len(found)
+		for _, o := range c.objects {
+			if !slices.Contains(of, o) && !slices.Contains(found, o) && (o.inputAmong(of) != nil || o.inputAmong(found) != nil) {
+				found = append(found, o)
+			}
 		}
 	}
 	return found
@@ -167,7 +177,7 @@ func (c *catalog) dependants(of ...*object) []*object {
 // inputAmong returns the first of some objects that o reads or uses, or nil.
 func (o *object) inputAmong(objects []*object) *object {
 	needed := slices.Concat(o.inputs, o.uses)
-	if i := slices.IndexFunc(objects, func(other *object) bool { return slices.Contains(needed, other) }); i >= 0 {
+	if i := slices.IndexFunc(objects, func(other *object) bool { return slices.ContainsFunc(needed, other.is) }); i >= 0 {
 		return objects[i]
 	}
 	return nil

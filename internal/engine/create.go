@@ -13,9 +13,8 @@ import (
 
 // define runs a statement that changes the catalog.
 func (st *statement) define(ctx context.Context, s sql.Statement) error {
-	if st.usesParams {
-		// The statement's text has to be enough to make the object again.
-		return sql.Unsupported(s.Position(), "a parameter in a definition")
+	if err := st.checkStorable(s); err != nil {
+		return err
 	}
 	unlock, err := st.lockCatalog(ctx)
 	if err != nil {
@@ -44,6 +43,14 @@ func (st *statement) define(ctx context.Context, s sql.Statement) error {
 	return sql.Unsupported(s.Position(), "this statement")
 }
 
+// checkStorable refuses a statement whose text is not enough to run it again.
+func (st *statement) checkStorable(s sql.Statement) error {
+	if st.usesParams {
+		return sql.Unsupported(s.Position(), "a parameter in a definition")
+	}
+	return nil
+}
+
 // create adds an object if its name is free.
 func (st *statement) create(ctx context.Context, s sql.Statement, name sql.Name, ifNotExists bool, replaced *object) error {
 	if free, err := st.claim(name, ifNotExists); !free {
@@ -54,7 +61,7 @@ func (st *statement) create(ctx context.Context, s sql.Statement, name sql.Name,
 
 // add adds an object, and drops the one that it replaces if that is not nil.
 func (st *statement) add(ctx context.Context, s sql.Statement, replaced *object) error {
-	o := &object{Object: &exec.Object{ID: st.pipeline.NewID()}, recipe: recipe{text: st.text, zone: st.Context.Zone.String(), now: st.Now}}
+	o := &object{Object: &exec.Object{ID: st.pipeline.NewID()}, recipe: st.newRecipe()}
 	var dropped []*exec.Object
 	if replaced != nil {
 		dropped = append(dropped, replaced.Object)

@@ -51,10 +51,9 @@ func (st *statement) dropAll(ctx context.Context, named []*object, cascade bool,
 	return err
 }
 
-func partsOf(objects []*object) []*exec.Object {
-	parts := make([]*exec.Object, len(objects))
-	for i, o := range objects {
-		parts[i] = o.Object
+func partsOf(objects []*object) (parts []*exec.Object) {
+	for _, o := range objects {
+		parts = append(parts, o.entries()...)
 	}
 	return parts
 }

@@ -2,7 +2,9 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/streamsql/streamsql/exec"
@@ -15,8 +17,10 @@ import (
 // there is a key. Each write has the source's bookmark, at which a restart goes on.
 type loader struct {
 	engine *Engine
-	table  *object
+	// table is the latest version.
+	table atomic.Pointer[object]
 
+	running  atomic.Bool
 	starting sync.Once
 	cancel   context.CancelCauseFunc
 	stopped  chan struct{}
@@ -24,15 +28,19 @@ type loader struct {
 }
 
 func newLoader(e *Engine, table *object) *loader {
-	return &loader{engine: e, table: table, cancel: func(error) {}, stopped: make(chan struct{})}
+	l := &loader{engine: e, cancel: func(error) {}, stopped: make(chan struct{})}
+	l.table.Store(table)
+	return l
 }
 
 func (l *loader) start(life context.Context) {
 	l.starting.Do(func() {
 		var ctx context.Context
 		ctx, l.cancel = context.WithCancelCause(life)
+		l.running.Store(true)
 		go func() {
 			defer close(l.stopped)
+			defer l.running.Store(false)
 			if l.err = l.run(ctx); ctx.Err() != nil {
 				l.err = context.Cause(ctx)
 			}
@@ -41,32 +49,34 @@ func (l *loader) start(life context.Context) {
 }
 
 func (l *loader) run(ctx context.Context) error {
-	bookmark, ended, err := l.engine.pipeline.Loaded(l.table.Store)
+	o := l.table.Load()
+	bookmark, ended, err := l.engine.pipeline.Loaded(o.Store)
 	if ended {
 		return err
 	}
-	if l.table.transient {
+	if o.transient {
 		bookmark = nil
 	}
-	if ended, err = l.load(ctx, bookmark); !ended && ctx.Err() == nil {
+	ended, err = l.load(ctx, o, bookmark)
+	if errors.Is(err, errAltered) && !o.transient {
+		return l.run(ctx)
+	}
+	if !ended && ctx.Err() == nil {
 		// This fails only if the table or the engine is on its way out.
-		_ = l.write(ctx, nil, exec.Write{Err: exec.Interruption(err)})
+		_ = l.write(ctx, l.table.Load(), nil, exec.Write{Err: exec.Interruption(err)})
 	}
 	return err
 }
 
 // load returns whether it has made its last write, and the error that stopped it.
-func (l *loader) load(ctx context.Context, from []byte) (ended bool, err error) {
+func (l *loader) load(ctx context.Context, o *object, from []byte) (ended bool, err error) {
 	defer sql.RecoverAs(&err)
-	columns := make([]int, len(l.table.Columns))
-	for i := range columns {
-		columns[i] = i
-	}
-	rowsPerWrite, rate := 1<<16, l.table.options.MaxRate
+	columns := allColumns(o)
+	rowsPerWrite, rate := 1<<16, o.options.MaxRate
 	if rate > 0 {
 		rowsPerWrite = min(rowsPerWrite, int(rate/20)+1)
 	}
-	puller := l.table.Source.Pull(source.Reading{
+	puller := o.Source.Pull(source.Reading{
 		Columns: columns, Workers: l.engine.config.Tuning.Workers, From: from, QueueBytes: l.engine.pipeline.FeedBytes(),
 	})
 	defer puller.Close()
@@ -76,13 +86,13 @@ func (l *loader) load(ctx context.Context, from []byte) (ended bool, err error) 
 			return false, err
 		}
 		// A run that is given no input must not end what a later run is to fill.
-		if records += d.Rows; records == 0 && d.Progress.Ended && l.table.transient && l.engine.pipeline.IsDurable() {
+		if records += d.Rows; records == 0 && d.Progress.Ended && o.transient && l.engine.pipeline.IsDurable() {
 			return true, nil
 		}
 		d.Err = exec.Interruption(d.Err)
-		batches, readErr := d.Read(columns, l.table.options.FailOnError)
+		batches, readErr := d.Read(columns, o.options.FailOnError)
 		w := exec.Write{Bookmark: puller.Bookmark(), Last: d.Progress.Ended && readErr == nil, Err: readErr}
-		if err := l.write(ctx, batches, w); err != nil {
+		if err := l.write(ctx, o, batches, w); err != nil {
 			return false, err
 		}
 		if readErr != nil || w.Last {
@@ -98,8 +108,8 @@ func (l *loader) load(ctx context.Context, from []byte) (ended bool, err error) 
 }
 
 // write adds some records to a write, and commits it.
-func (l *loader) write(ctx context.Context, records []*vector.Batch, w exec.Write) error {
-	return l.engine.commit(ctx, l.table, adding, func(t table) (exec.Write, error) {
+func (l *loader) write(ctx context.Context, o *object, records []*vector.Batch, w exec.Write) error {
+	return l.engine.commit(ctx, o, adding, func(t table) (exec.Write, error) {
 		if vector.CountRows(records) == 0 {
 			return w, nil
 		}
@@ -120,7 +130,7 @@ func (l *loader) await(ctx context.Context, patience exec.Patience) (failure, er
 	case <-l.stopped:
 		return l.err, nil
 	default:
-		if l.table.isUnbounded() {
+		if l.table.Load().isUnbounded() {
 			return nil, nil
 		}
 	}

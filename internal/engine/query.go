@@ -103,16 +103,19 @@ func (q *readyQuery) start(ctx context.Context) (*exec.Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, o := range q.stored {
-		if q.block != nil {
-			q.block.see(o, held[i])
-		}
-		q.config.Inputs[o.Relation] = exec.QueryInput{Rows: held[i].Rows}
-	}
 	q.config.OnClose = func() {
 		for _, rows := range held {
 			rows.Release()
 		}
+	}
+	for i, o := range q.stored {
+		if q.block != nil {
+			if err := q.block.see(o, held[i]); err != nil {
+				q.config.OnClose()
+				return nil, err
+			}
+		}
+		q.config.Inputs[o.Relation] = exec.QueryInput{Rows: held[i].Rows}
 	}
 	return q.pipeline.NewQuery(q.config), nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/streamsql/streamsql/connector"
@@ -13,8 +14,8 @@ import (
 	"github.com/streamsql/streamsql/sql/value"
 )
 
-// recipe is all that it takes to make an object again. Its fields are stored in their
-// order.
+// recipe is all that it takes to make an object, or a change to one, again. Its fields are
+// stored in their order.
 type recipe struct {
 	// text is the statement that made it, in a time zone and at a time.
 	text, zone string
@@ -23,6 +24,10 @@ type recipe struct {
 	uuid string
 	// bounded and transient are what its connector said of its source.
 	bounded, transient bool
+}
+
+func (st *statement) newRecipe() recipe {
+	return recipe{text: st.text, zone: st.Context.Zone.String(), now: st.Now}
 }
 
 func (r recipe) encode() []byte {
@@ -36,7 +41,7 @@ func decodeRecipe(record []byte) (recipe, error) {
 	return r, d.End()
 }
 
-// rebuild puts a stored object back in the catalog.
+// rebuild puts a stored object, or a change to one, back in the catalog.
 func (e *Engine) rebuild(id uint64, definition []byte) (*exec.Object, error) {
 	r, err := decodeRecipe(definition)
 	if err != nil {
@@ -46,7 +51,6 @@ func (e *Engine) rebuild(id uint64, definition []byte) (*exec.Object, error) {
 	if err := st.remake(o); err != nil {
 		return nil, sql.AsError(err, sql.InternalError).Prefixed("cannot restore %q: ", r.text).At(0)
 	}
-	st.publish(o)
 	return o.Object, nil
 }
 
@@ -59,7 +63,13 @@ func (st *statement) remake(o *object) (err error) {
 		if err != nil {
 			return err
 		}
-		return st.build(o, parsed.Statement)
+		if s, ok := parsed.Statement.(*sql.AddColumns); ok {
+			return st.addColumnsAgain(s, o.Object)
+		}
+		if err = st.build(o, parsed.Statement); err == nil {
+			st.publish(o)
+		}
+		return err
 	}
 	return wire.ErrMalformed
 }
@@ -129,7 +139,8 @@ func (st *statement) connectorOf(opts options) (connector.Connector, bool, error
 // and has input that therefore goes nowhere. Piped says that standard input has some.
 func (e *Engine) Unread(ctx context.Context, piped bool) (warnings []string) {
 	for _, o := range e.catalog.Load().objects {
-		if o.Source == nil || !e.pipeline.WasRead(ctx, o.Object) {
+		wasRead := func(entry *exec.Object) bool { return e.pipeline.WasRead(ctx, entry) }
+		if o.Source == nil || !slices.ContainsFunc(o.entries(), wasRead) {
 			continue
 		}
 		if _, added := o.Source.Changes(ctx); added != "" {

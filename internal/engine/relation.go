@@ -13,9 +13,12 @@ import (
 const defaultRetention = 7 * value.Day
 
 // buildRelation makes a stream or a table.
-func (st *statement) buildRelation(o *object, create *sql.CreateRelation) error {
+func (st *statement) buildRelation(o *object, create *sql.CreateRelation) (err error) {
 	if create.Likes != nil {
-		return sql.Unsupported(create.Likes[0].Name.Pos, "CREATE ... LIKE")
+		if create, err = st.expandLikes(create); err != nil {
+			return err
+		}
+		o.text = create.SQL()
 	}
 	d, err := st.Define(create)
 	if err != nil {
@@ -26,7 +29,7 @@ func (st *statement) buildRelation(o *object, create *sql.CreateRelation) error 
 	if err != nil {
 		return err
 	}
-	o.Relation, o.definition, o.options = &d.Relation, d, opts.source(connected)
+	o.Relation, o.declared, o.definition, o.options = &d.Relation, create, d, opts.source(connected)
 	if d.Kind == sql.TableObject && o.options.MaxRate > 0 {
 		return sql.Unsupported(opts.posOf("max_rate"), "max_rate on a table")
 	}
@@ -73,12 +76,12 @@ func checkNoMetadata(create *sql.CreateRelation) error {
 	return nil
 }
 
-// connect gives a stream or a table its source.
-func (st *statement) connect(o *object, conn connector.Connector, opts options) error {
+// newSource asks a connector for the source of an object's columns.
+func (st *statement) newSource(o *object, conn connector.Connector, opts options) (connector.Source, error) {
 	if conn.NewSource == nil {
-		return sql.Errorf(sql.WrongObjectType, "connector %q cannot be read from", conn.Name).At(opts.posOf("connector"))
+		return nil, sql.Errorf(sql.WrongObjectType, "connector %q cannot be read from", conn.Name).At(opts.posOf("connector"))
 	}
-	config := connector.SourceConfig{Name: o.Name, Metadata: map[int]string{}, TimeZone: st.Context.Zone.String(), Options: opts.Options}
+	config := connector.SourceConfig{Name: o.Name, Metadata: map[int]string{}, TimeZone: o.zone, Options: opts.Options}
 	var columns []planner.Column
 	for i, column := range o.definition.Supplied() {
 		if columns = append(columns, o.Columns[column]); o.definition.Rules[column].Metadata != "" {
@@ -87,10 +90,17 @@ func (st *statement) connect(o *object, conn connector.Connector, opts options) 
 	}
 	config.Schema = Schema(columns)
 	src, err := conn.NewSource(config)
-	if err != nil && !st.rebuilding {
-		return opts.place(err)
-	} else if err != nil {
-		src = &absentSource{bounded: o.bounded, make: func() (connector.Source, error) { return conn.NewSource(config) }}
+	if err != nil && st.rebuilding {
+		return &absentSource{bounded: o.bounded, make: func() (connector.Source, error) { return conn.NewSource(config) }}, nil
+	}
+	return src, opts.place(err)
+}
+
+// connect gives a stream or a table its source.
+func (st *statement) connect(o *object, conn connector.Connector, opts options) error {
+	src, err := st.newSource(o, conn, opts)
+	if err != nil {
+		return err
 	}
 	pipeline := st.pipeline
 	o.Source = source.New(o.definition, o.options, src, st.now, func(r operator.Report, marks []source.Mark) {

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -93,7 +94,10 @@ func (s *Session) run(ctx context.Context, text string, params []*vector.Vector,
 		}()
 	}
 	defer sql.RecoverAs(&err)
-	return f(st)
+	for err = f(st); b == nil && errors.Is(err, errAltered); err = f(st) {
+		st.refresh()
+	}
+	return err
 }
 
 // Execute runs a statement. The result's rows, if it has any, must be closed.
@@ -163,6 +167,8 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 		if err := st.awaitInputs(ctx, s.Query, false); err != nil {
 			return nil, err
 		}
+	case *sql.AddColumns:
+		return nil, st.addColumns(ctx, s)
 	case *sql.AlterOptions:
 		return nil, sql.Unsupported(s.Pos, "ALTER ... SET or RESET")
 	case *sql.Pause:

@@ -49,12 +49,7 @@ func (st *statement) describe(s *sql.Describe) (*Result, error) {
 	if s.Kind == sql.FunctionObject {
 		return nil, sql.Unsupported(s.Pos, "DESCRIBE FUNCTION").WithHint("Use SHOW CREATE FUNCTION.")
 	}
-	o, err := &object{}, error(nil)
-	if s.Name.Schema == systemSchema {
-		o.Relation, err = systemRelation(s.Name)
-	} else {
-		o, err = st.catalog.lookup(s.Name, s.Kind)
-	}
+	o, err := st.describable(s.Name, s.Kind)
 	if err != nil {
 		return nil, err
 	}
@@ -63,6 +58,15 @@ func (st *statement) describe(s *sql.Describe) (*Result, error) {
 		rows[i] = []any{c.Name, c.Type.String(), nullIfEmpty(strings.Join(o.traits(i), ", "))}
 	}
 	return textTable([]string{"name", "type", "details"}, rows), nil
+}
+
+// describable is lookup, but also finds the system tables.
+func (st *statement) describable(name sql.Name, kind sql.ObjectKind) (*object, error) {
+	if name.Schema != systemSchema {
+		return st.catalog.lookup(name, kind)
+	}
+	r, err := systemRelation(name)
+	return &object{Relation: r}, err
 }
 
 // traits returns what there is to say of a column besides its type.

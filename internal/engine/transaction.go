@@ -60,7 +60,7 @@ func (e effects) clone() effects {
 
 // draftOf returns an object's draft, or nil.
 func (e effects) draftOf(o *object) *draft {
-	if i := slices.IndexFunc(e.drafts, func(d draft) bool { return d.Store == o.Store }); i >= 0 {
+	if i := slices.IndexFunc(e.drafts, func(d draft) bool { return d.is(o) }); i >= 0 {
 		return &e.drafts[i]
 	}
 	return nil
@@ -100,21 +100,24 @@ func (tx *transaction) start(c *catalog) (err error) {
 func (o *object) isLocal() bool { return o.definition != nil && o.Source == nil }
 
 // see turns the latest rows of an object into those that the transaction sees.
-func (tx *transaction) see(o *object, rows *exec.Rows) {
+func (tx *transaction) see(o *object, rows *exec.Rows) error {
 	if !o.isLocal() {
-		return
+		return nil
 	}
 	if tx.snapshot != nil {
-		if tx.snapshot.Rewind(o.Store, rows); !slices.ContainsFunc(tx.read, o.sharesStore) {
+		if tx.snapshot.Rewind(o.Store, rows); !slices.ContainsFunc(tx.read, o.is) {
 			tx.read = append(tx.read, o)
 		}
 	}
-	if d := tx.draftOf(o); d != nil {
+	d := tx.draftOf(o)
+	if width := len(rows.Types); width < len(o.Columns) || d != nil && width != len(d.Columns) {
+		return errAltered
+	}
+	if d != nil {
 		rows.Rows = rows.Under(d.Draft)
 	}
+	return nil
 }
-
-func (o *object) sharesStore(other *object) bool { return o.Store == other.Store }
 
 // write is Engine.commit for a write that goes to the object's draft.
 func (tx *transaction) write(ctx context.Context, o *object, kind writeKind, prepare func(table) (exec.Write, error)) error {
@@ -125,7 +128,9 @@ func (tx *transaction) write(ctx context.Context, o *object, kind writeKind, pre
 			return err
 		}
 		defer held[0].Release()
-		tx.see(o, held[0])
+		if err := tx.see(o, held[0]); err != nil {
+			return err
+		}
 		t.rows = held[0].Rows
 	}
 	w, err := prepare(t)
@@ -135,8 +140,11 @@ func (tx *transaction) write(ctx context.Context, o *object, kind writeKind, pre
 	if tx.draftOf(o) == nil {
 		tx.drafts = append(tx.drafts, draft{object: o})
 	}
-	d := tx.draftOf(o)
-	d.Draft, d.adds = d.With(tx.pipeline.Layout(o.Store), w.Changes), d.adds || kind != deleting
+	d, layout := tx.draftOf(o), tx.pipeline.Layout(o.Store)
+	if len(layout.Types) != len(d.Columns) {
+		return errAltered
+	}
+	d.Draft, d.adds = d.With(layout, w.Changes), d.adds || kind != deleting
 	if w.Watermark != nil && (d.watermark == nil || *d.watermark < *w.Watermark) {
 		d.watermark = w.Watermark
 	}
@@ -179,10 +187,14 @@ func (tx *transaction) commit(ctx context.Context) error {
 	c.Prepare = func(latest []result.Rows) ([]exec.Write, error) {
 		for _, o := range unchanged {
 			if !tx.snapshot.IsCurrent(o.Store) {
-				return nil, retryable("%s has changed since the transaction read it", o)
+				return nil, sql.Errorf(sql.SerializationFailure, "could not serialize access: %s has changed since it was read", o).
+					WithHint("Run the transaction again.")
 			}
 		}
 		for i, d := range tx.drafts {
+			if len(latest[i].Types) != len(d.Columns) {
+				return nil, errAltered
+			}
 			if err := latest[i].Admit(d.Draft); err != nil {
 				return nil, exec.StorageError(err)
 			}
@@ -190,10 +202,6 @@ func (tx *transaction) commit(ctx context.Context) error {
 		return writes, nil
 	}
 	return tx.pipeline.Commit(ctx, c)
-}
-
-func retryable(format string, o *object) error {
-	return sql.Errorf(sql.SerializationFailure, "could not serialize access: "+format, o).WithHint("Run the transaction again.")
 }
 
 // release gives back all that the transaction holds.

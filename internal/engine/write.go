@@ -50,6 +50,9 @@ const (
 func (e *Engine) commit(ctx context.Context, o *object, kind writeKind, prepare func(table) (exec.Write, error)) error {
 	c := exec.Commit{Stores: []*exec.Store{o.Store}, Frees: kind == deleting}
 	c.Prepare = func(rows []result.Rows) ([]exec.Write, error) {
+		if len(rows[0].Types) != len(o.Columns) {
+			return nil, errAltered
+		}
 		w, err := prepare(table{o, rows[0]})
 		return []exec.Write{w}, err
 	}

@@ -102,6 +102,17 @@ func ReadStoredColumns(d *wire.Decoder, types []sql.Type, columns []int) *Batch 
 	return b
 }
 
+// StoredWidth returns how many columns a stored batch has that is all of a record.
+func StoredWidth(record []byte) (columns int) {
+	d := wire.NewDecoder(record)
+	_, _, _ = d.Int(), d.Bytes(), d.Bytes()
+	for length := d.Raw(8); length != nil; length = d.Raw(8) {
+		d.Raw(int(le.Uint64(length)))
+		columns++
+	}
+	return columns
+}
+
 // readOptional reads a byte string that has n words or none.
 func readOptional[T int64 | uint64](d *wire.Decoder, n int) []T {
 	switch size := d.Count(); size {

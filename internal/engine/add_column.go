@@ -1,0 +1,177 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+)
+
+func (st *statement) addColumns(ctx context.Context, s *sql.AddColumns) error {
+	if err := st.checkStorable(s); err != nil {
+		return err
+	}
+	old, unlock, err := st.lockTarget(ctx, s.Target)
+	if old == nil {
+		return err
+	}
+	defer unlock()
+	if old.transient && old.loader != nil && old.loader.running.Load() {
+		return sql.Errorf(sql.ObjectInUse, "cannot add a column to %s while it reads input that cannot be read again", old).At(s.Pos)
+	}
+	o, src, err := st.widened(old, s, &exec.Object{ID: st.pipeline.NewID(), Definition: st.newRecipe().encode()})
+	if o == nil {
+		return err
+	}
+	if err = st.checkBackfill(ctx, o); err == nil {
+		err = st.pipeline.Define(ctx, o.entry)
+	}
+	if err == nil {
+		st.widen(o)
+	} else if closer, ok := src.(io.Closer); ok {
+		_ = closer.Close() // the first error is the one to tell
+	}
+	return err
+}
+
+// addColumnsAgain is addColumns after a restart.
+func (st *statement) addColumnsAgain(s *sql.AddColumns, entry *exec.Object) error {
+	old, err := st.catalog.lookup(s.Target.Name, s.Target.Kind)
+	if err != nil {
+		return err
+	}
+	o, _, err := st.widened(old, s, entry)
+	if o != nil {
+		st.widen(o)
+	}
+	return err
+}
+
+// widened returns the version of an object with more columns, and its new source if it has
+// a connector. It returns nil if the object has them all.
+func (st *statement) widened(old *object, s *sql.AddColumns, entry *exec.Object) (_ *object, src connector.Source, err error) {
+	o, declared := old.nextVersion(entry), *old.declared
+	for _, added := range s.Columns {
+		if name := added.Column.Name.Name; added.IfNotExists && slices.Contains(o.Names(), name) {
+			st.notice("column %q of %s already exists, skipping", name, o)
+			continue
+		}
+		if o.definition, err = st.AddColumn(o.definition, added.Column); err != nil {
+			return nil, nil, err
+		}
+		o.Relation, declared.Columns = &o.definition.Relation, append(slices.Clip(declared.Columns), added.Column)
+	}
+	if o.definition == old.definition {
+		return nil, nil, nil
+	}
+	o.declared, o.text, o.uses = &declared, declared.SQL(), append(o.uses, st.calledFunctions()...)
+	if o.Source == nil {
+		err = checkNoMetadata(&declared)
+	} else if src, err = st.sourceAnew(o); err == nil {
+		o.Source = old.Source.Widen(o.definition, src)
+		entry.Source = o.Source
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return o, src, nil
+}
+
+// sourceAnew asks an object's connector for a source once more.
+func (st *statement) sourceAnew(o *object) (connector.Source, error) {
+	opts := newOptions(o.declared.Options, 0)
+	opts.written = nil // their places are in another text
+	conn, _, err := st.connectorOf(opts)
+	if err != nil {
+		return nil, err
+	}
+	return st.newSource(o, conn, opts)
+}
+
+// widen gives a new version's columns to its store, and publishes it.
+func (st *statement) widen(o *object) {
+	for column := len(o.earlier.Columns); o.Store != nil && column < len(o.Columns); column++ {
+		t := o.Columns[column].Type
+		st.pipeline.AddColumn(o.Store, t, fillWith(cmp.Or(o.definition.Backfill(column), expr.Null(t)), st.Now))
+	}
+	st.publishVersion(o)
+}
+
+// fillWith computes an expression, with NULL where it fails. It does not for any row that was
+// there when the column was added, but later rows are compared with it too.
+func fillWith(e *expr.Expr, now int64) result.Fill {
+	if e.Op == expr.OpConstant {
+		return func(b *vector.Batch) *vector.Vector { return e.Value.Repeat(b.Len) }
+	}
+	return func(b *vector.Batch) *vector.Vector {
+		out, failures := expr.Compile(e).Run(b, now)
+		if len(failures) == 0 {
+			return out[0]
+		}
+		rows := vector.Sequence(b.Len)
+		for _, f := range failures {
+			rows[f.Row] = int32(b.Len)
+		}
+		return vector.Concat([]*vector.Vector{out[0], vector.Nulls(e.Type, 1)}).Take(rows)
+	}
+}
+
+// checkBackfill fails if some stored row would have no value, or no valid one, in a new column.
+func (st *statement) checkBackfill(ctx context.Context, o *object) error {
+	if o.Store == nil {
+		return nil
+	}
+	held, err := st.pipeline.Read(ctx, o.Store)
+	if err != nil {
+		return err
+	}
+	defer held[0].Release()
+	// What reads no column is the same for all rows.
+	varies := slices.ContainsFunc(o.definition.Rules[len(o.earlier.Columns):], func(r planner.ColumnRules) bool { return r.Computed != nil })
+	for cursor := held[0].Scan(allColumns(o.earlier), nil); ; {
+		b, err := cursor.Next()
+		if b == nil {
+			return exec.StorageError(err)
+		}
+		if err := cmp.Or(ctx.Err(), st.checkBackfillOf(o, b)); err != nil || !varies {
+			return err
+		}
+	}
+}
+
+func (st *statement) checkBackfillOf(o *object, rows *vector.Batch) error {
+	b := vector.NewBatch(slices.Clip(rows.Columns), rows.Len)
+	for column := len(b.Columns); column < len(o.Columns); column++ {
+		e, name := o.definition.Backfill(column), o.declared.Columns[column].Name
+		if e == nil {
+			return sql.Unsupported(name.Pos, "adding a column of random values to rows that are stored")
+		}
+		out, failures := expr.Compile(e).Run(b, st.Now)
+		if len(failures) > 0 {
+			return sql.AsError(failures[0].Err, sql.DataException).Prefixed("column %q of a stored row: ", name.Name).At(name.Pos)
+		}
+		for range out[0].Valid.Nulls(b.Len) {
+			if o.definition.Rules[column].NotNull {
+				return sql.Errorf(sql.NotNullViolation, "column %q of relation %q contains null values", name.Name, o.Name).At(name.Pos)
+			}
+		}
+		b.Columns = append(b.Columns, out[0])
+	}
+	return nil
+}
+
+func allColumns(o *object) []int {
+	columns := make([]int, len(o.Columns))
+	for i := range columns {
+		columns[i] = i
+	}
+	return columns
+}
