@@ -67,6 +67,10 @@ func (r *Rows) Next() bool {
 // gets a bool, int64, float64, string, []byte or time.Time; NUMERIC comes as a string,
 // so that no digit is lost. For a column that may be NULL, pass one of those two or
 // a pointer to a pointer.
+//
+// An array goes into a slice, a STRUCT into a struct or a map, and JSON into whatever
+// encoding/json can fill. An *any gets a []any, a map[string]any, or the JSON's text, and
+// a Scanner gets the text of all three.
 func (r *Rows) Scan(dest ...any) error {
 	if r.batch == nil {
 		return errors.New("streamsql: Scan called without a successful Next")

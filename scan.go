@@ -29,42 +29,52 @@ func (c cell) scan(dest any) error {
 	if pointer.Kind() != reflect.Pointer || pointer.IsNil() {
 		return fmt.Errorf("cannot scan into %T, which does not point anywhere", dest)
 	}
-	v, to := c.column.Value(c.row), pointer.Elem()
+	to, null := pointer.Elem(), c.column.IsNull(c.row)
+	hasParts := c.column.Type.Kind.IsNested() || c.column.Type.Kind.IsJSON()
 	switch d := dest.(type) {
 	case dbsql.Scanner:
-		return d.Scan(v)
+		if hasParts && !null {
+			return d.Scan(c.text())
+		}
+		return d.Scan(c.column.Value(c.row))
 	case *any:
-		*d = v
+		*d = c.column.Value(c.row)
 		return nil
 	}
 	switch kind := to.Kind(); {
-	case v == nil && (kind == reflect.Pointer || kind == reflect.Slice):
+	case null && (kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map):
 		to.SetZero()
-	case v == nil:
+	case null:
 		return errors.New("it is NULL: scan into a pointer to a pointer, or a Null of database/sql")
 	case kind == reflect.Pointer:
 		to.Set(reflect.New(to.Type().Elem()))
 		return c.scan(to.Interface())
-	case !c.assign(to, v):
-		return fmt.Errorf("cannot scan %s %s into %T", c.column.Type, c.text(), dest)
+	case kind == reflect.String:
+		to.SetString(c.text())
+	case to.Type() == reflect.TypeFor[[]byte]() && c.column.Type.Kind != sql.Bytea:
+		to.SetBytes([]byte(c.text()))
+	case hasParts:
+		return c.scanParts(to)
+	case !c.assign(to, c.column.Value(c.row)):
+		return c.mismatch(to)
 	}
 	return nil
+}
+
+func (c cell) mismatch(to reflect.Value) error {
+	return fmt.Errorf("cannot scan %s %s into *%s", c.column.Type, c.text(), to.Type())
 }
 
 // assign stores a value that is not NULL, and reports whether it fits.
 func (c cell) assign(to reflect.Value, v any) bool {
 	kind := c.column.Type.Kind
 	switch from := reflect.ValueOf(v); {
-	case to.Kind() == reflect.String:
-		to.SetString(c.text())
 	case to.Type() == reflect.TypeFor[time.Duration]() && kind == sql.Interval:
 		micros, err := planner.Duration(c.column.Intervals()[c.row])
 		to.SetInt(micros * int64(time.Microsecond))
 		return err == nil
 	case from.Kind() == to.Kind() && from.CanConvert(to.Type()):
 		to.Set(from.Convert(to.Type()))
-	case to.Type() == reflect.TypeFor[[]byte]():
-		to.SetBytes([]byte(c.text()))
 	case kind.IsFloat():
 		return assignNumber(to, strconv.FormatFloat(from.Float(), 'f', -1, 64))
 	default:

@@ -72,13 +72,27 @@ func (s *scope) between(b *sql.Between) (*expr.Expr, error) {
 	return s.junction(expr.OpOr, forward, backward)
 }
 
-// inList binds IN as comparisons, of which those with constants become one lookup
-// for each way in which they cast the operand.
 func (s *scope) inList(in *sql.In) (*expr.Expr, error) {
 	operand, err := s.expr(in.Operand)
 	if err != nil {
 		return nil, err
 	}
+	equalities := make([]*expr.Expr, len(in.List))
+	for i, item := range in.List {
+		candidate, err := s.expr(item)
+		if err != nil {
+			return nil, err
+		}
+		if equalities[i], err = s.resolve("=", []*expr.Expr{operand, candidate}, []sql.Expr{in.Operand, item}); err != nil {
+			return nil, err
+		}
+	}
+	return s.anyEqual(equalities)
+}
+
+// anyEqual returns the OR of equalities with one operand. Those with constants become
+// one lookup for each way in which they cast it.
+func (s *scope) anyEqual(equalities []*expr.Expr) (*expr.Expr, error) {
 	type set struct {
 		operand *expr.Expr
 		values  []*vector.Vector
@@ -87,15 +101,7 @@ func (s *scope) inList(in *sql.In) (*expr.Expr, error) {
 		sets  []set
 		tests []*expr.Expr
 	)
-	for _, item := range in.List {
-		candidate, err := s.expr(item)
-		if err != nil {
-			return nil, err
-		}
-		equal, err := s.resolve("=", []*expr.Expr{operand, candidate}, []sql.Expr{in.Operand, item})
-		if err != nil {
-			return nil, err
-		}
+	for _, equal := range equalities {
 		if equal.Op != expr.OpCall || equal.Args[1].Op != expr.OpConstant || equal.Args[0].Type != equal.Args[1].Type {
 			tests = append(tests, equal)
 			continue

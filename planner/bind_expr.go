@@ -62,6 +62,9 @@ func (s *scope) bind(e sql.Expr) (*expr.Expr, error) {
 			return bound, err
 		}
 	}
+	if bound, err := s.rowComparison(e); bound != nil || err != nil {
+		return bound, err
+	}
 	switch e := e.(type) {
 	case *sql.Literal:
 		return literal(e)
@@ -74,7 +77,7 @@ func (s *scope) bind(e sql.Expr) (*expr.Expr, error) {
 	case *sql.Call:
 		return s.call(e)
 	case *sql.Cast:
-		operand, err := s.expr(e.Operand)
+		operand, err := s.expr(castOperand(e))
 		if err != nil {
 			return nil, err
 		}
@@ -174,9 +177,6 @@ func operatorName(symbol string) (name string, negated bool) {
 }
 
 func (s *scope) is(e *sql.Is) (*expr.Expr, error) {
-	if e.Test == sql.IsNull {
-		return s.applyTo("is null", e.Operand)
-	}
 	name := map[sql.Test]string{sql.IsTrue: "is true", sql.IsFalse: "is false", sql.IsUnknown: "is null"}[e.Test]
 	operand, err := s.condition(e.Operand, "IS")
 	if err != nil {

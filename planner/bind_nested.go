@@ -1,15 +1,192 @@
 package planner
 
 import (
+	"fmt"
+	"math"
+	"slices"
+
 	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/function"
+	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
 
 // nested binds the expressions that make arrays and records, or take them apart.
-func (*scope) nested(e sql.Expr) (*expr.Expr, error) {
-	return nil, sql.Unsupported(e.Position(), "an array or a row value")
+func (s *scope) nested(e sql.Expr) (*expr.Expr, error) {
+	switch e := e.(type) {
+	case *sql.Array:
+		return s.array(e)
+	case *sql.Subscript:
+		return s.subscript(e)
+	case *sql.Quantified:
+		return s.quantifiedArray(e)
+	case *sql.Row:
+		fields, err := s.exprs(e.Fields)
+		if err != nil {
+			return nil, err
+		}
+		return s.record(fields, func(i int) string { return fmt.Sprint("f", i+1) })
+	case *sql.Field:
+		record, err := s.expr(e.Operand)
+		if err != nil {
+			return nil, err
+		}
+		return s.field(record, e.Name)
+	}
+	return nil, refuse(e)
+}
+
+func (s *scope) array(a *sql.Array) (*expr.Expr, error) {
+	if len(a.Elements) == 0 {
+		return expr.Constant(vector.ArrayOf(vector.Nulls(sql.Type{}, 0), []int64{0, 0}, nil)), nil
+	}
+	elements, err := s.exprs(a.Elements)
+	if err == nil {
+		elements, err = s.unify(elements, a.Elements, "ARRAY")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.apply("array", elements...)
+}
+
+// castOperand returns what a cast applies to. In ARRAY[a, b]::T[] the elements are cast
+// first, so that they need no type in common.
+func castOperand(c *sql.Cast) sql.Expr {
+	array, ok := c.Operand.(*sql.Array)
+	if !ok || c.Type.Kind != sql.ArrayKind {
+		return c.Operand
+	}
+	return &sql.Array{Pos: array.Pos, Elements: mapped(array.Elements, func(e sql.Expr) sql.Expr {
+		cast := &sql.Cast{Pos: e.Position(), Operand: e, Type: c.Type.Element()}
+		if _, inner := e.(*sql.Array); inner && cast.Type.Kind != sql.ArrayKind {
+			cast.Type = c.Type
+		}
+		return cast
+	})}
+}
+
+func (s *scope) subscript(e *sql.Subscript) (*expr.Expr, error) {
+	operand, err := s.expr(e.Operand)
+	switch {
+	case err != nil:
+		return nil, err
+	case operand.Type.Kind == sql.JSONB:
+		return s.jsonSubscript(operand, e)
+	case operand.Type.Kind != sql.ArrayKind:
+		return nil, sql.Errorf(sql.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", operand.Type)
+	}
+	low, err := s.arrayIndex(e.Low, 1)
+	if err != nil {
+		return nil, err
+	}
+	if !e.Slice {
+		return s.apply("[]", operand, low)
+	}
+	if inner, ok := e.Operand.(*sql.Subscript); ok && inner.Slice && operand.Type.Element().Kind == sql.ArrayKind {
+		return nil, sql.Unsupported(e.Pos, "a slice of several dimensions")
+	}
+	high, err := s.arrayIndex(e.High, math.MaxInt32)
+	if err != nil {
+		return nil, err
+	}
+	return s.apply("[:]", operand, low, high)
+}
+
+func (s *scope) arrayIndex(e sql.Expr, otherwise int64) (*expr.Expr, error) {
+	if e == nil {
+		return expr.Constant(vector.Of(sql.Int.Type(), []int64{otherwise}, nil)), nil
+	}
+	index, err := s.expr(e)
+	if err != nil {
+		return nil, err
+	}
+	if !s.canCast(index, sql.Int.Type(), function.Assignment) {
+		return nil, sql.Errorf(sql.DatatypeMismatch, "array subscript must have type integer").At(e.Position())
+	}
+	return s.cast(index, sql.Int.Type(), function.Assignment, e.Position())
+}
+
+func (s *scope) jsonSubscript(document *expr.Expr, e *sql.Subscript) (*expr.Expr, error) {
+	if e.Slice {
+		return nil, sql.Errorf(sql.DatatypeMismatch, "jsonb subscript does not support slices")
+	}
+	step, err := s.value(e.Low)
+	if err != nil {
+		return nil, err
+	}
+	if k := step.Type.Kind; k != sql.Text && !k.IsInteger() {
+		return nil, sql.Errorf(sql.DatatypeMismatch, "subscript type %s is not supported", step.Type).
+			WithHint("A jsonb subscript is an integer or a text.").At(e.Low.Position())
+	}
+	if step, err = s.cast(step, sql.Text.Type(), function.Assignment, e.Low.Position()); err != nil {
+		return nil, err
+	}
+	return s.apply("jsonb_extract_path", document, step)
+}
+
+// record makes a struct of expressions.
+func (s *scope) record(values []*expr.Expr, name func(i int) string) (*expr.Expr, error) {
+	fields := make([]sql.StructField, len(values))
+	for i, v := range values {
+		fields[i] = sql.StructField{Name: name(i), Type: v.Type}
+	}
+	return s.fold(expr.Call(function.Row(fields), values...))
+}
+
+func (s *scope) field(record *expr.Expr, name string) (*expr.Expr, error) {
+	if record.Type.Kind != sql.StructKind {
+		err := sql.Errorf(sql.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", name, record.Type)
+		if record.Type.Kind.IsJSON() {
+			return nil, err.WithHint("Write -> %s for a member of a JSON object.", sql.QuoteLiteral(name))
+		}
+		return nil, err
+	}
+	names := mapped(record.Type.Fields(), func(f sql.StructField) string { return f.Name })
+	index := slices.Index(names, name)
+	switch {
+	case index < 0:
+		return nil, sql.Errorf(sql.UndefinedColumn, "column %q not found in data type %s", name, record.Type).Suggest(name, names)
+	case slices.Contains(names[index+1:], name):
+		return nil, sql.Errorf(sql.AmbiguousColumn, "column reference %q is ambiguous", name)
+	}
+	return s.fold(expr.Call(function.Field(record.Type, index), record))
 }
 
 // dotted binds a name that is no column's as a record or a field of one, or else
 // returns nil.
-func (*scope) dotted(*sql.ColumnRef) (*expr.Expr, error) { return nil, nil }
+func (s *scope) dotted(ref *sql.ColumnRef) (*expr.Expr, error) {
+	if len(ref.Parts) == 1 {
+		return s.wholeRow(ref)
+	}
+	for n := len(ref.Parts) - 1; n > 0; n-- {
+		prefix := &sql.ColumnRef{Pos: ref.Pos, Parts: ref.Parts[:n]}
+		found := s.matches(prefix)
+		if len(found) == 0 {
+			continue
+		}
+		if k := s.columns[found[0]].Type.Kind; k != sql.StructKind && !k.IsJSON() {
+			return nil, nil
+		}
+		e, err := s.column(prefix)
+		for _, name := range ref.Parts[n:] {
+			if err == nil {
+				e, err = s.field(e, name)
+			}
+		}
+		return e, err
+	}
+	return nil, nil
+}
+
+// wholeRow binds the name of a table as the struct of its columns, or else returns nil.
+func (s *scope) wholeRow(ref *sql.ColumnRef) (*expr.Expr, error) {
+	if s.checkTable(ref.Parts[0], ref.Pos) != nil {
+		return nil, nil
+	}
+	columns, names, err := s.expand(&sql.Star{Pos: ref.Pos, Qualifier: ref.Parts})
+	if err != nil {
+		return nil, err
+	}
+	return s.record(columns, func(i int) string { return names[i] })
+}

@@ -122,6 +122,14 @@ func label(e sql.Expr) string {
 			return name
 		}
 		return "case"
+	case *sql.Array:
+		return "array"
+	case *sql.Row:
+		return "row"
+	case *sql.Field:
+		return e.Name
+	case *sql.Subscript:
+		return label(e.Operand)
 	}
 	return "?column?"
 }
@@ -150,8 +158,10 @@ func labelOfQuery(q *sql.Subquery) string {
 // strongLabel returns a name that shows through a cast or a CASE.
 func strongLabel(e sql.Expr) (string, bool) {
 	switch e := e.(type) {
-	case *sql.ColumnRef, *sql.Call:
+	case *sql.ColumnRef, *sql.Call, *sql.Array, *sql.Row, *sql.Field:
 		return label(e), true
+	case *sql.Subscript:
+		return strongLabel(e.Operand)
 	case *sql.Cast:
 		return strongLabel(e.Operand)
 	case *sql.Case:

@@ -45,7 +45,7 @@ var typeNames = map[string]namedType{
 }
 
 var unsupportedTypes = wordSet(`bigserial bit box bpchar char character cidr circle
-	inet line macaddr money name oid point polygon regclass regnamespace
+	inet jsonpath line macaddr money name oid point polygon regclass regnamespace
 	regproc regtype serial smallserial timetz tsquery tsvector varbit xml`)
 
 // foreignTypes translates the names that users bring from Flink and MySQL.

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,6 +44,15 @@ func (t Type) Element() Type { return t.parts.fields[0].Type }
 // Fields returns a struct's fields, which the caller must not change.
 func (t Type) Fields() []StructField { return t.parts.fields }
 
+// FieldIndex returns which field of a struct has a name, or failing that the first whose
+// name differs only in case, or -1.
+func (t Type) FieldIndex(name string) int {
+	if i := slices.IndexFunc(t.Fields(), func(f StructField) bool { return f.Name == name }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(t.Fields(), func(f StructField) bool { return strings.EqualFold(f.Name, name) })
+}
+
 // IsNested reports whether k is an array or a struct.
 func (k Kind) IsNested() bool { return k == ArrayKind || k == StructKind }
 
@@ -68,6 +78,11 @@ func (t Type) Map(f func(Type) Type) Type {
 }
 
 func (t Type) nestedName() string {
+	// A literal within is text to all but a cast.
+	t = t.Map(func(t Type) Type {
+		t.Kind = cmp.Or(t.Kind, Text)
+		return t
+	})
 	if t.Kind == ArrayKind {
 		return t.Element().String() + "[]"
 	}

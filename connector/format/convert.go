@@ -5,7 +5,6 @@ import (
 	"math"
 	"unicode/utf8"
 
-	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
@@ -18,6 +17,9 @@ type converter struct {
 	times   timeFormat
 	zone    *value.Zone
 	scratch []byte
+	// isJSON says that the records are JSON, in which stops marks the stringStops.
+	isJSON bool
+	stops  marks
 }
 
 // convert returns a slot's cells as a vector, and notes the faults.
@@ -165,16 +167,16 @@ func (c *converter) appendCell(b *vector.Builder, row, slot int) {
 	}
 	if err := c.appendValue(b, text, cell.kind); err != nil {
 		b.AppendNull()
-		c.faults = append(c.faults, connector.Fault{Row: row, Column: c.columns[slot], Err: err})
+		c.fault(row, slot, err)
 	}
 }
 
 func (c *converter) appendValue(b *vector.Builder, text []byte, from cellKind) error {
 	switch to := b.Type.Kind; {
-	case to == sql.Text:
+	case to == sql.Text, to == sql.JSON:
 	case from == nestedCell:
 		return sql.Errorf(sql.DatatypeMismatch, "a JSON object or array cannot be read as %s", b.Type).
-			WithHint("A TEXT column takes it as it is written.")
+			WithHint("A column of type JSONB, STRUCT or an array takes it, and one of TEXT takes it as it is written.")
 	case to == sql.Bytea && (from == numberCell || from == boolCell):
 		return sql.Errorf(sql.DatatypeMismatch, "only a JSON string can be read as bytea")
 	case to.IsInteger():

@@ -123,11 +123,11 @@ func (d *Decoder) Decode(data []byte, columns []int) Rows {
 	defer t.release()
 	d.syntax.scan(t)
 
-	c := converter{table: t, times: d.format.times, zone: value.NewZone(d.format.location)}
+	c := converter{table: t, times: d.format.times, zone: value.NewZone(d.format.location), isJSON: d.format.csv == nil, stops: t.marks}
 	arrays := make([]arrow.Array, len(columns))
 	for slot, column := range columns {
-		arrays[slot] = c.convert(slot, d.format.schema.columns[column].typ).Arrow()
+		arrays[slot] = c.column(slot, &d.format.schema.columns[column])
 	}
-	slices.SortStableFunc(t.faults, func(a, b connector.Fault) int { return a.Row - b.Row })
+	slices.SortStableFunc(t.faults, byRow)
 	return Rows{Starts: slices.Clone(t.starts), Columns: arrays, Faults: t.faults}
 }

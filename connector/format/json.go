@@ -47,6 +47,7 @@ type recordScanner struct {
 	schema *schema
 	leads  []lead
 	key    []byte // scratch for a key with escapes
+	inner  bool   // the records are objects within a line
 }
 
 // leadHead is how much of a lead is compared as words.
@@ -161,7 +162,7 @@ func (s *recordScanner) closing(i, n int) (end int, closed bool) {
 	if i = s.skipSpace(i); s.peek(i) != '}' {
 		return 0, false
 	}
-	if i = s.skipSpace(i + 1); s.peek(i) != '\n' {
+	if i = s.skipSpace(i + 1); s.peek(i) != '\n' && !s.inner {
 		return s.fail(i, "the end of the line"), true
 	}
 	return i, true

@@ -24,6 +24,8 @@ type schema struct {
 type column struct {
 	name string
 	typ  sql.Type
+	// parts has a column for each field of a struct, or one for an array's elements.
+	parts *schema
 }
 
 func newSchema(config connector.SourceConfig) (*schema, error) {
@@ -33,18 +35,38 @@ func newSchema(config connector.SourceConfig) (*schema, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.columns = append(s.columns, column{field.Name, typ})
-		if _, ok := config.Metadata[i]; ok {
-			continue
-		}
-		s.stored = append(s.stored, i)
-		s.exact[field.Name] = i
-		lower := string(appendLower(nil, []byte(field.Name)))
-		if _, taken := s.folded[lower]; !taken {
-			s.folded[lower] = i
-		}
+		_, isMetadata := config.Metadata[i]
+		s.add(field.Name, typ, !isMetadata)
 	}
 	return s, nil
+}
+
+func (s *schema) add(name string, typ sql.Type, stored bool) {
+	i := len(s.columns)
+	if s.columns = append(s.columns, column{name, typ, partsOf(typ)}); !stored {
+		return
+	}
+	s.stored = append(s.stored, i)
+	s.exact[name] = i
+	lower := string(appendLower(nil, []byte(name)))
+	if _, taken := s.folded[lower]; !taken {
+		s.folded[lower] = i
+	}
+}
+
+func partsOf(t sql.Type) *schema {
+	if !t.Kind.IsNested() {
+		return nil
+	}
+	s := &schema{exact: map[string]int{}, folded: map[string]int{}}
+	if t.Kind == sql.ArrayKind {
+		s.add("", t.Element(), true)
+		return s
+	}
+	for _, f := range t.Fields() {
+		s.add(f.Name, f.Type, true)
+	}
+	return s
 }
 
 // find returns the column with the given name or, failing that, the first whose

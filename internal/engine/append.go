@@ -77,11 +77,15 @@ func (st *statement) importColumn(record arrow.RecordBatch, i int, to sql.Type) 
 	if err := v.CheckText(); err != nil || from == to {
 		return v, err
 	}
-	coercion := function.Assignment
-	if from.Kind == sql.Text && to.Kind != sql.Text {
-		coercion = function.Explicit // text is read as a quoted literal would be
-	}
-	cast, err := function.Cast(function.Arg{Type: from}, to, coercion, function.Env{Zone: st.Context.Zone})
+	// Text is read as a quoted literal would be.
+	from = from.Map(func(t sql.Type) sql.Type {
+		if t.Kind == sql.Text {
+			return sql.Unknown.Type()
+		}
+		return t
+	})
+	v = v.With(from, v.Valid)
+	cast, err := function.Cast(function.Arg{Type: from}, to, function.Assignment, function.Env{Zone: st.Context.Zone})
 	if err != nil {
 		return nil, err
 	}

@@ -53,6 +53,14 @@ func (e *Expr) formatCall(args []string) string {
 			set[i] = formatValue(e.Value, i)
 		}
 		return args[0] + " IN (" + strings.Join(set, ", ") + ")"
+	case name == "[]", name == "[:]":
+		return e.Args[0].enclosed(args[0]) + "[" + strings.Join(args[1:], ":") + "]"
+	case name[0] == '.':
+		return e.Args[0].enclosed(args[0]) + name
+	case name == "array":
+		return "ARRAY[" + strings.Join(args, ", ") + "]"
+	case strings.HasSuffix(name, " any"), strings.HasSuffix(name, " all"):
+		return args[0] + " " + strings.ToUpper(name) + " (" + args[1] + ")"
 	case !e.isInfix():
 		return name + "(" + strings.Join(args, ", ") + ")"
 	case len(args) == 2:
@@ -64,6 +72,19 @@ func (e *Expr) formatCall(args []string) string {
 	}
 }
 
+// enclosed returns e's text as the operand of a subscript or a field.
+func (e *Expr) enclosed(text string) string {
+	if e.Op == OpColumn || e.isPart() {
+		return text
+	}
+	return "(" + text + ")"
+}
+
+// isPart reports whether e is a subscript or a field.
+func (e *Expr) isPart() bool {
+	return e.Op == OpCall && (e.Func.Name[0] == '[' || e.Func.Name[0] == '.')
+}
+
 func (e *Expr) isCast() bool { return e.Op == OpCall && e.Func.Name == "cast" }
 
 // isInfix reports whether e is written with an operator or keywords.
@@ -72,7 +93,7 @@ func (e *Expr) isInfix() bool {
 		return e.Op == OpAnd || e.Op == OpOr
 	}
 	name := e.Func.Name
-	return !unicode.IsLetter(rune(name[0])) || name == "not" || name == "in" || strings.HasPrefix(name, "is ")
+	return !unicode.IsLetter(rune(name[0])) && !e.isPart() || name == "not" || name == "in" || strings.HasPrefix(name, "is ")
 }
 
 func formatValue(v *vector.Vector, row int) string {

@@ -95,7 +95,7 @@ func ResolveAggregate(name string, args []Arg, env Env) (*Aggregate, error) {
 	entry := aggregateRegistry[name]
 	found := choose(entry.overloads, kinds, false)
 	if len(found) != 1 {
-		return nil, unresolvedAggregate(name, kinds, len(found) > 1)
+		return nil, unresolvedAggregate(name, args, len(found) > 1)
 	}
 	b, err := newBinding(name, found[0], args, env)
 	if err == nil {
@@ -122,11 +122,11 @@ func AggregateOf(name string, types ...sql.Type) *Aggregate {
 	return a
 }
 
-func unresolvedAggregate(name string, kinds []sql.Kind, ambiguous bool) error {
+func unresolvedAggregate(name string, args []Arg, ambiguous bool) error {
 	if ambiguous {
-		return unresolved(name, kinds, true)
+		return unresolved(name, args, true)
 	}
-	return sql.Errorf(sql.UndefinedFunction, "function %s(%s) does not exist", name, strings.Join(kindNames(kinds), ", ")).
+	return sql.Errorf(sql.UndefinedFunction, "function %s(%s) does not exist", name, strings.Join(typeNames(args), ", ")).
 		WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
 }
 

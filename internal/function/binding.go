@@ -3,6 +3,7 @@ package function
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/streamsql/streamsql/internal/vector"
@@ -24,30 +25,33 @@ type binding struct {
 func newBinding(name string, o overload, args []Arg, env Env) (*binding, error) {
 	s := o.traits
 	s.Name, s.Params = name, make([]sql.Type, len(args))
+	common, err := commonOf(o, args)
+	if err != nil && isOperator(name) {
+		err = unresolved(name, args, false)
+	}
+	if err != nil {
+		return nil, err
+	}
 	for i, a := range args {
-		switch k := o.param(i); {
+		switch k, spelling := o.param(i), o.spelling(i); {
 		case k == commonKind:
-		case k == anyKind && a.Type.Kind == sql.Unknown:
-			s.Params[i] = sql.Text.Type()
-		case k == anyKind || k == a.Type.Kind:
-			s.Params[i] = a.Type // no kernel minds modifiers, so spare the cast
+			s.Params[i] = common
+		case strings.HasSuffix(spelling, "[]"):
+			s.Params[i] = spelledType(spelling, common)
+			if _, err := Cast(a, s.Params[i], Implicit, env); err != nil {
+				return nil, unresolved(name, args, false)
+			}
+		case k == anyKind || k == nonArrayKind || k == a.Type.Kind:
+			s.Params[i] = a.Type.Map(unknownAsText) // no kernel minds modifiers, so spare the cast
+		case k.IsNested() && !slices.ContainsFunc(args, func(a Arg) bool { return a.Type.Kind == k }):
+			return nil, errUntypedLiteral
 		case k == sql.Numeric:
 			s.Params[i] = a.decimalType()
 		default:
 			s.Params[i] = k.Type()
 		}
 	}
-	s.Result = o.result.Type()
-	if slices.Contains(o.params, commonKind) {
-		common, err := CommonType(args)
-		if err != nil {
-			return nil, err
-		}
-		s.Params = vector.Filled(len(args), common)
-		if o.result == commonKind {
-			s.Result = common
-		}
-	}
+	s.Result = spelledType(o.spellings[len(o.params)], common)
 	return &binding{Scalar: &s, args: args, env: env}, nil
 }
 

@@ -11,30 +11,45 @@ import (
 
 // Cast returns the conversion of an argument to a type, if the coercion allows it.
 // Its Result is that type, except that an explicit cast to a bare NUMERIC keeps
-// the scale of a value that has one.
+// the scale of a value that has one, and one to an array its dimensions.
 func Cast(from Arg, to sql.Type, c Coercion, env Env) (*Scalar, error) {
-	if needed, ok := coercionFor(from.Type.Kind, to.Kind); !ok || c < needed {
-		return nil, sql.Errorf(sql.CannotCoerce, "cannot cast type %s to %s", from.Type.Kind, to.Kind)
-	}
-	if c == Explicit && to == sql.Numeric.Type() && !from.isNull() {
+	switch {
+	case c != Explicit:
+	case to == sql.Numeric.Type() && !from.isNull():
 		to = from.decimalType()
+	case to.Kind == sql.ArrayKind:
+		to = explicitArray(from, to)
 	}
-	s := &Scalar{Name: "cast", Params: []sql.Type{from.Type}, Result: to}
-	switch k := from.Type.Kind; {
-	case from.Type == to:
+	return exactCast(from.Type, to, c, env)
+}
+
+// exactCast is Cast to the very type that is given.
+func exactCast(from, to sql.Type, c Coercion, env Env) (*Scalar, error) {
+	if needed, ok := coercionFor(from.Kind, to.Kind); !ok || c < needed {
+		return nil, cannotCast(from, to)
+	}
+	s := &Scalar{Name: "cast", Params: []sql.Type{from}, Result: to}
+	switch k := from.Kind; {
+	case from == to:
 		s.Kernel, s.Cheap = relabel, true
 	case to.Kind == sql.Text:
 		s.Kernel = castToText(to.Length, c == Explicit).in(env.Zone)
 		s.Cheap = (k == sql.Text || k == sql.Unknown) && to.Length == 0
 	case k == sql.Text || k == sql.Unknown:
 		s.Kernel = zonedKernel(castFromText).in(env.Zone)
+	case k.IsNested():
+		if err := castNested(s, c, env); err != nil {
+			return nil, err
+		}
+	case k.IsJSON():
+		s.Kernel = zonedKernel(castJSON).in(env.Zone)
 	case k == sql.Boolean:
 		s.Kernel, s.Cheap = total(boolToInt), true
 	case to.Kind == sql.Boolean:
 		s.Kernel, s.Cheap = total(func(x int64) bool { return x != 0 }), true
 	case k.IsNumber():
-		s.Kernel, s.Cheap = castNumber(from.Type, to)
-	case k == to.Kind && to.DroppedDigits <= from.Type.DroppedDigits:
+		s.Kernel, s.Cheap = castNumber(from, to)
+	case k == to.Kind && to.DroppedDigits <= from.DroppedDigits:
 		s.Kernel, s.Cheap = relabel, true
 	default:
 		s.Kernel = zonedKernel(castTime).in(env.Zone)
@@ -49,11 +64,12 @@ func coercionFor(from, to sql.Kind) (_ Coercion, ok bool) {
 		return Implicit, true
 	case to == sql.Text,
 		from.IsNumber() && to.IsNumber(),
+		from.IsJSON() && to.IsJSON(),
 		from.IsTimestamp() && categoryOf(to) == sql.TimestampTZ,
 		from == sql.Interval && to == sql.Time:
 		return Assignment, true
 	}
-	return Explicit, from == sql.Text && to != sql.Unknown ||
+	return Explicit, from == sql.Text && to != sql.Unknown || from == sql.JSONB && (to.IsNumber() || to == sql.Boolean || to == sql.StructKind) ||
 		from == sql.Int && to == sql.Boolean || from == sql.Boolean && to == sql.Int
 }
 
@@ -68,6 +84,8 @@ func boolToInt(b bool) int64 {
 func asText(v *vector.Vector, zone *value.Zone) *vector.Vector {
 	if k := v.Type.Kind; k == sql.Text || k == sql.Unknown {
 		return v
+	} else if k.IsNested() {
+		return v.ToText(zone)
 	}
 	out := vector.MakeBytes(v.Len(), 16*v.Len())
 	for i := range v.Len() {

@@ -44,7 +44,7 @@ func CommonType(args []Arg) (sql.Type, error) {
 		case common.Kind == sql.Unknown:
 			common = a.Type
 		case categoryOf(k) != categoryOf(common.Kind):
-			return sql.Type{}, sql.Errorf(sql.DatatypeMismatch, "types %s and %s cannot be matched", common.Kind, k)
+			return sql.Type{}, sql.Errorf(sql.DatatypeMismatch, "types %s and %s cannot be matched", typeName(common), typeName(a.Type))
 		case castsImplicitly(k, common.Kind):
 			uniform = uniform && a.Type == common
 		case castsImplicitly(common.Kind, k):
@@ -56,8 +56,12 @@ func CommonType(args []Arg) (sql.Type, error) {
 	switch {
 	case common.Kind == sql.Unknown:
 		return sql.Text.Type(), nil
-	case uniform:
+	case uniform && !common.Contains(isUnknown):
 		return common, nil
+	case common.Kind == sql.ArrayKind:
+		return commonArray(args)
+	case common.Kind == sql.StructKind:
+		return commonStruct(common, args)
 	case common.Kind == sql.Numeric:
 		return commonDecimal(args), nil
 	}

@@ -41,12 +41,14 @@ func (b *binding) unify() error {
 	case x == sql.Time && y == sql.Interval, x == sql.Interval && y == sql.Time:
 		common = sql.Interval.Type()
 	case err != nil:
-		return unresolvedOperator(b.Name, []sql.Kind{x, y}, false)
+		return unresolvedOperator(b.Name, b.args, false)
+	case common.Kind == sql.JSON:
+		return unresolvedOperator(b.Name, b.args, false).WithHint("JSON values cannot be compared. Cast them to JSONB.")
 	case common.Kind == sql.Real && x != y && min(x, y) != sql.Unknown:
 		common = sql.Double.Type()
 	}
 	for i, a := range b.args {
-		if b.Params[i] = common; a.Type.Kind == common.Kind && a.Type.Scale == common.Scale {
+		if b.Params[i] = common; a.Type.Kind == common.Kind && a.Type.Scale == common.Scale && !common.Kind.IsNested() {
 			b.Params[i] = a.Type
 		}
 	}
@@ -110,7 +112,7 @@ func testEqual(out []bool, a, b *vector.Vector, negated bool) {
 			out[i] = (x[i].Compare(y[i]) == 0) != negated
 		}
 	case vector.BytesLayout:
-		x, y := a.Bytes(), b.Bytes()
+		x, y := canonical(a).Bytes(), canonical(b).Bytes()
 		for i := range out {
 			out[i] = bytes.Equal(x.At(i), y.At(i)) != negated
 		}
@@ -147,7 +149,7 @@ func testLess(out []bool, a, b *vector.Vector, negated bool) {
 			out[i] = (x[i].Compare(y[i]) < 0) != negated
 		}
 	case vector.BytesLayout:
-		x, y := a.Bytes(), b.Bytes()
+		x, y := canonical(a).Bytes(), canonical(b).Bytes()
 		for i := range out {
 			out[i] = (bytes.Compare(x.At(i), y.At(i)) < 0) != negated
 		}
@@ -155,15 +157,16 @@ func testLess(out []bool, a, b *vector.Vector, negated bool) {
 }
 
 func bindDistinct(b *binding) error {
-	b.Kernel = func(c *Call) *vector.Vector {
-		x, y := c.Args[0], c.Args[1]
-		out := relation{negated: true}.test(x, y)
-		for i := range x.Valid.And(y.Valid).Nulls(c.Len) {
-			out[i] = x.IsNull(i) != y.IsNull(i)
-		}
-		return vector.Of(c.Result, out, nil)
-	}
+	b.Kernel = func(c *Call) *vector.Vector { return vector.Of(c.Result, distinct(c.Args[0], c.Args[1]), nil) }
 	return nil
+}
+
+func distinct(x, y *vector.Vector) []bool {
+	out := relation{negated: true}.test(x, y)
+	for i := range x.Valid.And(y.Valid).Nulls(len(out)) {
+		out[i] = x.IsNull(i) != y.IsNull(i)
+	}
+	return out
 }
 
 func bindNullIf(b *binding) error {

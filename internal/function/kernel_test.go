@@ -37,6 +37,12 @@ var samples = map[sql.Kind][]string{
 	sql.Timestamp:   {"2025-03-30 02:30", "1969-12-31 23:59:59.5", "4714-11-24 BC", "99999-12-31 23:59:59.999999"},
 	sql.TimestampTZ: {"2025-10-26 00:30Z", "2025-10-26 01:30Z", "4714-11-24 00:00Z BC", "99999-12-31 23:59:59Z"},
 	sql.Interval:    {"0", "1 hour", "-1 month 1 day", "2147483647 months 2147483647 days", "-2562047788 hours"},
+	sql.JSON:        documents,
+	sql.JSONB:       documents,
+}
+
+var documents = []string{
+	`null`, `"a"`, ` -1.50e1 `, `true`, `[]`, `{}`, `["a", [1, null], {"i": 2}]`, `{"a": {"12": [0], "": null}, "i": "\u00e9\n", "a": {"a": 1.0}}`,
 }
 
 func parse(t testing.TB, typ sql.Type, texts ...string) *vector.Vector {
@@ -50,6 +56,26 @@ func parse(t testing.TB, typ sql.Type, texts ...string) *vector.Vector {
 		}
 	}
 	return b.Finish()
+}
+
+// sampleFor returns values for a param, with those of standIn for any kind that is left open.
+func sampleFor(t *testing.T, r *rand.Rand, spelling string, standIn sql.Kind, n int) *vector.Vector {
+	element, isArray := strings.CutSuffix(strings.Replace(spelling, "array", "T[]", 1), "[]")
+	switch k := kindsByName[element]; {
+	case spelling == "record":
+		fields := []sql.StructField{{Name: "a", Type: standIn.Type()}, {Name: "b", Type: sql.Text.Type()}}
+		first, second := sample(t, r, standIn, n), sample(t, r, sql.Text, n)
+		return vector.StructOf(sql.StructOf(fields), []*vector.Vector{first, second}, n, sample(t, r, sql.Int, n).Valid)
+	case isArray && spelling != "nonarray":
+		offsets := []int64{1}
+		for i := range n {
+			offsets = append(offsets, offsets[i]+r.Int64N(4))
+		}
+		return vector.ArrayOf(sampleFor(t, r, element, standIn, int(offsets[n])), offsets, sample(t, r, sql.Int, n).Valid)
+	case samples[k] != nil:
+		return sample(t, r, k, n)
+	}
+	return sample(t, r, standIn, n)
 }
 
 func sample(t *testing.T, r *rand.Rand, k sql.Kind, n int) *vector.Vector {
@@ -151,18 +177,14 @@ func TestEveryOverload(t *testing.T) {
 			r := rand.New(rand.NewPCG(1, 2))
 			for _, o := range registry[name] {
 				standIns := kinds[:1]
-				if slices.Contains(o.params, anyKind) || slices.Contains(o.params, commonKind) {
+				if slices.ContainsFunc(o.params, func(k sql.Kind) bool { return samples[k] == nil }) {
 					standIns = kinds
 				}
 				for _, standIn := range standIns {
 					for count := o.required; o.takes(count) && count <= len(o.params)+1; count++ {
 						columns := make([]*vector.Vector, count)
 						for i := range columns {
-							k := o.param(i)
-							if samples[k] == nil {
-								k = standIn
-							}
-							columns[i] = sample(t, r, k, n)
+							columns[i] = sampleFor(t, r, o.spelling(i), standIn, n)
 						}
 						checkRows(t, func(args []Arg) (*Scalar, error) { return Resolve(name, args, env) }, columns, n, env)
 					}
@@ -186,6 +208,8 @@ func TestEveryCast(t *testing.T) {
 		for _, to := range targets {
 			cast := func(args []Arg) (*Scalar, error) { return Cast(args[0], to, Explicit, env) }
 			checkRows(t, cast, []*vector.Vector{sample(t, r, from, n)}, n, env)
+			castArray := func(args []Arg) (*Scalar, error) { return Cast(args[0], sql.ArrayOf(to), Explicit, env) }
+			checkRows(t, castArray, []*vector.Vector{sampleFor(t, r, "array", from, n/4)}, n/4, env)
 		}
 	}
 }

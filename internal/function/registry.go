@@ -11,12 +11,14 @@ import (
 
 // topics lists every function. The reference manual is printed from it.
 var topics = []topic{
-	{"Comparison and logic", slices.Concat(comparisons, predicates)},
+	{"Comparison and logic", slices.Concat(comparisons, predicates, recordPredicates)},
 	{"Arithmetic", arithmetic},
 	{"Mathematics", mathematics},
 	{"Text", textFunctions},
 	{"Patterns", patternFunctions},
 	{"Binary strings", binaryFunctions},
+	{"Arrays", arrayFunctions},
+	{"JSON", jsonFunctions},
 	{"Date and time arithmetic", timeArithmetic},
 	{"Parts of dates and times", timeParts},
 	{"Formatting", formatting},
@@ -65,6 +67,8 @@ func define(names, doc string, overloads ...overload) definition {
 type overload struct {
 	signature string
 	params    []sql.Kind
+	// spellings has the types of the params as they were written, and last the result's.
+	spellings []string
 	required  int  // the params after these may be left out
 	variadic  bool // the last param may be repeated
 	result    sql.Kind
@@ -73,11 +77,14 @@ type overload struct {
 	bind   binder
 }
 
-// Signatures may have two kinds that no value has.
+// Signatures may have three kinds that no value has.
 const (
 	// anyKind takes an argument as it is, and a literal as text.
 	anyKind sql.Kind = math.MaxUint8 - iota
-	// commonKind, written T, is the CommonType of all arguments.
+	// nonArrayKind is the same, but takes no array.
+	nonArrayKind
+	// commonKind, written T, is the CommonType of all such arguments, and of the elements
+	// of those that are written T[].
 	commonKind
 )
 
@@ -87,6 +94,7 @@ var kindsByName = map[string]sql.Kind{
 	"text": sql.Text, "bytea": sql.Bytea, "uuid": sql.UUID,
 	"date": sql.Date, "time": sql.Time, "timestamp": sql.Timestamp, "timestamptz": sql.TimestampTZ,
 	"interval": sql.Interval, "any": anyKind, "T": commonKind,
+	"nonarray": nonArrayKind, "json": sql.JSON, "jsonb": sql.JSONB, "record": sql.StructKind, "array": sql.ArrayKind,
 }
 
 // on returns an overload with one kernel for all calls.
@@ -96,21 +104,27 @@ func on(signature string, k Kernel) overload { return bound(signature, always(k)
 // reads "text, int, text? -> text", where ? marks a param that may be left out
 // and ... one that may be repeated.
 func bound(signature string, bind binder) overload {
+	o := overload{signature: signature, variadic: strings.Contains(signature, "..."), bind: bind}
 	kind := func(name string) sql.Kind {
-		k, ok := kindsByName[strings.Trim(name, " ?.,")]
-		if !ok {
+		name = strings.Trim(name, " ?.,")
+		o.spellings = append(o.spellings, name)
+		k, ok := kindsByName[strings.TrimSuffix(name, "[]")]
+		switch {
+		case !ok:
 			panic("function: malformed signature " + signature)
+		case strings.HasSuffix(name, "[]"):
+			return sql.ArrayKind
 		}
 		return k
 	}
 	params, result, _ := strings.Cut(signature, "->")
-	o := overload{signature: signature, result: kind(result), variadic: strings.Contains(params, "..."), bind: bind}
 	for name := range strings.FieldsSeq(params) {
 		o.params = append(o.params, kind(name))
 		if !strings.Contains(name, "?") {
 			o.required++
 		}
 	}
+	o.result = kind(result)
 	return o
 }
 
@@ -134,3 +148,16 @@ func (o overload) takes(args int) bool {
 }
 
 func (o overload) param(i int) sql.Kind { return o.params[min(i, len(o.params)-1)] }
+
+func (o overload) spelling(i int) string { return o.spellings[min(i, len(o.params)-1)] }
+
+// spelledType returns the type that a signature names, given what T stands for.
+func spelledType(spelling string, common sql.Type) sql.Type {
+	if element, ok := strings.CutSuffix(spelling, "[]"); ok {
+		return sql.ArrayOf(spelledType(element, common))
+	}
+	if spelling == "T" {
+		return common
+	}
+	return kindsByName[spelling].Type()
+}

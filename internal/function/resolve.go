@@ -19,7 +19,7 @@ func Resolve(name string, args []Arg, env Env) (*Scalar, error) {
 	}
 	found := choose(registry[name], kinds, isOperator(name))
 	if len(found) != 1 {
-		return nil, unresolved(name, kinds, len(found) > 1)
+		return nil, unresolved(name, args, len(found) > 1)
 	}
 	b, err := newBinding(name, found[0], args, env)
 	if err == nil {
@@ -70,7 +70,7 @@ func choose(overloads []overload, kinds []sql.Kind, operator bool) []overload {
 }
 
 func accepts(arg, param sql.Kind) bool {
-	return param == anyKind || param == commonKind || castsImplicitly(arg, param)
+	return param == anyKind || param == commonKind || param == nonArrayKind && arg != sql.ArrayKind || castsImplicitly(arg, param)
 }
 
 func countParams(o overload, kinds []sql.Kind, test func(arg, param sql.Kind) bool) int {
@@ -136,16 +136,16 @@ func guessSameKind(overloads []overload, kinds []sql.Kind) []overload {
 	return kept
 }
 
-func kindNames(kinds []sql.Kind) []string {
-	names := make([]string, len(kinds))
-	for i, k := range kinds {
-		names[i] = k.String()
+func typeNames(args []Arg) []string {
+	names := make([]string, len(args))
+	for i, a := range args {
+		names[i] = typeName(a.Type)
 	}
 	return names
 }
 
-func unresolvedOperator(name string, kinds []sql.Kind, ambiguous bool) error {
-	call := strings.Join(slices.Insert(kindNames(kinds), len(kinds)-1, cmp.Or(operatorSymbols[name], name)), " ")
+func unresolvedOperator(name string, args []Arg, ambiguous bool) *sql.Error {
+	call := strings.Join(slices.Insert(typeNames(args), len(args)-1, cmp.Or(operatorSymbols[name], name)), " ")
 	if ambiguous {
 		return sql.Errorf(sql.AmbiguousFunction, "operator is not unique: %s", call).
 			WithHint("Could not choose a best candidate operator. You might need to add explicit type casts.")
@@ -154,11 +154,11 @@ func unresolvedOperator(name string, kinds []sql.Kind, ambiguous bool) error {
 		WithHint("No operator matches the given name and argument types. You might need to add explicit type casts.")
 }
 
-func unresolved(name string, kinds []sql.Kind, ambiguous bool) error {
-	if isOperator(name) && (len(kinds) == 1 || len(kinds) == 2) {
-		return unresolvedOperator(name, kinds, ambiguous)
+func unresolved(name string, args []Arg, ambiguous bool) error {
+	if isOperator(name) && (len(args) == 1 || len(args) == 2) {
+		return unresolvedOperator(name, args, ambiguous)
 	}
-	call := name + "(" + strings.Join(kindNames(kinds), ", ") + ")"
+	call := name + "(" + strings.Join(typeNames(args), ", ") + ")"
 	if ambiguous {
 		return sql.Errorf(sql.AmbiguousFunction, "function %s is not unique", call).
 			WithHint("Could not choose a best candidate function. You might need to add explicit type casts.")

@@ -6,22 +6,40 @@ import (
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
+	"github.com/streamsql/streamsql/sql/value/jsonb"
 )
 
 // Canonical returns the function that maps all values of a type that compare equal
 // to one of them, or nil if equal values are already stored alike. Keys are
 // compared as bytes, so they must pass through it.
 func Canonical(t sql.Type) *Scalar {
-	s := &Scalar{Name: "canonical", Params: []sql.Type{t}, Result: t, Cheap: true}
+	s := &Scalar{Name: "canonical", Params: []sql.Type{t}, Result: t, Cheap: vector.LayoutOf(t) != vector.BytesLayout}
 	switch {
 	case t.Kind.IsFloat():
 		s.Kernel = total(canonicalFloat)
 	case t.Kind == sql.Interval:
 		s.Kernel = total(value.Interval.Normal)
-	default:
+	case t.Kind == sql.JSONB:
+		s.Kernel = canonicalJSON
+	case t.Kind.IsNested():
+		s.Kernel = canonicalParts(t)
+	}
+	if s.Kernel == nil {
 		return nil
 	}
 	return s
+}
+
+func canonicalJSON(c *Call) *vector.Vector {
+	values := c.Args[0].Bytes()
+	out := vector.MakeBytes(c.Len, values.Total())
+	for i := range c.Len {
+		if c.Valid.Get(i) {
+			out.Data = jsonb.Value(values.At(i)).AppendCanonical(out.Data)
+		}
+		out.EndRow()
+	}
+	return vector.OfBytes(c.Result, out, c.Valid)
 }
 
 func canonicalFloat(x float64) float64 {
@@ -84,7 +102,7 @@ func membership(members *vector.Vector) lookup {
 	case vector.IntervalLayout:
 		return hashed(members, value.Interval.Normal)
 	}
-	return stringSet(members.Bytes())
+	return stringSet(canonical(members).Bytes())
 }
 
 func hashed[T vector.Fixed, K comparable](members *vector.Vector, key func(T) K) lookup {
@@ -119,7 +137,7 @@ func stringSet(members vector.Bytes) lookup {
 		lengths |= 1 << (len(members.At(i)) & 63)
 	}
 	return func(out []bool, v *vector.Vector) {
-		texts := v.Bytes()
+		texts := canonical(v).Bytes()
 		for i := range out {
 			s := texts.At(i)
 			out[i] = lengths&(1<<(len(s)&63)) != 0 && set[string(s)]

@@ -14,9 +14,9 @@ import (
 )
 
 var textFunctions = []definition{
-	define("||", "Concatenation. One side may be of any type.",
-		bound("text, text -> text", zoned(concatenate)), bound("text, any -> text", zoned(concatenate)),
-		bound("any, text -> text", zoned(concatenate)), bound("bytea, bytea -> bytea", zoned(concatenate))),
+	define("||", "Concatenation. One side may be of any type but an array.",
+		bound("text, text -> text", zoned(concatenate)), bound("text, nonarray -> text", zoned(concatenate)),
+		bound("nonarray, text -> text", zoned(concatenate)), bound("bytea, bytea -> bytea", zoned(concatenate))),
 	define("concat", "Joins the text of the arguments that are not NULL.", bound("any... -> text", zoned(concat)).lenient()),
 	define("concat_ws", "The same, with the first argument between the others; NULL if that is.",
 		bound("text, any... -> text", zoned(concatSeparated)).lenient()),

@@ -19,6 +19,12 @@ const nanosPerMicro = 1000
 // Arrow returns the vector as an array of the type that ArrowField gives. The two
 // share memory where their layouts agree, and the array need not be released.
 func (v *Vector) Arrow() arrow.Array {
+	switch {
+	case v.Type.Kind.IsNested():
+		return v.nestedArrow()
+	case v.Type.Kind == sql.JSONB:
+		return v.ToJSON(nil).Arrow()
+	}
 	buffers := make([]*memory.Buffer, 2, 3)
 	nulls := v.Valid.countNulls(v.Len())
 	if nulls > 0 {
@@ -53,19 +59,29 @@ func (v *Vector) Arrow() arrow.Array {
 // FromArrow returns an array as a vector of type t, which must be what TypeOf says
 // of it, modifiers apart. The two share memory where their layouts agree, so the
 // array's must be Go's own and never change. Text is not checked; see CheckText.
-func FromArrow(a arrow.Array, t sql.Type) (*Vector, error) {
+func FromArrow(a arrow.Array, t sql.Type) (*Vector, error) { return fromArrow(a, t, nil) }
+
+// fromArrow takes the rows that are not in use for NULL.
+func fromArrow(a arrow.Array, t sql.Type, used Bitmap) (*Vector, error) {
+	if extension, ok := a.(array.ExtensionArray); ok {
+		a = extension.Storage()
+	}
 	found, ok := sqlType(a.DataType())
-	if found.Kind == sql.Text && t.Kind == sql.Unknown {
+	if found.Kind == sql.Text && (t.Kind == sql.Unknown || t.Kind.IsJSON()) {
 		found = t
 	}
-	if !ok || found.Kind != t.Kind || found.Scale != t.Scale {
+	if !ok || found.Kind != t.Kind || found.Scale != t.Scale || t.Kind == sql.StructKind && len(found.Fields()) != len(t.Fields()) {
 		return nil, sql.Errorf(sql.DatatypeMismatch, "an Arrow array of type %s cannot be read as %s", a.DataType(), t)
 	}
 	if a.Len() == 0 {
 		return Nulls(t, 0), nil
 	}
-	valid := validityOf(a)
+	valid := validityOf(a).And(used)
 	switch a := a.(type) {
+	case array.ListLike:
+		return fromList(a, t, valid)
+	case *array.Struct:
+		return fromStruct(a, t, valid)
 	case *array.Boolean:
 		bools := make([]bool, a.Len())
 		for i := range bools {
@@ -92,6 +108,9 @@ func FromArrow(a arrow.Array, t sql.Type) (*Vector, error) {
 		return Of(t, a.Values(), valid), nil
 	case *array.MonthDayNanoInterval:
 		return Of(t, fromNanoIntervals(a.MonthDayNanoIntervalValues()), valid), nil
+	}
+	if t.Kind.IsJSON() {
+		return fromJSON(bytesOf(a.Data()), t, valid)
 	}
 	return OfBytes(t, bytesOf(a.Data()), valid), nil
 }

@@ -59,8 +59,8 @@ func TestFromArrowsOwnArrays(t *testing.T) {
 }
 
 func TestArrowRefusals(t *testing.T) {
-	if _, err := TypeOf(arrow.Field{Type: arrow.ListOf(arrow.PrimitiveTypes.Int32)}); err == nil {
-		t.Error("a list has a type")
+	if _, err := TypeOf(arrow.Field{Type: arrow.ListOf(arrow.FixedWidthTypes.Float16)}); err == nil {
+		t.Error("a list of half floats has a type")
 	}
 	if _, err := FromArrow(Nulls(sql.NumericType(5, 2), 1).Arrow(), sql.NumericType(5, 3)); err == nil {
 		t.Error("a decimal was read at another scale")

@@ -10,7 +10,7 @@ import (
 
 // modifierKey names the field metadata that holds what an Arrow type cannot say:
 // the n of VARCHAR(n), the p of TIME(p) and TIMESTAMP[TZ](p), or 0 for a NUMERIC
-// declared without a precision.
+// declared without a precision, or that a string is json or jsonb.
 const modifierKey = "streamsql.modifier"
 
 const (
@@ -35,10 +35,15 @@ var arrowTypes = [...]arrow.DataType{
 	sql.Timestamp:   &arrow.TimestampType{Unit: arrow.Microsecond},
 	sql.TimestampTZ: &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "UTC"},
 	sql.Interval:    arrow.FixedWidthTypes.MonthDayNanoInterval,
+	sql.JSON:        arrow.BinaryTypes.LargeString,
+	sql.JSONB:       arrow.BinaryTypes.LargeString,
 }
 
 func arrowType(t sql.Type) arrow.DataType {
-	if t.Kind == sql.Numeric {
+	switch {
+	case t.Kind.IsNested():
+		return nestedArrowType(t)
+	case t.Kind == sql.Numeric:
 		return &arrow.Decimal128Type{Precision: int32(t.Digits()), Scale: int32(t.Scale)}
 	}
 	return arrowTypes[t.Kind]
@@ -48,21 +53,24 @@ func arrowType(t sql.Type) arrow.DataType {
 // back, except that Unknown becomes TEXT.
 func ArrowField(name string, t sql.Type) arrow.Field {
 	field := arrow.Field{Name: name, Type: arrowType(t), Nullable: true}
-	var modifier int
+	modifier := "0"
 	switch {
 	case t.Length > 0:
-		modifier = t.Length
+		modifier = strconv.Itoa(t.Length)
 	case t.DroppedDigits > 0:
-		modifier = microDigits - t.DroppedDigits
+		modifier = strconv.Itoa(microDigits - t.DroppedDigits)
+	case t.Kind.IsJSON():
+		modifier = t.String()
 	case t.Kind != sql.Numeric || t.Precision > 0:
 		return field
 	}
-	field.Metadata = arrow.NewMetadata([]string{modifierKey}, []string{strconv.Itoa(modifier)})
+	field.Metadata = arrow.NewMetadata([]string{modifierKey}, []string{modifier})
 	return field
 }
 
 // TypeOf returns the SQL type of a field. Beside the types that ArrowField gives,
-// it knows strings and binaries with 32-bit offsets, and timestamps in any unit.
+// it knows strings, binaries and lists with 32-bit offsets, lists of a fixed size,
+// maps, timestamps in any unit, and the extension type for JSON.
 func TypeOf(field arrow.Field) (sql.Type, error) {
 	t, ok := sqlType(field.Type)
 	if !ok {
@@ -73,6 +81,10 @@ func TypeOf(field arrow.Field) (sql.Type, error) {
 		return t, nil
 	}
 	switch n, err := strconv.Atoi(text); {
+	case t.Kind == sql.Text && text == sql.JSON.String():
+		t.Kind = sql.JSON
+	case t.Kind == sql.Text && text == sql.JSONB.String():
+		t.Kind = sql.JSONB
 	case err == nil && t.Kind == sql.Text && n > 0:
 		t.Length = n
 	case err == nil && t.Kind == sql.Numeric && n == 0:
@@ -96,6 +108,12 @@ func sqlType(dt arrow.DataType) (sql.Type, bool) {
 		return sql.TimestampTZ.Type(), true
 	case *arrow.StringType, *arrow.LargeStringType:
 		return sql.Text.Type(), true
+	case *arrow.ListType, *arrow.LargeListType, *arrow.FixedSizeListType, *arrow.MapType:
+		return listType(dt.(arrow.ListLikeType).ElemField())
+	case *arrow.StructType:
+		return structType(dt)
+	case arrow.ExtensionType:
+		return sql.JSON.Type(), dt.ExtensionName() == "arrow.json"
 	case *arrow.BinaryType:
 		return sql.Bytea.Type(), true
 	}

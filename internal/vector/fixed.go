@@ -25,7 +25,7 @@ func (fixed[T]) concat(parts []*Vector, n int) values {
 }
 
 // Gather returns the given elements of s, or nil if s is nil.
-func Gather[T any, I int32 | uint32](s []T, rows []I) []T {
+func Gather[T any, I int32 | uint32 | int64](s []T, rows []I) []T {
 	if s == nil {
 		return nil
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/streamsql/streamsql/sql/value"
 )
 
-// Value returns a row as a Go value of one of the types that database/sql uses:
+// Value returns a row as a Go value, for a scalar of one of the types that database/sql uses:
 //
 //	nil        NULL
 //	bool       BOOLEAN
@@ -20,7 +20,9 @@ import (
 //	float64    REAL, DOUBLE PRECISION
 //	[]byte     BYTEA, copied
 //	time.Time  DATE, TIMESTAMP[TZ], in UTC
-//	string     TEXT, and the text of NUMERIC, UUID, TIME and INTERVAL
+//	string     TEXT, and the text of NUMERIC, UUID, TIME, INTERVAL and JSON[B]
+//	[]any      an array
+//	map[string]any  a struct
 func (v *Vector) Value(row int) any {
 	switch kind := v.Type.Kind; {
 	case v.IsNull(row):
@@ -38,6 +40,9 @@ func (v *Vector) Value(row int) any {
 		return time.UnixMicro(v.Ints()[row] * value.Day).UTC()
 	case kind.IsTimestamp():
 		return time.UnixMicro(v.Ints()[row]).UTC()
+	case kind.IsNested():
+		t := v.Slice(row, row+1).tree()
+		return t.value(0)
 	}
 	return string(v.AppendText(nil, row, nil))
 }
@@ -45,7 +50,7 @@ func (v *Vector) Value(row int) any {
 // FromValue returns a vector of one row, of the type that suits a Go value. Like
 // quoted literals and NULL, strings and nil have the type Unknown.
 func FromValue(x any) (*Vector, error) {
-	x, t, err := plain(x)
+	t, err := typeOfValue(x, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -58,12 +63,18 @@ func FromValue(x any) (*Vector, error) {
 
 // AppendValue adds a Go value: nil, a bool, number, string, []byte, [16]byte,
 // time.Time or time.Duration, a type defined as one, a pointer to one, or a
-// driver.Valuer. On error it adds nothing.
+// driver.Valuer. An array takes a slice, a struct a struct, a map or a slice, and JSON[B]
+// whatever encoding/json can write. On error it adds nothing.
 //
 // A string is read as by AppendText. A number must fit, and be whole if the type
 // is an integer. A time.Time gives a TIMESTAMPTZ its instant, and the types
 // without a zone its own clock's reading.
 func (b *Builder) AppendValue(x any, zone *value.Zone) error {
+	if kind := b.Type.Kind; kind.IsNested() || kind.IsJSON() || kind == sql.Unknown {
+		if v, ok := composite(x); ok {
+			return b.appendComposite(x, v, zone)
+		}
+	}
 	given, natural, err := plain(x)
 	if err != nil {
 		return err
@@ -113,7 +124,14 @@ func (b *Builder) AppendValue(x any, zone *value.Zone) error {
 			return b.appendTime(given)
 		}
 	}
-	return sql.Errorf(sql.DatatypeMismatch, "a Go value of type %T cannot be stored as %s", x, b.Type)
+	if kind.IsJSON() {
+		return b.appendMarshaled(given)
+	}
+	return cannotStore(x, b.Type)
+}
+
+func cannotStore(x any, t sql.Type) error {
+	return sql.Errorf(sql.DatatypeMismatch, "a Go value of type %T cannot be stored as %s", x, t)
 }
 
 // appendPlainFloat writes f without an exponent: exactly for an integer, and
@@ -225,5 +243,9 @@ func underlying(v reflect.Value) (any, sql.Type, error) {
 			return plain(v.Convert(instant).Interface())
 		}
 	}
-	return nil, sql.Type{}, sql.Errorf(sql.DatatypeMismatch, "a Go value of type %s has no SQL type", v.Type())
+	return nil, sql.Type{}, noSQLType(v.Type())
+}
+
+func noSQLType(t reflect.Type) error {
+	return sql.Errorf(sql.DatatypeMismatch, "a Go value of type %s has no SQL type", t)
 }

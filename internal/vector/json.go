@@ -91,3 +91,46 @@ func isoTimestamp(text []byte, zoned bool) []byte {
 	}
 	return text
 }
+
+// AppendJSONB adds the value that v holds. An object fills a struct's fields by their names,
+// an array an array, and a scalar is read as its text is. On error it adds nothing.
+func (b *Builder) AppendJSONB(v jsonb.Value, zone *value.Zone) error {
+	switch kind := b.Type.Kind; {
+	case v == nil || v.Kind() == jsonb.Null:
+		b.AppendNull()
+	case kind.IsJSON():
+		return b.appendJSONText(v.AppendJSON(nil))
+	case kind == sql.ArrayKind && v.Kind() == jsonb.Array:
+		elements := NewBuilder(b.Type.Element(), v.Len())
+		for element := range v.Elements() {
+			if err := elements.AppendJSONB(element, zone); err != nil {
+				return err
+			}
+		}
+		b.appendKeys(elements)
+	case kind == sql.StructKind && v.Kind() == jsonb.Object:
+		return b.appendObject(v, zone)
+	case kind.IsNested():
+		return sql.Errorf(sql.InvalidParameterValue, "cannot cast jsonb %s to type %s", v.Kind(), b.Type)
+	default:
+		return b.AppendText(v.AppendUnquoted(nil), zone)
+	}
+	return nil
+}
+
+func (b *Builder) appendObject(object jsonb.Value, zone *value.Zone) error {
+	members := make([]jsonb.Value, len(b.Type.Fields()))
+	for key, member := range object.Members() {
+		if i := b.Type.FieldIndex(string(key)); i >= 0 && (members[i] == nil || b.Type.Fields()[i].Name == string(key)) {
+			members[i] = member
+		}
+	}
+	fields := fieldBuilders(b.Type)
+	for i, field := range fields {
+		if err := field.AppendJSONB(members[i], zone); err != nil {
+			return sql.AsError(err, sql.DataException).Prefixed("field %q: ", b.Type.Fields()[i].Name)
+		}
+	}
+	b.appendKeys(fields...)
+	return nil
+}

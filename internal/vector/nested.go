@@ -18,15 +18,7 @@ func ArrayOf(elements *Vector, offsets []int64, valid Bitmap) *Vector {
 
 func arrayOf(t sql.Type, elements *Vector, offsets []int64, valid Bitmap) *Vector {
 	keys := EncodeKeys([]*Vector{elements}, elements.Len())
-	return OfBytes(t, Bytes{Offsets: gatherOffsets(keys.Offsets, offsets), Data: keys.Data}, valid)
-}
-
-func gatherOffsets(from, at []int64) []int64 {
-	out := make([]int64, len(at))
-	for i, j := range at {
-		out[i] = from[j]
-	}
-	return out
+	return OfBytes(t, Bytes{Offsets: Gather(keys.Offsets, offsets), Data: keys.Data}, valid)
 }
 
 // Elements takes arrays apart: row i holds elements offsets[i] to offsets[i+1], and a
@@ -137,8 +129,17 @@ func (w KeyWidth) Of(keys []byte) int {
 	}
 }
 
-// IsNullKey reports whether keys starts with the key of a NULL.
-func IsNullKey(keys []byte) bool { return keys[0] != valueMarker }
+// parts returns an array's elements or a struct's fields.
+func (v *Vector) parts() []*Vector {
+	switch v.Type.Kind {
+	case sql.ArrayKind:
+		elements, _ := v.Elements()
+		return []*Vector{elements}
+	case sql.StructKind:
+		return v.Fields()
+	}
+	return nil
+}
 
 // tree is a vector taken apart at every depth, to be read a row at a time.
 type tree struct {

@@ -134,8 +134,13 @@ func (v *Vector) AppendText(dst []byte, row int, zone *value.Zone) []byte {
 }
 
 // CheckText returns an error if a row of a text vector is not valid UTF-8 or
-// holds a NUL. Vectors of other types pass.
+// holds a NUL. Arrays and structs are checked within, and other types pass.
 func (v *Vector) CheckText() error {
+	for _, part := range v.parts() {
+		if err := part.CheckText(); err != nil {
+			return err
+		}
+	}
 	if v.Type.Kind != sql.Text && v.Type.Kind != sql.Unknown {
 		return nil
 	}

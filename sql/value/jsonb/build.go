@@ -70,3 +70,21 @@ func endObject(dst []byte, start int, members []span) []byte {
 	putHeader(out[start:], objectTag, n)
 	return append(out[:start+headerSize], out[len(dst):]...)
 }
+
+// AppendJoined appends the members of two objects as one object. Any other values it
+// appends as one array, in which an array stands for its elements.
+func AppendJoined(dst []byte, a, b Value) []byte {
+	dst, start := Begin(dst)
+	if a[0] == objectTag && b[0] == objectTag {
+		return EndObject(append(append(dst, a[headerSize:]...), b[headerSize:]...), start)
+	}
+	n := 0
+	for _, v := range [...]Value{a, b} {
+		if v[0] == arrayTag {
+			dst, n = append(dst, v[headerSize:]...), n+v.Len()
+		} else {
+			dst, n = append(dst, v...), n+1
+		}
+	}
+	return EndArray(dst, start, n)
+}
