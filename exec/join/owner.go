@@ -86,7 +86,10 @@ func (o *owner) probe(i int) {
 		before := other.keyMatches.Values[slot]
 		after := before + o.in.Weight(row)
 		if other.keyMatches.Values[slot] = after; before == 0 || after == 0 {
-			other.rows.Each(slot, func(stored []byte, count int64) { o.flip(slot, stored, count, before == 0) })
+			other.between(slot, window.Beginning, window.End, func(stored []byte, count int64) bool {
+				o.flip(slot, stored, count, before == 0)
+				return true
+			})
 		}
 	}
 	first, last := o.reach(row)

@@ -1,15 +1,22 @@
 package join
 
 import (
+	"slices"
+
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/window"
 )
 
 // store is one worker's share of a side's rows, with an entry for each key.
+//
+// A row is in a sorted set if it may have to be found again by its values. Otherwise it goes
+// to a tail, whose rows move on when it is full: to the set if they have times, or else to pages.
 type store struct {
 	table *state.Table
-	rows  *state.Multisets
+	rows  *state.Multisets // nil with pages
+	tails *tails
+	pages *pages
 	// timers, if not nil, waits at most until an entry's first row is due. That is its
 	// lifetime after its time, or window.End if the lifetime is.
 	timers   *state.Timers
@@ -26,6 +33,15 @@ type store struct {
 
 func newStore(table *state.Table) *store {
 	return &store{table: table, rows: state.NewMultisets(table.Slots()), lifetime: window.End}
+}
+
+func newPagedStore(table, pages *state.Table) *store {
+	return (&store{table: table, pages: newPages(table, pages), lifetime: window.End}).withTails()
+}
+
+func (s *store) withTails() *store {
+	s.tails = &tails{state.NewLists[byte](s.table.Slots())}
+	return s
 }
 
 func (s *store) withTimers(lifetime int64) *store {
@@ -45,7 +61,7 @@ func (s *store) add(in *input, rows []int32, matches []int64) {
 	slots, _ := s.table.Open(in.keys, rows)
 	for i, slot := range slots {
 		row, weight := in.encoded.At(int(rows[i])), in.Weight(int(rows[i]))
-		switch before := s.rows.Add(slot, row, weight); before {
+		switch s.insert(slot, row, weight) {
 		case 0:
 			s.wake(slot, s.deadline(row))
 			if s.keyMatches != nil {
@@ -58,6 +74,24 @@ func (s *store) add(in *input, rows []int32, matches []int64) {
 		}
 	}
 	s.sweep()
+}
+
+// insert returns the row's count from before. In a tail, each row is a new one.
+func (s *store) insert(slot int32, row []byte, weight int64) (before int64) {
+	if s.tails == nil {
+		return s.rows.Add(slot, row, weight)
+	}
+	switch tail := s.tails.add(slot, row, weight); {
+	case s.pages != nil && len(tail) >= pageBytes:
+		s.pages.add(slot, tail)
+		s.tails.Resize(slot, 0)
+	case s.pages == nil && len(tail) >= timedTailBytes:
+		s.tails.removeIf(slot, func(row []byte, count int64) bool {
+			s.rows.Add(slot, row, count)
+			return true
+		})
+	}
+	return 0
 }
 
 // wake makes an entry due no later than a time.
@@ -92,7 +126,7 @@ func (s *store) forget(slot int32, row []byte) {
 func (s *store) sweep() {
 	empty := s.emptied[:0]
 	for _, slot := range s.emptied {
-		if s.rows.Len(slot) == 0 {
+		if s.rows.Len(slot) == 0 && (s.tails == nil || len(s.tails.Get(slot)) == 0) {
 			empty = append(empty, slot)
 		}
 	}
@@ -110,6 +144,16 @@ func (s *store) isMatched(slot int32, row []byte) bool {
 // between visits an entry's rows whose times are within limits. The rows need times only
 // if there is a limit.
 func (s *store) between(slot int32, first, last int64, visit func(row []byte, count int64) bool) {
+	isLimited := first != window.Beginning || last != window.End
+	if s.tails != nil && !packed(s.tails.Get(slot)).each(func(row []byte, count int64) bool {
+		return isLimited && (timeOf(row) < first || timeOf(row) > last) || visit(row, count)
+	}) {
+		return
+	}
+	if s.pages != nil {
+		s.pages.each(slot, visit)
+		return
+	}
 	var (
 		buffer [vector.IntKeyWidth]byte
 		from   []byte
@@ -125,27 +169,25 @@ func (s *store) between(slot int32, first, last int64, visit func(row []byte, co
 // expire removes the rows of due entries whose deadlines are at or before now. It first
 // shows them to a visitor, if there is one.
 func (s *store) expire(due []int32, now int64, visit func(slot int32, row []byte, count int64)) {
-	var gone []int32
 	for _, slot := range due {
-		last, _ := s.rows.At(slot, state.Greatest)
-		if s.deadline(last) > now {
-			s.removeWhile(slot, func(row []byte, count int64) bool {
-				if s.deadline(row) > now {
-					s.timers.Set(slot, s.deadline(row))
-					return false
-				}
-				if visit != nil {
-					visit(slot, row, count)
-				}
-				return true
-			})
-			continue
+		isDoomed := func(row []byte, count int64) bool {
+			if deadline := s.deadline(row); deadline > now {
+				s.wake(slot, deadline)
+				return false
+			}
+			if visit != nil {
+				visit(slot, row, count)
+			}
+			return true
 		}
-		if gone = append(gone, slot); visit != nil {
-			s.rows.Each(slot, func(row []byte, count int64) { visit(slot, row, count) })
+		if s.tails != nil && s.tails.removeIf(slot, isDoomed) == 0 {
+			s.emptied = append(s.emptied, slot)
+		}
+		if s.rows.Len(slot) > 0 {
+			s.removeWhile(slot, isDoomed)
 		}
 	}
-	s.table.Delete(gone)
+	s.sweep()
 }
 
 // removeWhile removes an entry's first rows, for as long as they are doomed.
@@ -173,6 +215,9 @@ func drain(timers *state.Timers, now int64, allowance *int, handle func(due []in
 		}
 		due := timers.Due(now)
 		*allowance -= len(due)
+		// Entries that are freed in order are used again in order, and so are next to each
+		// other in memory when they come due.
+		slices.Sort(due)
 		handle(due)
 	}
 	return true

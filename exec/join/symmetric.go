@@ -1,6 +1,7 @@
 package join
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/operator"
@@ -19,7 +20,7 @@ var bothSides = [...]planner.Side{planner.Left, planner.Right}
 type symmetric struct {
 	*layout
 	config  Config
-	tables  [2]*state.Tables
+	tables  [2][]*state.Tables
 	owners  []*owner
 	backlog *backlog
 	// horizons has, for each side, the earliest time of any change that has not had all of
@@ -52,35 +53,49 @@ func newSymmetric(m planner.Matching, shape planner.Shape, c Config) *symmetric 
 	if m.Kind == planner.RightJoin || m.Kind == planner.InnerJoin && right.IsFreed() && !left.IsFreed() {
 		o.last = planner.Right
 	}
-	for which, s := range o.sides {
+	for range o.workers() {
+		o.owners = append(o.owners, &owner{symmetric: o})
+	}
+	for _, s := range o.sides {
 		if s.IsFreed() {
 			s.order = byTime
 		} else if s.TTL > 0 {
 			s.order = byArrival
 		}
 		s.dropsLate = s.isEventTime() && o.sides[s.which.Other()].IsFreed()
-		o.tables[which] = o.newTables(s.which)
-	}
-	for worker := range o.workers() {
-		o.owners = append(o.owners, &owner{symmetric: o, stores: [2]*store{o.newStore(planner.Left, worker), o.newStore(planner.Right, worker)}})
+		o.newStores(s)
 	}
 	o.backlog = newBacklog(o.layout)
 	return o
 }
 
-func (o *symmetric) newStore(which planner.Side, worker int) *store {
-	side, s := o.sides[which], newStore(o.tables[which].Share(worker))
-	if side.TTL > 0 {
-		s.withTimers(side.TTL)
-	} else if side.IsFreed() || side.Waits {
-		s.withTimers(side.Reach)
+// newStores gives each owner its share of a side.
+func (o *symmetric) newStores(side *side) {
+	counts, hasTimers := o.kind.CountsMatches(side.which), side.order != byValues || side.Waits
+	// Rows without columns are all the same, and better counted.
+	isSought := !side.AppendOnly || len(side.kept) == 0 || counts && (!o.countsByKey || o.retires)
+	tables := []*state.Tables{o.newTables(side.which)}
+	if !isSought && !hasTimers {
+		tables = append(tables, newPageTables(o.set, o.workers()))
 	}
-	if o.kind.CountsMatches(which) && o.countsByKey {
-		s.keyMatches = state.NewColumn[int64](s.table.Slots())
-	} else if o.kind.CountsMatches(which) {
-		s.rowMatches = state.NewMultisets(s.table.Slots())
+	o.tables[side.which] = tables
+	for worker, owner := range o.owners {
+		var s *store
+		if len(tables) > 1 {
+			s = newPagedStore(tables[0].Share(worker), tables[1].Share(worker))
+		} else if s = newStore(tables[0].Share(worker)); !isSought {
+			s.withTails()
+		}
+		if hasTimers {
+			s.withTimers(cmp.Or(side.TTL, side.Reach))
+		}
+		if counts && o.countsByKey {
+			s.keyMatches = state.NewColumn[int64](s.table.Slots())
+		} else if counts {
+			s.rowMatches = state.NewMultisets(s.table.Slots())
+		}
+		owner.stores[side.which] = s
 	}
-	return s
 }
 
 func (o *symmetric) push(w *operator.Worker, which planner.Side, b *vector.Batch) {
@@ -200,7 +215,9 @@ func (o *symmetric) expire(s *operator.Step, horizons [2]int64) bool {
 	}
 	for _, which := range bothSides {
 		if horizons[which] == window.End && o.horizons[which] != window.End {
-			o.tables[which.Other()].Clear()
+			for _, t := range o.tables[which.Other()] {
+				t.Clear()
+			}
 		}
 	}
 	*o.horizons = horizons

@@ -256,7 +256,7 @@ func decodeInterval(p []byte) value.Interval {
 }
 
 func decodeStrings(data []byte, at []int64, t sql.Type, valid Bitmap) *Vector {
-	out := MakeBytes(len(at), 16*len(at))
+	out := MakeBytes(len(at), estimateStrings(data, at))
 	for i, p := range at {
 		if !valid.Get(i) {
 			out.EndRow()
@@ -275,6 +275,16 @@ func decodeStrings(data []byte, at []int64, t sql.Type, valid Bitmap) *Vector {
 		at[i] = p
 	}
 	return OfBytes(t, out, valid)
+}
+
+// estimateStrings returns a little more than the length of some byte strings, going by a
+// sample. Growing to it would take longer than decoding them.
+func estimateStrings(data []byte, at []int64) (size int) {
+	stride := len(at)/64 + 1
+	for i := 0; i < len(at); i += stride {
+		size += max(0, bytes.IndexByte(data[at[i]:], 0)) * stride
+	}
+	return min(size+size/4, len(data))
 }
 
 // KeyLength returns how many bytes of a key its first values take, which have the
