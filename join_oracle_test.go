@@ -10,7 +10,7 @@ import (
 // joinKind is a way to show which rows of relations l and r match.
 type joinKind string
 
-var joinKinds = []joinKind{"INNER", "LEFT", "RIGHT", "FULL"}
+var joinKinds = []joinKind{"INNER", "LEFT", "RIGHT", "FULL", "semi", "anti", "mark"}
 
 // query shows the given column of each side, with their keys and values.
 func (k joinKind) query(l, r, column, on string) string {

@@ -87,5 +87,6 @@ func (n *AsOfJoin) identity() string {
 func (n *AsOfJoin) describe(names []string) []string {
 	m, _ := n.Matching()
 	conditions := n.On.Conjuncts()
-	return []string{m.describe("ASOF join", names) + ", nearest " + conditions[slices.IndexFunc(conditions, m.split().isInequality)].Format(names)}
+	inequality := conditions[slices.IndexFunc(conditions, m.split().isInequality)]
+	return []string{m.describe("ASOF join", names) + ", nearest " + inequality.Format(m.split().qualify(names))}
 }

@@ -186,14 +186,27 @@ func (n *Join) describe(names []string) []string {
 }
 
 func (m Matching) describe(title string, names []string) string {
-	line, split := title+": "+m.Kind.String(), len(m.Sides[Left].Columns)
+	line, split := title+": "+m.Kind.String(), m.split()
 	if keys := m.Sides[Left].Keys; len(keys) > 0 {
 		line += fmt.Sprintf(", hash (%s) = (%s)", formatAll(keys, names[:split]), formatAll(m.Sides[Right].Keys, names[split:]))
 	}
 	if m.Residual != nil {
-		line += ", where " + m.Residual.Format(names)
+		line += ", where " + m.Residual.Format(split.qualify(names))
 	}
 	return line
+}
+
+// qualify tells apart the names that both sides have.
+func (at split) qualify(names []string) []string {
+	qualified := slices.Clone(names)
+	for i, name := range names {
+		if i < int(at) && slices.Contains(names[at:], name) {
+			qualified[i] = "left." + name
+		} else if i >= int(at) && slices.Contains(names[:at], name) {
+			qualified[i] = "right." + name
+		}
+	}
+	return qualified
 }
 
 // deadline describes the other side's watermark that frees a row.
