@@ -61,11 +61,14 @@ func (c *correlation) isIn(e *expr.Expr) bool {
 	})
 }
 
+// isAt reports whether a node's own expressions read the outer row.
+func (c *correlation) isAt(n Node) bool {
+	return slices.ContainsFunc(n.exprs(), func(e **expr.Expr) bool { return c.isIn(*e) })
+}
+
 // isUnder reports whether a node, or any that leads to it, reads the outer row.
 func (c *correlation) isUnder(root Node) (found bool) {
-	walk(root, func(n Node) {
-		found = found || slices.ContainsFunc(n.exprs(), func(e **expr.Expr) bool { return c.isIn(*e) })
-	})
+	walk(root, func(n Node) { found = found || c.isAt(n) })
 	return found
 }
 

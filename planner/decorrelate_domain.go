@@ -17,8 +17,20 @@ type domain struct {
 	// rows has the outer rows, and values the correlation's args over their columns.
 	rows   *Shared
 	values []*expr.Expr
-	// spread has the shared parts that have been rewritten.
-	spread map[*Shared]*Shared
+	// depends has the nodes that read the outer row, however indirectly, as they were before
+	// any was rewritten. Spread has the shared parts that have been.
+	depends map[Node]bool
+	spread  map[*Shared]*Shared
+}
+
+func (b *binder) newDomain(q dependent, rows Node, values []*expr.Expr) *domain {
+	d := &domain{binder: b, dependent: q, rows: share(rows), values: values, depends: map[Node]bool{}, spread: map[*Shared]*Shared{}}
+	walk(q.node, func(n Node) {
+		use, isUse := n.(*Use)
+		d.depends[n] = q.isAt(n) || isUse && d.depends[use.Shared.Root] ||
+			slices.ContainsFunc(n.inputs(), func(input *Node) bool { return d.depends[*input] })
+	})
+	return d
 }
 
 // linkByDomain computes the query once for each distinct value of what it reads.
@@ -26,8 +38,7 @@ func (b *binder) linkByDomain(left Node, q dependent) (link, error) {
 	outer, width := share(left), len(q.node.Shape().Columns)
 	distinct := &Aggregate{Input: outer.use(), Keys: mapped(q.values, canonical)}
 	distinct.Emit = b.emit(distinct, outer.shape)
-	d := &domain{binder: b, dependent: q, rows: share(distinct), values: distinct.Shape().references(), spread: map[*Shared]*Shared{}}
-	right, err := d.over(q.node)
+	right, err := b.newDomain(q, distinct, distinct.Shape().references()).over(q.node)
 	if err != nil {
 		return link{}, err
 	}
@@ -39,7 +50,7 @@ func (b *binder) linkByDomain(left Node, q dependent) (link, error) {
 // returns their columns and then the query's.
 func (b *binder) inPlace(left Node, q dependent) (Node, error) {
 	width := len(q.node.Shape().Columns)
-	n, err := (&domain{binder: b, dependent: q, rows: share(left), values: q.values}).over(q.node)
+	n, err := b.newDomain(q, left, q.values).over(q.node)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +74,7 @@ func (d *domain) over(n Node) (Node, error) {
 	if isOneRow(n) {
 		return d.rows.use(), nil
 	}
-	if !isRowWise(n) && !d.isUnder(n) {
+	if !isRowWise(n) && !d.depends[n] {
 		return d.join(InnerJoin, n, d.rows.use(), expr.Bool(true), d.pos)
 	}
 	switch n := n.(type) {
@@ -168,7 +179,7 @@ func (d *domain) overGroups(a *Aggregate, outer []*expr.Expr) Node {
 func (d *domain) overJoin(j *Join) (Node, error) {
 	sides, names := [2]Node{j.Left, j.Right}, slices.Concat(j.Shape().Names(), d.rows.shape.Names())
 	// A side needs the outer rows if it reads them, or if it gives rows without the other.
-	spread := [2]bool{d.isUnder(j.Left) || j.Kind != InnerJoin && j.Kind != RightJoin, d.isUnder(j.Right) || j.Kind.ShowsUnmatched(Right)}
+	spread := [2]bool{d.depends[j.Left] || j.Kind != InnerJoin && j.Kind != RightJoin, d.depends[j.Right] || j.Kind.ShowsUnmatched(Right)}
 	spread[Left] = spread[Left] || !spread[Right]
 	var (
 		own, outer [2][]*expr.Expr
