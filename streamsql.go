@@ -44,6 +44,10 @@ type Options struct {
 	// Connectors can be named in WITH (connector = '...'), besides file and
 	// blackhole. One with the name of either takes its place.
 	Connectors []connector.Connector
+	// Functions can be called from this DB's SQL. One with the name of a built-in function
+	// takes its place. Open fails, and changes nothing, if a stored object needs one that is
+	// missing.
+	Functions []Function
 	// DataDir is the folder that keeps the database, and is made if need be. A write
 	// returns only once it is synced there. One DB at a time can have a folder open.
 	DataDir string
@@ -74,6 +78,10 @@ func Open(ctx context.Context, o Options) (*DB, error) {
 	config := engine.Config{Clock: o.Clock, Connectors: o.Connectors, DataDir: o.DataDir, MemoryLimit: o.MemoryLimit, MinFreeDisk: o.MinFreeDisk}
 	if o.Parallelism != 0 {
 		config.Tuning = exec.DefaultTuning(o.Parallelism)
+	}
+	var err error
+	if config.Library, err = newLibrary(o.Functions); err != nil {
+		return nil, publicError(err)
 	}
 	return open(config)
 }

@@ -1,8 +1,15 @@
 package exec
 
 import (
+	"github.com/streamsql/streamsql/exec/aggregate"
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/planner"
 )
 
-func (*dataflow) buildGrouping(planner.Node, operator.Operator) bool { return false }
+func (d *dataflow) buildGrouping(n planner.Node, next operator.Operator) bool {
+	e, ok := n.(*planner.Expand)
+	if ok {
+		d.build(e.Input, aggregate.NewExpand(d.to("grouping_sets", next), e))
+	}
+	return ok
+}

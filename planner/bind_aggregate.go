@@ -10,7 +10,10 @@ import (
 )
 
 // namesAggregate reports whether there is an aggregate function of that name.
-func (*Context) namesAggregate(name string) bool {
+func (c *Context) namesAggregate(name string) bool {
+	if c.Library[name] != nil {
+		return c.Library.HasAggregate(name)
+	}
 	return slices.Contains(function.AggregateNames, name)
 }
 
@@ -49,6 +52,9 @@ func (s *scope) aggregateCall(c *sql.Call) (AggregateCall, error) {
 		n := len(call.Func.Arguments())
 		copy(call.Args, mapped(call.Args[:n], canonical))
 	}
+	if call.Func.Prepare != nil {
+		call.prepare()
+	}
 	if c.Filter != nil {
 		if s.clause == insideAggregate {
 			s = s.in("FILTER")
@@ -56,6 +62,18 @@ func (s *scope) aggregateCall(c *sql.Call) (AggregateCall, error) {
 		call.Filter, err = s.condition(c.Filter, "FILTER")
 	}
 	return call, err
+}
+
+// prepare applies the function's Prepare.
+func (c *AggregateCall) prepare() {
+	f, taken, arguments := c.Func, len(c.Func.Prepare.Params), len(c.Func.Arguments())
+	args := append([]*expr.Expr{expr.Call(f.Prepare, slices.Clone(c.Args[:taken])...)}, c.Args[taken:arguments]...)
+	if c.Distinct && f.Folder != nil {
+		// Distinct arguments can make the same state.
+		args = append(args, c.Args[:taken]...)
+	}
+	c.Args = append(args, c.Args[arguments:]...)
+	f.Params = mapped(c.Args, func(e *expr.Expr) sql.Type { return e.Type })
 }
 
 // aggregateFunction binds a call's function and arguments.
@@ -68,7 +86,7 @@ func (s *scope) aggregateFunction(c *sql.Call) (AggregateCall, error) {
 	if err != nil {
 		return AggregateCall{}, err
 	}
-	f, err := function.ResolveAggregate(c.Name, mapped(args, (*expr.Expr).Arg), s.env())
+	f, err := s.Library.ResolveAggregate(c.Name, mapped(args, (*expr.Expr).Arg), s.env())
 	if err == nil {
 		err = checkForm(c, f)
 	}

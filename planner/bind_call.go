@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 )
 
 func (s *scope) call(c *sql.Call) (*expr.Expr, error) {
-	for _, bind := range []func(*sql.Call) (*expr.Expr, error){s.over, s.sqlFunction, s.setFunction} {
+	for _, bind := range []func(*sql.Call) (*expr.Expr, error){s.over, s.libraryFunction, s.sqlFunction, s.setFunction, s.groupingOperation} {
 		if e, err := bind(c); e != nil || err != nil {
 			return e, err
 		}
@@ -28,7 +29,7 @@ func (s *scope) call(c *sql.Call) (*expr.Expr, error) {
 			return nil, err
 		}
 		return nil, undefinedFunction(c, args).
-			Suggest(c.Name, slices.Concat(function.Names(), function.AggregateNames, []string{"coalesce"}))
+			Suggest(c.Name, slices.Concat(function.Names(), function.AggregateNames, slices.Sorted(maps.Keys(s.Library)), []string{"coalesce"}))
 	case c.Star || c.Distinct || c.Filter != nil || len(c.OrderBy) > 0:
 		return nil, sql.Errorf(sql.WrongObjectType, "%s is not an aggregate function", c.Name)
 	case c.Name == "coalesce":

@@ -8,27 +8,6 @@ import (
 	"github.com/streamsql/streamsql/window"
 )
 
-func (s *selection) groupBy(items []sql.Expr) error {
-	for _, item := range items {
-		if row, ok := item.(*sql.Row); ok {
-			if len(row.Fields) == 0 {
-				// GROUP BY () makes one group, as HAVING alone does.
-				s.having = expr.Bool(true)
-			}
-			if err := s.groupBy(row.Fields); err != nil {
-				return err
-			}
-			continue
-		}
-		key, err := s.groupKey(item)
-		if err != nil {
-			return err
-		}
-		s.keys = append(s.keys, key)
-	}
-	return nil
-}
-
 func (s *selection) groupKey(item sql.Expr) (*expr.Expr, error) {
 	// Unlike ORDER BY, GROUP BY prefers an input column to an output's alias.
 	if ref, ok := item.(*sql.ColumnRef); !ok || len(s.matches(ref)) == 0 {
@@ -39,6 +18,9 @@ func (s *selection) groupKey(item sql.Expr) (*expr.Expr, error) {
 		if i >= 0 && s.exprs[i].Reads(s.isAggregate) {
 			return nil, sql.Errorf(sql.GroupingError, "aggregate functions are not allowed in GROUP BY").At(item.Position())
 		}
+		if i >= 0 && expr.Holds[groupingCall](s.exprs[i]) {
+			return nil, sql.Errorf(sql.GroupingError, "grouping operations are not allowed in GROUP BY").At(item.Position())
+		}
 		if i >= 0 {
 			return s.exprs[i], nil
 		}
@@ -46,19 +28,21 @@ func (s *selection) groupKey(item sql.Expr) (*expr.Expr, error) {
 	return s.in("GROUP BY").value(item)
 }
 
-// grouping is what GROUP BY says besides its keys.
-type grouping struct{}
-
 // group returns the selection's aggregation, if it has one, and exprs over that.
 func (s *selection) group(input Node, exprs []*expr.Expr) (Node, []*expr.Expr, error) {
-	if len(s.keys) == 0 && len(*s.calls) == 0 && s.having == nil {
+	groups := len(s.keys) > 0 || s.sets != nil || slices.ContainsFunc(exprs, expr.Holds[groupingCall])
+	if !groups && len(*s.calls) == 0 && s.having == nil {
 		return input, exprs, nil
 	}
 	in, outputs := input.Shape(), len(exprs)
 	if s.having != nil {
 		exprs = append(slices.Clip(exprs), s.having)
 	}
-	keys, bounds := boundsLast(in, withDependents(in, s.keys, exprs))
+	keys, bounds := boundsLast(in, s.withDependents(in, exprs))
+	common := len(keys) - bounds
+	if len(s.sets) > 1 {
+		keys = slices.Concat(keys[:common], s.varying, []*expr.Expr{expr.Null(sql.Int.Type())}, keys[common:])
+	}
 	a := &Aggregate{Input: input, Keys: mapped(keys, canonical), Calls: *s.calls, Bounds: bounds}
 	a.Emit = s.emit(a, in)
 	computed := mapped(a.exprs(), func(e **expr.Expr) *expr.Expr { return *e })
@@ -73,6 +57,9 @@ func (s *selection) group(input Node, exprs []*expr.Expr) (Node, []*expr.Expr, e
 	for i, place := range a.exprs() {
 		*place = computed[i]
 	}
+	if len(s.sets) > 1 {
+		s.expandSets(a, common)
+	}
 	grouped := make([]*expr.Expr, len(exprs))
 	for i, e := range exprs {
 		if grouped[i], err = s.overGroups(e, a, keys); err != nil {
@@ -86,33 +73,48 @@ func (s *selection) group(input Node, exprs []*expr.Expr) (Node, []*expr.Expr, e
 	return n, grouped[:outputs], err
 }
 
-// withDependents returns the keys, each once, with the columns that exprs read
-// and that the keys fix: a window's other bound, or any column of a keyed row.
-func withDependents(in Shape, keys, exprs []*expr.Expr) []*expr.Expr {
-	var all []*expr.Expr
-	add := func(key *expr.Expr) {
-		if !slices.ContainsFunc(all, key.Equal) {
-			all = append(all, key)
-		}
+// withDependents returns the keys that all sets have, each once, with the columns that
+// exprs read and that those fix: a window's other bound, or any column of a keyed row.
+func (s *selection) withDependents(in Shape, exprs []*expr.Expr) (all []*expr.Expr) {
+	for _, key := range s.keys {
+		all, _ = withKey(all, key)
 	}
-	for _, key := range keys {
-		add(key)
-	}
-	keyed := len(in.Key) > 0 && in.keyAmong(keys) != nil
+	keyed := len(in.Key) > 0 && in.keyAmong(s.keys) != nil
 	for c, ref := range in.references() {
 		time := in.Columns[c].Time
-		fixed := keyed || time.isBound() && slices.ContainsFunc(keys, func(key *expr.Expr) bool {
+		fixed := keyed || s.hasPrimaryKeyOf(c) || time.isBound() && slices.ContainsFunc(s.keys, func(key *expr.Expr) bool {
 			other := in.timeOf(key)
 			// Sessions of different keys can share one bound and not the other.
 			shared := other.Grouped && other.Window.Kind == window.Session
 			return other.Window == time.Window && other.fixesWindow() && !shared
 		})
 		reads := func(e *expr.Expr) bool { return e.Reads(func(column int) bool { return column == c }) }
-		if fixed && slices.ContainsFunc(exprs, reads) {
-			add(ref)
+		if fixed && slices.ContainsFunc(exprs, reads) && !slices.ContainsFunc(s.varying, ref.Equal) {
+			all, _ = withKey(all, ref)
 		}
 	}
 	return all
+}
+
+// hasPrimaryKeyOf reports whether the keys include the primary key of a column's table.
+func (s *selection) hasPrimaryKeyOf(column int) bool {
+	if column >= len(s.columns) {
+		return false
+	}
+	offsets := s.columns[column].primaryKey
+	return len(offsets) > 0 && !slices.ContainsFunc(offsets, func(offset int) bool {
+		return !slices.ContainsFunc(s.keys, func(key *expr.Expr) bool { return key.Op == expr.OpColumn && key.Column == column+offset })
+	})
+}
+
+// withPrimaryKey notes the primary key of n, whose columns s has, if that is a table.
+func (s *scope) withPrimaryKey(n Node) *scope {
+	if scan, ok := n.(*Scan); ok && scan.Relation.Kind == sql.TableObject {
+		for i := range s.columns {
+			s.columns[i].primaryKey = mapped(scan.Relation.Key, func(column int) int { return column - i })
+		}
+	}
+	return s
 }
 
 // boundsLast moves the bounds of the input's latest window to the end of the keys,
@@ -163,7 +165,18 @@ func (s *selection) overGroups(e *expr.Expr, a *Aggregate, keys []*expr.Expr) (*
 			return expr.Column(i, e.Type), nil
 		}
 		// The key would show 24 hours as a day, so show one of the group's values.
-		return expr.Column(len(keys)+addCall(&a.Calls, CallOf("min", e)), e.Type), nil
+		least := CallOf("min", e)
+		if slices.ContainsFunc(s.varying, e.Equal) {
+			absent, err := s.apply("is null", a.Keys[i])
+			if err != nil {
+				return nil, err
+			}
+			least.Filter = expr.Conditional(expr.OpCase, absent, expr.Bool(false), expr.Bool(true))
+		}
+		return expr.Column(len(keys)+addCall(&a.Calls, least), e.Type), nil
+	}
+	if _, ok := e.Placeholder.(groupingCall); ok {
+		return s.missingKeys(e, a)
 	}
 	if e.Op == expr.OpColumn {
 		if s.isAggregate(e.Column) {

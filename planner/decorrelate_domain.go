@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -86,7 +87,7 @@ func (d *domain) over(n Node) (Node, error) {
 		return d.overLimit(n)
 	case *Sort:
 		return d.over(n.Input)
-	case *Filter, *Project, *Aggregate, *Union, *Repeat, *Final, *Unnest, partitioned:
+	case *Filter, *Project, *Aggregate, *Expand, *Union, *Repeat, *Final, *Unnest, partitioned:
 	default:
 		construct, _, _ := strings.Cut(n.describe(namesOfInputs(n))[0], ":")
 		return nil, sql.Unsupported(d.pos, "an outer reference under "+strings.ToLower(construct))
@@ -157,12 +158,18 @@ func (d *domain) overLimit(n *Limit) (Node, error) {
 // overGroups is given an aggregate whose input has the outer columns.
 func (d *domain) overGroups(a *Aggregate, outer []*expr.Expr) Node {
 	names, input := slices.Concat(a.Shape().Names(), d.rows.shape.Names()), a.Input
-	if len(a.Keys) == 0 {
+	if len(a.Keys) == 0 || len(a.EmptySets) > 0 {
 		// Each outer row has its group even without input, through a row that no call takes.
 		shape := withColumn(input, "is_input", expr.Bool(true)).Shape()
 		nulls := mapped(shape.Types()[:outer[0].Column], expr.Null)
-		seeds := &Project{Input: d.rows.use(), Exprs: slices.Concat(nulls, d.rows.shape.references(), []*expr.Expr{expr.Bool(false)}), Names: shape.Names()}
-		input = union(withColumn(input, "is_input", expr.Bool(true)), seeds)
+		input = withColumn(input, "is_input", expr.Bool(true))
+		for i := range max(1, len(a.EmptySets)) {
+			if len(a.Keys) > 0 {
+				nulls[a.Keys[len(a.Keys)-1].Column] = expr.Constant(vector.Of(sql.Int.Type(), a.EmptySets[i:i+1], nil))
+			}
+			seeds := slices.Concat(nulls, d.rows.shape.references(), []*expr.Expr{expr.Bool(false)})
+			input = union(input, &Project{Input: d.rows.use(), Exprs: seeds, Names: shape.Names()})
+		}
 		isInput := shape.references()[len(shape.Columns)-1]
 		for i, call := range a.Calls {
 			if a.Calls[i].Filter = isInput; call.Filter != nil {

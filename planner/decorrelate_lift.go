@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/expr"
-	"github.com/streamsql/streamsql/internal/function"
 )
 
 // lifted is a subquery whose outer references have all been moved above a node.
@@ -87,7 +86,7 @@ func (b *binder) liftOverGroups(a *Aggregate, exprs []*expr.Expr, in lifted, c *
 		keys = append(keys, canonical(condition.Args[own]))
 	}
 	empty := mapped(a.Calls, valueOfNoRows)
-	if in.total || slices.Contains(empty, nil) ||
+	if in.total || len(a.EmptySets) > 0 ||
 		slices.ContainsFunc(slices.Concat(exprs, keys), func(e *expr.Expr) bool { return c.isIn(e) || !neverFails(e) }) {
 		return in, false
 	}
@@ -107,12 +106,8 @@ func (b *binder) liftOverGroups(a *Aggregate, exprs []*expr.Expr, in lifted, c *
 	return out, true
 }
 
-// valueOfNoRows returns nil if that is not known.
 func valueOfNoRows(c AggregateCall) *expr.Expr {
-	switch {
-	case !slices.Contains(function.AggregateNames, c.Func.Name):
-		return nil
-	case slices.Contains([]string{"count", "regr_count", "approx_count_distinct"}, c.Func.Name):
+	if c.Func.Folder == nil && slices.Contains([]string{"count", "regr_count", "approx_count_distinct"}, c.Func.Name) {
 		return bigint(0)
 	}
 	return expr.Null(c.Func.Result)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
@@ -23,6 +24,9 @@ type Aggregate struct {
 	// TTL, if not zero, is how long after its latest row, by the clock, a group is
 	// retracted and forgotten.
 	TTL int64
+	// EmptySets has the numbers of the grouping sets without keys. The group that has one
+	// as its last key, and NULL for the others, is there even without rows.
+	EmptySets []int64
 }
 
 // Emit is when an Aggregate shows a group.
@@ -119,7 +123,7 @@ func (n *Aggregate) prune(needed []bool) []*expr.Expr {
 }
 
 func (n *Aggregate) push(f *Filter) Node {
-	if len(n.Keys) == 0 {
+	if len(n.Keys) == 0 || len(n.EmptySets) > 0 {
 		return nil // there is a row even if no input passes
 	}
 	return pushInto(f, &n.Input, n.Keys[:len(n.Keys)-n.Bounds])
@@ -160,7 +164,10 @@ func (n *Aggregate) warnings(b Budget) (warnings []string) {
 	return warnings
 }
 
-func (n *Aggregate) growsWithInput() bool { return len(n.Keys) > 0 || len(n.DeduplicatedArgs()) > 0 }
+func (n *Aggregate) growsWithInput() bool {
+	keepsValues := func(c AggregateCall) bool { return c.Func.Ordered || c.Func.WithinGroup == function.Always }
+	return len(n.Keys) > 0 || len(n.DeduplicatedArgs()) > 0 || slices.ContainsFunc(n.Calls, keepsValues)
+}
 
 func (n *Aggregate) identity() string {
 	emit := [...]string{EmitUpdates: "updates", EmitOnClose: "close", EmitAtEnd: "end"}[n.Emit]

@@ -33,6 +33,8 @@ type Context struct {
 	Now int64
 	// Params holds each $n in a vector of one row.
 	Params []*vector.Vector
+	// Library has the functions that were written in Go.
+	Library function.Library
 	// Called collects the functions from CREATE FUNCTION that are bound.
 	Called []*Function
 

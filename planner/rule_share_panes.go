@@ -16,7 +16,7 @@ func sharePanes(n Node) Node {
 	if !ok || a.Panes || a.Bounds == 0 {
 		return nil
 	}
-	w, ok := a.Input.(*Window)
+	w, ok := a.window()
 	if !ok || w.Kind == window.Tumble {
 		return nil
 	}
@@ -25,10 +25,9 @@ func sharePanes(n Node) Node {
 	if last := in.timeOf(a.Keys[len(a.Keys)-1]); last.Window != w.Windowing || !last.fixesWindow() {
 		return nil
 	}
-	for i, e := range a.exprs() {
-		if isBound := i >= plain && i < len(a.Keys); !isBound && (*e).Reads(func(c int) bool { return c >= start }) {
-			return nil
-		}
+	others := slices.Delete(slices.Concat(a.exprs(), a.Input.exprs()), plain, len(a.Keys))
+	if slices.ContainsFunc(others, func(e **expr.Expr) bool { return (*e).Reads(func(c int) bool { return c == start || c == start+1 }) }) {
+		return nil
 	}
 
 	// Panes need both bounds, whichever the query named.
@@ -38,6 +37,16 @@ func sharePanes(n Node) Node {
 	after := a.Shape().references()
 	bounds := mapped(named, func(key *expr.Expr) *expr.Expr { return after[plain+key.Column-start] })
 	return &Project{Input: a, Exprs: slices.Concat(after[:plain], bounds, after[plain+2:]), Names: before.Names()}
+}
+
+// window returns the Window whose rows are grouped as they come from it.
+func (n *Aggregate) window() (*Window, bool) {
+	input := n.Input
+	if e, ok := input.(*Expand); ok {
+		input = e.Input
+	}
+	w, ok := input.(*Window)
+	return w, ok
 }
 
 // checkSessions refuses a SESSION that sharePanes could not give to a GROUP BY: a
@@ -51,7 +60,7 @@ func checkSessions(root Node) error {
 		}
 	}
 	for _, a := range nodesOf[*Aggregate](root) {
-		w, ok := a.Input.(*Window)
+		w, ok := a.window()
 		if !ok || w.Kind != window.Session || len(w.partitionBy) == 0 {
 			continue
 		}

@@ -36,6 +36,8 @@ type scopeColumn struct {
 	hidden bool
 	// place orders the columns of a star, where USING has moved some to the front.
 	place int
+	// primaryKey has, for a column of a table, how far from it those of the key are.
+	primaryKey []int
 }
 
 func (c scopeColumn) qualified() string {

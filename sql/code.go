@@ -38,6 +38,7 @@ const (
 	NoActiveSQLTransaction        Code = "25P01"
 	InFailedSQLTransaction        Code = "25P02"
 	DependentObjectsStillExist    Code = "2BP01"
+	ExternalRoutineException      Code = "38000"
 	InvalidSavepointSpecification Code = "3B001"
 	InvalidSchemaName             Code = "3F000"
 	SerializationFailure          Code = "40001"

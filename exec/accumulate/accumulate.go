@@ -40,15 +40,40 @@ func New(s *state.Slots, c Call) Accumulator {
 	if c.Distinct {
 		return newDistinct(s, c)
 	}
+	if c.Func.Folder != nil {
+		return newCustom(s, c)
+	}
+	if join, ok := joiners[c.Func.Name]; ok {
+		return &collector{c.Func, state.NewMultisets(s), join}
+	}
+	if stat, ok := statistics[c.Func.Name]; ok {
+		return newMoments(s, c.Func, stat)
+	}
 	switch c.Func.Name {
-	case "count":
+	case "count", "regr_count":
 		return NewCount(s)
 	case "sum", "avg":
 		return newSum(s, c.Func)
-	case "min", "bool_and", "every":
+	case "min", "any_value", "bool_and", "every":
 		return newExtreme(s, c, state.Least)
 	case "max", "bool_or":
 		return newExtreme(s, c, state.Greatest)
+	case "arg_min", "min_by":
+		return newFirst(s, c, false)
+	case "arg_max", "max_by":
+		return newFirst(s, c, true)
+	case "bit_and", "bit_or", "bit_xor":
+		return newBitwise(s, c)
+	case "regr_avgy":
+		return newMeanOfOne(s, 0)
+	case "regr_avgx":
+		return newMeanOfOne(s, 1)
+	case "percentile_cont", "percentile_disc", "approx_percentile":
+		return newPercentile(s, c.Func)
+	case "approx_count_distinct":
+		return newHyperLogLog(s, c)
+	case "mode":
+		return newMode(s, c.Func)
 	}
 	panic(fmt.Sprintf("no accumulator for %s", c.Func.Name))
 }

@@ -56,22 +56,3 @@ func (d *distinct) Merge(slots []int32, from Accumulator, fromSlots []int32, sig
 func (d *distinct) Result(slots []int32) (*vector.Vector, []function.Failure) {
 	return d.inner.Result(slots)
 }
-
-// members is a copy of some multisets, each key with the slot that it is bound for.
-type members struct {
-	keys    vector.Bytes
-	weights []int64
-	slots   []int32
-}
-
-func membersOf(sets *state.Multisets, from, to []int32, sign int64) members {
-	all := members{keys: vector.MakeBytes(len(from), 0)}
-	for i, slot := range from {
-		sets.Each(slot, func(key []byte, count int64) {
-			all.keys.Append(key)
-			all.weights = append(all.weights, sign*count)
-			all.slots = append(all.slots, to[i])
-		})
-	}
-	return all
-}

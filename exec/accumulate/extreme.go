@@ -108,12 +108,7 @@ type retractableExtreme struct {
 }
 
 func (e *retractableExtreme) Add(slots, rows []int32, in Input) {
-	keys := in.keys()
-	for i, row := range rows {
-		if weight := in.Weights[row]; weight != 0 {
-			e.values.Add(slots[i], keys.At(int(row)), weight)
-		}
-	}
+	addKeys(e.values, slots, rows, in.keys(), in.Weights)
 }
 
 // Merge also takes an extreme without retractions, as one value.
@@ -123,10 +118,7 @@ func (e *retractableExtreme) Merge(slots []int32, from Accumulator, fromSlots []
 		addResults(e, slots, from, fromSlots, sign)
 		return
 	}
-	all := membersOf(o.values, fromSlots, slots, sign)
-	for i, slot := range all.slots {
-		e.values.Add(slot, all.keys.At(i), all.weights[i])
-	}
+	mergeSets(e.values, slots, o.values, fromSlots, sign)
 }
 
 func (e *retractableExtreme) Result(slots []int32) (*vector.Vector, []function.Failure) {
@@ -134,20 +126,4 @@ func (e *retractableExtreme) Result(slots []int32) (*vector.Vector, []function.F
 		key, _ := e.values.At(slot, e.end)
 		return key
 	}), nil
-}
-
-func keysOf(v *vector.Vector) vector.Bytes { return vector.EncodeKeys([]*vector.Vector{v}, v.Len()) }
-
-// decodeSlots decodes a key for each slot. An empty key stands for NULL.
-func decodeSlots(t sql.Type, slots []int32, keyOf func(slot int32) []byte) *vector.Vector {
-	null := keysOf(vector.Nulls(t, 1)).Data
-	keys := vector.MakeBytes(len(slots), len(slots)*len(null))
-	for _, slot := range slots {
-		if key := keyOf(slot); len(key) > 0 {
-			keys.Append(key)
-		} else {
-			keys.Append(null)
-		}
-	}
-	return vector.DecodeKeys(keys, []sql.Type{t})[0]
 }

@@ -18,7 +18,7 @@ func newSum(s *state.Slots, f *function.Aggregate) Accumulator {
 	case vector.DecimalLayout:
 		return &decimalSum{base, state.NewColumn[wide](s)}
 	case vector.FloatLayout:
-		return &floatSum{base, state.NewColumn[floatHead](s), state.NewLists[uint64](s)}
+		return &floatSum{base, newExactSum(s)}
 	default:
 		return &intervalSum{base, state.NewColumn[[3]value.Decimal](s)}
 	}
@@ -46,11 +46,14 @@ func results[T vector.Fixed](
 		if count := s.count.Of(slot); count == 0 {
 			valid.SetNull(i, len(slots))
 		} else if values[i], ok = finish(slot, count); !ok {
-			err := sql.Errorf(sql.NumericValueOutOfRange, "%s is out of range for type %s", s.Name, s.Result)
-			failures = append(failures, function.Failure{Row: int32(i), Err: err})
+			failures = append(failures, s.outOfRange(i))
 		}
 	}
 	return vector.Of(s.Result, values, valid), failures
+}
+
+func (s *sum) outOfRange(row int) function.Failure {
+	return function.Failure{Row: int32(row), Err: sql.Errorf(sql.NumericValueOutOfRange, "%s is out of range for type %s", s.Name, s.Result)}
 }
 
 // decimalResult finishes a sum of integers or decimals.

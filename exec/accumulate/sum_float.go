@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
@@ -16,15 +15,7 @@ import (
 // which is four or five for most columns.
 type floatSum struct {
 	sum
-	heads *state.Column[floatHead]
-	words *state.Lists[uint64] // two's complement, low word first
-}
-
-type floatHead struct {
-	// skipped is how many zero words lie below the stored ones.
-	skipped int
-	// The counts of infinities. A NaN counts as one of each, as their sum is NaN.
-	positive, negative int64
+	exactSum
 }
 
 const (
@@ -44,60 +35,32 @@ func (s *floatSum) Add(slots, rows []int32, in Input) {
 }
 
 func (s *floatSum) add(slot int32, x float64, weight int64) {
-	if head := &s.heads.Values[slot]; math.IsNaN(x) || math.IsInf(x, 0) {
-		if !math.IsInf(x, -1) {
-			head.positive += weight
-		}
-		if !math.IsInf(x, 1) {
-			head.negative += weight
-		}
+	if !isFinite(x) {
+		s.addInfinite(slot, x, weight)
 		return
 	}
-	raw := math.Float64bits(math.Abs(x))
-	mantissa, shift := raw&(1<<fractionBits-1), uint(raw>>fractionBits)
-	if shift > 0 {
-		mantissa, shift = mantissa|1<<fractionBits, shift-1
-	}
+	mantissa, shift := splitFloat(x)
 	hi, lo := bits.Mul64(mantissa, uint64(max(weight, -weight)))
 	first, by := int(shift/64), shift%64
 	term := [3]uint64{lo << by, hi<<by | lo>>(64-by), hi >> (64 - by)}
-	// The word above the term takes the carries and the sign.
-	addWords(s.from(slot, first, first+len(term)+1), term[:], 0, (x < 0) != (weight < 0))
+	s.addTerm(slot, term[:], first, (x < 0) != (weight < 0))
 }
 
-// from makes a slot store words [first, end) at least, and returns those from
-// first on.
-func (s *floatSum) from(slot int32, first, end int) []uint64 {
-	head, words := &s.heads.Values[slot], s.words.Get(slot)
-	if len(words) == 0 {
-		head.skipped = first
+func isFinite(x float64) bool { return x-x == 0 }
+
+// splitFloat returns the magnitude of a finite x as mantissa<<shift, in units of 2^-1074.
+func splitFloat(x float64) (mantissa uint64, shift uint) {
+	raw := math.Float64bits(math.Abs(x))
+	if mantissa, shift = raw&(1<<fractionBits-1), uint(raw>>fractionBits); shift > 0 {
+		return mantissa | 1<<fractionBits, shift - 1
 	}
-	below, above := max(0, head.skipped-first), max(0, end-head.skipped-len(words))
-	if below+above > 0 {
-		n, fill := len(words), signFill(words)
-		words = s.words.Resize(slot, below+n+above)
-		copy(words[below:], words[:n])
-		clear(words[:below])
-		for i := below + n; i < len(words); i++ {
-			words[i] = fill
-		}
-		head.skipped -= below
-	}
-	return words[first-head.skipped:]
+	return mantissa, 0
 }
 
 func (s *floatSum) Merge(slots []int32, from Accumulator, fromSlots []int32, sign int64) {
 	o := from.(*floatSum)
 	s.count.Merge(slots, o.count, fromSlots, sign)
-	for i, other := range fromSlots {
-		head, otherHead := &s.heads.Values[slots[i]], o.heads.Values[other]
-		head.positive += sign * otherHead.positive
-		head.negative += sign * otherHead.negative
-		if words := o.words.Get(other); len(words) > 0 {
-			total := s.from(slots[i], otherHead.skipped, otherHead.skipped+len(words))
-			addWords(total, words, signFill(words), sign < 0)
-		}
-	}
+	s.merge(slots, o.exactSum, fromSlots, sign)
 }
 
 func (s *floatSum) Result(slots []int32) (*vector.Vector, []function.Failure) {

@@ -16,19 +16,19 @@ func widen(d value.Decimal) wide { return wide{d.Lo, uint64(d.Hi), uint64(d.Hi >
 // add adds x*times.
 func (w *wide) add(x wide, times int64) {
 	if times != 1 {
-		x = x.times(uint64(max(times, -times)))
+		multiplyWords(x[:], uint64(max(times, -times)))
 	}
 	addWords(w[:], x[:], 0, times < 0)
 }
 
-func (w wide) times(n uint64) wide {
-	var carry uint64
-	for i, word := range w {
+// multiplyWords multiplies a number by n, and returns the word that is carried out.
+func multiplyWords(words []uint64, n uint64) (carry uint64) {
+	for i, word := range words {
 		hi, lo := bits.Mul64(word, n)
-		w[i], carry = bits.Add64(lo, carry, 0)
+		words[i], carry = bits.Add64(lo, carry, 0)
 		carry += hi
 	}
-	return w
+	return carry
 }
 
 // narrow returns w in 128 bits, and whether it fits.

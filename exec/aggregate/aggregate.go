@@ -161,6 +161,9 @@ func (o *Operator) Finish(s *operator.Step, p operator.Progress) {
 	if !o.at.started && len(o.Keys) == 0 {
 		o.openOnlyGroup(s)
 	}
+	if !o.at.started && len(o.EmptySets) > 0 {
+		o.openEmptySets(s)
+	}
 	o.at.started = true
 	rows := o.inputs.takeCount()
 	for _, d := range o.dedups {
@@ -193,6 +196,20 @@ func (o *Operator) openOnlyGroup(s *operator.Step) {
 	keys := state.HashKeys(vector.EncodeKeys(nil, 1))
 	w := s.Workers[operator.Owner(keys.Hashes[0], len(s.Workers))]
 	o.shares[w.ID].open(w, keys, []int32{0})
+}
+
+// openEmptySets makes the groups of the grouping sets without keys, for good.
+func (o *Operator) openEmptySets(s *operator.Step) {
+	n, last := len(o.EmptySets), len(o.Keys)-1
+	var columns []*vector.Vector
+	for _, t := range o.keyTypes[:last] {
+		columns = append(columns, vector.Nulls(t, n))
+	}
+	keys := state.HashKeys(vector.EncodeKeys(append(columns, vector.Of(o.keyTypes[last], o.EmptySets, nil)), n))
+	for row, hash := range keys.Hashes {
+		w := s.Workers[operator.Owner(hash, len(s.Workers))]
+		o.shares[w.ID].(*plainShare).openForGood(w, keys, int32(row))
+	}
 }
 
 // HotKeys returns the keys that are being salted, the hottest first.

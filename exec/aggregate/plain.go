@@ -3,6 +3,7 @@ package aggregate
 import (
 	"slices"
 
+	"github.com/streamsql/streamsql/exec/accumulate"
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/planner"
@@ -76,6 +77,14 @@ func (s *plainShare) open(w *operator.Worker, keys state.Keys, rows []int32) (*g
 	}
 	s.emit(w, s.groups.totals, stale, s.groups.Keys, -1)
 	return s.groups, slots
+}
+
+// openForGood makes a group that never goes, by counting a row that no call sees.
+func (s *plainShare) openForGood(w *operator.Worker, keys state.Keys, row int32) {
+	g, slots := s.open(w, keys, []int32{row})
+	if g.rows.Add(slots, []int32{0}, accumulate.Input{Weights: []int64{1}}); s.expiry != nil {
+		s.expiry.Exempt(slots[0])
+	}
 }
 
 // start decides when a new group is first shown.

@@ -38,6 +38,9 @@ func (e *Expiry) Renew(slots, added []int32, now int64) (lapsed []int32) {
 	return lapsed
 }
 
+// Exempt keeps an entry's time from ever running out.
+func (e *Expiry) Exempt(slot int32) { e.deadlines.Values[slot] = window.End }
+
 // IsDue reports whether Due has entries to look at.
 func (e *Expiry) IsDue(now int64) bool { return e.timers.IsDue(wholeMilliseconds(now)) }
 

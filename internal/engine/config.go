@@ -13,6 +13,7 @@ import (
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/storage"
 )
 
@@ -30,6 +31,8 @@ type Config struct {
 	Clock  func() time.Time
 	// Connectors add to, or replace, file and blackhole.
 	Connectors []connector.Connector
+	// Library adds to, or replaces, the built-in functions.
+	Library function.Library
 	// NoSalting makes salting = 'off' the default.
 	NoSalting bool
 	// OnReject, if set, is told of each entry of streamsql.rejects. It may be called

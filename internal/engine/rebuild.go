@@ -49,7 +49,11 @@ func (e *Engine) rebuild(id uint64, definition []byte) (*exec.Object, error) {
 	}
 	st, o := e.NewSession().newStatement(r.text, nil), &object{Object: &exec.Object{ID: id, Definition: definition}, recipe: r}
 	if err := st.remake(o); err != nil {
-		return nil, sql.AsError(err, sql.InternalError).Prefixed("cannot restore %q: ", r.text).At(0)
+		failure := sql.AsError(err, sql.InternalError).Prefixed("cannot restore %q: ", r.text).At(0)
+		if failure.Code == sql.UndefinedFunction {
+			failure = failure.WithHint("If it is written in Go, pass it to Open in Options.Functions. Nothing has been lost.")
+		}
+		return nil, failure
 	}
 	return o.Object, nil
 }

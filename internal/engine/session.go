@@ -58,7 +58,7 @@ type statement struct {
 
 func (s *Session) newStatement(text string, params []*vector.Vector) *statement {
 	st := &statement{Session: s, Engine: s.engine, text: text}
-	st.Context = planner.Context{Zone: s.zone.Load(), Now: s.engine.now(), Params: params}
+	st.Context = planner.Context{Zone: s.zone.Load(), Now: s.engine.now(), Params: params, Library: s.engine.config.Library}
 	st.refresh()
 	return st
 }

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -30,6 +31,12 @@ type Aggregate struct {
 	Ordered bool
 	// WithinGroup says whether a call has its first argument in WITHIN GROUP.
 	WithinGroup Need
+	// Prepare, if set, takes the place of the first arguments with its result, which is
+	// what Params then has. It is where a row can fail.
+	Prepare *Scalar
+	// Folder is set for a function of a Library.
+	Folder Folder
+	Env    Env
 }
 
 // Need is whether a call has some clause.
@@ -48,8 +55,8 @@ func (a *Aggregate) Arguments() []sql.Type { return a.Params[:len(a.Params)-len(
 // family is aggregate functions that take their rows alike.
 type family struct {
 	traits Aggregate
-	// direct says that the arguments after the first are constants.
-	direct      bool
+	// finish, if set, completes a call's Aggregate.
+	finish      func(a *Aggregate, b *binding) error
 	definitions []definition
 }
 
@@ -60,6 +67,9 @@ var aggregateTopics = []struct {
 	families []family
 }{
 	{"General aggregates", generalAggregates},
+	{"Statistical aggregates", statisticalAggregates},
+	{"Aggregates that collect", collectingAggregates},
+	{"Percentiles and sketches", orderedSetAggregates},
 }
 
 // aggregateEntry is what a name stands for.
@@ -88,14 +98,10 @@ var AggregateNames = slices.Sorted(maps.Keys(aggregateRegistry))
 // ResolveAggregate chooses the overload of an aggregate function that fits the arguments.
 // What a call has in WITHIN GROUP comes first among them, and count(*) has none.
 func ResolveAggregate(name string, args []Arg, env Env) (*Aggregate, error) {
-	kinds := make([]sql.Kind, len(args))
-	for i, a := range args {
-		kinds[i] = a.Type.Kind
-	}
 	entry := aggregateRegistry[name]
-	found := choose(entry.overloads, kinds, false)
+	found := choose(entry.overloads, kindsOfArgs(args), false)
 	if len(found) != 1 {
-		return nil, unresolvedAggregate(name, args, len(found) > 1)
+		return nil, unresolvedCall(name, args, len(found) > 1)
 	}
 	b, err := newBinding(name, found[0], args, env)
 	if err == nil {
@@ -106,7 +112,10 @@ func ResolveAggregate(name string, args []Arg, env Env) (*Aggregate, error) {
 	}
 	a := entry.traits
 	a.Name, a.Params, a.Result, a.Strict = name, b.Params, b.Result, min(a.Strict, len(args))
-	return &a, nil
+	if a.Env = env; entry.finish != nil {
+		err = entry.finish(&a, b)
+	}
+	return &a, err
 }
 
 // AggregateOf is ResolveAggregate for arguments that are known to fit as they are.
@@ -122,11 +131,21 @@ func AggregateOf(name string, types ...sql.Type) *Aggregate {
 	return a
 }
 
-func unresolvedAggregate(name string, args []Arg, ambiguous bool) error {
-	if ambiguous {
-		return unresolved(name, args, true)
+func kindsOfArgs(args []Arg) []sql.Kind {
+	kinds := make([]sql.Kind, len(args))
+	for i, a := range args {
+		kinds[i] = a.Type.Kind
 	}
-	return sql.Errorf(sql.UndefinedFunction, "function %s(%s) does not exist", name, strings.Join(typeNames(args), ", ")).
+	return kinds
+}
+
+func unresolvedCall(name string, args []Arg, ambiguous bool) *sql.Error {
+	call := name + "(" + strings.Join(typeNames(args), ", ") + ")"
+	if ambiguous {
+		return sql.Errorf(sql.AmbiguousFunction, "function %s is not unique", call).
+			WithHint("Could not choose a best candidate function. You might need to add explicit type casts.")
+	}
+	return sql.Errorf(sql.UndefinedFunction, "function %s does not exist", call).
 		WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
 }
 
@@ -151,3 +170,12 @@ func resultFrom(derive func(sql.Type) sql.Type) binder {
 }
 
 var likeFirst = resultFrom(func(t sql.Type) sql.Type { return t })
+
+// Grouping returns the function that gives GROUPING's mask for the number of a set.
+func Grouping(masks []int64) *Scalar {
+	return &Scalar{
+		Name: fmt.Sprint("grouping", masks), Params: []sql.Type{sql.Int.Type()}, Result: sql.Int.Type(), Cheap: true,
+		// What lies under a NULL is arbitrary.
+		Kernel: total(func(set int64) int64 { return masks[uint64(set)%uint64(len(masks))] }),
+	}
+}

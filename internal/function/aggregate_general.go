@@ -11,13 +11,22 @@ var generalAggregates = []family{
 		define("avg", "The mean.", signatures(resultFrom(averageType),
 			"smallint -> numeric", "int -> numeric", "bigint -> numeric", "numeric -> numeric",
 			"real -> double", "double -> double", "interval -> interval")...),
+		define("bit_xor", "The bitwise exclusive or.", integerFolds...),
 	}},
 	{traits: Aggregate{Strict: 1, Extreme: true}, definitions: []definition{
 		define("min, max", "The least or greatest value.", bound("any -> any", likeFirst)),
 		define("bool_and, every", "Whether all values are true.", on("boolean -> boolean", nil)),
 		define("bool_or", "Whether some value is true.", on("boolean -> boolean", nil)),
+		define("bit_and, bit_or", "The bitwise and, and the bitwise or.", integerFolds...),
+		define("any_value", "One of the values. So that the order of rows cannot matter, it is the least.", bound("any -> any", likeFirst)),
+	}},
+	{traits: Aggregate{Strict: 2, Extreme: true}, definitions: []definition{
+		define("arg_min, min_by", "The first argument in the row with the least second; among ties, the least.", bound("any, any -> any", likeFirst)),
+		define("arg_max, max_by", "The first argument in the row with the greatest second; among ties, the least.", bound("any, any -> any", likeFirst)),
 	}},
 }
+
+var integerFolds = signatures(nil, "smallint -> smallint", "int -> int", "bigint -> bigint")
 
 // uncast leaves even a literal as it is.
 func uncast(b *binding) error {
