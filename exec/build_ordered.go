@@ -2,6 +2,7 @@ package exec
 
 import (
 	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/over"
 	"github.com/streamsql/streamsql/exec/partition"
 	"github.com/streamsql/streamsql/exec/rank"
 	"github.com/streamsql/streamsql/planner"
@@ -14,6 +15,12 @@ func (d *dataflow) buildOrdered(n planner.Node, next operator.Operator) bool {
 		d.build(n.Input, partition.NewArrival(n, d.to("arrival", next), d.state))
 	case *planner.TopN:
 		d.build(n.Input, rank.New(n, d.to("top", next), d.state))
+	case *planner.Over:
+		o := over.New(n, d.to("over", next), d.state)
+		if holder, ok := o.(interface{ Bytes() int }); ok {
+			d.holders = append(d.holders, holder)
+		}
+		d.build(n.Input, o)
 	default:
 		return false
 	}

@@ -67,7 +67,11 @@ func (b *binder) filter(input Node, condition *expr.Expr, pos sql.Pos) (Node, er
 	if err := b.checkRepeatable(input, pos, condition); err != nil {
 		return nil, err
 	}
-	return settleJoins(&Filter{Input: input, Condition: condition}), nil
+	f := &Filter{Input: input, Condition: condition}
+	if limited := settleRanks(f); limited != nil {
+		return limited, nil
+	}
+	return settleJoins(f), nil
 }
 
 func (s *selection) items(items []sql.SelectItem, targets []sql.Type) error {

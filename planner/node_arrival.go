@@ -4,26 +4,24 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
 
-// Arrival adds a column that numbers the rows in the order in which they come. That is the
-// order of processing time, whose own values tie within a millisecond.
-type Arrival struct{ Input Node }
+// Arrival adds two columns that sort rows in the order in which they came: a processing
+// time, kept from ever going back, and a serial number for the rows that tie in that.
+type Arrival struct {
+	Input Node
+	Time  *expr.Expr
+}
 
-// numberArrivals breaks the ties of an order by processing time. It returns false if the
-// rows come in no order that a replay would repeat.
-func (n *Ordering) numberArrivals() bool {
-	in := n.Input.Shape()
-	if _, ok := n.Input.(*Arrival); !ok {
-		if !in.AppendOnly || !arrivesInOrder(n.Input) {
-			return false
-		}
-		n.Input = &Arrival{n.Input}
-	}
-	refs := n.Input.Shape().references()
-	n.Order = append(slices.Clip(n.Order), SortKey{refs[len(refs)-1], n.Order[0].Order})
-	return true
+// canNumberArrivals reports whether rows come in an order that a replay would repeat.
+func canNumberArrivals(n Node) bool { return n.Shape().AppendOnly && arrivesInOrder(n) }
+
+// order returns the keys that sort by arrival.
+func (n *Arrival) order(direction vector.Order) []SortKey {
+	refs := n.Shape().references()
+	return mapped(refs[len(refs)-2:], func(e *expr.Expr) SortKey { return SortKey{e, direction} })
 }
 
 // arrivesInOrder reports whether the order of a node's rows is the same for any steps.
@@ -41,21 +39,25 @@ func arrivesInOrder(n Node) bool {
 // Shape implements Node.
 func (n *Arrival) Shape() Shape {
 	s := n.Input.Shape()
-	s.Columns = append(slices.Clip(s.Columns), Column{Name: "arrival", Type: sql.BigInt.Type()})
+	s.Columns = append(slices.Clip(s.Columns),
+		Column{Name: "arrived", Type: n.Time.Type, Time: Time{Kind: ProcessingTime}}, Column{Name: "serial", Type: sql.BigInt.Type()})
 	return s
 }
 
 func (n *Arrival) inputs() []*Node { return []*Node{&n.Input} }
 
-func (*Arrival) exprs() []**expr.Expr { return nil }
+func (n *Arrival) exprs() []**expr.Expr { return []**expr.Expr{&n.Time} }
 
 func (n *Arrival) prune(needed []bool) []*expr.Expr {
-	moved := prune(n.Input, needed[:len(needed)-1])
-	return append(moved, expr.Column(len(n.Input.Shape().Columns), sql.BigInt.Type()))
+	moved := pruneInput(n.Input, needed[:len(needed)-2], n.exprs())
+	now := n.Shape().references()
+	return append(moved, now[len(now)-2:]...)
 }
 
 func (n *Arrival) push(f *Filter) Node { return pushInto(f, &n.Input, n.Input.Shape().references()) }
 
-func (*Arrival) identity() string { return "arrival" }
+func (n *Arrival) identity() string { return "arrival " + identifyExpr(n.Time) }
 
-func (*Arrival) describe([]string) []string { return []string{"Arrival: number the rows as they come"} }
+func (n *Arrival) describe(names []string) []string {
+	return []string{"Arrival: number the rows, at " + n.Time.Format(names)}
+}

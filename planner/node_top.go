@@ -25,15 +25,17 @@ func (b *binder) topN(input Node, partition []*expr.Expr, columns []int, orders 
 	in := input.Shape()
 	refs := in.references()
 	order := mapped(sequence(len(columns)), func(i int) SortKey { return SortKey{refs[columns[i]], orders[i]} })
-	o := b.ordering(input, partition, order)
-	if len(order) != 1 || in.timeOf(order[0].Expr).Kind != ProcessingTime || !o.numberArrivals() {
-		return &TopN{Ordering: o, Offset: offset, Count: count}
+	if len(order) != 1 || in.timeOf(order[0].Expr).Kind != ProcessingTime || !canNumberArrivals(input) {
+		return &TopN{Ordering: b.ordering(input, partition, order), Offset: offset, Count: count}
 	}
-	return &Project{Input: firstArrivals(o, offset, count), Exprs: refs, Names: in.Names()}
-}
-
-func firstArrivals(o Ordering, offset, count int64) Node {
-	return &TopN{Ordering: o, Offset: offset, Count: count}
+	arrival := &Arrival{Input: input, Time: order[0].Expr}
+	o := b.ordering(arrival, partition, arrival.order(order[0].Order))
+	var n Node = &TopN{Ordering: o, Offset: offset, Count: count}
+	// The first rows to arrive are never displaced.
+	if first := newOver(o, []OverCall{{Func: RowNumber, Frame: currentRow}}); first.InTime() && offset == 0 && count > 0 {
+		first.Keep, n = count, first
+	}
+	return &Project{Input: n, Exprs: refs, Names: in.Names()}
 }
 
 // Shape implements Node.

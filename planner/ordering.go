@@ -19,8 +19,9 @@ type Ordering struct {
 	// forgotten.
 	TTL int64
 
-	// once says that the query runs once, and early that it shows windows as they fill.
-	once, early bool
+	// once says that the query runs once, early that it shows windows as they fill, and
+	// expires that it has a time to live to give.
+	once, early, expires bool
 }
 
 // SortKey is one key of an ORDER BY.
@@ -30,7 +31,10 @@ type SortKey struct {
 }
 
 func (b *binder) ordering(input Node, partition []*expr.Expr, order []SortKey) Ordering {
-	return Ordering{Input: input, Partition: slices.Clone(partition), Order: order, once: !b.continuous, early: b.options.EmitUpdates}
+	return Ordering{
+		Input: input, Partition: slices.Clone(partition), Order: order,
+		once: !b.continuous, early: b.continuous && b.options.EmitUpdates, expires: b.options.StateTTL > 0,
+	}
 }
 
 // Schedule says when a partition is shown, and when it ends.

@@ -1,5 +1,13 @@
 package planner
 
+import (
+	"fmt"
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/sql"
+)
+
 // OverFunction is what a call with OVER computes.
 type OverFunction uint8
 
@@ -26,3 +34,144 @@ var overFunctions = []string{
 
 // String returns the name of a function other than OverAggregate.
 func (f OverFunction) String() string { return overFunctions[f] }
+
+// OverCall is one call with OVER, without its partition and order.
+type OverCall struct {
+	Func OverFunction
+	// Aggregate is the call of an OverAggregate.
+	Aggregate AggregateCall
+	// Value, N and Default are the arguments of the others, or nil. A lag or a lead by a
+	// constant has no N: it is the first value in a frame of one row.
+	Value, N, Default *expr.Expr
+	// Frame holds the rows that the call reads. For a function that takes no frame, it is
+	// those that it needs.
+	Frame Frame
+}
+
+// Type returns the type of the call's result.
+func (c OverCall) Type() sql.Type {
+	switch c.Func {
+	case RowNumber, Rank, DenseRank:
+		return sql.BigInt.Type()
+	case PercentRank, CumeDist:
+		return sql.Double.Type()
+	case Ntile:
+		return sql.Int.Type()
+	case OverAggregate:
+		return c.Aggregate.Func.Result
+	}
+	return c.Value.Type
+}
+
+// Counts reports whether the result depends on how many rows come before the frame.
+func (c OverCall) Counts() bool { return c.Func <= DenseRank }
+
+func (c *OverCall) exprs() []**expr.Expr {
+	others := slices.DeleteFunc([]**expr.Expr{&c.Value, &c.N, &c.Default}, func(e **expr.Expr) bool { return *e == nil })
+	return append(c.Aggregate.exprs(), others...)
+}
+
+// with returns the call with other expressions, in the order of exprs.
+func (c OverCall) with(exprs []*expr.Expr) OverCall {
+	c.Aggregate.Args = slices.Clone(c.Aggregate.Args)
+	for i, place := range c.exprs() {
+		*place = exprs[i]
+	}
+	return c
+}
+
+// sameFunction compares all but what exprs lists.
+func (c OverCall) sameFunction(o OverCall) bool {
+	return c.Func == o.Func && c.Frame.Equal(o.Frame) && (c.N == nil) == (o.N == nil) &&
+		(c.Func != OverAggregate || c.Aggregate.sameFunction(o.Aggregate))
+}
+
+func (c OverCall) identity() string {
+	if c.Func == OverAggregate {
+		return identifyCall(c.Aggregate) + " " + c.Frame.identity()
+	}
+	args := mapped([]*expr.Expr{c.Value, c.N, c.Default}, func(e *expr.Expr) string {
+		if e == nil {
+			return "-"
+		}
+		return identifyExpr(e)
+	})
+	return fmt.Sprintf("%s(%s) %s", c.Func, list(args), c.Frame.identity())
+}
+
+func (c OverCall) format(names []string) string {
+	if c.Func == OverAggregate {
+		return c.Aggregate.format(names)
+	}
+	return fmt.Sprintf("%s(%s)", c.Func, formatAll(contents(c.exprs()), names))
+}
+
+func contents(places []**expr.Expr) []*expr.Expr {
+	return mapped(places, func(e **expr.Expr) *expr.Expr { return *e })
+}
+
+// Frame is the rows from one edge to another, both included.
+type Frame struct{ Start, End Edge }
+
+// Edge is one end of a Frame.
+type Edge struct {
+	Kind EdgeKind
+	// Offset is how far the edge is from the current row, and is negative before it. For
+	// RangeEdge it is in the units of the first sort key, if that is an integer or a time.
+	Offset int64
+	// Shift, if not nil, computes a RangeEdge from a value of the first sort key. Offset then
+	// has the right sign and, for a time, is no nearer than the edge ever is.
+	Shift *expr.Expr
+
+	written string
+}
+
+// EdgeKind is what an Edge is measured in.
+type EdgeKind uint8
+
+// The kinds of edge.
+const (
+	UnboundedEdge EdgeKind = iota
+	RowsEdge
+	PeersEdge // at the current row's first or last peer
+	GroupsEdge
+	RangeEdge
+)
+
+var (
+	wholePartition = Frame{}
+	currentRow     = Frame{Edge{Kind: RowsEdge}, Edge{Kind: RowsEdge}}
+)
+
+// Equal reports whether two frames always hold the same rows.
+func (f Frame) Equal(o Frame) bool { return f.identity() == o.identity() }
+
+func (f Frame) identity() string { return f.Start.identity() + ".." + f.End.identity() }
+
+func (e Edge) identity() string {
+	kind := [...]string{UnboundedEdge: "unbounded", RowsEdge: "rows", PeersEdge: "peers", GroupsEdge: "groups", RangeEdge: "range"}[e.Kind]
+	if e.Shift != nil {
+		return fmt.Sprintf("%s(%s)", kind, identifyExpr(e.Shift))
+	}
+	return fmt.Sprintf("%s(%d)", kind, e.Offset)
+}
+
+func (e Edge) format() string {
+	side := " following"
+	if e.Offset < 0 {
+		side = " preceding"
+	}
+	switch {
+	case e.Kind == UnboundedEdge:
+		return "unbounded"
+	case e.Kind == PeersEdge:
+		return "peers"
+	case e.Offset == 0:
+		return "this row"
+	case e.Kind == RangeEdge:
+		return e.written + side
+	case e.Kind == GroupsEdge:
+		return fmt.Sprintf("%d groups%s", max(e.Offset, -e.Offset), side)
+	}
+	return fmt.Sprintf("%d rows%s", max(e.Offset, -e.Offset), side)
+}
