@@ -106,10 +106,10 @@ func (p *Pipeline) NewFlow(c FlowConfig) *Flow {
 		c.Outbox.flow = f
 	}
 	if f.traits.Reorders {
-		// Windows close in the order of their ends, whatever the steps.
+		// Windows close in the order of their ends, and other rows go in that of their times.
 		f.order = []int{}
 		for i, column := range c.Plan.Columns {
-			if column.Time.Kind == planner.WindowEnd {
+			if kind := column.Time.Kind; kind != planner.NoTime && kind != planner.WindowStart {
 				f.order = append(f.order, i)
 			}
 		}

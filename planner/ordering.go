@@ -116,7 +116,8 @@ func (n *Ordering) push(f *Filter) Node {
 		varies := c.Reads(func(column int) bool {
 			return !slices.ContainsFunc(n.Partition, func(e *expr.Expr) bool { return e.Op == expr.OpColumn && e.Column == column })
 		})
-		if varies || c.Volatile() || canFail(c) {
+		// A condition that can fail must not overtake one that may guard it.
+		if varies || c.Volatile() || len(kept) > 0 && canFail(c) {
 			kept = append(kept, c)
 		} else {
 			pushed = append(pushed, c)
