@@ -208,6 +208,13 @@ func (c *crashRun) look(ctx context.Context, _ *rand.Rand, db *DB) error {
 	if err != nil {
 		return err
 	}
+	gap, err := queryText(ctx, db, `SELECT coalesce(sum(cash), 0) - (TABLE paid) FROM tills`)
+	if err != nil {
+		return err
+	}
+	if gap[0] != "0" {
+		c.t.Errorf("half of a transaction is visible: the tills are off by %s", gap[0])
+	}
 	arrivals, err := queryText(ctx, db, `SELECT * FROM arrivals ORDER BY 1`)
 	c.mu.Lock()
 	defer c.mu.Unlock()

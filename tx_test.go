@@ -184,7 +184,8 @@ func TestTransactionsOverRandomWrites(t *testing.T) {
 func TestScriptsOfGoroutinesAreTransactionsOfTheirOwn(t *testing.T) {
 	const writers, each = 4, 50
 	db := openTest(t, engine.Config{})
-	mustExec(t, db, `CREATE TABLE counter (n INT); INSERT INTO counter VALUES (0); CREATE STREAM log (n INT)`)
+	mustExec(t, db, `CREATE TABLE counter (n INT); INSERT INTO counter VALUES (0); CREATE STREAM log (n INT);
+		CREATE VIEW logged AS SELECT count(*) AS n FROM log; CREATE VIEW gap AS SELECT counter.n - logged.n FROM counter, logged`)
 	var all sync.WaitGroup
 	for range writers {
 		all.Go(func() {
@@ -192,6 +193,7 @@ func TestScriptsOfGoroutinesAreTransactionsOfTheirOwn(t *testing.T) {
 				_, err := db.Exec(t.Context(), `BEGIN; UPDATE counter SET n = n + 1; INSERT INTO log SELECT n FROM counter; COMMIT`)
 				if err == nil {
 					done++
+					expectRows(t, db, `SELECT n - (SELECT count(*) FROM log), n - (TABLE logged), (TABLE gap) FROM counter`, "0 0 0")
 				} else if !isConflict(err) {
 					t.Error(err)
 					return

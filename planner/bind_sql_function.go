@@ -1,8 +1,8 @@
 package planner
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/streamsql/streamsql/internal/expr"
 	"github.com/streamsql/streamsql/internal/function"
@@ -39,7 +39,7 @@ func (s *scope) sqlFunction(c *sql.Call) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, err := s.chooseOverload(c, overloads, given, names)
+	f, err := s.chooseOverload(c, overloads, given, written, names)
 	if err != nil {
 		return nil, err
 	}
@@ -60,77 +60,6 @@ func (s *scope) sqlFunction(c *sql.Call) (*expr.Expr, error) {
 	return e, nil
 }
 
-// splitNames returns the values of arguments, and their names, which are empty for those
-// that go by position.
-func splitNames(args []sql.Expr) (values []sql.Expr, names []string, _ error) {
-	for i, arg := range args {
-		named, isNamed := arg.(*sql.NamedArg)
-		switch {
-		case isNamed && slices.Contains(names, named.Name):
-			return nil, nil, sql.Errorf(sql.SyntaxError, "argument name %q used more than once", named.Name).At(named.Pos)
-		case isNamed:
-			values, names = append(values, named.Value), append(names, named.Name)
-		case i > 0 && names[i-1] != "":
-			return nil, nil, sql.Errorf(sql.SyntaxError, "positional argument cannot follow named argument").At(arg.Position())
-		default:
-			values, names = append(values, arg), append(names, "")
-		}
-	}
-	return values, names, nil
-}
-
-// match returns the parameter that each argument is for, or nil if they do not suit f.
-func (f *Function) match(names []string) []int {
-	params, places := f.create.Params, []int{}
-	for place, name := range names {
-		if name != "" {
-			place = paramNamed(params, name)
-		}
-		if place < 0 || place >= len(params) || slices.Contains(places, place) {
-			return nil
-		}
-		places = append(places, place)
-	}
-	for place, p := range params {
-		if p.Default == nil && !slices.Contains(places, place) {
-			return nil
-		}
-	}
-	return places
-}
-
-func (s *scope) chooseOverload(c *sql.Call, overloads []*Function, args []*expr.Expr, names []string) (*Function, error) {
-	var (
-		fitting    []*Function
-		candidates [][]sql.Type
-	)
-	for _, f := range overloads {
-		places := f.match(names)
-		types, fits := mapped(places, func(place int) sql.Type { return f.Types[place] }), places != nil
-		for i, t := range types {
-			fits = fits && s.canCast(args[i], t, function.Implicit)
-		}
-		if fits {
-			fitting, candidates = append(fitting, f), append(candidates, types)
-		}
-	}
-	types := mapped(args, func(e *expr.Expr) sql.Type { return unmodified(e.Type) })
-	best := function.Choose(candidates, types)
-	// Arrays are all of one kind, so only this tells them apart.
-	if exact := slices.DeleteFunc(slices.Clone(best), func(i int) bool { return !slices.Equal(candidates[i], types) }); len(exact) > 0 {
-		best = exact
-	}
-	forms := list(mapped(overloads, (*Function).Signature))
-	switch len(best) {
-	case 0:
-		return nil, undefinedFunction(c, args).WithHint("There is %s. You might need to add explicit type casts.", forms)
-	case 1:
-		return fitting[best[0]], nil
-	}
-	return nil, sql.Errorf(sql.AmbiguousFunction, "function %s is not unique", Signature(c.Name, types)).
-		WithHint("There is %s. You might need to add explicit type casts.", forms)
-}
-
 // passed casts an argument or a result that is known to fit. A NUMERIC keeps its scale.
 func (s *scope) passed(e *expr.Expr, t sql.Type, pos sql.Pos) (*expr.Expr, error) {
 	if t.Kind == sql.Numeric {
@@ -148,7 +77,7 @@ func (s *scope) inline(f *Function, args []*expr.Expr) (_ *expr.Expr, err error)
 	if *own.inlining.calls++; *own.inlining.calls > maxInlined {
 		return nil, sql.Errorf(sql.StatementTooComplex, "a call leads to more than %d others", maxInlined)
 	}
-	b := &binder{Context: &own, options: s.options, continuous: s.continuous}
+	b := &binder{Context: &own, options: s.options, continuous: s.continuous, queries: s.queries}
 	for i := range args {
 		if args[i] != nil {
 			continue
@@ -178,6 +107,9 @@ func (b *binder) defaultArgument(f *Function, param int) (*expr.Expr, error) {
 	if !s.canCast(e, f.Types[param], function.Assignment) {
 		return nil, sql.Errorf(sql.DatatypeMismatch, "argument of DEFAULT must be type %s, not type %s", f.Types[param], e.Type).At(written.Position())
 	}
+	if err := checkScalar(e, "DEFAULT"); err != nil {
+		return nil, err
+	}
 	return s.passed(e, f.Types[param], written.Position())
 }
 
@@ -190,7 +122,7 @@ func (b *binder) functionBody(f *Function, args []*expr.Expr, guarded bool) (*ex
 		s.add(f.Name, []Column{{Name: p.Name.Name, Type: args[i].Type}}, p.Name.Name == "")
 	}
 	for i, arg := range args {
-		s.add(f.Name, []Column{{Name: paramColumn(i + 1), Type: arg.Type}}, true)
+		s.add(numberedParams, []Column{{Name: strconv.Itoa(i + 1), Type: arg.Type}}, true)
 	}
 	row := slices.Concat(args, args)
 	s.guarded = guarded
@@ -218,14 +150,15 @@ func (b *binder) functionBody(f *Function, args []*expr.Expr, guarded bool) (*ex
 	return body.Substitute(row), nil
 }
 
-func paramColumn(number int) string { return fmt.Sprint("$", number) }
+// numberedParams is the table whose column n is $n.
+const numberedParams = "$"
 
 // param binds $n.
 func (s *scope) param(p *sql.Param) (*expr.Expr, error) {
 	f := s.inlining.Function
 	switch {
 	case f != nil && p.Number >= 1 && p.Number <= len(f.Types):
-		return s.bind(&sql.ColumnRef{Pos: p.Pos, Parts: []string{f.Name, paramColumn(p.Number)}})
+		return s.bind(&sql.ColumnRef{Pos: p.Pos, Parts: []string{numberedParams, strconv.Itoa(p.Number)}})
 	case f == nil && p.Number >= 1 && p.Number <= len(s.Params):
 		return expr.Constant(s.Params[p.Number-1]), nil
 	}

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,7 @@ type Insert struct {
 	Rows *Plan
 	// OnConflict is nil if a duplicate key is an error.
 	OnConflict *Conflict
+	Returning  *Returning
 }
 
 // Conflict is what to do with a row whose key is taken. Its expressions read the
@@ -48,8 +50,11 @@ func (c *Context) Insert(insert *sql.Insert, d *Definition, options Options) (*I
 		return nil, err
 	}
 	if insert.OnConflict != nil {
-		bound.OnConflict, err = b.onConflict(insert, d)
+		if bound.OnConflict, err = b.onConflict(insert, d); err != nil {
+			return nil, err
+		}
 	}
+	bound.Returning, err = b.rowScope(d, insert.Alias).returning(insert.Returning)
 	return bound, err
 }
 
@@ -108,30 +113,43 @@ func (b *binder) insertSource(insert *sql.Insert, d *Definition, targets []int) 
 	if err := checkWidth(len(values.Rows[0])); err != nil {
 		return nil, err
 	}
-	n := &Values{Rows: vector.NewBatch(nil, len(values.Rows))}
-	for i, target := range targets[:len(values.Rows[0])] {
-		column, err := b.insertColumn(mapped(values.Rows, func(row []sql.Expr) sql.Expr { return row[i] }), d, target)
+	return b.insertValues(values, d, targets[:len(values.Rows[0])])
+}
+
+// insertValues binds the VALUES of an INSERT, whose cells take the types of their columns.
+func (b *binder) insertValues(values *sql.Values, d *Definition, targets []int) (Node, error) {
+	literals := &Values{Rows: vector.NewBatch(make([]*vector.Vector, len(targets)), len(values.Rows))}
+	s, bound, waits := b.newScope().in("VALUES"), make([][]*expr.Expr, len(targets)), false
+	for i, target := range targets {
+		cells := mapped(values.Rows, func(row []sql.Expr) sql.Expr { return row[i] })
+		literals.Names = append(literals.Names, d.Columns[target].Name)
+		if v, ok := b.literalColumn(cells, d.Columns[target].Type); ok {
+			literals.Rows.Columns[i] = v
+			continue
+		}
+		for _, cell := range cells {
+			e, err := s.written(cell, d, target)
+			if err != nil {
+				return nil, err
+			}
+			bound[i], waits = append(bound[i], e), waits || expr.Holds[expr.Placeholder](e)
+		}
+	}
+	for i, v := range literals.Rows.Columns {
+		var err error
+		if waits && v != nil {
+			bound[i] = mapped(sequence(v.Len()), func(row int) *expr.Expr { return expr.Constant(v.Take([]int32{int32(row)})) })
+		} else if !waits && v == nil {
+			literals.Rows.Columns[i], err = b.evaluateAll(bound[i], mapped(values.Rows, func(row []sql.Expr) sql.Expr { return row[i] }))
+		}
 		if err != nil {
 			return nil, err
 		}
-		n.Rows.Columns, n.Names = append(n.Rows.Columns, column), append(n.Names, d.Columns[target].Name)
 	}
-	return n, nil
-}
-
-// insertColumn computes one column of INSERT ... VALUES.
-func (b *binder) insertColumn(cells []sql.Expr, d *Definition, target int) (*vector.Vector, error) {
-	if v, ok := b.literalColumn(cells, d.Columns[target].Type); ok {
-		return v, nil
+	if waits {
+		return b.rowsOf(values, bound, literals.Names)
 	}
-	s, exprs := b.newScope().in("VALUES"), make([]*expr.Expr, len(cells))
-	for i, cell := range cells {
-		var err error
-		if exprs[i], err = s.written(cell, d, target); err != nil {
-			return nil, err
-		}
-	}
-	return b.evaluateAll(exprs, cells)
+	return literals, nil
 }
 
 // literalColumn reads literals straight into a column, as bulk inserts mostly
@@ -180,11 +198,20 @@ func (b *binder) onConflict(insert *sql.Insert, d *Definition) (*Conflict, error
 		return conflict, nil
 	}
 	s := b.rowScope(d, insert.Alias).add("excluded", d.Columns, true)
-	if conflict.Set, err = s.assignments(on.Set, d); err != nil || on.Where == nil {
-		return conflict, err
+	if conflict.Set, err = s.assignments(on.Set, d); err == nil && on.Where != nil {
+		conflict.Where, err = s.in("WHERE").condition(on.Where, "WHERE")
 	}
-	conflict.Where, err = s.in("WHERE").condition(on.Where, "WHERE")
-	return conflict, err
+	if err != nil {
+		return nil, err
+	}
+	return conflict, checkAllScalar(append(slices.Clip(conflict.Set), conflict.Where), "ON CONFLICT")
+}
+
+func checkAllScalar(exprs []*expr.Expr, place string) (err error) {
+	for _, e := range exprs {
+		err = cmp.Or(err, checkScalar(e, place))
+	}
+	return err
 }
 
 func (b *binder) rowScope(d *Definition, alias string) *scope {
@@ -207,39 +234,4 @@ func (s *scope) assignments(set []sql.Assignment, d *Definition) ([]*expr.Expr, 
 		}
 	}
 	return row, nil
-}
-
-// Update plans the query behind an UPDATE: each row that it changes, followed by
-// the columns of what the row becomes.
-func (c *Context) Update(update *sql.Update, d *Definition) (*Plan, error) {
-	b := &binder{Context: c}
-	s := b.rowScope(d, update.Alias)
-	after, err := s.assignments(update.Set, d)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := s.rowsWhere(d, update.Where)
-	if err != nil {
-		return nil, err
-	}
-	return b.finish(&Project{rows, slices.Concat(d.references(), after), slices.Concat(d.Names(), d.Names())}, Unlimited)
-}
-
-// Delete plans the query for the rows that a DELETE removes.
-func (c *Context) Delete(del *sql.Delete, d *Definition) (*Plan, error) {
-	b := &binder{Context: c}
-	rows, err := b.rowScope(d, del.Alias).rowsWhere(d, del.Where)
-	if err != nil {
-		return nil, err
-	}
-	return b.finish(rows, Unlimited)
-}
-
-func (s *scope) rowsWhere(d *Definition, where sql.Expr) (Node, error) {
-	scan := &Scan{Relation: &d.Relation, Columns: sequence(len(d.Columns)), Snapshot: true}
-	if where == nil {
-		return scan, nil
-	}
-	condition, err := s.in("WHERE").condition(where, "WHERE")
-	return &Filter{Input: scan, Condition: condition}, err
 }

@@ -89,8 +89,10 @@ func duplicateColumn(name sql.Ident) error {
 func (b *binder) defineColumn(d *Definition, i int, def sql.ColumnDef, all []sql.ColumnDef) (err error) {
 	column, rules := &d.Columns[i], &d.Rules[i]
 	if def.Default != nil {
-		rules.Default, err = b.newScope().in("DEFAULT").assigned(def.Default, *column)
-		return err
+		if rules.Default, err = b.newScope().in("DEFAULT").assigned(def.Default, *column); err != nil {
+			return err
+		}
+		return sql.ErrorAt(checkScalar(rules.Default, "DEFAULT"), def.Default.Position())
 	}
 	if def.Computed == nil {
 		return nil
@@ -103,6 +105,9 @@ func (b *binder) defineColumn(d *Definition, i int, def sql.ColumnDef, all []sql
 	}
 	if err != nil {
 		return err
+	}
+	if err := checkScalar(rules.Computed, "a computed column"); err != nil {
+		return sql.ErrorAt(err, def.Computed.Position())
 	}
 	if rules.Computed.Reads(func(c int) bool { return c >= i && all[c].Computed != nil }) {
 		return sql.Errorf(sql.InvalidObjectDefinition, "computed column %q reads a column that is computed after it", column.Name).

@@ -117,6 +117,9 @@ func (c *cursor) quotedBody(t token) Expr {
 	if e := query.soleExpr(); e != nil {
 		return e
 	}
+	if query.OrderBy != nil && query.Limit == nil {
+		query.Limit = &Literal{Pos: query.Pos, Kind: NumberLiteral, Text: "1"} // the result is the first row
+	}
 	return &Subquery{Pos: query.Pos, Query: query}
 }
 

@@ -125,6 +125,6 @@ func (st *statement) appendRows(ctx context.Context, name string, convert conver
 	if len(failures) > 0 {
 		return failures[0].Err
 	}
-	_, err = st.insertRows(ctx, o, vector.NewBatch(columns, given.Len), nil)
+	_, err = st.insertRows(ctx, o, vector.NewBatch(columns, given.Len), &planner.Insert{})
 	return err
 }

@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -88,6 +90,16 @@ func (st *statement) prepare(ctx context.Context, plan *planner.Plan) (*readyQue
 		}
 	}
 	return q, nil
+}
+
+// give settles which rows of an object the query reads.
+func (q *readyQuery) give(o *object, rows result.Rows) {
+	q.stored = slices.DeleteFunc(q.stored, func(version *object) bool {
+		if version.is(o) {
+			q.config.Inputs[version.Relation] = exec.QueryInput{Rows: rows}
+		}
+		return version.is(o)
+	})
 }
 
 // start takes the stored rows, all as of one moment.

@@ -94,23 +94,23 @@ func (t table) upsert(b *vector.Batch) (exec.Write, error) {
 	return replacing(removed, added), exec.StorageError(err)
 }
 
-// insert adds rows, and returns how many it inserts or updates.
-func (t table) insert(b *vector.Batch, conflict *planner.Conflict, now int64) (exec.Write, int, error) {
+// insert adds rows, and returns those that it inserts or updates.
+func (t table) insert(b *vector.Batch, conflict *planner.Conflict, now int64) (exec.Write, *vector.Batch, error) {
 	if conflict == nil || len(t.Key) == 0 {
 		w, err := t.replace(nil, b)
-		return w, b.Len, err
+		return w, b, err
 	}
 	keys := t.keysOf(b)
 	existing, places, err := t.rows.Lookup(keys)
 	if err != nil {
-		return exec.Write{}, 0, exec.StorageError(err)
+		return exec.Write{}, nil, exec.StorageError(err)
 	}
 	var fresh, clashing, clashed []int32
 	distinct := int32(0)
 	for row, n := range number(state.NewTable(), keys) {
 		switch {
 		case n < distinct && conflict.Set != nil:
-			return exec.Write{}, 0, sql.Errorf(sql.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").
+			return exec.Write{}, nil, sql.Errorf(sql.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").
 				WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")
 		case n < distinct:
 			continue
@@ -123,15 +123,15 @@ func (t table) insert(b *vector.Batch, conflict *planner.Conflict, now int64) (e
 	}
 	added := b.Take(fresh)
 	if conflict.Set == nil || len(clashing) == 0 {
-		return replacing(nil, added), added.Len, nil
+		return replacing(nil, added), added, nil
 	}
 	before, after, err := t.resolve(existing.Take(clashed), b.Take(clashing), conflict, now)
 	if err != nil {
-		return exec.Write{}, 0, err
+		return exec.Write{}, nil, err
 	}
 	added = vector.ConcatBatches([]*vector.Batch{added, after})
 	w, err := t.replace(before, added)
-	return w, added.Len, err
+	return w, added, err
 }
 
 // resolve applies DO UPDATE to rows and those that were proposed in their place.

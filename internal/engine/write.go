@@ -6,6 +6,7 @@ import (
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/expr"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -25,16 +26,6 @@ func (st *statement) writable(name sql.Name) (*object, error) {
 			WithDetail("Its rows come from its connector.")
 	}
 	return o, nil
-}
-
-// changeable returns a table whose rows can be updated and deleted.
-func (st *statement) changeable(name sql.Name) (*object, error) {
-	o, err := st.writable(name)
-	if err == nil && o.Kind != sql.TableObject {
-		return nil, sql.Errorf(sql.WrongObjectType, "cannot change the rows of %s", o).At(name.Pos).
-			WithHint("A stream only grows. Use CREATE TABLE for rows that change.")
-	}
-	return o, err
 }
 
 // writeKind is what a write may do to the rows of its object.
@@ -59,23 +50,40 @@ func (e *Engine) commit(ctx context.Context, o *object, kind writeKind, prepare 
 	return e.pipeline.Commit(ctx, c)
 }
 
-// write is commit for a statement, of which prepare also returns the size.
-func (st *statement) write(ctx context.Context, o *object, kind writeKind, prepare func(table) (exec.Write, int, error)) (*Result, error) {
-	affected, write := 0, st.commit
+// write is commit for a statement. Prepare also returns the rows that it affects, or nil.
+func (st *statement) write(
+	ctx context.Context, o *object, kind writeKind, returning *planner.Returning, prepare func(table) (exec.Write, *vector.Batch, error),
+) (*Result, error) {
+	r, write := resultOf(returning), st.commit
 	if st.block != nil {
 		write = st.block.write
 	}
-	err := write(ctx, o, kind, func(t table) (w exec.Write, err error) {
-		w, affected, err = prepare(t)
-		return w, err
+	return r, write(ctx, o, kind, func(t table) (exec.Write, error) {
+		w, affected, err := prepare(t)
+		if err != nil || affected == nil {
+			return w, err
+		}
+		if r.Affected = int64(affected.Len); returning == nil {
+			return w, nil
+		}
+		columns, failures := expr.Compile(returning.Exprs...).Run(affected, st.Now)
+		if len(failures) > 0 {
+			return w, failures[0].Err
+		}
+		r.Rows = &Batches{vector.NewBatch(columns, affected.Len)}
+		return w, nil
 	})
-	return &Result{Affected: int64(affected)}, err
+}
+
+// resultOf returns that of a write that affects no row.
+func resultOf(returning *planner.Returning) *Result {
+	if returning == nil {
+		return &Result{}
+	}
+	return &Result{Columns: returning.Columns, Rows: &Batches{}}
 }
 
 func (st *statement) insert(ctx context.Context, s *sql.Insert) (*Result, error) {
-	if s.Returning != nil {
-		return nil, sql.Unsupported(s.Pos, "RETURNING")
-	}
 	o, err := st.writable(s.Table)
 	if err != nil {
 		return nil, err
@@ -91,72 +99,18 @@ func (st *statement) insert(ctx context.Context, s *sql.Insert) (*Result, error)
 	defer query.Close()
 	rows, err := query.Collect(ctx)
 	if err != nil || rows == nil {
-		return nil, err
+		return resultOf(bound.Returning), err
 	}
-	return st.insertRows(ctx, o, rows, bound.OnConflict)
+	return st.insertRows(ctx, o, rows, bound)
 }
 
-func (st *statement) insertRows(ctx context.Context, o *object, rows *vector.Batch, conflict *planner.Conflict) (*Result, error) {
+func (st *statement) insertRows(ctx context.Context, o *object, rows *vector.Batch, how *planner.Insert) (*Result, error) {
 	rows, err := source.Complete(o.definition, o.options, rows, st.Now)
 	if err != nil {
 		return nil, err
 	}
-	return st.write(ctx, o, adding, func(t table) (exec.Write, int, error) { return t.insert(rows, conflict, st.Now) })
-}
-
-// rowsOf runs a plan over a table as a write finds it. It returns nil for no rows.
-func (st *statement) rowsOf(ctx context.Context, plan *planner.Plan, t table) (*vector.Batch, error) {
-	inputs := map[*planner.Relation]exec.QueryInput{t.Relation: {Rows: t.rows}}
-	query := st.pipeline.NewQuery(exec.QueryConfig{Plan: plan, Tuning: st.config.Tuning, Now: st.Now, Inputs: inputs})
-	defer query.Close()
-	return query.Collect(ctx)
-}
-
-func (st *statement) update(ctx context.Context, s *sql.Update) (*Result, error) {
-	if s.From != nil || s.Returning != nil {
-		return nil, sql.Unsupported(s.Pos, "UPDATE with FROM or RETURNING")
-	}
-	o, err := st.changeable(s.Table)
-	if err != nil {
-		return nil, err
-	}
-	plan, err := st.Update(s, o.definition)
-	if err != nil {
-		return nil, err
-	}
-	return st.write(ctx, o, updating, func(t table) (exec.Write, int, error) {
-		pairs, err := st.rowsOf(ctx, plan, t)
-		if err != nil || pairs == nil {
-			return exec.Write{}, 0, err
-		}
-		width := len(o.Columns)
-		after, err := source.Complete(o.definition, o.options, vector.NewBatch(pairs.Columns[width:], pairs.Len), st.Now)
-		if err != nil {
-			return exec.Write{}, 0, err
-		}
-		w, err := t.replace(vector.NewBatch(pairs.Columns[:width], pairs.Len), after)
-		return w, pairs.Len, err
-	})
-}
-
-func (st *statement) delete(ctx context.Context, s *sql.Delete) (*Result, error) {
-	if s.Using != nil || s.Returning != nil {
-		return nil, sql.Unsupported(s.Pos, "DELETE with USING or RETURNING")
-	}
-	o, err := st.changeable(s.Table)
-	if err != nil {
-		return nil, err
-	}
-	plan, err := st.Delete(s, o.definition)
-	if err != nil {
-		return nil, err
-	}
-	return st.write(ctx, o, deleting, func(t table) (exec.Write, int, error) {
-		rows, err := st.rowsOf(ctx, plan, t)
-		if err != nil || rows == nil {
-			return exec.Write{}, 0, err
-		}
-		return replacing(rows, nil), rows.Len, nil
+	return st.write(ctx, o, adding, how.Returning, func(t table) (exec.Write, *vector.Batch, error) {
+		return t.insert(rows, how.OnConflict, st.Now)
 	})
 }
 
@@ -179,6 +133,8 @@ func (st *statement) advanceWatermark(ctx context.Context, s *sql.AdvanceWaterma
 	if to.IsNull(0) {
 		return sql.Errorf(sql.NullValueNotAllowed, "a watermark must not be null").At(s.To.Position())
 	}
-	_, err = st.write(ctx, o, adding, func(table) (exec.Write, int, error) { return exec.Write{Watermark: &to.Ints()[0]}, 0, nil })
+	_, err = st.write(ctx, o, adding, nil, func(table) (exec.Write, *vector.Batch, error) {
+		return exec.Write{Watermark: &to.Ints()[0]}, nil, nil
+	})
 	return err
 }
