@@ -124,7 +124,8 @@ type Result struct {
 //
 // The arguments are the values of $1, $2 and so on: nil, a bool, a number, a string,
 // a []byte, a time.Time, a time.Duration or a driver.Valuer. Like a quoted literal,
-// a string takes the type that its place calls for.
+// a string takes the type that its place calls for, and so does a json.RawMessage. A slice
+// is an array, a struct a STRUCT whose fields are named as by encoding/json, and a map JSONB.
 //
 // Views that one call creates share one reading of their sources, which starts when
 // the call returns or at its first SELECT or FLUSH.
@@ -175,6 +176,9 @@ func (db *DB) Query(ctx context.Context, statement string, args ...any) (*Rows, 
 // Append inserts rows into a stream or table, all or none. Each row has a value,
 // as for the arguments of [DB.Exec], for each column that is not computed. The name
 // is not SQL: it is taken as it is, without quotes.
+//
+// A STRUCT column also takes a map, or a slice with a value for each field. A JSON or JSONB
+// column takes its text as a string or bytes, or any other value that encoding/json can write.
 func (db *DB) Append(ctx context.Context, name string, rows ...[]any) error {
 	return publicError(db.session.Append(ctx, name, rows))
 }

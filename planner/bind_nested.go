@@ -184,9 +184,27 @@ func (s *scope) wholeRow(ref *sql.ColumnRef) (*expr.Expr, error) {
 	if s.checkTable(ref.Parts[0], ref.Pos) != nil {
 		return nil, nil
 	}
+	// A column of that name comes first, however far out it is.
+	for outer := s.enclosing; outer != nil; outer = outer.scope.enclosing {
+		if len(outer.scope.matches(ref)) > 0 {
+			return nil, nil
+		}
+	}
 	columns, names, err := s.expand(&sql.Star{Pos: ref.Pos, Qualifier: ref.Parts})
 	if err != nil {
 		return nil, err
 	}
 	return s.record(columns, func(i int) string { return names[i] })
+}
+
+// expandStruct returns the fields that r.* stands for, or nil if r is no struct.
+func (s *scope) expandStruct(star *sql.Star) (fields []*expr.Expr, names []string) {
+	record, err := s.column(&sql.ColumnRef{Pos: star.Pos, Parts: star.Qualifier})
+	if err != nil || record.Type.Kind != sql.StructKind {
+		return nil, nil
+	}
+	for i, f := range record.Type.Fields() {
+		fields, names = append(fields, expr.Call(function.Field(record.Type, i), record)), append(names, f.Name)
+	}
+	return fields, names
 }

@@ -176,7 +176,12 @@ func (d *Definition) defineKey(names []sql.Ident) (err error) {
 	}
 	d.Key, err = d.columns(names)
 	for i, column := range d.Key {
-		if d.Rules[column].NotNull = true; d.Columns[column].Type.Kind == sql.Interval {
+		t := d.Columns[column].Type
+		if t.Contains(sql.Kind.IsJSON) {
+			return sql.Unsupported(names[i].Pos, "JSON in a primary key").
+				WithDetail("Values that are equal, such as 1.0 and 1, can be stored differently.")
+		}
+		if d.Rules[column].NotNull = true; t.Contains(func(k sql.Kind) bool { return k == sql.Interval }) {
 			return sql.Unsupported(names[i].Pos, "an interval in a primary key").
 				WithDetail("Intervals that are equal, such as 1 day and 24 hours, can be stored differently.")
 		}

@@ -144,6 +144,11 @@ func (s *scope) expand(star *sql.Star) (exprs []*expr.Expr, names []string, err 
 	if len(s.columns) == 0 && table == "" {
 		return nil, nil, sql.Errorf(sql.SyntaxError, "SELECT * with no tables specified is not valid").At(star.Pos)
 	}
+	if s.checkTable(table, star.Pos) != nil {
+		if exprs, names = s.expandStruct(star); exprs != nil {
+			return exprs, names, nil
+		}
+	}
 	columns := s.visible()
 	if table != "" {
 		columns = slices.DeleteFunc(sequence(len(s.columns)), func(i int) bool { return s.columns[i].table != table })

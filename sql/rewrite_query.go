@@ -154,9 +154,12 @@ func (r *rewriter) selectItem() {
 	}
 }
 
-// star reads * or qualifier.*, or returns nil.
+// star reads *, qualifier.* or (qualifier).*, or returns nil.
 func (c *cursor) star() *Star {
 	n := 0
+	if c.at("(") {
+		return c.enclosedStar()
+	}
 	for c.peek(n).isLabel() && c.peek(n+1).is(".") {
 		n += 2
 	}
@@ -169,6 +172,21 @@ func (c *cursor) star() *Star {
 		c.skip(1)
 	}
 	return star
+}
+
+func (c *cursor) enclosedStar() *Star {
+	star := &Star{Pos: c.pos()}
+	for n := 1; c.peek(n).isLabel(); n += 2 {
+		star.Qualifier = append(star.Qualifier, c.peek(n).text)
+		if c.peek(n+1).is(")") && c.peek(n+2).is(".") && c.peek(n+3).is("*") {
+			c.skip(n + 4)
+			return star
+		}
+		if !c.peek(n + 1).is(".") {
+			break
+		}
+	}
+	return nil
 }
 
 // clauses rewrites what follows FROM, and leaves it to TiDB to check the order.
