@@ -17,7 +17,9 @@ type gap struct{ least, most int64 }
 var anyGap = gap{window.Beginning, window.End}
 
 // plus needs o to have limits.
-func (g gap) plus(o gap) gap { return gap{window.Shift(g.least, o.least), window.Shift(g.most, o.most)} }
+func (g gap) plus(o gap) gap {
+	return gap{window.Shift(g.least, o.least), window.Shift(g.most, o.most)}
+}
 
 func (g gap) negated() gap {
 	negated := anyGap
@@ -38,16 +40,27 @@ type tie struct {
 	gap
 }
 
+func (t tie) sharesColumn(o tie) bool {
+	return t.columns[Left] == o.columns[Left] || t.columns[Right] == o.columns[Right]
+}
+
 // boundTimes finds the time columns that a condition ties together. It prefers a pair
 // that frees both sides. The limits may be wider than the condition's, which is still
 // checked.
+//
+// A time that is compared with one that has no watermark, as in BETWEEN opened AND expires,
+// is taken for a plain value unless it has both limits. No row is then left out as late.
 func (m *Matching) boundTimes(on *expr.Expr, zone *time.Location) {
 	used := make([]bool, int(m.split())+len(m.Sides[Right].Columns))
 	on.MarkColumns(used)
-	var ties []tie
+	var ties, plain []tie
 	for _, c := range on.Conjuncts() {
 		t, ok := m.tieOf(c, zone)
 		if !ok {
+			continue
+		}
+		if !m.Sides[Left].hasWatermark(t.columns[Left]) || !m.Sides[Right].hasWatermark(t.columns[Right]) {
+			plain = append(plain, t)
 			continue
 		}
 		t = m.byEnds(t, [2][]bool{used[:m.split()], used[m.split():]})
@@ -57,6 +70,7 @@ func (m *Matching) boundTimes(on *expr.Expr, zone *time.Location) {
 			ties = append(ties, t)
 		}
 	}
+	ties = slices.DeleteFunc(ties, func(t tie) bool { return !t.isLimited() && slices.ContainsFunc(plain, t.sharesColumn) })
 	if len(ties) > 0 {
 		t := ties[max(0, slices.IndexFunc(ties, tie.isLimited))]
 		m.Sides[Left].Time, m.Sides[Left].Reach = t.columns[Left], t.most
@@ -64,7 +78,7 @@ func (m *Matching) boundTimes(on *expr.Expr, zone *time.Location) {
 	}
 }
 
-// tieOf reads a comparison in which nothing varies but one time column of each side.
+// tieOf reads a comparison in which nothing varies but one timestamp column of each side.
 func (m *Matching) tieOf(c *expr.Expr, zone *time.Location) (t tie, ok bool) {
 	if !isCallOf(c, "=", "<", "<=", ">", ">=") {
 		return t, false
@@ -90,8 +104,7 @@ func (m *Matching) tieOf(c *expr.Expr, zone *time.Location) (t tie, ok bool) {
 		left, right, t.gap = right, left, t.negated()
 	}
 	t.columns = [2]int{left, right - int(m.split())}
-	return t, left < int(m.split()) && right >= int(m.split()) &&
-		m.Sides[Left].hasWatermark(t.columns[Left]) && m.Sides[Right].hasWatermark(t.columns[Right])
+	return t, left < int(m.split()) && right >= int(m.split())
 }
 
 // hasWatermark reports whether all changes to the rows keep to a column's watermark.
