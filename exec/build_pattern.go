@@ -4,6 +4,7 @@ import (
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/pattern"
 	"github.com/streamsql/streamsql/exec/unnest"
+	"github.com/streamsql/streamsql/exec/volatile"
 	"github.com/streamsql/streamsql/planner"
 )
 
@@ -15,6 +16,15 @@ func (d *dataflow) buildPattern(n planner.Node, next operator.Operator) bool {
 		d.build(n.Input, u)
 	case *planner.Match:
 		d.build(n.Input, pattern.New(d.to("match", next), n, d.state))
+	case *planner.Temporal:
+		d.build(n.Input, volatile.NewFilter(d.to("temporal_filter", next), n, d.state))
+		if n.Ticks != nil {
+			d.connect(n.Ticks, d.to("clock", volatile.Ticks{}))
+		}
+	case *planner.Draw:
+		draw := volatile.NewDraw(d.to("draw", next), n, &d.seed, len(d.draws))
+		d.draws = append(d.draws, draw)
+		d.build(n.Input, draw)
 	default:
 		return false
 	}

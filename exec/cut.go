@@ -120,7 +120,7 @@ func (c *cutter) cutFlow(f *Flow) *savedFlow {
 		sections, summary, copied := f.dataflow.state.Cut()
 		c.add(sections...)
 		c.copied += int64(copied)
-		saved.Plan, saved.State = f.Plan.Identity(), summary
+		saved.Plan, saved.State, saved.Seed = f.Plan.Identity(), summary, f.dataflow.seed
 	}
 	if !c.IsDurable() {
 		return saved

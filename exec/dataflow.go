@@ -6,12 +6,14 @@ package exec
 
 import (
 	"fmt"
+	"math/rand/v2"
 
 	"github.com/streamsql/streamsql/exec/aggregate"
 	"github.com/streamsql/streamsql/exec/join"
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/exec/unnest"
+	"github.com/streamsql/streamsql/exec/volatile"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -47,6 +49,9 @@ type dataflow struct {
 	aggregates []*aggregate.Operator
 	limits     []*operator.Limit
 	unnests    []*unnest.Operator
+	draws      []*volatile.Draw
+	// seed makes what they draw differ from that of other flows.
+	seed uint64
 	// laterJoins has, while operators are being made, the joins that their output goes through.
 	laterJoins []*join.Join
 	// holders keep rows outside the state, as only those of one-off queries may.
@@ -72,6 +77,10 @@ func newDataflow(plan *planner.Plan, t Tuning, s *state.Set) *dataflow {
 		d.leaves = append(d.leaves, leaf{node: n})
 	}
 	d.build(plan.Root, d.output)
+	for _, draw := range d.draws {
+		d.seed = rand.Uint64()
+		draw.Open(s)
+	}
 	return d
 }
 

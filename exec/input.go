@@ -45,6 +45,8 @@ func newInput(f *Flow, index int, leaf planner.Node) *input {
 	in := &input{flow: f, index: index, leaf: leaf}
 	if scan, ok := leaf.(*planner.Scan); ok {
 		in.Origin, in.columns, in.lookedUp = f.Origins[scan.Relation], scan.Columns, scan.LookedUp
+	} else if _, ok := leaf.(*planner.Ticks); ok {
+		in.Source = source.Silent(f.pipeline.config.Clock)
 	}
 	return in
 }

@@ -50,6 +50,7 @@ type savedFlow struct {
 	// Plan is the identity of the plan that wrote the State.
 	Plan  string
 	State []byte
+	Seed  uint64
 
 	CatchingUp, Published, Ended bool
 	// Midway says that the latest output was not whole, and Oldest which input it began at.

@@ -140,7 +140,7 @@ func (r *recovery) restoreFlow(f *Flow, saved *savedFlow) (err error) {
 	if err := f.dataflow.state.Restore(saved.State, r.snapshot); err != nil {
 		return fmt.Errorf("the state of %q: %w", f.Name, err)
 	}
-	f.disk = r.snapshot.Retain()
+	f.disk, f.dataflow.seed = r.snapshot.Retain(), saved.Seed
 	return r.restoreInputs(f, saved)
 }
 

@@ -26,7 +26,9 @@ func (p *Pipeline) Settle(ctx context.Context, patience Patience, flows ...*Flow
 			if latest, entered = readToEnd(flows, patience == AwaitPaused || !p.IsPaused()); !entered {
 				return false
 			}
-			seq = max(seq, latest)
+			if seq = max(seq, latest); slices.ContainsFunc(flows, func(f *Flow) bool { return f.needs.OnTimer }) {
+				seq = p.latestInput() // with the tick of the step that has just been taken
+			}
 		}
 		if slices.ContainsFunc(flows, func(f *Flow) bool { return f.isLive() && f.frontier <= seq && !f.isStalled() }) {
 			return false

@@ -102,7 +102,7 @@ func (m *matching) orderBy() error {
 		return sql.Unsupported(pos, "MATCH_RECOGNIZE in descending order of time")
 	case advance.Kind == ProcessingTime && len(items) > 1:
 		return sql.Unsupported(items[1].Expr.Position(), "a second ORDER BY key after processing time")
-	case advance.Kind == ProcessingTime && isUnordered(m.below.Input):
+	case advance.Kind == ProcessingTime && !arrivesInOrder(m.below.Input):
 		return sql.Unsupported(pos, "MATCH_RECOGNIZE in processing time over rows that come in no fixed order")
 	case advance.Kind == ProcessingTime:
 		m.Time = Clock

@@ -11,13 +11,15 @@ import (
 	"github.com/streamsql/streamsql/sql/value"
 )
 
-// Identity describes all that gives the plan's stored state its meaning, a node to a
+// Identity describes all that gives a continuous plan's stored state its meaning, a node to a
 // line from the input up. State may be read only by a plan with the identity of the one
 // that wrote it. Salting is left out, since it stores nothing, and so are the names of
 // relations and of computed columns.
 //
 // The text is stored, so unlike that of Explain it must never be reworded.
-func (p *Plan) Identity() string {
+func (p *Plan) Identity() string { return p.identity }
+
+func (p *Plan) identify() string {
 	var lines []string
 	walk(p.Root, func(n Node) { lines = append(lines, n.identity()) })
 	return strings.Join(append(lines, "output "+list(mapped(p.Types(), sql.Type.String))), "\n")

@@ -62,7 +62,8 @@ type Plan struct {
 	// Limit is the LIMIT of EMIT CHANGES, or Unlimited.
 	Limit int64
 
-	options Options
+	options  Options
+	identity string
 }
 
 // Query plans a query that runs once, over the relations as they are.
@@ -118,7 +119,14 @@ func (b *binder) finish(root Node, limit int64) (*Plan, error) {
 	} else {
 		root = settleOrder(root)
 	}
-	return &Plan{Root: root, Shape: shape, Limit: limit, options: b.options}, nil
+	p := &Plan{Root: root, Shape: shape, Limit: limit, options: b.options}
+	if !b.continuous {
+		return p, nil
+	}
+	var err error
+	p.identity = p.identify()
+	p.Root, err = drawChance(root)
+	return p, err
 }
 
 // Leaves returns the plan's Scans and Values, in the order in which a query that runs
@@ -127,7 +135,7 @@ func (p *Plan) Leaves() []Node {
 	var leaves []Node
 	(&walker{asRead: true, visit: func(n Node) {
 		switch n.(type) {
-		case *Scan, *Values:
+		case *Scan, *Values, *Ticks:
 			leaves = append(leaves, n)
 		}
 	}}).walk(p.Root)

@@ -2,7 +2,11 @@ package source
 
 import (
 	"cmp"
+	"crypto/rand"
+	"fmt"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/internal/expr"
@@ -32,16 +36,37 @@ type completer struct {
 	// programs has an entry for each computed column that is needed, and defaults one
 	// for each column with a default, from when a record first lacks it.
 	programs, defaults map[int]*expr.Program
+	// chances has the definition's calls of chance. The programs read their values after
+	// its columns.
+	chances []*expr.Expr
+	secret  string
 }
 
 func newCompleter(d *planner.Definition, o Options, needed []bool) *completer {
-	c := &completer{Definition: d, maxFuture: o.MaxFuture, programs: map[int]*expr.Program{}, defaults: map[int]*expr.Program{}}
+	c := &completer{Definition: d, maxFuture: o.MaxFuture, secret: o.Secret, programs: map[int]*expr.Program{}, defaults: map[int]*expr.Program{}}
 	for column, rules := range d.Rules {
-		if needed[column] && rules.Computed != nil {
-			c.programs[column] = expr.Compile(rules.Computed)
+		// A call has the same number whichever columns are needed.
+		if e := cmp.Or(rules.Computed, rules.Default); e != nil {
+			if e = c.drawn(e); needed[column] && rules.Computed != nil {
+				c.programs[column] = expr.Compile(e)
+			}
 		}
 	}
 	return c
+}
+
+func (c *completer) drawn(e *expr.Expr) *expr.Expr { return expr.Drawn(e, len(c.Columns), &c.chances) }
+
+// draw adds the values of chance for consecutive rows, which are the same for the same group.
+func (c *completer) draw(b *vector.Batch, group func() string, first int64) {
+	if len(c.chances) == 0 {
+		return
+	}
+	tickets := vector.Filled(b.Len, expr.Ticket{Group: xxh3.HashString128(group())})
+	for row := range tickets {
+		tickets[row].Number = first + int64(row)
+	}
+	b.Columns = append(b.Columns, expr.Draw(c.chances, tickets)...)
 }
 
 // portion returns the given columns of decoded records, as they are at the time now.
@@ -51,6 +76,8 @@ func (c *completer) portion(decoded portion, columns []int, now int64) portion {
 	for i, column := range decoded.columns {
 		b.Columns[column] = decoded.rows.Columns[i]
 	}
+	// A replay has the same clock for the same records.
+	c.draw(b, func() string { return fmt.Sprintf("%s %q %q %d", c.secret, c.Name, decoded.partition, now) }, decoded.first)
 	faults := c.complete(b, c.fillDefaults(b, slices.Clone(decoded.faults), now), now)
 	return portion{decoded.partition, decoded.first, b.Pick(columns), columns, faults}
 }
@@ -64,7 +91,7 @@ func (c *completer) fillDefaults(b *vector.Batch, faults []fault, now int64) []f
 			continue
 		}
 		if c.defaults[column] == nil {
-			c.defaults[column] = expr.Compile(expr.Conditional(expr.OpCoalesce, expr.Column(column, v.Type), rules.Default))
+			c.defaults[column] = expr.Compile(expr.Conditional(expr.OpCoalesce, expr.Column(column, v.Type), c.drawn(rules.Default)))
 		}
 		values, failures := c.defaults[column].Run(b, now)
 		b.Columns[column] = values[0]
@@ -151,8 +178,11 @@ func (c *completer) checkEventTimes(times *vector.Vector, faults []fault, now in
 func Complete(d *planner.Definition, o Options, rows *vector.Batch, now int64) (*vector.Batch, error) {
 	b := *rows.Dense()
 	b.Columns, b.Watermarks, b.Origin = slices.Clone(b.Columns), nil, vector.Origin{}
-	if faults := newCompleter(d, o, vector.Filled(len(d.Columns), true)).complete(&b, nil, now); len(faults) > 0 {
+	c := newCompleter(d, o, vector.Filled(len(d.Columns), true))
+	c.draw(&b, rand.Text, 0)
+	if faults := c.complete(&b, nil, now); len(faults) > 0 {
 		return nil, faults[0].err
 	}
+	b.Columns = b.Columns[:len(d.Columns)]
 	return &b, nil
 }

@@ -180,13 +180,13 @@ func (d *decoding) decode(chunk connector.Chunk) (portion, error) {
 
 // prepare does all that a Take can be spared, while the records are in the cache.
 func (d *decoding) prepare(decoded portion, completer *completer) contents {
-	c := contents{clock: d.source.clock()}
+	c := contents{clock: d.source.clock(), byChance: len(completer.chances) > 0}
 	c.part = completer.portion(decoded, d.Columns, c.clock)
 	c.bytes = c.part.rows.Size()
 	if d.Journaled {
 		c.sum = checksum(decoded, d.vouched)
 	}
-	if d.Journaled || len(d.Receipts) > 0 {
+	if d.Journaled || len(d.Receipts) > 0 || c.byChance {
 		c.decoded = decoded
 		for _, v := range decoded.rows.Columns {
 			if !slices.Contains(c.part.rows.Columns, v) {

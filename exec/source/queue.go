@@ -62,6 +62,8 @@ type contents struct {
 	part, decoded portion
 	clock         int64
 	sum           uint32
+	// byChance says that part has to be completed again, for which decoded is kept too.
+	byChance bool
 	// latest has the highest event time, if the reading is aligned and there is one.
 	latest []int64
 	bytes  int

@@ -28,6 +28,8 @@ type Options struct {
 	IdleTimeout int64
 	// MaxFuture is how far ahead of the clock an event may be.
 	MaxFuture int64
+	// Secret keeps the random values of a source's records from being guessed.
+	Secret string
 }
 
 // Source is a stream or table that a connector feeds.

@@ -135,7 +135,7 @@ func (f *Feed) checkEnd() error {
 func (f *Feed) takeFrom(s *slot, rows int, now int64, d *Delivery) item {
 	it := item{partition: s.lane, from: f.ledger.taken(s.lane), clock: s.clock}
 	if it.to = it.from + int64(min(rows, f.left(s))); it.to > it.from {
-		f.deliver(s.part.slice(it.from, it.to), s.lane, d)
+		f.deliver(f.completed(s, it), s.lane, d)
 	}
 	if f.credit(s, it.to); it.to < s.part.end() {
 		return it
@@ -147,6 +147,18 @@ func (f *Feed) takeFrom(s *slot, rows int, now int64, d *Delivery) item {
 	}
 	f.dequeue()
 	return it
+}
+
+// completed returns an item's records. Their random values follow from their numbers,
+// which were not known when they were decoded.
+func (f *Feed) completed(s *slot, it item) portion {
+	if !s.byChance {
+		return s.part.slice(it.from, it.to)
+	}
+	if f.completer == nil {
+		f.completer = f.newCompleter()
+	}
+	return f.completer.portion(s.decoded.slice(it.from, it.to), f.Columns, s.clock)
 }
 
 // admit opens accounts for the next n lanes.

@@ -38,12 +38,14 @@ func NewValue[T any](s *Set, name string, initial T) *T {
 }
 
 // layout names the containers, their spaces and the formats of their fields.
-func (s *Set) layout() string {
+func (s *Set) layout() string { return s.layoutWith(s.tables) }
+
+func (s *Set) layoutWith(tables []*Tables) string {
 	var items []string
 	for _, v := range s.values {
 		items = append(items, v.format)
 	}
-	for _, t := range s.tables {
+	for _, t := range tables {
 		item := fmt.Sprintf("%s@%d", t.config.Name, t.part)
 		for _, side := range t.sides {
 			item += fmt.Sprintf("+%d", side.part)
@@ -75,14 +77,23 @@ func (s *Set) Restore(summary []byte, r storage.Reader) error {
 	if version := d.Int(); d.Err() == nil && version != summaryVersion {
 		return fmt.Errorf("operator state has format %d, and this build reads format %d", version, summaryVersion)
 	}
-	if layout := string(d.Bytes()); d.Err() == nil && layout != s.layout() {
+	layout, stored := string(d.Bytes()), s.tables
+	for len(stored) > 0 && stored[len(stored)-1].config.Optional && layout != s.layoutWith(stored) {
+		stored = stored[:len(stored)-1]
+	}
+	if d.Err() == nil && layout != s.layoutWith(stored) {
 		return fmt.Errorf("operator state is laid out as %q, and the plan needs %q", layout, s.layout())
 	}
 	for _, v := range s.values {
 		v.read(&d)
 	}
-	for _, t := range s.tables {
+	for _, t := range stored {
 		t.restore(&d)
+	}
+	for _, t := range s.tables[len(stored):] {
+		for _, b := range t.shares {
+			b.startTracking()
+		}
 	}
 	if err := d.End(); err != nil {
 		return fmt.Errorf("restoring operator state: %w", err)

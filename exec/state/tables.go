@@ -11,6 +11,9 @@ type TableConfig struct {
 	Owner func(key []byte) int
 	// Auxiliary leaves the entries out of Usage.Rows, as for an index.
 	Auxiliary bool
+	// Optional lets a set be restored from a Cut that lacks the table, because the build
+	// that made it had none. Such tables must come last.
+	Optional bool
 }
 
 // Tables is one table of a Set, in a share for each worker. The shares store their
@@ -61,6 +64,9 @@ func (s *Set) NewTables(c TableConfig) *Tables {
 
 // Share returns a worker's part of the table.
 func (t *Tables) Share(worker int) *Table { return t.shares[worker].table }
+
+// Len returns the number of entries, in memory or not. No worker may be running.
+func (t *Tables) Len() int64 { return t.usage().Rows }
 
 // Clear deletes all entries without visiting any. No worker may be running.
 func (t *Tables) Clear() {

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"github.com/google/uuid"
+
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/operator"
@@ -102,7 +104,11 @@ func (st *statement) connect(o *object, conn connector.Connector, opts options) 
 	if err != nil {
 		return err
 	}
+	if !st.rebuilding {
+		o.uuid = uuid.NewString()
+	}
 	pipeline := st.pipeline
+	o.options.Secret = o.uuid
 	o.Source = source.New(o.definition, o.options, src, st.now, func(r operator.Report, marks []source.Mark) {
 		if o.transient {
 			marks = nil // the next process counts other records from 0

@@ -18,8 +18,8 @@ var clocks = []definition{
 	define("localtimestamp", "The same, as the time zone's clocks show it.", bound("int? -> timestamp", zoned(readClock)).volatile()),
 	define("current_date", "Its date.", bound("-> date", zoned(readClock)).volatile()),
 	define("current_time, localtime", "Its time of day, without a zone.", bound("int? -> time", zoned(readClock)).volatile()),
-	define("random", "A number from 0 up to but excluding 1.", on("-> double", random).volatile()),
-	define("gen_random_uuid", "A version 4 UUID.", on("-> uuid", randomUUID).volatile()),
+	define("random", "A number from 0 up to but excluding 1.", bound("-> double", byChance(random)).volatile()),
+	define("gen_random_uuid", "A version 4 UUID.", bound("-> uuid", byChance(randomUUID)).volatile()),
 }
 
 func readClock(c *Call, zone *value.Zone) *vector.Vector {
@@ -40,14 +40,34 @@ func readClock(c *Call, zone *value.Zone) *vector.Vector {
 	})(c)
 }
 
-func random(c *Call) *vector.Vector {
-	return fill(c, func(int) (float64, error) { return rand.Float64(), nil })
+func byChance(draw func(bits [][2]uint64) *vector.Vector) binder {
+	return func(b *binding) error {
+		b.Draw, b.Kernel = draw, func(c *Call) *vector.Vector {
+			bits := make([][2]uint64, c.Len)
+			for i := range bits {
+				bits[i] = [2]uint64{rand.Uint64(), rand.Uint64()}
+			}
+			return draw(bits)
+		}
+		return nil
+	}
 }
 
-func randomUUID(c *Call) *vector.Vector {
+func random(bits [][2]uint64) *vector.Vector {
+	out := make([]float64, len(bits))
+	for i := range out {
+		out[i] = float64(bits[i][0]>>11) / (1 << 53)
+	}
+	return vector.Of(sql.Double.Type(), out, nil)
+}
+
+func randomUUID(bits [][2]uint64) *vector.Vector {
 	const version, variant = 4 << 12, 2 << 62
-	return build(c, 16*c.Len, func(dst []byte, _ int) ([]byte, error) {
-		dst = binary.BigEndian.AppendUint64(dst, rand.Uint64()&^(15<<12)|version)
-		return binary.BigEndian.AppendUint64(dst, rand.Uint64()>>2|variant), nil
-	})
+	out := vector.MakeBytes(len(bits), 16*len(bits))
+	for _, halves := range bits {
+		out.Data = binary.BigEndian.AppendUint64(out.Data, halves[0]&^(15<<12)|version)
+		out.Data = binary.BigEndian.AppendUint64(out.Data, halves[1]>>2|variant)
+		out.EndRow()
+	}
+	return vector.OfBytes(sql.UUID.Type(), out, nil)
 }

@@ -39,6 +39,8 @@ type Scalar struct {
 	// Volatile functions read the step's clock or chance, and are never folded.
 	Volatile bool
 	Kernel   Kernel
+	// Draw is set for a function of chance. It makes a value of each 128 random bits.
+	Draw func(bits [][2]uint64) *vector.Vector
 	// Expand takes the place of Kernel in a function that returns rows.
 	Expand Expander
 }
