@@ -44,7 +44,6 @@ func (s *selection) group(input Node, exprs []*expr.Expr) (Node, []*expr.Expr, e
 		keys = slices.Concat(keys[:common], s.varying, []*expr.Expr{expr.Null(sql.Int.Type())}, keys[common:])
 	}
 	a := &Aggregate{Input: input, Keys: mapped(keys, canonical), Calls: *s.calls, Bounds: bounds}
-	a.Emit = s.emit(a, in)
 	computed := mapped(a.exprs(), func(e **expr.Expr) *expr.Expr { return *e })
 	if err := s.checkRepeatable(input, s.pos, computed...); err != nil {
 		return nil, nil, err
@@ -57,6 +56,11 @@ func (s *selection) group(input Node, exprs []*expr.Expr) (Node, []*expr.Expr, e
 	for i, place := range a.exprs() {
 		*place = computed[i]
 	}
+	// A subquery that can change can change any window.
+	if in = input.Shape(); slices.ContainsFunc(a.Keys[len(keys)-bounds:], func(key *expr.Expr) bool { return !in.timeOf(key).isBound() }) {
+		a.Bounds = 0
+	}
+	a.Emit = s.emit(a, in)
 	if len(s.sets) > 1 {
 		s.expandSets(a, common)
 	}

@@ -157,30 +157,36 @@ func (d *domain) overLimit(n *Limit) (Node, error) {
 
 // overGroups is given an aggregate whose input has the outer columns.
 func (d *domain) overGroups(a *Aggregate, outer []*expr.Expr) Node {
-	names, input := slices.Concat(a.Shape().Names(), d.rows.shape.Names()), a.Input
+	names := slices.Concat(a.Shape().Names(), d.rows.shape.Names())
 	if len(a.Keys) == 0 || len(a.EmptySets) > 0 {
-		// Each outer row has its group even without input, through a row that no call takes.
-		shape := withColumn(input, "is_input", expr.Bool(true)).Shape()
-		nulls := mapped(shape.Types()[:outer[0].Column], expr.Null)
-		input = withColumn(input, "is_input", expr.Bool(true))
-		for i := range max(1, len(a.EmptySets)) {
-			if len(a.Keys) > 0 {
-				nulls[a.Keys[len(a.Keys)-1].Column] = expr.Constant(vector.Of(sql.Int.Type(), a.EmptySets[i:i+1], nil))
-			}
-			seeds := slices.Concat(nulls, d.rows.shape.references(), []*expr.Expr{expr.Bool(false)})
-			input = union(input, &Project{Input: d.rows.use(), Exprs: seeds, Names: shape.Names()})
-		}
-		isInput := shape.references()[len(shape.Columns)-1]
-		for i, call := range a.Calls {
-			if a.Calls[i].Filter = isInput; call.Filter != nil {
-				a.Calls[i].Filter = and([]*expr.Expr{isInput, call.Filter})
-			}
-		}
+		d.seed(a, outer[0].Column)
 	}
 	exprs := mapped(a.exprs(), func(e **expr.Expr) *expr.Expr { return *e })
 	keys := slices.Concat(a.Keys, outer)
-	n, columns := d.regroup(a, input, keys, exprs[len(a.Keys):])
+	n, columns := d.regroup(a, a.Input, keys, exprs[len(a.Keys):])
 	return &Project{Input: n, Exprs: slices.Concat(columns[:len(a.Keys)], columns[len(keys):], columns[len(a.Keys):len(keys)]), Names: names}
+}
+
+// seed gives each outer row the groups that are there even without input, through rows that
+// no call takes. The input has so many columns of its own.
+func (d *domain) seed(a *Aggregate, width int) {
+	inputs := []Node{withColumn(a.Input, "is_input", expr.Bool(true))}
+	shape := inputs[0].Shape()
+	for set := range max(1, len(a.EmptySets)) {
+		row := slices.Concat(mapped(shape.Types()[:width], expr.Null), d.rows.shape.references(), []*expr.Expr{expr.Bool(false)})
+		if len(a.EmptySets) > 0 {
+			number := a.Keys[len(a.Keys)-1]
+			row[number.Column] = expr.Constant(vector.Of(number.Type, a.EmptySets[set:set+1], nil))
+		}
+		inputs = append(inputs, &Project{Input: d.rows.use(), Exprs: row, Names: shape.Names()})
+	}
+	a.Input = union(inputs...)
+	isInput := expr.Column(len(shape.Columns)-1, sql.Boolean.Type())
+	for i, call := range a.Calls {
+		if a.Calls[i].Filter = isInput; call.Filter != nil {
+			a.Calls[i].Filter = and([]*expr.Expr{isInput, call.Filter})
+		}
+	}
 }
 
 func (d *domain) overJoin(j *Join) (Node, error) {

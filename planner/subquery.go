@@ -87,7 +87,7 @@ func (b *binder) scalar(n Node, q *subquery, held *expr.Expr) (Node, *expr.Expr,
 	}
 	if l, ok := b.lift(query.node, query.correlation); !hasAtMostOneRow(query.node) && (!ok || !l.isUnique(query.correlation)) {
 		in := query.node.Shape()
-		counted := &Aggregate{Input: query.node, Calls: []AggregateCall{CallOf("min", in.references()[0]), CallOf("count")}}
+		counted := &Aggregate{Input: query.node, Calls: []AggregateCall{CallOf("any_value", in.references()[0]), CallOf("count")}}
 		counted.Emit = b.emit(counted, in)
 		query.node = counted
 	}
