@@ -1,7 +1,9 @@
 package format
 
 import (
+	"bytes"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -30,18 +32,36 @@ func (c *converter) column(slot int, col *column) arrow.Array {
 // documents returns the text of JSON values. In a JSON record a string is one, with its quotes.
 func (c *converter) documents(slot int) *vector.Vector {
 	b := vector.NewBuilder(sql.JSON.Type(), c.rows())
+	size := 0
 	for row := range c.rows() {
-		if cell := c.cell(row, slot); cell.kind == stringCell || cell.kind == escapedCell {
+		cell := c.cell(row, slot)
+		if cell.kind == stringCell || cell.kind == escapedCell {
 			cell.start, cell.end, cell.kind = cell.start-1, cell.end+1, nestedCell
 		}
-		c.appendCell(b, row, slot)
+		size += int(cell.end - cell.start)
+	}
+	b.Bytes.Data = make([]byte, 0, size)
+	for row := range c.rows() {
+		if cell := c.cell(row, slot); c.isJSON && cell.kind != nullCell && c.isOrdinary(c.data[cell.start:cell.end]) {
+			b.Bytes.Append(c.data[cell.start:cell.end])
+		} else {
+			c.appendCell(b, row, slot)
+		}
 	}
 	return b.Finish()
+}
+
+// isOrdinary reports whether a value that has been scanned is sure to be a valid JSONB,
+// which spares parsing it. The grammar says nothing of characters, or of the size of numbers.
+func (c *converter) isOrdinary(text []byte) bool {
+	const shorterThanAnyLimit = 15_000
+	return !c.longExponent && len(text) < shorterThanAnyLimit && utf8.Valid(text) && !bytes.Contains(text, []byte(`\u`))
 }
 
 // within returns a converter for the parts of a column's values.
 func (c *converter) within(parts *schema) *converter {
 	t := newTable(c.data, parts.stored, len(parts.columns))
+	t.longExponent = c.longExponent
 	return &converter{table: t, times: c.times, zone: c.zone, isJSON: true, stops: c.stops}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -39,6 +40,8 @@ func TestNestedValues(t *testing.T) {
 		},
 		{"struct(at timestamp[])[]", []string{`[{"at":[0,1000]},{}]`, `[{"at":[1e30]}]`}, `{"(\"{\"\"1970-01-01 00:00:00\"\",\"\"1970-01-01 00:00:01\"\"}\")",()}; !22008`},
 		{"jsonb", []string{`{"b":1.50,"a":"\u00e9"}`, `"s\n"`, `""`, `1e2`, `null`, `"\u0000"`}, `{"a": "é", "b": 1.50}; "s\n"; ""; 100; NULL; !22P05`},
+		{"jsonb", []string{`[1e99999]`, `[1e-3]`, "\"\xff\"", "0." + strings.Repeat("1", 20_000)}, "!22003; [0.001]; !22021; !22003"},
+		{"struct(j json)", []string{`{"j":1E+99999}`}, "!22003"},
 		{"json[]", []string{`[{"a" :1},"s",null]`}, `{"{\"a\" :1}","\"s\"",NULL}`},
 	} {
 		var file string

@@ -25,6 +25,7 @@ func (j jsonSyntax) scan(t *table) {
 			i = lineEnd(s.data, start)
 		}
 	}
+	t.longExponent = s.longExponent
 }
 
 // lineEnd returns the offset of the first line feed from i on, or len(data).

@@ -27,6 +27,8 @@ type jsonScanner struct {
 	// The last failure was at failedAt, where the grammar called for wanted.
 	failedAt int
 	wanted   string
+	// longExponent says that some number had an exponent of more than three digits.
+	longExponent bool
 }
 
 // peek returns the byte at i. The data ends as a line does.
@@ -111,7 +113,9 @@ func (s *jsonScanner) number(i int) int {
 	if c := s.peek(i + 1); c == '+' || c == '-' {
 		i++
 	}
-	return s.digits(i + 1)
+	end := s.digits(i + 1)
+	s.longExponent = s.longExponent || end-i > len("e308")
+	return end
 }
 
 func (s *jsonScanner) digits(i int) int {

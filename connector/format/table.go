@@ -40,6 +40,8 @@ type table struct {
 	starts  []int32
 	cells   []cell // row after row
 	faults  []connector.Fault
+	// longExponent is that of the jsonScanner.
+	longExponent bool
 }
 
 var tables = sync.Pool{New: func() any { return new(table) }}

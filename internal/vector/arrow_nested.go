@@ -81,7 +81,7 @@ func fromStruct(a *array.Struct, t sql.Type, valid Bitmap) (_ *Vector, err error
 
 // fromJSON parses texts, since code that reads JSON or JSONB relies on its being well formed.
 func fromJSON(texts Bytes, t sql.Type, valid Bitmap) (*Vector, error) {
-	b := &Builder{Type: t, Bytes: MakeBytes(texts.Len(), texts.Total())}
+	b := &Builder{Type: t, Bytes: MakeBytes(texts.Len(), texts.Total()*9/8)}
 	for i := range texts.Len() {
 		if !valid.Get(i) {
 			b.AppendNull()

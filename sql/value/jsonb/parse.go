@@ -185,10 +185,7 @@ func (p *parser) string() bool {
 // chars reads a string, and appends only its characters.
 func (p *parser) chars() bool {
 	for p.at++; ; {
-		end := p.at
-		for end < len(p.text) && !needsEscape(p.text[end]) {
-			end++
-		}
+		end := p.at + plainPrefix(p.text[p.at:])
 		p.out, p.at = append(p.out, p.text[p.at:end]...), end
 		if p.accept('"') {
 			return true

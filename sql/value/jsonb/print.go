@@ -1,7 +1,9 @@
 package jsonb
 
 import (
+	"encoding/binary"
 	"encoding/hex"
+	"math/bits"
 	"strconv"
 	"strings"
 )
@@ -12,24 +14,36 @@ const (
 	escapeLetters = `"\ntrbf/`
 )
 
-func needsEscape(c byte) bool { return c < ' ' || c == '"' || c == '\\' }
+// plainPrefix returns how many bytes of s come before the first that a string must escape.
+func plainPrefix(s []byte) int {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	below := func(w, limit uint64) uint64 { return (w - ones*limit) &^ w & highBits }
+	n := 0
+	for ; n+8 <= len(s); n += 8 {
+		w := binary.LittleEndian.Uint64(s[n:])
+		if stops := below(w, ' ') | below(w^ones*'"', 1) | below(w^ones*'\\', 1); stops != 0 {
+			return n + bits.TrailingZeros64(stops)/8
+		}
+	}
+	for n < len(s) && s[n] >= ' ' && s[n] != '"' && s[n] != '\\' {
+		n++
+	}
+	return n
+}
 
 // AppendQuoted appends the JSON text of a string.
 func AppendQuoted(dst, chars []byte) []byte {
-	dst = append(dst, '"')
-	done := 0
-	for i, c := range chars {
-		if !needsEscape(c) {
-			continue
+	for dst = append(dst, '"'); ; chars = chars[1:] {
+		n := plainPrefix(chars)
+		if dst, chars = append(dst, chars[:n]...), chars[n:]; len(chars) == 0 {
+			return append(dst, '"')
 		}
-		dst, done = append(dst, chars[done:i]...), i+1
-		if short := strings.IndexByte(escapedChars, c); short >= 0 {
+		if short := strings.IndexByte(escapedChars, chars[0]); short >= 0 {
 			dst = append(dst, '\\', escapeLetters[short])
 		} else {
-			dst = hex.AppendEncode(append(dst, `\u00`...), chars[i:done])
+			dst = hex.AppendEncode(append(dst, `\u00`...), chars[:1])
 		}
 	}
-	return append(append(dst, chars[done:]...), '"')
 }
 
 // AppendJSON appends v's text on one line, as PostgreSQL prints it.

@@ -48,13 +48,11 @@ func (t Text) Kind() Kind {
 
 // stringSize returns the length of the string with which t starts.
 func (t Text) stringSize() int {
-	i := 1
-	for ; t[i] != '"'; i++ {
-		if t[i] == '\\' {
-			i++
+	for i := 1; ; i += 2 {
+		if i += plainPrefix(t[i:]); t[i] == '"' {
+			return i + 1
 		}
 	}
-	return i + 1
 }
 
 // cut splits off the value with which t starts, without the blanks around it.
