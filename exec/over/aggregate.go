@@ -1,8 +1,6 @@
 package over
 
 import (
-	"slices"
-
 	"github.com/streamsql/streamsql/exec/accumulate"
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/function"
@@ -23,12 +21,9 @@ type aggregate struct {
 	failures []function.Failure
 }
 
-// additive lists the functions whose accumulators merge in constant time, with any signs.
-var additive = []string{"count", "sum", "avg"}
-
 func newAggregate(s *state.Slots, c accumulate.Call) *aggregate {
 	a := &aggregate{function: c.Func, sums: accumulate.New(s, c)}
-	if !c.Distinct && slices.Contains(additive, c.Func.Name) {
+	if c.IsAdditive() {
 		a.scratch = accumulate.New(&a.room, c)
 	}
 	return a

@@ -59,9 +59,7 @@ func (c *changing) Apply(w *operator.Worker, groups []partition.Group) {
 		if g := &groups[i]; g.Shown {
 			c.revise(w, g)
 		} else {
-			for _, row := range g.Rows {
-				c.store.add(g.Slot, row.Key, row.Weight)
-			}
+			c.store.add(g)
 		}
 		c.emitIfFull(w)
 	}
@@ -88,9 +86,9 @@ func (c *changing) revise(w *operator.Worker, g *partition.Group) {
 		for _, sl := range c.sliders {
 			sl.follow(g.Slot, row.Key, c.positions[i]+moved, row.Weight)
 		}
-		c.store.add(g.Slot, row.Key, row.Weight)
 		moved += row.Weight
 	}
+	c.store.add(g)
 	s, moved = c.open(g.Slot, 0, dropped{}), 0
 	for _, run := range c.runs {
 		c.evaluator.add(w, s, span{run.from + moved, run.to + moved + run.growth}, 1)

@@ -160,51 +160,7 @@ func (s *sequence) startOfGroup(group, guess int64) int64 {
 	return s.rows.search(s.groups.at(max(group, s.groups.dropped)), state.Least, guess)
 }
 
-// store is the rows of one worker's partitions.
-type store struct {
-	rows *state.Multisets
-	// groups is nil unless groups of peers are counted. It has each of their sort keys once.
-	groups *state.Multisets
-	// sequence is the partition that was opened last.
-	sequence sequence
-}
-
-func newStore(l *layout, s *state.Slots) store {
-	st := store{rows: state.NewMultisets(s)}
-	if l.numbersGroups {
-		st.groups = state.NewMultisets(s)
-	}
-	return st
-}
-
-// dropped is how much of a partition has been forgotten. It is stored.
-type dropped struct{ rows, groups int64 }
-
-// open returns a partition, which is good until a change or the next call.
-func (st *store) open(slot int32, head int64, d dropped) *sequence {
-	s := &st.sequence
-	s.slot, s.peers = slot, span{}
-	if s.rows.open(st.rows, slot, head, d.rows); st.groups != nil {
-		s.groups.open(st.groups, slot, 0, d.groups)
-	}
-	return s
-}
-
 // release lets go of the keys that were near, which would keep their arena alive.
 func (s *sequence) release() {
 	s.rows.near, s.groups.near = nil, nil
-}
-
-func (st *store) add(slot int32, element []byte, weight int64) {
-	if st.rows.Add(slot, element, weight); st.groups == nil {
-		return
-	}
-	key := partition.SortKey(element)
-	var count int64
-	if first, ok := st.rows.Seek(slot, key, state.Greatest); ok && bytes.HasPrefix(first, key) {
-		count = 1
-	}
-	if before := st.groups.Count(slot, key); count != before {
-		st.groups.Add(slot, key, count-before)
-	}
 }

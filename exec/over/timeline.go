@@ -111,11 +111,9 @@ func (t *timeline) take(w *operator.Worker) {
 			}
 		}
 		t.table.Touch(t.spent)
-		for _, g := range groups {
-			for _, row := range g.Rows {
-				t.add(g.Slot, row.Key, row.Weight)
-			}
-			if len(g.Rows) > 0 {
+		for i := range groups {
+			if g := &groups[i]; len(g.Rows) > 0 {
+				t.add(g)
 				t.dropSurplus(g.Slot)
 				t.wait(t.sequenceOf(g.Slot))
 			}
@@ -145,9 +143,8 @@ func (t *timeline) narrow(g *partition.Group) {
 
 // dropSurplus forgets the rows that are behind all that are wanted.
 func (t *timeline) dropSurplus(slot int32) {
-	for wanted := t.Keep - t.places.Values[slot].rows; t.Keep != planner.Unlimited && t.rows.Total(slot) > wanted; {
-		last, _ := t.rows.At(slot, state.Greatest)
-		t.rows.Add(slot, last, -1)
+	if t.Keep != planner.Unlimited {
+		t.rows.RemoveRange(slot, t.Keep-t.places.Values[slot].rows, t.rows.Total(slot))
 	}
 }
 
@@ -250,9 +247,9 @@ func (t *timeline) dropUnneeded(s *sequence) {
 	if t.groups != nil && needed < s.rows.len {
 		groups = s.groupOf(needed)
 	}
-	t.rows.Cut(s.slot, t.head, needed-p.rows)
+	t.rows.RemoveRange(s.slot, t.head, needed-p.rows)
 	if p.rows = needed - t.head; t.groups != nil {
-		t.groups.Cut(s.slot, 0, groups-p.groups)
+		t.groups.RemoveRange(s.slot, 0, groups-p.groups)
 		p.groups = groups
 	}
 }

@@ -6,8 +6,8 @@
 package partition
 
 import (
-	"bytes"
 	"slices"
+	"sync/atomic"
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/state"
@@ -25,6 +25,9 @@ type Inbox struct {
 	columns, operands int
 	exchange          *operator.Exchange[*input]
 	desks             []desk
+	// isPicky says that most of the latest rows were narrowed away. Otherwise all rows are
+	// encoded as they are pushed, while they are in the cache.
+	isPicky atomic.Bool
 }
 
 // input is a vector of rows, ready for any worker.
@@ -32,6 +35,8 @@ type input struct {
 	*vector.Batch
 	keys     state.Keys
 	sortKeys vector.Bytes
+	// encoded has the elements of all rows in place of the batch's columns, or no rows.
+	encoded vector.Bytes
 }
 
 // parcel is the rows of an input that one worker owns.
@@ -50,25 +55,6 @@ type desk struct {
 	groupOf, places []int32
 	groups          []Group
 	rows            []Row
-}
-
-// Group is the rows that one partition has been sent.
-type Group struct {
-	Slot int32
-	// Shown says that the partition's rows are in the output.
-	Shown bool
-	Rows  []Row
-
-	size int32
-}
-
-// Row is a change to a partition.
-type Row struct {
-	// Key is the row's sort key until the row is encoded, and then its element.
-	Key    []byte
-	Weight int64
-
-	parcel, at int32
 }
 
 // NewInbox returns an inbox whose elements carry the values of some operands.
@@ -96,6 +82,10 @@ func (x *Inbox) Push(w *operator.Worker, b *vector.Batch) {
 		Batch:    &vector.Batch{Columns: b.Columns[:x.width()], Len: b.Len, Weights: b.Weights},
 		keys:     state.HashKeys(vector.EncodeKeys(b.Columns[x.width():], b.Len)),
 		sortKeys: vector.EncodeSortKeys(b.Columns[:len(x.orders)], x.orders, b.Len),
+	}
+	if !x.isPicky.Load() {
+		in.encoded = x.elements(in, nil)
+		in.Columns = nil
 	}
 	d := &x.desks[w.ID]
 	d.pushed, d.bytes = d.pushed+b.Len, d.bytes+b.Size()
@@ -182,14 +172,16 @@ func (x *Inbox) encode(d *desk) {
 		d.parcels[i].rows = d.parcels[i].rows[:0]
 	}
 	d.eachRow(func(r *Row, p *parcel) { p.rows = append(p.rows, r.at) })
+	left := 0
 	for i := range d.parcels {
-		// Copying the rest costs more than encoding a few rows in vain.
-		if p := &d.parcels[i]; 3*len(p.rows) > 2*p.Len {
-			p.elements, p.rows = x.elements(p.input, nil), nil
+		p := &d.parcels[i]
+		if left += len(p.rows); p.encoded.Offsets != nil {
+			p.elements, p.rows = p.encoded, nil
 		} else if len(p.rows) > 0 {
 			p.elements, p.rows = x.elements(p.input, p.rows), p.rows[:0]
 		}
 	}
+	x.isPicky.Store(3*left < len(d.rows))
 	d.eachRow(func(r *Row, p *parcel) {
 		if p.rows != nil {
 			r.at, p.rows = int32(len(p.rows)), p.rows[:len(p.rows)+1]
@@ -204,30 +196,4 @@ func (d *desk) eachRow(visit func(*Row, *parcel)) {
 			visit(&rows[0], &d.parcels[rows[0].parcel])
 		}
 	}
-}
-
-func compareRows(a, b Row) int { return bytes.Compare(a.Key, b.Key) }
-
-// Sort puts the rows in the order of their keys.
-func (g *Group) Sort() {
-	if len(g.Rows) > 1 {
-		slices.SortFunc(g.Rows, compareRows)
-	}
-}
-
-// net adds up equal rows, which must be sorted, and drops those that cancel.
-func (g *Group) net() {
-	netted := g.Rows[:0]
-	for _, r := range g.Rows {
-		last := len(netted) - 1
-		if last >= 0 && bytes.Equal(netted[last].Key, r.Key) {
-			netted[last].Weight += r.Weight
-		} else {
-			netted, last = append(netted, r), last+1
-		}
-		if netted[last].Weight == 0 {
-			netted = netted[:last]
-		}
-	}
-	g.Rows = netted
 }

@@ -181,21 +181,16 @@ func (t *tree) eachUnit(slot int32, s span, visit func(unit []byte, takes span))
 
 // trim forgets the rows that can never be shown again.
 func (t *tree) trim(slot int32) {
-	for t.appendOnly && t.units.Total(slot) > t.to {
-		unit, at, count := t.units.Select(slot, t.units.Total(slot)-1)
-		if t.units == t.rows {
-			t.rows.Add(slot, unit, max(at, t.to)-at-count)
-			continue
-		}
-		if at < t.to {
-			return
-		}
-		for first := t.rows.Rank(slot, unit, state.Least); t.rows.Total(slot) > first; {
-			element, _, copies := t.rows.Select(slot, first)
-			t.rows.Add(slot, element, -copies)
-		}
-		t.units.Add(slot, unit, -count)
+	end, total := t.to, t.units.Total(slot)
+	if !t.appendOnly || total <= end {
+		return
 	}
+	if t.units != t.rows {
+		last, at, count := t.units.Select(slot, end-1)
+		end = at + count
+		t.rows.RemoveRange(slot, t.rows.Rank(slot, last, state.Greatest), t.rows.Total(slot))
+	}
+	t.units.RemoveRange(slot, end, total)
 }
 
 func (t *tree) Show(w *operator.Worker, slots []int32, weight int64) {

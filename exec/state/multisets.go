@@ -5,6 +5,8 @@ package state
 type Multisets struct {
 	sets  Column[multiset]
 	trees *treaps
+	// doomed is room for the nodes that RemoveRange frees.
+	doomed []int32
 
 	// The rest serves a table of a Set: see elements.go.
 	backing *backing

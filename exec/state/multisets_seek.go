@@ -88,13 +88,3 @@ func (t *treaps) scan(root link, prefix []byte, toward End, visit func([]byte, i
 	}
 	return true
 }
-
-// Cut removes the keys at the positions in [from, to).
-func (m *Multisets) Cut(slot int32, from, to int64) {
-	for to > from {
-		key, first, count := m.Select(slot, from)
-		copies := min(to, first+count) - from
-		m.Add(slot, key, -copies)
-		to -= copies
-	}
-}

@@ -24,15 +24,35 @@ func TestMultisetsSeek(t *testing.T) {
 		model []string
 	)
 	for range 3000 {
-		if len(model) > 0 && r.IntN(100) < len(model) {
+		switch {
+		case r.IntN(20) == 0:
+			from := r.IntN(len(model) + 1)
+			to := min(len(model), from+r.IntN(9))
+			sets.RemoveRange(slot, int64(from), int64(to))
+			model = slices.Delete(model, from, to)
+		case r.IntN(20) == 0:
+			// Keys that are there lose a copy, and others get one.
+			var deltas []Delta
+			for _, key := range slices.Compact(slices.Sorted(slices.Values([]string{word(2), word(3), word(4), word(4), word(5)}))) {
+				if i, found := slices.BinarySearch(model, key); found {
+					model, deltas = slices.Delete(model, i, i+1), append(deltas, Delta{[]byte(key), -1})
+				} else {
+					model, deltas = slices.Insert(model, i, key), append(deltas, Delta{[]byte(key), 1})
+				}
+			}
+			sets.AddSorted(slot, deltas)
+		case r.IntN(100) < len(model):
 			i := r.IntN(len(model))
 			sets.Add(slot, []byte(model[i]), -1)
 			model = slices.Delete(model, i, i+1)
-		} else {
+		default:
 			key := word(1 + r.IntN(4))
 			sets.Add(slot, []byte(key), 2)
 			model = append(model, key, key)
 			slices.Sort(model)
+		}
+		if want := len(slices.Compact(slices.Clone(model))); sets.Len(slot) != want {
+			t.Fatalf("got %d keys, want %d", sets.Len(slot), want)
 		}
 		prefix := word(r.IntN(4))
 		from, _ := slices.BinarySearch(model, prefix)
