@@ -60,3 +60,16 @@ func BenchmarkSalting(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkAggregates(b *testing.B) {
+	views := map[string]string{"rollup": `AS SELECT k, count(*) FROM s GROUP BY ROLLUP (k)`}
+	for name, call := range map[string]string{
+		"sum": "sum(v)", "stddev": "stddev(v)", "corr": "corr(v, k)", "arg_max": "arg_max(ts, v)", "array_agg": "array_agg(v ORDER BY ts)",
+		"percentile_cont":       "percentile_cont(0.5) WITHIN GROUP (ORDER BY v)",
+		"approx_percentile":     "approx_percentile(v, 0.5)",
+		"approx_count_distinct": "approx_count_distinct(v)",
+	} {
+		views[name] = `AS SELECT k, ` + call + ` FROM TUMBLE(s, ts, INTERVAL '1 minute') GROUP BY k, window_end`
+	}
+	benchmarkView(b, func(r *rand.Rand) int { return r.IntN(100) }, views)
+}
