@@ -161,7 +161,8 @@ func (b *binder) emit(a *Aggregate, in Shape) Emit {
 
 // overGroups rewrites an expression over the input as one over a's columns.
 func (s *selection) overGroups(e *expr.Expr, a *Aggregate, keys []*expr.Expr) (*expr.Expr, error) {
-	if e.Op == expr.OpConstant {
+	// A constant is NULL in the sets that lack it only if it is that very key.
+	if e.Op == expr.OpConstant && !slices.Contains(s.varying, e) {
 		return e, nil
 	}
 	if i := slices.IndexFunc(keys, e.Equal); i >= 0 {

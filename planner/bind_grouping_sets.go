@@ -89,6 +89,10 @@ func (s *selection) setsOf(item sql.Expr) ([]keySet, error) {
 	case *sql.Row:
 		return s.crossSets(item.Fields)
 	case *sql.GroupingSets:
+		if item.Keyword == "DISTINCT" {
+			sets, err := s.crossSets(item.Sets)
+			return distinctSets(sets), err
+		}
 		var parts []keySet
 		for _, part := range item.Sets {
 			sets, err := s.setsOf(part)
@@ -111,6 +115,15 @@ func (s *selection) setsOf(item sql.Expr) ([]keySet, error) {
 	}
 	key, err := s.groupKey(item)
 	return []keySet{{key}}, err
+}
+
+func distinctSets(sets []keySet) (distinct []keySet) {
+	for _, set := range sets {
+		if !slices.ContainsFunc(distinct, func(other keySet) bool { return covers(set, other) && covers(other, set) }) {
+			distinct = append(distinct, set)
+		}
+	}
+	return distinct
 }
 
 func rollUp(parts []keySet) []keySet {

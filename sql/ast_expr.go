@@ -190,7 +190,7 @@ type (
 	// several columns, or of none, is a Row.
 	GroupingSets struct {
 		Pos
-		Keyword string // "GROUPING SETS", "ROLLUP" or "CUBE"
+		Keyword string // "GROUPING SETS", "ROLLUP", "CUBE", or "DISTINCT" for all of GROUP BY DISTINCT
 		Sets    []Expr
 	}
 )

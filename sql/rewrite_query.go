@@ -203,10 +203,12 @@ func (r *rewriter) clauses(s *Select) {
 			r.expr()
 		case "group":
 			r.expect("by")
-			r.refuse("GROUP BY DISTINCT", "distinct")
-			r.accept("all")
-			r.pass(t, "GROUP BY")
-			r.list(r.groupingItem)
+			distinct := r.acceptAny("distinct", "all") == "distinct"
+			if r.pass(t, "GROUP BY"); distinct {
+				r.carry(&GroupingSets{Pos: t.pos(), Keyword: "DISTINCT"}, func() { r.list(r.groupingItem) })
+			} else {
+				r.list(r.groupingItem)
+			}
 		case "window":
 			r.pass(t, keyword)
 			r.list(r.namedWindow)

@@ -68,8 +68,10 @@ func New(s *state.Slots, c Call) Accumulator {
 		return newMeanOfOne(s, 0)
 	case "regr_avgx":
 		return newMeanOfOne(s, 1)
-	case "percentile_cont", "percentile_disc", "approx_percentile":
-		return newPercentile(s, c.Func)
+	case "percentile_cont", "percentile_disc":
+		return newPercentile(c.Func, allValues{c.Func.Params[0], state.NewMultisets(s)})
+	case "approx_percentile":
+		return newPercentile(c.Func, newDDSketch(s))
 	case "approx_count_distinct":
 		return newHyperLogLog(s, c)
 	case "mode":

@@ -9,74 +9,49 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-// percentile picks values by their positions, each in logarithmic time.
+// percentile picks values by their positions.
 type percentile struct {
 	*function.Aggregate
-	values    *state.Multisets
+	distribution
 	fractions *vector.Vector
-	// continuous says to interpolate, and sketch to keep only the buckets of the values.
-	continuous, sketch bool
+	// continuous says to interpolate.
+	continuous bool
 }
 
-func newPercentile(s *state.Slots, f *function.Aggregate) *percentile {
-	return &percentile{
-		Aggregate: f, values: state.NewMultisets(s), fractions: f.Fractions(),
-		continuous: f.Name == "percentile_cont", sketch: f.Name == "approx_percentile",
-	}
+// distribution holds each slot's values in ascending order.
+type distribution interface {
+	Add(slots, rows []int32, in Input)
+	merge(slots []int32, from distribution, fromSlots []int32, sign int64)
+	total(slot int32) int64
+	// pick returns the value of slots[i] at positions[i], or NULL if it has none there.
+	pick(slots []int32, positions []int64) *vector.Vector
 }
 
-func (p *percentile) Add(slots, rows []int32, in Input) {
-	values := in.Args[0]
-	if p.sketch {
-		exact, buckets := values.Floats(), make([]float64, values.Len())
-		for _, row := range rows {
-			buckets[row] = bucketOf(exact[row])
-		}
-		values = vector.Of(values.Type, buckets, nil)
-	}
-	addKeys(p.values, slots, rows, keysOf(values), in.Weights)
-}
-
-// bucketOf rounds x to seven significant bits, and so by at most a 128th of itself.
-//
-// This is the mapping of a DDSketch whose logarithm is interpolated linearly between powers
-// of two. Unlike math.Log it is the same on every machine, which a retraction relies on.
-func bucketOf(x float64) float64 {
-	const steps = 1 << 7
-	if x == 0 || !isFinite(x) {
-		return x
-	}
-	fraction, exponent := math.Frexp(x)
-	return max(-math.MaxFloat64, min(math.Ldexp(math.RoundToEven(fraction*steps)/steps, exponent), math.MaxFloat64))
+func newPercentile(f *function.Aggregate, values distribution) *percentile {
+	return &percentile{f, values, f.Fractions(), f.Name == "percentile_cont"}
 }
 
 func (p *percentile) Merge(slots []int32, from Accumulator, fromSlots []int32, sign int64) {
-	mergeSets(p.values, slots, from.(*percentile).values, fromSlots, sign)
+	p.merge(slots, from.(*percentile).distribution, fromSlots, sign)
 }
 
 func (p *percentile) Result(slots []int32) (*vector.Vector, []function.Failure) {
 	// Each slot has a row here for each fraction.
 	each := p.fractions.Len()
-	rows := vector.Sequence(len(slots) * each)
-	lows, highs, between := make([]int64, len(rows)), make([]int64, len(rows)), make([]float64, len(rows))
-	for row := range rows {
-		count, f := p.values.Total(slots[row/each]), p.fractions.Floats()[row%each]
-		switch position := f * float64(count-1); {
-		case p.fractions.IsNull(row % each):
+	n := len(slots) * each
+	owners, lows, highs, between := make([]int32, n), make([]int64, n), make([]int64, n), make([]float64, n)
+	for row := range n {
+		owners[row] = slots[row/each]
+		if p.fractions.IsNull(row % each) {
 			lows[row], highs[row] = -1, -1
-		case p.continuous:
-			lows[row], highs[row], between[row] = int64(position), int64(math.Ceil(position)), position-math.Floor(position)
-		default:
-			lows[row] = max(0, int64(math.Ceil(f*float64(count)))-1)
+		} else {
+			lows[row], highs[row], between[row] = p.locate(p.fractions.Floats()[row%each], p.total(owners[row]))
 		}
 	}
-	pick := func(positions []int64) *vector.Vector {
-		return decodeSlots(p.Params[0], rows, func(row int32) []byte { return p.at(slots[int(row)/each], positions[row]) })
-	}
 	var failures []function.Failure
-	values := pick(lows)
+	values := p.pick(owners, lows)
 	if p.continuous {
-		values, failures = interpolate(values, pick(highs), between)
+		values, failures = interpolate(values, p.pick(owners, highs), between)
 	}
 	if p.Direct[0].Type.Kind != sql.ArrayKind {
 		return values, failures
@@ -87,20 +62,25 @@ func (p *percentile) Result(slots []int32) (*vector.Vector, []function.Failure) 
 	return p.arrays(slots, values), failures
 }
 
-// at returns nothing if there is no such position.
-func (p *percentile) at(slot int32, position int64) []byte {
-	if p.Descending {
-		position = p.values.Total(slot) - 1 - position
+// locate returns the positions, among some values, between which a fraction falls, and how
+// far it is from the first.
+func (p *percentile) locate(fraction float64, count int64) (low, high int64, between float64) {
+	if position := float64(fraction * float64(count-1)); p.continuous {
+		low, high, between = int64(position), int64(math.Ceil(position)), position-math.Floor(position)
+	} else {
+		low = max(0, int64(math.Ceil(fraction*float64(count)))-1)
 	}
-	key, _, _ := p.values.Select(slot, position)
-	return key
+	if p.Descending {
+		return count - 1 - low, count - 1 - high, between
+	}
+	return low, high, between
 }
 
 func (p *percentile) arrays(slots []int32, values *vector.Vector) *vector.Vector {
 	var valid vector.Bitmap
 	offsets := make([]int64, len(slots)+1)
 	for i, slot := range slots {
-		if offsets[i+1] = offsets[i] + int64(p.fractions.Len()); p.values.Total(slot) <= 0 || p.Direct[0].IsNull(0) {
+		if offsets[i+1] = offsets[i] + int64(p.fractions.Len()); p.total(slot) <= 0 || p.Direct[0].IsNull(0) {
 			valid.SetNull(i, len(slots))
 		}
 	}
@@ -128,4 +108,27 @@ func interpolate(low, high *vector.Vector, fractions []float64) (*vector.Vector,
 		}
 	}
 	return low, nil
+}
+
+// allValues is the exact distribution. It finds a position in logarithmic time.
+type allValues struct {
+	t    sql.Type
+	sets *state.Multisets
+}
+
+func (a allValues) Add(slots, rows []int32, in Input) {
+	addKeys(a.sets, slots, rows, in.keys(), in.Weights)
+}
+
+func (a allValues) merge(slots []int32, from distribution, fromSlots []int32, sign int64) {
+	mergeSets(a.sets, slots, from.(allValues).sets, fromSlots, sign)
+}
+
+func (a allValues) total(slot int32) int64 { return a.sets.Total(slot) }
+
+func (a allValues) pick(slots []int32, positions []int64) *vector.Vector {
+	return decodeSlots(a.t, vector.Sequence(len(slots)), func(i int32) []byte {
+		key, _, _ := a.sets.Select(slots[i], positions[i])
+		return key
+	})
 }

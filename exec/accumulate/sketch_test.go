@@ -102,6 +102,23 @@ func TestApproximatePercentile(t *testing.T) {
 	}
 }
 
+func TestBucketsAreInOrderAndNearTheirValues(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	values := []float64{math.Inf(-1), -math.MaxFloat64, 0, math.SmallestNonzeroFloat64, math.MaxFloat64, math.Inf(1)}
+	for range 20_000 {
+		values = append(values, math.Ldexp(r.Float64()-0.5, r.IntN(2100)-1075))
+	}
+	slices.Sort(values)
+	for i, x := range values {
+		if got := valueOfBucket(bucketOf(x)); got != x && !(math.Abs(got-x) <= math.Abs(x)/128) {
+			t.Fatalf("%g comes back as %g", x, got)
+		}
+		if i > 0 && bucketOf(x) < bucketOf(values[i-1]) || bucketOf(x) >= bucketOf(math.NaN()) {
+			t.Fatalf("the bucket of %g is out of order", x)
+		}
+	}
+}
+
 func TestCollectingIsLimited(t *testing.T) {
 	g := newGroup(function.AggregateOf("array_agg", sql.BigInt.Type()), true).add(1, integers(0, 2)).add(1<<60, integers(5, 6))
 	if got := g.result(); got != nil {

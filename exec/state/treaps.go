@@ -2,6 +2,8 @@ package state
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/binary"
 	"math/rand/v2"
 )
 
@@ -24,6 +26,28 @@ type node struct {
 	count    int64
 	// total is the sum of the counts in the node's tree.
 	total int64
+	head  head
+}
+
+// head is the start of a key, padded with zeros. It settles most comparisons, each of which
+// would otherwise miss the cache twice more.
+type head [2]uint64
+
+func headOf(key []byte) head {
+	var padded [16]byte
+	copy(padded[:], key)
+	return head{binary.BigEndian.Uint64(padded[:]), binary.BigEndian.Uint64(padded[8:])}
+}
+
+// compare compares a key, which has the given head, to a node's.
+func (t *treaps) compare(key []byte, h head, at link) int {
+	switch other := t.node(at).head; {
+	case h[0] != other[0]:
+		return cmp.Compare(h[0], other[0])
+	case h[1] != other[1]:
+		return cmp.Compare(h[1], other[1])
+	}
+	return bytes.Compare(key, t.key(at))
 }
 
 func newTreaps() *treaps {
@@ -44,14 +68,18 @@ func (t *treaps) total(root link) int64 {
 }
 
 func (t *treaps) add(root link, key []byte, delta int64) (newRoot link, before int64) {
+	return t.addUnder(root, key, headOf(key), delta)
+}
+
+func (t *treaps) addUnder(root link, key []byte, h head, delta int64) (newRoot link, before int64) {
 	if root == 0 {
 		slot := t.pool.New()
 		t.keys.Set(slot, key)
-		t.nodes.Values[slot] = node{priority: rand.Uint32(), count: delta, total: delta}
+		t.nodes.Values[slot] = node{priority: rand.Uint32(), count: delta, total: delta, head: h}
 		return link(slot + 1), 0
 	}
 	t.node(root).total += delta
-	order := bytes.Compare(key, t.key(root))
+	order := t.compare(key, h, root)
 	if order == 0 {
 		n := t.node(root)
 		if before, n.count = n.count, n.count+delta; n.count != 0 {
@@ -63,7 +91,7 @@ func (t *treaps) add(root link, key []byte, delta int64) (newRoot link, before i
 		return newRoot, before
 	}
 	side := (order + 1) / 2
-	child, before := t.add(t.node(root).children[side], key, delta)
+	child, before := t.addUnder(t.node(root).children[side], key, h, delta)
 	n := t.node(root)
 	if child == 0 || t.node(child).priority <= n.priority {
 		n.children[side] = child
