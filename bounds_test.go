@@ -144,6 +144,21 @@ func TestStateTTL(t *testing.T) {
 	expectRows(t, db.DB, `TABLE active`, "0")
 }
 
+func TestStateTTLSparesTheGrandTotal(t *testing.T) {
+	var clock manualClock
+	db, r := openDurable(t, engine.Config{Clock: clock.now}), rand.New(rand.NewPCG(1, 1))
+	mustExec(t, db.DB, `CREATE STREAM s (k TEXT);
+		CREATE VIEW v WITH (state_ttl = '1 hour') AS SELECT k, count(*) FROM s GROUP BY ROLLUP (k)`)
+	for _, total := range []string{"1", "2", "3"} {
+		mustExec(t, db.DB, `INSERT INTO s VALUES ('a')`)
+		expectSet(t, db.DB, `TABLE v`, []string{"a 1", "NULL " + total})
+		clock.advance(time.Hour)
+		expectRows(t, db.DB, `TABLE v`, "NULL "+total)
+		mustExec(t, db.DB, `CHECKPOINT`)
+		db.crash(r)
+	}
+}
+
 func TestViewsOutgrowMemoryAndQueriesFailAlone(t *testing.T) {
 	if testing.Short() {
 		t.Skip("short runs spill only in the property tests, which need few rows for it")

@@ -54,12 +54,12 @@ func TestScalarFunctionTypes(t *testing.T) {
 		strings.TrimSpace(strings.Repeat("NULL ", 10)), `t -1 2 3 4.5 5.25 é \x00ff 2024-02-03 04:05:06.7+00 720:00:01`)
 	expectRows(t, db, `SELECT describe(c, g), describe(1, g), answer(), upper('a') FROM s`, "NULL 1 true 42 mine", "2 false 1 false 42 mine")
 	for query, want := range map[string]string{
-		`SELECT describe(1.5, 'a')`:            "There is describe(bigint, text)",
-		`SELECT echo(DISTINCT a) FROM s`:       "not an aggregate",
-		`SELECT echo(INTERVAL '300 years')`:    "out of range for time.Duration",
-		`SELECT as_text(h) FROM s`:             "as_text: the result is not valid UTF-8",
-		`SELECT in_year(1000000000000)`:        "timestamp out of range",
-		`SELECT describ(1, 'a')`:               `"describe"`,
+		`SELECT describe(1.5, 'a')`:         "There is describe(bigint, text)",
+		`SELECT echo(DISTINCT a) FROM s`:    "not an aggregate",
+		`SELECT echo(INTERVAL '300 years')`: "out of range for time.Duration",
+		`SELECT as_text(h) FROM s`:          "as_text: the result is not valid UTF-8",
+		`SELECT in_year(1000000000000)`:     "timestamp out of range",
+		`SELECT describ(1, 'a')`:            `"describe"`,
 	} {
 		_, err := queryText(t.Context(), db, query)
 		expectFailure(t, err, want)
@@ -153,13 +153,13 @@ func TestStoredViewNeedsItsFunction(t *testing.T) {
 
 func TestUnfitFunctions(t *testing.T) {
 	for want, functions := range map[string][]Function{
-		"has no name":                       {{}},
-		"function f: it is nil":             {ScalarFunc[int, int]("f", nil)},
-		"function echo: uint8 has no SQL":   {echo[uint8]()},
-		"field a of its input":              {ScalarFunc("f", func(in struct{ a int }) (int, error) { return in.a, nil })},
-		"given twice":                       {echo[int](), echo[*int64]()},
-		"both an aggregate and not one":     {firstTwo, ScalarFunc("first_two", func(n int) (int, error) { return n, nil })},
-		"it needs Row, Merge and Result":    {AggregateFunc("f", Aggregator[int, int, int]{})},
+		"has no name":                     {{}},
+		"function f: it is nil":           {ScalarFunc[int, int]("f", nil)},
+		"function echo: uint8 has no SQL": {echo[uint8]()},
+		"field a of its input":            {ScalarFunc("f", func(in struct{ a int }) (int, error) { return in.a, nil })},
+		"given twice":                     {echo[int](), echo[*int64]()},
+		"both an aggregate and not one":   {firstTwo, ScalarFunc("first_two", func(n int) (int, error) { return n, nil })},
+		"it needs Row, Merge and Result":  {AggregateFunc("f", Aggregator[int, int, int]{})},
 		"its state has a string, and so needs": {AggregateFunc("f", Aggregator[string, string, string]{
 			Row:    func(s string) (string, error) { return s, nil },
 			Merge:  func(a, b string) string { return max(a, b) },
@@ -169,4 +169,14 @@ func TestUnfitFunctions(t *testing.T) {
 		_, err := Open(t.Context(), Options{Functions: functions})
 		expectFailure(t, err, want)
 	}
+}
+
+func TestAggregateFunctionOverFrames(t *testing.T) {
+	db := openWithFunctions(t, "", firstTwo)
+	mustExec(t, db, `
+		CREATE TABLE t (id INT PRIMARY KEY, word TEXT);
+		CREATE VIEW v AS SELECT id, first_two(word) OVER (ORDER BY id ROWS 2 PRECEDING) FROM t;
+		INSERT INTO t VALUES (1, 'a'), (2, 'x'), (3, 'd'), (4, 'c'), (5, 'e');
+		DELETE FROM t WHERE id = 2`)
+	expectSet(t, db, `SELECT * FROM v`, []string{"1 a", "3 a+d", "4 a+c", "5 c+d"})
 }

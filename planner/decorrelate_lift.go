@@ -107,7 +107,7 @@ func (b *binder) liftOverGroups(a *Aggregate, exprs []*expr.Expr, in lifted, c *
 }
 
 func valueOfNoRows(c AggregateCall) *expr.Expr {
-	if c.Func.Folder == nil && slices.Contains([]string{"count", "regr_count", "approx_count_distinct"}, c.Func.Name) {
+	if slices.Contains([]string{"count", "regr_count", "approx_count_distinct"}, c.Func.Name) {
 		return bigint(0)
 	}
 	return expr.Null(c.Func.Result)

@@ -9,6 +9,7 @@ package accumulate
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/function"
@@ -33,6 +34,13 @@ type Call struct {
 	Distinct bool
 	// Retracts says that rows may be taken out again.
 	Retracts bool
+}
+
+// IsAdditive reports whether the call's accumulator is a few sums, and so merges in constant
+// time, whatever the signs of its rows.
+func (c Call) IsAdditive() bool {
+	_, isStatistic := statistics[c.Func.Name]
+	return !c.Distinct && (isStatistic || slices.Contains([]string{"count", "sum", "avg"}, c.Func.Name))
 }
 
 // New adds an accumulator to the entries of s.

@@ -11,10 +11,13 @@ import (
 // Library holds, by name, the functions that a program adds to one database.
 type Library map[string][]Custom
 
+// CustomPrefix starts the name of a library's function, and so keeps it apart, in stored plans
+// too, from a built-in one.
+const CustomPrefix = "go."
+
 // Custom is one overload in a Library.
 type Custom struct {
 	// Scalar is the function or, for an aggregate, makes the state of one row as a BYTEA.
-	// Its name is none that a built-in function could have.
 	*Scalar
 	// Folder is nil unless it is an aggregate.
 	Folder Folder
@@ -81,6 +84,6 @@ func (l Library) ResolveAggregate(name string, args []Arg, env Env) (*Aggregate,
 		return nil, err
 	}
 	return &Aggregate{
-		Name: name, Params: slices.Clip(c.Params), Result: c.Folder.ResultType(), Strict: 1, Prepare: c.Scalar, Folder: c.Folder,
+		Name: CustomPrefix + name, Params: slices.Clip(c.Params), Result: c.Folder.ResultType(), Strict: 1, Prepare: c.Scalar, Folder: c.Folder,
 	}, nil
 }

@@ -51,9 +51,8 @@ func Aggregate[In, State, Out any](name string, a Aggregator[In, State, Out]) (f
 	if f.Subtracts() {
 		form += "; subtracts"
 	}
-	row := &function.Scalar{
-		Name: fmt.Sprintf("%s%s.row[%s]", prefix, name, form), Params: params.types(), Result: sql.Bytea.Type(), Lenient: true, Kernel: f.rows,
-	}
+	row := &function.Scalar{Params: params.types(), Result: sql.Bytea.Type(), Lenient: true, Kernel: f.rows}
+	row.Name = fmt.Sprintf("%s%s.row[%s]", function.CustomPrefix, name, form)
 	return function.Custom{Scalar: row, Folder: f}, nil
 }
 

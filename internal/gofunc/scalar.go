@@ -14,9 +14,6 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-// prefix keeps a function apart, in stored plans too, from a built-in one of its name.
-const prefix = "go."
-
 // Scalar returns the function that calls f for each row.
 func Scalar[In, Out any](name string, f func(In) (Out, error)) (function.Custom, error) {
 	if f == nil {
@@ -39,7 +36,7 @@ func Scalar[In, Out any](name string, f func(In) (Out, error)) (function.Custom,
 		})
 		return r.report(c, name, result.write(r, reflect.ValueOf(out)))
 	}
-	s := &function.Scalar{Name: prefix + name, Params: params.types(), Result: result.Type, Lenient: true, Kernel: kernel}
+	s := &function.Scalar{Name: function.CustomPrefix + name, Params: params.types(), Result: result.Type, Lenient: true, Kernel: kernel}
 	return function.Custom{Scalar: s}, nil
 }
 
