@@ -137,3 +137,25 @@ func ExampleOptions_clock() {
 	// 00:01:00 3
 	// 00:02:00 2
 }
+
+func ExampleDB_Begin() {
+	ctx := context.Background()
+	db, err := streamsql.Open(ctx, streamsql.Options{})
+	check(err)
+	defer db.Close()
+
+	_, err = db.Exec(ctx, `
+		CREATE TABLE stock (item TEXT PRIMARY KEY, n INT); INSERT INTO stock VALUES ('pen', 10);
+		CREATE STREAM sales (item TEXT, n INT)`)
+	check(err)
+
+	tx, err := db.Begin(ctx)
+	check(err)
+	defer tx.Rollback()
+	check(tx.Append(ctx, "sales", []any{"pen", 3}))
+	result, err := tx.Exec(ctx, `UPDATE stock SET n = n - $1 WHERE item = $2`, 3, "pen")
+	check(err)
+	check(tx.Commit(ctx))
+	fmt.Println(result.RowsAffected)
+	// Output: 1
+}

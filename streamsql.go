@@ -103,8 +103,8 @@ func open(config engine.Config) (*DB, error) {
 //
 // Open transactions are rolled back. That is an error for one that [DB.Exec] began.
 func (db *DB) Close() error {
-	unfinished := db.session.Rollback()
-	if err := db.engine.Close(); err != nil || !unfinished {
+	err := db.engine.Close()
+	if unfinished := db.session.Rollback(); err != nil || !unfinished {
 		return publicError(err)
 	}
 	return publicError(sql.Errorf(sql.ActiveSQLTransaction, "the database was closed inside a transaction, which is rolled back"))

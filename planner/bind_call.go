@@ -11,7 +11,7 @@ import (
 )
 
 func (s *scope) call(c *sql.Call) (*expr.Expr, error) {
-	for _, bind := range []func(*sql.Call) (*expr.Expr, error){s.over, s.libraryFunction, s.sqlFunction, s.setFunction, s.groupingOperation} {
+	for _, bind := range []func(*sql.Call) (*expr.Expr, error){s.over, s.sqlFunction, s.libraryFunction, s.setFunction, s.groupingOperation} {
 		if e, err := bind(c); e != nil || err != nil {
 			return e, err
 		}

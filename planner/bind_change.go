@@ -77,7 +77,7 @@ func (s *scope) change(d *Definition, rows Node, after []*expr.Expr, joined bool
 	if items != nil {
 		exprs = append(exprs, rows.Shape().references()[len(d.Columns):len(s.columns)]...)
 	}
-	change.Rows, err = s.binder.finish(&Project{Input: rows, Exprs: exprs, Names: make([]string, len(exprs))}, Unlimited)
+	change.Rows, err = s.finish(&Project{Input: rows, Exprs: exprs, Names: make([]string, len(exprs))}, Unlimited)
 	return change, err
 }
 

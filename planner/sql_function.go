@@ -98,7 +98,8 @@ func paramNamed(params []sql.FunctionParam, name string) int {
 // IsBuiltIn reports whether a function's name is taken.
 func (c *Context) IsBuiltIn(name string) bool {
 	_, isWindow := windowFunctions[name]
-	return isWindow || name == "coalesce" || function.Exists(name) || c.Library[name] != nil || c.namesAggregate(name)
+	return isWindow || name == "coalesce" || name == "grouping" || slices.Contains(overFunctions, name) ||
+		function.Exists(name) || function.ReturnsRows(name) || c.Library[name] != nil || c.namesAggregate(name)
 }
 
 func (c *Context) overloadsOf(name string) []*Function {

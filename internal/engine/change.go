@@ -67,7 +67,7 @@ func (st *statement) change(
 	ctx context.Context, o *object, kind writeKind, bound *planner.Change,
 	prepare func(t table, before, rest *vector.Batch) (exec.Write, *vector.Batch, error),
 ) (*Result, error) {
-	ready, err := st.prepare(ctx, bound.Rows)
+	ready, err := st.prepare(ctx, bound.Rows, o)
 	if err != nil {
 		return nil, err
 	}

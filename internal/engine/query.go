@@ -37,7 +37,7 @@ func (st *statement) query(ctx context.Context, q *sql.Query) (*Result, error) {
 // open starts a plan that runs once, when its input has every acknowledged write
 // and all of its bounded sources.
 func (st *statement) open(ctx context.Context, plan *planner.Plan) (*exec.Query, error) {
-	q, err := st.prepare(ctx, plan)
+	q, err := st.prepare(ctx, plan, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,8 @@ type readyQuery struct {
 	stored []*object
 }
 
-func (st *statement) prepare(ctx context.Context, plan *planner.Plan) (*readyQuery, error) {
+// prepare waits for a plan's inputs. The table that it is to change, if any, is always current.
+func (st *statement) prepare(ctx context.Context, plan *planner.Plan, changed *object) (*readyQuery, error) {
 	inputs := st.catalog.inputsOf(plan)
 	c := exec.QueryConfig{
 		Plan: plan, Tuning: st.config.Tuning, Now: st.Now, Name: nameOfFirst(inputs), Inputs: map[*planner.Relation]exec.QueryInput{},
@@ -78,7 +79,7 @@ func (st *statement) prepare(ctx context.Context, plan *planner.Plan) (*readyQue
 		}
 	}
 	q := &readyQuery{st, c, stored}
-	if len(inputs) == 0 {
+	if len(inputs) == 0 || len(inputs) == 1 && inputs[0] == changed {
 		return q, nil
 	}
 	if err := st.settle(ctx, exec.SkipPaused, stored...); err != nil {
