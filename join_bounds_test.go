@@ -135,3 +135,12 @@ func TestStateTTLLeavesTablesAlone(t *testing.T) {
 	mustExec(t, db, `UPDATE t SET name = 'new'; INSERT INTO t VALUES (2, 'added')`)
 	expectRows(t, db, `SELECT * FROM v ORDER BY n`, "1 old", "2 NULL", "3 new", "4 added")
 }
+
+func TestJoinGivesRepeatedRowsAFewAtATime(t *testing.T) {
+	db := openTest(t, engine.Config{})
+	const pairs = `SELECT a FROM generate_series(1, %d) a, generate_series(1, 50000) b `
+	expectRows(t, db, fmt.Sprintf(pairs, 50000)+`LIMIT 2 OFFSET 149999`, "3", "4")
+	if rows := mustQuery(t, db, fmt.Sprintf(pairs, 2)); len(rows) != 100_000 || rows[49_999] != "1" || rows[50_000] != "2" {
+		t.Errorf("got %d rows, want 50,000 of each of two", len(rows))
+	}
+}

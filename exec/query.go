@@ -102,9 +102,10 @@ func (q *Query) Next(ctx context.Context) (*vector.Batch, error) {
 			return nil, err
 		}
 	}
-	b := q.last.changes[0]
-	q.last.changes = q.last.changes[1:]
-	b = operator.Unweighted(b)
+	b, rest := operator.FirstUnweighted(q.last.changes[0])
+	if q.last.changes[0] = rest; rest == nil {
+		q.last.changes = q.last.changes[1:]
+	}
 	return vector.NewBatch(b.Columns, b.Len), nil
 }
 

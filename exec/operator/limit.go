@@ -2,6 +2,7 @@ package operator
 
 import (
 	"math"
+	"slices"
 
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
@@ -41,11 +42,14 @@ func (l *Limit) Finish(s *Step, p Progress) {
 	s.Serial(func(w *Worker) {
 		w.Charge(l.Stats)
 		for _, b := range l.input.Take() {
-			b = Unweighted(b)
-			from := min(l.skip, int64(b.Len))
-			count := min(l.left, int64(b.Len)-from)
-			l.skip, l.left = l.skip-from, l.left-count
-			l.Emit(w, b.Slice(int(from), int(from+count)))
+			for b != nil && l.left > 0 {
+				var head *vector.Batch
+				head, b = FirstUnweighted(b)
+				from := min(l.skip, int64(head.Len))
+				count := min(l.left, int64(head.Len)-from)
+				l.skip, l.left = l.skip-from, l.left-count
+				l.Emit(w, head.Slice(int(from), int(from+count)))
+			}
 		}
 	})
 	p.Ended = p.Ended || l.left == 0
@@ -70,4 +74,21 @@ func Unweighted(b *vector.Batch) *vector.Batch {
 	}
 	out.Weights = signs
 	return &out
+}
+
+// FirstUnweighted is Unweighted for the first rows of a dense batch of insertions, whose
+// weights a join can make too large to spell out at once. The rest may be nil.
+func FirstUnweighted(b *vector.Batch) (first, rest *vector.Batch) {
+	room := int64(max(b.Len, 1<<16))
+	for row, weight := range b.Weights {
+		if weight <= room {
+			room -= weight
+			continue
+		}
+		head, tail := *b.Slice(0, row+1), *b.Slice(row, b.Len)
+		head.Weights, tail.Weights = slices.Clone(head.Weights), slices.Clone(tail.Weights)
+		head.Weights[row], tail.Weights[0] = room, weight-room
+		return Unweighted(&head), &tail
+	}
+	return Unweighted(b), nil
 }
