@@ -17,9 +17,13 @@ func orderJoins(node Node) Node {
 	if len(c.inputs) < 3 {
 		return nil
 	}
-	order, shape := c.order(), top.Shape()
+	order := c.order()
+	if slices.IsSorted(order) {
+		return nil
+	}
 	// Another order could take a column's watermark away.
-	if slices.IsSorted(order) || slices.ContainsFunc(shape.Columns, func(c Column) bool { return c.Time.Kind != NoTime }) {
+	shape := top.Shape()
+	if slices.ContainsFunc(shape.Columns, func(c Column) bool { return c.Time.Kind != NoTime }) {
 		return nil
 	}
 	places, next := make([]int, len(c.owners)), 0
@@ -65,7 +69,7 @@ func chainOf(n Node) (c chain) {
 		c, n = chainOf(j.Left), j.Right
 		c.conditions = append(c.conditions, j.On.Conjuncts()...)
 	}
-	for range n.Shape().Columns {
+	for range widthOf(n) {
 		c.owners = append(c.owners, len(c.inputs))
 	}
 	c.inputs = append(c.inputs, n)
@@ -91,12 +95,16 @@ func (c chain) readsOnly(e *expr.Expr, inputs []int) bool {
 
 // links reports whether e would be a key in a join of some inputs with another.
 func (c chain) links(e *expr.Expr, joined []int, input int) bool {
+	isInput := func(column int) bool { return c.owners[column] == input }
+	if !e.Reads(isInput) || e.Reads(func(column int) bool { return !isInput(column) && !slices.Contains(joined, c.owners[column]) }) {
+		return false
+	}
 	sides := renumber(e, func(column int) int {
-		if c.owners[column] == input {
+		if isInput(column) {
 			return 1
 		}
 		return 0
 	})
 	_, _, isKey := split(1).equality(sides)
-	return isKey && c.readsOnly(e, append(slices.Clip(joined), input))
+	return isKey
 }

@@ -6,7 +6,8 @@ import (
 	"github.com/streamsql/streamsql/internal/expr"
 )
 
-var joinRules = []rule{pushJoinCondition, orderJoins}
+// Joins are ordered while the topmost still has all of their conditions.
+var joinRules = []rule{orderJoins, pushJoinCondition}
 
 // settleJoins gives the joins under a filter their conditions at once, because those
 // decide which columns keep their watermarks.
@@ -65,7 +66,15 @@ func (n *Join) pushLeft(self Node, conditions []*expr.Expr, drops bool) Node {
 	return filtered(self, kept)
 }
 
-func (n *Join) split() split { return split(len(n.Left.Shape().Columns)) }
+func (n *Join) split() split { return split(widthOf(n.Left)) }
+
+// widthOf returns a node's number of columns, without the cost of a long chain's Shape.
+func widthOf(n Node) int {
+	if j, ok := n.(*Join); ok && j.output == nil && j.Kind.HasPairs() {
+		return widthOf(j.Left) + widthOf(j.Right)
+	}
+	return len(n.Shape().Columns)
+}
 
 // sift returns the conditions that are wanted and can go first, and the others. One that can
 // fail must not overtake one that may guard it, and moves only if isFirst.
