@@ -49,6 +49,9 @@ func (s *selection) group(input Node, exprs []*expr.Expr) (Node, []*expr.Expr, e
 		return nil, nil, err
 	}
 	input, computed, err := s.withSubqueries(input, computed)
+	if err == nil {
+		input, computed, err = s.withSets(input, computed)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -190,6 +190,9 @@ func (s *scope) wholeRow(ref *sql.ColumnRef) (*expr.Expr, error) {
 			return nil, nil
 		}
 	}
+	if at := slices.IndexFunc(s.columns, func(c scopeColumn) bool { return c.isWhole && c.table == ref.Parts[0] }); at >= 0 {
+		return s.reference(at, ref.Pos), nil
+	}
 	columns, names, err := s.expand(&sql.Star{Pos: ref.Pos, Qualifier: ref.Parts})
 	if err != nil {
 		return nil, err

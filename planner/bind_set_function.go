@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/streamsql/streamsql/internal/expr"
 	"github.com/streamsql/streamsql/internal/function"
@@ -27,7 +28,7 @@ func (s *scope) setFunction(c *sql.Call) (*expr.Expr, error) {
 		return nil, nil
 	case c.Star || c.Distinct || c.Filter != nil || len(c.OrderBy) > 0:
 		return nil, sql.Errorf(sql.WrongObjectType, "%s is not an aggregate function", c.Name)
-	case s.clause != "":
+	case s.clause != "" && s.clause != "GROUP BY":
 		return nil, misplacedSet(s.clause)
 	case s.guarded:
 		return nil, misplacedSet("CASE, COALESCE, AND or OR")
@@ -111,16 +112,35 @@ func (b *binder) tableFunction(call *sql.TableFunction) (Node, *scope, error) {
 	if err != nil {
 		return nil, nil, sql.ErrorAt(err, call.Pos)
 	}
-	return aliased(n, b.scopeOf(n, call.Name), call.Alias)
+	s := b.scopeOf(n, call.Name)
+	if u, ok := n.(*Unnest); len(s.columns) == 1 && (!ok || !u.Calls[0].Spread) {
+		s.columns[0].isWhole = true
+	}
+	return aliased(n, s, call.Alias)
 }
 
 func (b *binder) unnest(s *scope, call *sql.TableFunction) (Node, error) {
-	c, err := s.tableCall(call.Name, call.Args)
-	if err != nil {
-		return nil, err
+	argumentLists := [][]sql.Expr{call.Args}
+	if call.Name == "unnest" && len(call.Args) > 1 {
+		argumentLists = slices.Collect(slices.Chunk(call.Args, 1))
 	}
-	c.Columns[0].Name = cmp.Or(call.Alias.Name, call.Name)
-	return &Unnest{Input: oneRow(), Calls: []TableCall{c}, Ordinality: call.Ordinality, Once: !b.continuous}, nil
+	u := &Unnest{Input: oneRow(), Ordinality: call.Ordinality, Once: !b.continuous}
+	for _, args := range argumentLists {
+		c, err := s.tableCall(call.Name, args)
+		if err != nil {
+			return nil, err
+		}
+		switch t := c.Func.Result; {
+		case t.Kind == sql.StructKind:
+			c.Spread, c.Columns = true, mapped(t.Fields(), func(f sql.StructField) Column { return Column{Name: f.Name, Type: f.Type} })
+		case strings.Contains(call.Name, "_array_elements"):
+			c.Columns[0].Name = "value"
+		case len(argumentLists) == 1:
+			c.Columns[0].Name = cmp.Or(call.Alias.Name, call.Name)
+		}
+		u.Calls = append(u.Calls, c)
+	}
+	return u, nil
 }
 
 // scalarInFrom binds any other function, which gives one row.

@@ -31,8 +31,9 @@ type Unnest struct {
 type TableCall struct {
 	Func *function.Scalar
 	Args []*expr.Expr
-	// Columns is what it adds.
+	// Columns is what it adds: its value or, with Spread, the fields of that.
 	Columns []Column
+	Spread  bool
 }
 
 // Passed returns the input columns that are in the output.
@@ -99,7 +100,7 @@ func (n *Unnest) push(f *Filter) Node {
 
 func (n *Unnest) identity() string {
 	calls := mapped(n.Calls, func(c TableCall) string {
-		return fmt.Sprintf("%s(%s):%s*%d", c.Func.Name, identifyExprs(c.Args), c.Func.Result, len(c.Columns))
+		return fmt.Sprintf("%s(%s):%s spread=%t", c.Func.Name, identifyExprs(c.Args), c.Func.Result, c.Spread)
 	})
 	return fmt.Sprintf("unnest %s ordinality=%t outer=%t passed=%v", list(calls), n.Ordinality, n.Outer, n.Passed())
 }

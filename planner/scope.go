@@ -38,6 +38,8 @@ type scopeColumn struct {
 	place int
 	// primaryKey has, for a column of a table, how far from it those of the key are.
 	primaryKey []int
+	// isWhole says that its table's name stands for it, as that of a function does for its value.
+	isWhole bool
 }
 
 func (c scopeColumn) qualified() string {

@@ -171,8 +171,12 @@ func (o *Operator) batchOf(sp span) *vector.Batch {
 	passed := *sp.operands
 	passed.Columns = passed.Columns[:o.passed]
 	out := passed.Take(rows)
-	for _, x := range sp.calls {
-		out.Columns = append(out.Columns, padded(x, rows, places))
+	for i, x := range sp.calls {
+		if values := padded(x, rows, places); o.node.Calls[i].Spread {
+			out.Columns = append(out.Columns, values.Fields()...)
+		} else {
+			out.Columns = append(out.Columns, values)
+		}
 	}
 	if o.node.Ordinality {
 		ordinals := make([]int64, len(rows))

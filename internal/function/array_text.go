@@ -93,13 +93,18 @@ func regexpMatch(c *Call, re *regex.Regexp) *vector.Vector {
 		if !m.Find(s, 0) {
 			return false
 		}
-		for group := min(re.Groups(), 1); group <= re.Groups(); group++ {
-			if from, to := m.Bounds(group); from < 0 {
-				elements.AppendNull()
-			} else {
-				elements.Bytes.Append(s[from:to])
-			}
-		}
+		appendGroups(elements, s, re, m)
 		return true
 	})
+}
+
+// appendGroups adds the groups of the latest match, or without groups the whole.
+func appendGroups(elements *vector.Builder, s []byte, re *regex.Regexp, m *regex.Matcher) {
+	for group := min(re.Groups(), 1); group <= re.Groups(); group++ {
+		if from, to := m.Bounds(group); from < 0 {
+			elements.AppendNull()
+		} else {
+			elements.Bytes.Append(s[from:to])
+		}
+	}
 }
