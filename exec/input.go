@@ -45,10 +45,16 @@ func newInput(f *Flow, index int, leaf planner.Node) *input {
 	in := &input{flow: f, index: index, leaf: leaf}
 	if scan, ok := leaf.(*planner.Scan); ok {
 		in.Origin, in.columns, in.lookedUp = f.Origins[scan.Relation], scan.Columns, scan.LookedUp
-	} else if _, ok := leaf.(*planner.Ticks); ok {
+	} else if in.isClock() {
 		in.Source = source.Silent(f.pipeline.config.Clock)
 	}
 	return in
+}
+
+// isClock reports whether the input is there only to tell the time.
+func (in *input) isClock() bool {
+	_, ok := in.leaf.(*planner.Ticks)
+	return ok
 }
 
 // upstream returns the flow whose view it reads, or nil.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/source"
-	"github.com/streamsql/streamsql/planner"
 )
 
 // reading is one pass over a source, shared by the flows that were made before it
@@ -123,7 +122,7 @@ func (r *reading) admit(s *stepState) (waited, retry time.Duration) {
 	if r.isReplaying() && slices.ContainsFunc(r.inputs, func(in *input) bool { return in.flow.group != nil }) {
 		r.start() // the group's other input waits for it
 	}
-	if _, isClock := r.inputs[0].leaf.(*planner.Ticks); isClock {
+	if slices.ContainsFunc(r.inputs, (*input).isClock) {
 		r.start()
 	}
 	if r.feed == nil || r.done || !r.isWanted() || !allReady(r.inputs) {
