@@ -71,7 +71,7 @@ func TestExplainShowsSaltingAndBudget(t *testing.T) {
 		"  Exchange: hash (k)",
 		"    Salted pre-aggregation: hot keys, found by a heavy-hitter sketch",
 		"      Scan stream s (k)",
-		"Output: inserts and retractions",
+		"Output: inserts and retractions", "Pipeline: default",
 		"Latency budget: 1s = source wait 200ms + queue 300ms + step 300ms + commit 100ms + sink 100ms",
 		"Step size: fitted to the budget")
 }

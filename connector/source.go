@@ -25,6 +25,15 @@ type Transient interface {
 	Transient() bool
 }
 
+// Seekable may be implemented by a Source, for ALTER STREAM ... SEEK.
+type Seekable interface {
+	// PositionsAt returns, by partition name, where a Reading has to start for a place that
+	// a user has named. The empty Position is a partition's start, and a partition that is
+	// left out stays where it is. Every source should know "earliest" and "latest". The call
+	// itself moves nothing.
+	PositionsAt(ctx context.Context, place string) (map[string]Position, error)
+}
+
 // Reading says what a Reader is to deliver.
 type Reading struct {
 	// Columns are the indexes, ascending, of the columns to decode. There may be

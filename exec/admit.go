@@ -7,11 +7,12 @@ import (
 
 // admitCommits sets the step's clock and hands queued commits to their readers. It
 // returns how long the oldest has waited.
-func (p *Pipeline) admitCommits(step *stepState) (waited time.Duration) {
+func (l *lane) admitCommits(step *stepState) (waited time.Duration) {
+	p := l.Pipeline
 	p.mu.Lock()
 	// A commit that is not seen here has a later time than the step.
 	step.now = p.readClock()
-	p.tick(step.now)
+	l.tick(step.now)
 	stores, queues := slices.Clone(p.written), make([][]delivery, len(p.written))
 	for i, s := range stores {
 		queues[i] = s.queue.commits
@@ -29,14 +30,35 @@ func (p *Pipeline) admitCommits(step *stepState) (waited time.Duration) {
 
 // admit delivers a step's worth of commits, and returns how many.
 func (s *Store) admit(commits []delivery, step *stepState) (n int) {
-	if !allReady(s.readers) {
+	if !s.isAwaited(step.lane) {
 		return 0
 	}
 	for rows := 0; n < len(commits) && rows < step.rows; n++ {
 		rows += commits[n].rows
-		s.deliver(commits[n])
+		s.deliver(commits[n], step.lane)
 	}
 	return n
+}
+
+// isAwaited reports whether a lane is to deliver the store's next commits. The quickest lane
+// sets the pace, and what the others are not ready for goes to their backlogs.
+func (s *Store) isAwaited(l *lane) bool {
+	here, elsewhere := false, false
+	for _, in := range s.readers {
+		switch f := in.flow; {
+		case !f.isLive():
+		case f.behind || f.lane != l || !in.backlog.isEmpty():
+			if in.isFull() {
+				return false
+			}
+			elsewhere = elsewhere || !f.behind && in.backlog.isEmpty()
+		case !in.isReady():
+			return false
+		default:
+			here = true
+		}
+	}
+	return here || !elsewhere
 }
 
 // dequeue drops a store's first commits, and reports whether it has more.
@@ -57,11 +79,12 @@ func (p *Pipeline) dequeue(s *Store, n int) bool {
 
 // tick commits nothing to the stores whose readers need to know that time has passed,
 // which makes the clock input like any other. The mutex must be held.
-func (p *Pipeline) tick(now int64) {
-	for _, f := range p.flows {
+func (l *lane) tick(now int64) {
+	p := l.Pipeline
+	for _, f := range l.members {
 		for _, in := range f.inputs {
 			s := in.Store
-			if s == nil || s.writer != nil || !f.isLive() || s.queue.endsWithTick() {
+			if s == nil || s.writer != nil || !f.isLive() || f.isHeld() || s.queue.endsWithTick() {
 				continue
 			}
 			if f.needs.OnTimer && millisecond(now) > millisecond(s.now) || s.idles && s.tracker.Advance(now) > s.watermark {

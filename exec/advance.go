@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
@@ -9,13 +10,14 @@ func (f *Flow) advance(s *stepState) (rows int) {
 	if f.isLive() && f.group != nil {
 		f.gather()
 	}
-	if f.noteFrontier(); !f.isLive() || !f.hasRoom {
+	f.noteFrontier()
+	if f.endIfTroubled(); !f.mayStep() || !f.hasRoom {
 		return 0
 	}
 	if f.stepRows = f.limit(s.rows); f.isBusy() {
 		// Input from an earlier step has been holding back more. This step's may be only
 		// a tick of the clock, which is no reason for another.
-		wasBehind := f.unfinished || f.inbox.deliveries[0].epoch < s.epoch
+		wasBehind := f.unfinished || f.inbox.deliveries[0].epoch < s.lane.epoch
 		if f.hold(); f.mustExpireFirst() {
 			next := &f.inbox.deliveries[0]
 			f.taken.now, f.taken.seq, f.taken.extent = millisecond(next.now), max(f.taken.seq, next.seq), fragment
@@ -23,7 +25,7 @@ func (f *Flow) advance(s *stepState) (rows int) {
 		} else if f.unfinished {
 			f.step(nil)
 		}
-		if f.isLive() && !f.unfinished && f.held != nil && !f.inbox.isEmpty() && !f.mustExpireFirst() {
+		if f.mayStep() && !f.unfinished && f.held != nil && !f.inbox.isEmpty() && !f.mustExpireFirst() {
 			rows = f.stepOn()
 		}
 		s.more = s.more || wasBehind || rows > 0 || f.isBusy()
@@ -56,6 +58,9 @@ func (f *Flow) stepOn() int {
 		return 0
 	}
 	limit := p.cutFrom(f.inbox.deliveries[0].first)
+	if f.stepwise {
+		limit = min(limit, f.inbox.deliveries[0].seq)
+	}
 	if !f.published {
 		limit = min(limit, f.since)
 	}
@@ -82,13 +87,18 @@ func (f *Flow) step(taken []delivery) {
 			feeds[d.input.index].batches = append(feeds[d.input.index].batches, d.batches...)
 		}
 	}
-	o, err := f.dataflow.run(feeds, f.taken.now)
-	if !f.checkState() {
+	var (
+		o   outcome
+		err error
+	)
+	if f.aside(func() { o, err = f.dataflow.run(feeds, f.taken.now) }); !f.isLive() || !f.checkState() {
 		return
 	}
 	f.report(o.Report)
-	if err == nil && f.Strict {
+	if err == nil && f.strict && f.ID == 0 {
 		err = o.failure()
+	} else if f.strict {
+		f.faults = o.failures()
 	}
 	if err == nil {
 		for _, feed := range feeds {
@@ -100,6 +110,16 @@ func (f *Flow) step(taken []delivery) {
 	if err != nil {
 		f.fail(err)
 	}
+}
+
+// failures returns an error for each row on which an expression failed.
+func (o outcome) failures() (all []error) {
+	for i := range o.Rejects {
+		if err := (outcome{Report: operator.Report{Rejects: o.Rejects[i : i+1]}}).failure(); err != nil {
+			all = append(all, err)
+		}
+	}
+	return all
 }
 
 // checkState reports whether all state could be read, and otherwise halts the pipeline.

@@ -11,7 +11,7 @@ import (
 )
 
 // checkpoints is how far the pipeline has stored what it holds. One is cut between two
-// steps and written behind the next ones. It belongs to the pipeline's goroutine.
+// steps and written behind the next ones. It belongs to the lane that has the turn.
 type checkpoints struct {
 	// folder is nil until a pipeline that is not durable first spills.
 	folder  *storage.Folder
@@ -19,9 +19,12 @@ type checkpoints struct {
 	// Checkpoints are numbered from 1. Someone waits for the one that is wanted.
 	begun, committed, wanted uint64
 
+	// due says that one waits for the flows that are running, and urgent that memory has run out.
+	due, urgent bool
+
 	// These describe the time since the latest cut.
 	began time.Time
-	epoch uint64
+	steps uint64
 	// work is about how long a replay of it would take, with all state in memory.
 	work    time.Duration
 	dropped []uint64
@@ -67,7 +70,7 @@ func (p *Pipeline) beginCheckpoint(u usage, evicts bool) {
 		_ = p.halt(err) // as above
 		return
 	}
-	c.running, c.begun, c.began, c.epoch, c.work, c.dropped = running, c.begun+1, time.Now(), p.epoch, 0, nil
+	c.running, c.begun, c.began, c.steps, c.work, c.dropped = running, c.begun+1, time.Now(), p.steps, 0, nil
 	c.entries = u.entries
 	c.expired.Store(false)
 	go func() {
@@ -105,6 +108,7 @@ func (p *Pipeline) finishCheckpoint(evict bool) {
 		p.restOn(o, disk, evict || running.evicts)
 	}
 	c.committed = c.begun
+	p.wake()
 }
 
 func (p *Pipeline) restOn(o *Object, disk *storage.Snapshot, evict bool) {
@@ -117,20 +121,34 @@ func (p *Pipeline) restOn(o *Object, disk *storage.Snapshot, evict bool) {
 		p.mu.Unlock()
 	}
 	f := o.Flow
-	if f != nil && f.Outbox != nil && p.IsDurable() {
+	if f != nil && f.Outbox != nil {
 		f.Outbox.restOn(disk)
 	}
-	if f == nil || !f.hasState() {
+	if f != nil {
+		disk.Retain()
+		f.whenIdle(func() {
+			defer disk.Release()
+			f.restOn(disk, evict)
+		})
+	}
+}
+
+func (f *Flow) restOn(disk *storage.Snapshot, evict bool) {
+	if !f.hasState() {
 		return
 	}
 	f.dataflow.state.Committed(disk)
 	if rest(&f.disk, disk); evict {
 		f.dataflow.state.Evict()
 	}
+	f.takeOver()
+	for _, in := range f.inputs {
+		in.backlog.committed()
+	}
 	for _, q := range f.queues() {
 		for _, h := range q.histories() {
 			if err := h.restOn(disk); err != nil {
-				f.fail(Interruption(p.halt(err)))
+				f.fail(Interruption(f.pipeline.halt(err)))
 				return
 			}
 		}

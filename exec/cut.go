@@ -28,8 +28,8 @@ func (p *Pipeline) cut(running *checkpoint) (_ storage.Checkpoint, _ *manifest, 
 	c.contents.Dropped, c.manifest.Objects = p.checkpoints.dropped, make([]savedObject, len(running.objects))
 	for _, f := range p.flows {
 		p.rejects.Add(f.rejects.Take())
-		if f.ID != 0 && f.held != nil && len(f.held.batches) > 0 {
-			if err := f.publish(); err != nil {
+		if f.ID != 0 && f.held != nil && len(f.held.batches) > 0 && len(f.faults) == 0 {
+			if err := f.publish(func(work func()) { work() }); err != nil {
 				f.fail(err)
 			}
 		}
@@ -64,8 +64,11 @@ func (c *cutter) cutInput() {
 	c.manifest.LastID, c.manifest.Clock = c.lastID.Load(), c.latestTime
 	for i, o := range c.checkpoint.objects {
 		saved := &c.manifest.Objects[i]
-		if *saved = (savedObject{ID: o.ID, Definition: o.Definition, Marks: o.allMarks(), Queried: o.queried}); o.Store != nil {
+		if *saved = (savedObject{ID: o.ID, Definition: o.Definition, Marks: o.allMarks(), Queried: o.queried, Paused: o.paused}); o.Store != nil {
 			saved.Store = c.cutStore(o.Store)
+		}
+		if o.Source != nil {
+			saved.Aliases = o.Source.Aliases()
 		}
 	}
 }
@@ -113,30 +116,42 @@ func (c *cutter) cutFlow(f *Flow) *savedFlow {
 		Taken: f.taken.save(), Reported: f.reported, RowsIn: f.rowsIn, LateRows: f.lateRows,
 	}
 	if f.held != nil {
-		saved.Oldest = f.held.first
+		saved.Oldest, saved.Taken.batches = f.held.first, slices.Clone(f.held.batches)
+	}
+	if saved.Behind = f.behind; f.paused {
+		saved.Paused, saved.Until = true, f.until
+	}
+	for _, fault := range f.faults {
+		saved.Faults = append(saved.Faults, encodeFailure(fault))
 	}
 	c.add(f.leftovers...)
 	if f.leftovers = nil; f.hasState() {
 		sections, summary, copied := f.dataflow.state.Cut()
 		c.add(sections...)
 		c.copied += int64(copied)
-		saved.Plan, saved.State, saved.Seed = f.Plan.Identity(), summary, f.dataflow.seed
-	}
-	if !c.IsDurable() {
-		return saved
-	}
-	saved.Inbox = c.saveDeliveries(f.inbox.deliveries)
-	for _, in := range f.inputs {
-		saved.Inputs = append(saved.Inputs, savedInput{in.attached, c.saveDeliveries(in.waiting.deliveries), in.received, in.taken})
-		if in.hasCopy && !slices.Contains(in.Store.pinnedBy, in) {
-			in.hasCopy = false
-			c.add(result.Erase(in.historySpace())...)
+		saved.Plan, saved.State, saved.Seed = f.identity, summary, f.dataflow.seed
+		if f.successor != nil {
+			f.successor.summary = summary
 		}
 	}
 	if f.Outbox != nil {
 		var sections []storage.Section
 		saved.Outbox, sections = f.Outbox.save()
 		c.add(sections...)
+	}
+	for _, in := range f.inputs {
+		saved.Inputs = append(saved.Inputs, savedInput{Attached: in.attached, Taken: in.taken, Backlog: c.cutBacklog(in)})
+	}
+	if !c.IsDurable() {
+		return saved
+	}
+	saved.Inbox = c.saveDeliveries(f.inbox.deliveries)
+	for i, in := range f.inputs {
+		saved.Inputs[i].Waiting = c.saveDeliveries(in.waiting.deliveries)
+		if in.hasCopy && !slices.Contains(in.Store.pinnedBy, in) {
+			in.hasCopy = false
+			c.add(result.Erase(in.historySpace())...)
+		}
 	}
 	return saved
 }
@@ -164,11 +179,10 @@ func (c *cutter) cutReadings() {
 }
 
 func (r *reading) save() savedReading {
-	saved := savedReading{ID: r.id, Bookmark: r.from, Receipts: r.receipts, Checked: r.checked, Progress: r.progress, Now: r.now, Seq: r.seq}
-	if r.feed != nil {
-		saved.Bookmark = r.feed.Bookmark()
+	return savedReading{
+		ID: r.id, Bookmark: r.bookmark(), Receipts: r.receipts, Checked: r.checked, Progress: r.progress, Now: r.now, Seq: r.seq,
+		Skipped: r.skipped,
 	}
-	return saved
 }
 
 // pendingStops forgets the stops that all flows have passed, and returns the others.

@@ -10,7 +10,8 @@ import (
 )
 
 // interruption is a failure that came from outside and has spoilt no state, such as a
-// source that cannot be reached. No checkpoint keeps it, so a restart tries again.
+// source that cannot be reached. No checkpoint keeps it, so a restart tries again, as
+// Resume does.
 type interruption struct{ error }
 
 func (i interruption) Unwrap() error { return i.error }
@@ -79,8 +80,8 @@ func (p *Pipeline) Err() error {
 // Halted returns a channel that is closed once Err is not nil.
 func (p *Pipeline) Halted() <-chan struct{} { return p.halted }
 
-func (p *Pipeline) interruptAll(cause error) {
-	for _, f := range p.flows {
+func (l *lane) interruptAll(cause error) {
+	for _, f := range l.members {
 		if f.isLive() {
 			f.fail(Interruption(cause))
 		}

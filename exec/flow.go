@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"cmp"
-
 	"github.com/streamsql/streamsql/exec/reject"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/state"
@@ -16,7 +14,9 @@ type FlowConfig struct {
 	// holds.
 	ID uint64
 	// Name is the object that the flow's rejects go under.
-	Name   string
+	Name string
+	// Lane names the flows with which it shares its steps. It reads no view of another.
+	Lane   string
 	Plan   *planner.Plan
 	Tuning Tuning
 	Budget planner.Budget
@@ -27,20 +27,22 @@ type FlowConfig struct {
 	Retention result.Retention
 	// Alone keeps the flow from sharing its reading of a source with others.
 	Alone bool
-	// Strict fails the flow at a bad record or row instead of rejecting that.
-	Strict bool
 }
 
 // Flow is a continuous query in a pipeline. All but its configuration and its View
-// belongs to the pipeline's goroutine.
+// belongs to the lane that has the turn.
 type Flow struct {
 	FlowConfig
 	// View is nil if the flow has an Outbox.
 	View *Store
 
 	pipeline *Pipeline
+	lane     *lane
 	dataflow *dataflow
-	inputs   []*input
+	// identity is that of the dataflow's plan.
+	identity  string
+	successor *successor
+	inputs    []*input
 	// order lists the columns by which to sort an append-only output, or is nil if
 	// its order is that of the input.
 	order []int
@@ -61,6 +63,14 @@ type Flow struct {
 	catchingUp bool
 	// hasRoom says that all that read it could take more when the step began.
 	hasRoom bool
+
+	holdup
+	// running says that it works aside, and afterRun has to wait for the end of that. Usage
+	// and shown describe it as it was before.
+	running  bool
+	afterRun func()
+	usage    state.Usage
+	shown    Status
 
 	inbox inbox
 	// taken describes the input so far, without its rows or progress.
@@ -94,7 +104,10 @@ type Flow struct {
 func (p *Pipeline) NewFlow(c FlowConfig) *Flow {
 	f := &Flow{
 		FlowConfig: c, pipeline: p, dataflow: newDataflow(c.Plan, c.Tuning, state.NewSet(c.ID, statePart)),
-		traits: c.Plan.Traits(), memory: reservation{memory: &p.memory},
+		traits: c.Plan.Traits(), memory: reservation{memory: &p.memory}, holdup: holdup{until: noLimit, barrier: noLimit},
+	}
+	if c.ID != 0 {
+		f.identity = c.Plan.Identity()
 	}
 	for i, l := range f.dataflow.leaves {
 		f.inputs = append(f.inputs, newInput(f, i, l.node))
@@ -147,11 +160,10 @@ func (f *Flow) queues() []*inbox {
 	return all
 }
 
-// failure returns why the flow's answer is not kept current, or nil.
-func (f *Flow) failure() error {
-	err := f.err
-	for _, in := range f.lineage() {
-		err = cmp.Or(err, in.interrupted)
+// stateUsage may be out of date for a flow that is running.
+func (f *Flow) stateUsage() state.Usage {
+	if !f.running {
+		f.usage = f.dataflow.state.Usage()
 	}
-	return err
+	return f.usage
 }

@@ -8,7 +8,8 @@ import (
 // Footprint is what an object takes up.
 type Footprint struct {
 	Memory, Disk int64
-	// PinnedBy lists the flows that keep retention from the object's rows.
+	// PinnedBy lists the flows that keep retention from the object's rows, or have a backlog
+	// of them.
 	PinnedBy []*Flow
 }
 
@@ -56,10 +57,12 @@ func (p *Pipeline) footprint(o *Object) (own Footprint) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		u.addStore(o.Store)
-		for _, in := range o.Store.pinnedBy {
-			if !slices.Contains(own.PinnedBy, in.flow) {
-				own.PinnedBy = append(own.PinnedBy, in.flow)
-			}
+	}
+	for _, f := range p.flows {
+		if slices.ContainsFunc(f.inputs, func(in *input) bool {
+			return o.isReadBy(in) && (f.isLive() && f.isHeld() || !in.backlog.isEmpty() || in.Store != nil && slices.Contains(in.Store.pinnedBy, in))
+		}) {
+			own.PinnedBy = append(own.PinnedBy, f)
 		}
 	}
 	own.Memory = u.spillable + u.queued

@@ -102,6 +102,14 @@ func (in *inbox) oldest() uint64 {
 	return oldest
 }
 
+// latest returns the number of the last delivery, or 0.
+func (in *inbox) latest() uint64 {
+	if in.isEmpty() {
+		return 0
+	}
+	return in.deliveries[len(in.deliveries)-1].seq
+}
+
 // appendAfter adds to a list the deliveries beyond a number.
 func (in *inbox) appendAfter(list []*delivery, seq uint64) []*delivery {
 	for i := range in.deliveries {

@@ -32,13 +32,12 @@ type input struct {
 	// attached says that it has been given its history, and hasCopy that its spaces for
 	// that are not empty.
 	attached, hasCopy bool
-	// waiting has the deliveries that are not yet in the flow's inbox.
+	// waiting has the deliveries that are not yet in the flow's inbox, and backlog those
+	// after them for which the flow is not ready.
 	waiting inbox
-	// received is the progress of the latest delivery, and taken that of the latest that
-	// the operators have had.
-	received, taken operator.Progress
-	// interrupted is why nothing more comes until a restart, if the flow goes on without.
-	interrupted error
+	backlog backlog
+	// taken is the progress of the latest delivery that the operators have had.
+	taken operator.Progress
 }
 
 func newInput(f *Flow, index int, leaf planner.Node) *input {
@@ -109,14 +108,29 @@ func (in *input) receive(d delivery) {
 	if !f.isLive() {
 		return
 	}
-	// A flow that stopped here would miss what its other inputs bring before the restart.
-	if d.err != nil && lasting(d.err) == nil && f.merges() && f.ID != 0 && f.pipeline.IsDurable() {
-		in.interrupted, d.err = d.err, nil
+	if f.ID != 0 {
+		d.err = lasting(d.err) // it outlasts an interruption: see trouble
 	}
-	d.input, d.epoch, in.received = in, f.pipeline.epoch, d.progress
-	if in.waiting.add(d); f.group == nil {
+	d.input, d.epoch = in, f.lane.epoch
+	if !d.opening && (f.behind || !in.backlog.isEmpty() || d.seq > f.until) {
+		in.postpone(d)
+	} else if in.waiting.add(d); f.group == nil {
 		f.gather()
 	}
+}
+
+// offer is receive for a commit, which any lane may be delivering.
+func (in *input) offer(d delivery, by *lane) {
+	f := in.flow
+	if f.lane == by || !f.isLive() {
+		in.receive(d)
+		return
+	}
+	if signal(f.lane.woken); f.ID != 0 {
+		d.err = lasting(d.err)
+	}
+	d.input = in
+	in.postpone(d)
 }
 
 // How much a new flow may fall behind its store before it holds up the other readers.
@@ -131,6 +145,8 @@ func (in *input) isReady() bool {
 	switch {
 	case !f.isLive():
 		return true
+	case f.behind || !in.backlog.isEmpty():
+		return !in.isFull()
 	case f.catchingUp && in.Store != nil:
 		later, count := f.inbox.bytes+in.waiting.bytes, len(f.inbox.deliveries)+len(in.waiting.deliveries)
 		if !f.inbox.isEmpty() && f.inbox.deliveries[0].opening {
@@ -150,6 +166,9 @@ func allReady(inputs []*input) bool {
 func (in *input) upcoming() uint64 {
 	if !in.attached {
 		return in.flow.since
+	}
+	if !in.backlog.isEmpty() {
+		return in.backlog.oldest
 	}
 	if up := in.upstream(); up != nil {
 		return up.frontier

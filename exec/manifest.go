@@ -31,6 +31,8 @@ type savedObject struct {
 	Definition []byte
 	Marks      []source.Mark
 	Queried    []byte
+	Paused     bool
+	Aliases    source.Aliases
 	Store      *savedStore
 	Flow       *savedFlow
 }
@@ -59,21 +61,31 @@ type savedFlow struct {
 	Failure                []byte
 	Inputs                 []savedInput
 	Inbox                  []savedDelivery
-	Taken                  savedDelivery
-	Outbox                 *savedOutbox
-	Reported               uint64
-	RowsIn, LateRows       int64
+	// Taken has the output that Faults hold back as its batches.
+	Taken            savedDelivery
+	Outbox           *savedOutbox
+	Reported         uint64
+	RowsIn, LateRows int64
+	Behind, Paused   bool
+	Until            uint64
+	Faults           [][]byte
 
 	// Format 1 had these in place of Inputs. See upgradeFlow.
 	Attached bool
 	Skip     int
-	Received operator.Progress
 }
 
 type savedInput struct {
-	Attached        bool
-	Waiting         []savedDelivery
-	Received, Taken operator.Progress
+	Attached bool
+	Waiting  []savedDelivery
+	Taken    operator.Progress
+	Backlog  savedBacklog
+}
+
+type savedBacklog struct {
+	Next, End int64
+	Oldest    uint64
+	Rows      int
 }
 
 type savedDelivery struct {
@@ -117,6 +129,7 @@ type savedReading struct {
 	Progress operator.Progress
 	Now      int64
 	Seq      uint64
+	Skipped  map[string]int64
 }
 
 func (m *manifest) encode() ([]byte, error) {
@@ -130,6 +143,7 @@ func (m *manifest) encode() ([]byte, error) {
 			encodeBatches(o.Store.Queue)
 		}
 		if o.Flow != nil {
+			o.Flow.Taken.Batches = appendBatches(nil, o.Flow.Taken.batches)
 			encodeBatches(o.Flow.Inbox)
 			for _, in := range o.Flow.Inputs {
 				encodeBatches(in.Waiting)

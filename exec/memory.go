@@ -77,12 +77,18 @@ type usage struct {
 	// entries counts those of all state, and changed those that the next checkpoint would
 	// write. Whole is about the memory that all of them would take.
 	entries, changed, whole int64
+	// backlog is the greatest share of its bound that any has in memory.
+	backlog float64
 }
 
 func (u *usage) addFlow(f *Flow) {
 	u.queued += int64(f.inbox.bytes)
 	for _, in := range f.inputs {
-		u.queued += int64(in.waiting.bytes)
+		if u.queued += int64(in.waiting.bytes + in.backlog.ahead.bytes); f.ID == 0 {
+			u.queued += int64(in.backlog.recent.bytes)
+		} else {
+			u.spillable, u.backlog = u.spillable+int64(in.backlog.recent.bytes), max(u.backlog, in.backlogLoad())
+		}
 	}
 	if f.Outbox != nil {
 		waiting, kept := f.Outbox.memory()
@@ -94,7 +100,7 @@ func (u *usage) addFlow(f *Flow) {
 	if f.held != nil {
 		u.queued += int64(f.held.bytes)
 	}
-	own := f.dataflow.state.Usage()
+	own := f.stateUsage()
 	u.spillable, u.changed = u.spillable+own.Memory, u.changed+own.Changed
 	u.entries, u.whole = u.entries+own.Rows, u.whole+own.Bytes
 }

@@ -24,6 +24,12 @@ type Object struct {
 	// been reported, and queried is the bookmark at which the latest query of it stopped.
 	marks   map[markSite]int64
 	queried []byte
+	// paused says that the Source is not to be read for any flow.
+	paused bool
+}
+
+func (o *Object) isReadBy(in *input) bool {
+	return o.Store != nil && in.Store == o.Store || o.Source.Is(in.Source)
 }
 
 // The first ids are not those of objects.
@@ -40,6 +46,7 @@ const (
 	statePart   = 16
 	// laterHistoriesPart is for those of a flow's inputs after the first.
 	laterHistoriesPart = 1 << 24
+	backlogsPart       = 1 << 25
 )
 
 func (f *Flow) space(part uint32) storage.Space { return storage.Space{Object: f.ID, Part: part} }
@@ -91,6 +98,10 @@ func (p *Pipeline) Subscribe(ctx context.Context, f *Flow) error {
 // add needs the pipeline's mutex.
 func (p *Pipeline) add(f *Flow) {
 	f.since, f.through, f.taken.now = p.seq, p.seq, millisecond(p.readClock())
+	if up := f.inputs[0].upstream(); up != nil && !f.merges() && (f.Outbox == nil || f.ID == 0) {
+		f.since = min(f.since, up.barrier) // it need not wait for a view that is paused
+		f.through = f.since
+	}
 	p.flows = append(p.flows, f)
 	p.regroup()
 	for _, in := range f.inputs {
@@ -105,7 +116,8 @@ func (p *Pipeline) join(in *input) {
 			return false
 		}
 		other := r.inputs[0].flow
-		return other == in.flow || !other.Alone && !in.flow.Alone
+		// A bad record is to stop only the flows that read the bad part of it.
+		return other == in.flow || !other.Alone && !in.flow.Alone && other.lane == in.flow.lane && !in.Source.Options().FailOnError
 	})
 	if i < 0 {
 		i, p.readings = len(p.readings), append(p.readings, &reading{pipeline: p, source: in.Source})
@@ -129,17 +141,19 @@ func (p *Pipeline) Start(ctx context.Context) error {
 func (p *Pipeline) Release(o *Object, cause error) {
 	// This fails only if the pipeline is closed, which has ended all flows.
 	_ = p.do(context.Background(), func() bool {
+		readers := slices.DeleteFunc(slices.Clone(p.flows), func(f *Flow) bool { return !f.isLive() || !slices.ContainsFunc(f.inputs, o.isReadBy) })
+		if isRunning(o.Flow) || slices.ContainsFunc(readers, isRunning) {
+			return false
+		}
 		if o.Flow != nil {
 			p.remove(o.Flow, cause)
 		}
-		for _, f := range p.flows {
-			for _, in := range f.inputs {
-				if !f.isLive() || (o.Store == nil || in.Store != o.Store) && (o.Source == nil || in.Source != o.Source) {
-					continue
-				}
-				if f.fail(cause); in.reading != nil {
-					in.reading.close()
-				}
+		for _, f := range readers {
+			f.fail(cause)
+		}
+		for _, r := range p.readings {
+			if r.source.Is(o.Source) {
+				r.close()
 			}
 		}
 		if s := o.Store; s != nil {
@@ -155,8 +169,10 @@ func (p *Pipeline) Release(o *Object, cause error) {
 // Unsubscribe takes a flow out of the pipeline, and ends its outbox with an error.
 func (p *Pipeline) Unsubscribe(f *Flow, cause error) {
 	_ = p.do(context.Background(), func() bool { // as in Release
-		p.remove(f, cause)
-		return true
+		if !f.running {
+			p.remove(f, cause)
+		}
+		return !f.running
 	})
 }
 
@@ -181,12 +197,12 @@ func (p *Pipeline) remove(f *Flow, cause error) {
 }
 
 // Abandon says that the reader of a flow's outbox has stopped. The flow stays in the
-// pipeline, where its status shows why. In a durable one it goes on after an
-// Interruption, and keeps its output for the reader that a restart brings.
+// pipeline, where its status shows why. After an Interruption it falls behind, and
+// keeps its output for the next reader.
 func (p *Pipeline) Abandon(f *Flow, cause error) {
 	_ = p.do(context.Background(), func() bool { // as in Release
-		if f.Outbox.abandon(cause); !p.IsDurable() || lasting(cause) != nil {
-			f.fail(cause)
+		if f.Outbox.abandon(cause); lasting(cause) != nil {
+			f.whenIdle(func() { f.fail(cause) })
 		}
 		return true
 	})

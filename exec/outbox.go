@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -33,7 +34,7 @@ type tally struct{ Outputs, Rows, Bytes int64 }
 
 // Outbox is the bounded queue between a flow and one reader outside the pipeline.
 //
-// That of a durable sink keeps an output until the reader is done with it: in memory
+// That of a sink keeps an output until the reader is done with it: in memory
 // until the next checkpoint, and then on disk.
 type Outbox struct {
 	flow *Flow
@@ -55,7 +56,7 @@ type Outbox struct {
 	// open says that the latest output was Partial.
 	open bool
 	err  error
-	// abandoned is why the reader has stopped for good.
+	// abandoned is why the reader has stopped.
 	abandoned error
 
 	// stored counts the outputs up to the last in disk, and cut those up to the last in
@@ -70,8 +71,6 @@ type Outbox struct {
 const (
 	maxPatientBytes = 16 << 20
 	maxOutboxBytes  = 64 << 20
-	// maxAbandonedBytes is how much a durable sink that has failed keeps for a restart.
-	maxAbandonedBytes = 1 << 30
 )
 
 // NewOutbox returns an empty outbox for one flow. A patient one that is full pauses
@@ -90,7 +89,7 @@ func (o *Outbox) isFull() bool {
 func (o *Outbox) hasRoom() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return !o.patient || o.abandoned != nil || !o.isFull()
+	return !o.patient || !o.isFull()
 }
 
 // memory returns the bytes that wait for the reader, and those that a checkpoint frees.
@@ -101,15 +100,13 @@ func (o *Outbox) memory() (waiting, kept int64) {
 		return 0, 0
 	}
 	all := o.written.Bytes - o.outputs[0].through.Bytes + int64(o.outputs[0].bytes)
-	if o.abandoned == nil {
-		waiting = min(all, o.written.Bytes-o.read.Bytes)
-	}
+	waiting = min(all, o.written.Bytes-o.read.Bytes)
 	return waiting, all - waiting
 }
 
 func (o *Outbox) put(d delivery, snapshot bool) error {
 	out := Output{Changes: d.batches, Step: d.seq + 1, Snapshot: snapshot, Partial: d.extent != whole, bytes: sizeOf(d.batches), seq: d.seq}
-	// Only the pipeline's goroutine changes open.
+	// Only the flow changes open.
 	if len(d.batches) == 0 && (out.Partial && o.flow.ID != 0 || !snapshot && !o.open) {
 		return nil
 	}
@@ -130,16 +127,17 @@ func (o *Outbox) put(d delivery, snapshot bool) error {
 
 // overflow returns an error if the outbox is too full for its flow to go on.
 func (o *Outbox) overflow() error {
-	switch most := o.flow.pipeline.memory.queueBytes(maxOutboxBytes); {
-	case !o.patient && o.written.Bytes-o.read.Bytes > int64(most):
-		o.outputs, o.read = nil, o.written
-		return sql.Errorf(sql.ConfigurationLimitExceeded, "the subscriber is more than %d MB behind", most>>20).
-			WithHint("Read changes faster, or subscribe again for a new snapshot.")
-	case o.abandoned != nil && o.written.Bytes-o.done.Bytes > maxAbandonedBytes:
-		return sql.Errorf(sql.ConfigurationLimitExceeded, "more than %d MB of output came after this failure: %v", maxAbandonedBytes>>20, o.abandoned).
-			WithHint("Drop the sink and create it again.")
+	most := o.flow.pipeline.memory.queueBytes(maxOutboxBytes)
+	if o.patient || o.written.Bytes-o.read.Bytes <= int64(most) {
+		return nil
 	}
-	return nil
+	o.outputs, o.read = nil, o.written
+	return errBehind(most)
+}
+
+func errBehind(bytes int) error {
+	return sql.Errorf(sql.ConfigurationLimitExceeded, "the subscriber is more than %d MB behind", bytes>>20).
+		WithHint("Read changes faster, or subscribe again for a new snapshot.")
 }
 
 // end gives the reader an error, or io.EOF, after what is queued.
@@ -190,9 +188,7 @@ func (o *Outbox) Poll() (out Output, ok bool, err error) {
 // forget frees the outputs that need not be in memory. The mutex must be held.
 func (o *Outbox) forget() {
 	upTo := o.read.Outputs
-	if o.isDurable() && o.abandoned != nil {
-		upTo = max(o.stored, o.done.Outputs)
-	} else if o.isDurable() {
+	if o.flow.ID != 0 {
 		upTo = max(min(upTo, o.stored), o.done.Outputs)
 	}
 	for len(o.outputs) > 0 && o.outputs[0].through.Outputs <= upTo {
@@ -216,7 +212,14 @@ func (o *Outbox) Done(out Output) {
 	o.flow.pipeline.wake()
 }
 
-// Resume returns the step up to which the reader is to skip outputs after a restart. The
+// Rewind prepares for a new reader, which starts after what the last was done with.
+func (o *Outbox) Rewind() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.read, o.abandoned, o.ceiling = o.done, nil, cmp.Or(o.ceiling, o.latest)
+}
+
+// Resume returns the step up to which a new reader is to skip outputs. The
 // marker is the latest step that it knows to have committed, or 0.
 func (o *Outbox) Resume(marker uint64) (uint64, error) {
 	o.mu.Lock()
@@ -249,6 +252,9 @@ func (o *Outbox) hasResumed() bool {
 	defer o.mu.Unlock()
 	return o.ceiling == 0
 }
+
+// IsAbandoned reports whether its reader has stopped.
+func (o *Outbox) IsAbandoned() bool { return o.failure() != nil }
 
 func (o *Outbox) failure() error {
 	o.mu.Lock()

@@ -17,7 +17,7 @@ func (out Output) encode() []byte {
 	return appendBatches(wire.AppendInt(wire.AppendInt(record, out.through.Rows), out.through.Bytes), out.Changes)
 }
 
-// fetch reads an output that was stored before a restart. The mutex must be held.
+// fetch reads an output that has left memory. The mutex must be held.
 func (o *Outbox) fetch(number int64) (out Output, err error) {
 	malformed := wire.ErrMalformed
 	err = o.disk.Get(o.flow.space(outboxPart), 1, func(int) []byte { return wire.NumberKey(number) }, func(_ int, record []byte) {

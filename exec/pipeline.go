@@ -2,14 +2,12 @@ package exec
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/reject"
-	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/storage"
 )
@@ -39,9 +37,9 @@ type Config struct {
 	SpillEvery uint64
 }
 
-// Pipeline keeps flows current. One goroutine takes steps: it admits queued commits
+// Pipeline keeps flows current. Each of its lanes takes steps: it admits queued commits
 // and rows from sources, and runs each flow after those that it reads. Everything
-// else that touches a flow happens between two steps, on that goroutine.
+// else that touches a flow is a task, which some lane runs between two of its steps.
 //
 // All input has a number, and in a durable pipeline that is its record's in the
 // journal. What a flow has put out once it has had all input up to a number does not
@@ -62,15 +60,18 @@ type Pipeline struct {
 	failure atomic.Pointer[error]
 	halted  chan struct{}
 
-	woken   chan struct{}
-	cancel  context.CancelFunc
-	stopped chan struct{}
+	// lanes is replaced, never changed. Stepping has their goroutines, which end with life.
+	lanes    atomic.Pointer[[]*lane]
+	stepping sync.WaitGroup
+	life     context.Context
+	cancel   context.CancelFunc
+	stopped  chan struct{}
 
 	// mu puts input in order, and keeps a checkpoint's cut from falling inside any.
 	mu  sync.Mutex
 	seq uint64
-	// objects is what checkpoints hold, each after what it reads. Only the pipeline's
-	// goroutine changes it.
+	// objects is what checkpoints hold, each after what it reads. Only the lane that
+	// has the turn changes it.
 	objects []*Object
 	// written lists the stores that have queued commits.
 	written    []*Store
@@ -78,16 +79,14 @@ type Pipeline struct {
 	arriving   []*task
 	closed     bool
 
-	// These belong to the pipeline's goroutine.
+	// turn lets one lane run at a time, and guards the rest. See lane.
+	turn         sync.Mutex
 	flows        []*Flow // each after what it reads
 	readings     []*reading
-	groups       []*group
 	appointments []appointment
 	tasks        []*task
-	epoch        uint64
-	controller   controller
-	// behind says that input waited longer than the latency target.
-	behind      bool
+	// steps counts those of all lanes.
+	steps       uint64
 	checkpoints checkpoints
 	// stops has the numbers of input at which, before a restart, a sink's output or a
 	// flow's rejects ended. What lies on either side must not share a step. They ascend.
@@ -99,9 +98,10 @@ type Pipeline struct {
 func NewPipeline(c Config) *Pipeline {
 	p := &Pipeline{
 		config: c, latestTime: c.Clock(),
-		woken: make(chan struct{}, 1), stopped: make(chan struct{}), halted: make(chan struct{}),
+		stopped: make(chan struct{}), halted: make(chan struct{}),
 	}
 	p.disk.init()
+	p.lanes.Store(&[]*lane{newLane(p, "")})
 	p.memory.limit, p.memory.wake = c.MemoryLimit, p.wake
 	p.lastID.Store(reservedIDs)
 	if p.checkpoints.folder, p.checkpoints.began = c.Folder, time.Now(); c.Folder != nil {
@@ -120,15 +120,15 @@ func (p *Pipeline) Open(rebuild func(id uint64, definition []byte) (*Object, err
 			return StorageError(err)
 		}
 	}
-	var ctx context.Context
-	ctx, p.cancel = context.WithCancel(context.Background())
+	p.life, p.cancel = context.WithCancel(context.Background())
 	p.checkDisk()
+	p.stepping.Go(func() { p.watch(p.life) })
+	for _, l := range *p.lanes.Load() {
+		p.stepping.Go(l.run)
+	}
 	go func() {
 		defer close(p.stopped)
-		var watcher sync.WaitGroup
-		watcher.Go(func() { p.watch(ctx) })
-		p.run(ctx)
-		watcher.Wait()
+		p.stepping.Wait()
 		p.closeErr = p.shutDown()
 	}()
 	return nil
@@ -145,36 +145,16 @@ func (p *Pipeline) Close() error {
 	return p.closeErr
 }
 
-func (p *Pipeline) wake() { signal(p.woken) }
+func (p *Pipeline) wake() {
+	for _, l := range *p.lanes.Load() {
+		signal(l.woken)
+	}
+}
 
 // readClock never goes back. The mutex must be held.
 func (p *Pipeline) readClock() int64 {
 	p.latestTime = max(p.latestTime, p.config.Clock())
 	return p.latestTime
-}
-
-func (p *Pipeline) run(ctx context.Context) {
-	timer := time.NewTimer(time.Hour)
-	defer timer.Stop()
-	for ctx.Err() == nil {
-		// A task sees at least one whole step that began after it came.
-		p.mu.Lock()
-		p.tasks, p.arriving = append(p.tasks, p.arriving...), nil
-		p.mu.Unlock()
-		s := p.step()
-		p.keepUp()
-		if finished := p.runTasks(); s.more || finished {
-			continue
-		}
-		if timer.Stop(); s.retry > 0 {
-			timer.Reset(s.retry)
-		}
-		select {
-		case <-p.woken:
-		case <-timer.C:
-		case <-ctx.Done():
-		}
-	}
 }
 
 func (p *Pipeline) shutDown() error {
@@ -196,88 +176,4 @@ func (p *Pipeline) shutDown() error {
 		}
 	}
 	return err
-}
-
-// stepState is what the parts of one step share.
-type stepState struct {
-	epoch  uint64
-	now    int64
-	budget planner.Budget
-	// rows is how many a flow may take.
-	rows int
-	// more says that the next step may have work without anything new arriving.
-	more bool
-	// retry, if not zero, is when to take the next step at the latest.
-	retry time.Duration
-}
-
-func (s *stepState) retryWithin(d time.Duration) {
-	if d > 0 && (s.retry == 0 || d < s.retry) {
-		s.retry = d
-	}
-}
-
-func (p *Pipeline) step() *stepState {
-	p.epoch++
-	s := &stepState{epoch: p.epoch, budget: p.budget()}
-	if err := p.Err(); err != nil {
-		p.interruptAll(err)
-	}
-	s.rows = p.controller.size(s.budget.Step, p.behind)
-	for _, f := range slices.Backward(p.flows) {
-		f.noteRoom()
-	}
-	waited := p.admitCommits(s)
-	for _, r := range p.readings {
-		rowsWaited, retry := r.admit(s)
-		waited = max(waited, rowsWaited)
-		s.retryWithin(retry)
-	}
-
-	for _, g := range p.groups {
-		g.beginRound()
-	}
-	began, rows := time.Now(), 0
-	for _, f := range p.flows {
-		rows = max(rows, f.advance(s))
-		if f.isLive() && f.watchesClock() {
-			s.retryWithin(s.budget.SourceWait)
-		}
-	}
-	for _, g := range p.groups {
-		_, awaited := g.nextRound()
-		s.more = s.more || awaited
-	}
-	if rows > 0 || s.more {
-		p.checkpoints.work += time.Since(began)
-	}
-	if rows > 0 {
-		p.controller.observe(rows, time.Since(began))
-		p.behind = waited > s.budget.Target
-	}
-	p.readings = slices.DeleteFunc(p.readings, func(r *reading) bool {
-		if !r.done && !r.isWanted() {
-			r.close()
-		}
-		return r.done
-	})
-	return s
-}
-
-// budget returns that of the tightest target. All flows share the steps.
-func (p *Pipeline) budget() planner.Budget {
-	tightest := planner.NewBudget(time.Hour)
-	for _, f := range p.flows {
-		if f.isLive() && f.Budget.Target < tightest.Target {
-			tightest = f.Budget
-		}
-	}
-	return tightest
-}
-
-// watchesClock reports whether time alone can change the flow's answer.
-func (f *Flow) watchesClock() bool {
-	return f.traits.OnTimer || slices.ContainsFunc(f.inputs, func(in *input) bool {
-		return in.Store != nil && in.Store.idles || in.Source != nil && in.Source.IdleTimeout > 0
-	})
 }

@@ -19,6 +19,11 @@ func (f *Flow) emit(o outcome) error {
 	held := f.held
 	held.batches, held.bytes = append(held.batches, o.changes...), held.bytes+sizeOf(o.changes)
 	held.progress, held.extent, f.unfinished = o.progress, max(f.taken.extent, o.extent), o.extent != whole
+	if len(f.faults) > 0 {
+		// The state is as it is to be once the rows are skipped. Another step then ends this one.
+		held.extent, f.unfinished = fragment, true
+		return nil
+	}
 	if f.ID == 0 {
 		// A subscriber gets no fragments, and its snapshot as one output.
 		if held.extent == fragment || held.extent == wave && !f.published {
@@ -30,7 +35,7 @@ func (f *Flow) emit(o outcome) error {
 	} else if held.extent == fragment && held.bytes < f.pipeline.memory.queueBytes(maxHeldBytes) {
 		return nil
 	}
-	if err := f.publish(); err != nil || f.unfinished {
+	if err := f.publish(f.aside); err != nil || f.unfinished || !f.isLive() {
 		return err
 	}
 	if f.taken.err != nil {
@@ -44,20 +49,22 @@ func (f *Flow) emit(o outcome) error {
 	return nil
 }
 
-// publish passes the held output on.
-func (f *Flow) publish() error {
+// publish passes the held output on. It has run do the sorting.
+func (f *Flow) publish(run func(func())) error {
 	out := *f.held
 	f.held.batches, f.held.bytes = nil, 0
 	out.seq, out.now = f.taken.seq, f.taken.now
-	if !f.Plan.AppendOnly || f.order != nil {
-		out.batches = result.Consolidate(out.batches, f.order)
+	if len(out.batches) > 0 && (!f.Plan.AppendOnly || f.order != nil) {
+		if run(func() { out.batches = result.Consolidate(out.batches, f.order) }); !f.isLive() {
+			return nil
+		}
 	}
 	if out.extent == whole {
 		f.recordRejects()
 	}
 	var err error
 	if f.Outbox == nil {
-		f.store(out)
+		f.store(out, run)
 	} else {
 		err = f.Outbox.put(out, !f.published)
 	}
@@ -71,16 +78,20 @@ func (f *Flow) publish() error {
 }
 
 // store makes output part of a view, and hands it to the view's readers.
-func (f *Flow) store(out delivery) {
+func (f *Flow) store(out delivery, run func(func())) {
 	v := f.View
-	version := v.version.With(out.batches, out.progress.At(f.Retention.Column))
+	var version *result.Version
+	for before := (*result.Version)(nil); before != v.version; { // as it is if a checkpoint came between
+		before = v.version
+		run(func() { version = before.With(out.batches, out.progress.At(f.Retention.Column)) })
+	}
 	f.pipeline.mu.Lock()
 	if version != v.version {
 		v.version, v.seq = version, out.seq
 	}
 	v.progress, v.fragmented = out.progress, out.extent == fragment
 	f.pipeline.mu.Unlock()
-	v.deliver(out)
+	v.deliver(out, f.lane)
 }
 
 // end stops a flow whose output is complete.
@@ -109,7 +120,7 @@ func (f *Flow) fail(err error) {
 		if v.fragmented {
 			last.extent = fragment
 		}
-		v.deliver(last)
+		v.deliver(last, f.lane)
 	}
 	f.stop()
 }
@@ -123,7 +134,10 @@ func (f *Flow) stop() {
 	for _, q := range f.queues() {
 		q.clear()
 	}
-	f.held, f.unfinished, f.taken.err = nil, false, nil
+	for _, in := range f.inputs {
+		in.backlog.clear()
+	}
+	f.held, f.unfinished, f.faults, f.taken.err = nil, false, nil, nil
 	if f.memory.release(); !f.hasState() && f.dataflow.state != nil {
 		f.leftovers = f.dataflow.state.Discard()
 		f.dataflow.dismantle()

@@ -84,7 +84,7 @@ func (in *sourceInput) next(ctx context.Context, rows int) ([]*vector.Batch, ope
 	if err != nil {
 		return nil, operator.Progress{}, err
 	}
-	batches, err := d.Read(in.columns, in.source.FailOnError)
+	batches, err := d.Read(in.columns, in.source.Options().FailOnError)
 	return batches, d.Progress.Pick(in.columns), err
 }
 

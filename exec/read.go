@@ -14,7 +14,7 @@ func (p *Pipeline) Read(ctx context.Context, stores ...*Store) ([]*Rows, error) 
 	if len(stores) > 1 && slices.ContainsFunc(stores, func(s *Store) bool { return s.writer != nil }) {
 		err = p.do(ctx, r.tryTogether)
 	} else if !r.tryLatest() {
-		err = p.do(ctx, r.tryLatest)
+		err = p.do(ctx, r.tryTogether)
 	}
 	p.mu.Lock()
 	r.err = cmp.Or(r.err, err) // an appointment that is kept later takes no rows
@@ -55,14 +55,16 @@ func (r *snapshotRead) tryLatest() bool {
 
 func (r *snapshotRead) tryTogether() bool {
 	p := r.pipeline
+	p.reviewAll()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, s := range r.stores {
 		switch {
-		case r.appointed && s.gone == nil:
-		case s.writer == nil || s.gone != nil:
+		case s.writer != nil && s.writer.blocked:
+			r.err = cmp.Or(r.err, s.writer.trouble)
+		case s.writer == nil || s.gone != nil || s.writer.barrier != noLimit && !s.writer.isOwed(noLimit):
 			r.take(i)
-		default:
+		case !r.appointed:
 			p.appoint(s, p.seq, func() { r.take(i) })
 			p.wake()
 		}

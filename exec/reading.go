@@ -17,8 +17,11 @@ type reading struct {
 	source *source.Source
 	inputs []*input
 	feed   *source.Feed // nil until it starts
-	// done says that the feed has ended or failed.
-	done     bool
+	// done says that the feed has ended, or failed with err.
+	done bool
+	err  error
+	// awaited is as in holdup.
+	awaited  uint64
 	progress operator.Progress
 	// now and seq are the clock and the number of the latest delivery.
 	now int64
@@ -30,6 +33,8 @@ type reading struct {
 	receipts []receipt
 	// checked lists the columns that receipts vouch for.
 	checked []int
+	// skipped has, by partition, the latest bad record that it is not to stop at.
+	skipped map[string]int64
 
 	// allowance is how many rows max_rate allowed at the time counted.
 	allowance float64
@@ -75,6 +80,7 @@ func (r *reading) start() {
 	how := source.Reading{
 		Columns: slices.Clone(r.checked), Workers: p.config.Workers, Wake: p.wake, QueueBytes: p.FeedBytes(),
 		From: r.from, Journaled: r.isJournaled(), Checked: r.checked,
+		Strict: r.source.Options().FailOnError, Skipped: r.skipped,
 	}
 	for _, receipt := range r.receipts {
 		how.Receipts = append(how.Receipts, receipt.Bytes)
@@ -84,6 +90,28 @@ func (r *reading) start() {
 		how.Align = how.Align || in.flow.needs.AwaitsWatermarks
 	}
 	r.feed, r.counted = r.source.Open(how), time.Now()
+}
+
+// bookmark returns where it goes on.
+func (r *reading) bookmark() []byte {
+	if r.feed != nil {
+		return r.feed.Bookmark()
+	}
+	return r.from
+}
+
+// isPaused reports whether a user has paused the source.
+func (r *reading) isPaused() bool {
+	return slices.ContainsFunc(r.pipeline.objects, func(o *Object) bool { return o.paused && r.source.Is(o.Source) })
+}
+
+// isAwaited reports whether some flow would work on new rows at once. Otherwise they had better
+// stay in the source than go to backlogs.
+func (r *reading) isAwaited() bool {
+	return !r.isPaused() && slices.ContainsFunc(r.inputs, func(in *input) bool {
+		f := in.flow
+		return f.isLive() && (!f.behind || !f.isHeld() && in.backlog.isEmpty() && in.waiting.isEmpty())
+	})
 }
 
 // isWanted reports whether some flow still takes input.
@@ -101,7 +129,7 @@ func (r *reading) isAhead() bool {
 	lags := func(in *input) bool {
 		o := in.reading
 		return o != nil && o.feed != nil && !o.done && o.source.EventTime >= 0 && latestOf(o.progress) < own &&
-			(o.source.Bounded && o.source.MaxRate == 0 || o.feed.Backlog().Rows > 0) && in.flow.isLive()
+			(o.source.Bounded && o.source.Options().MaxRate == 0 || o.feed.Backlog().Rows > 0) && in.flow.isLive() && o.isAwaited()
 	}
 	return slices.ContainsFunc(r.inputs, func(in *input) bool {
 		g := in.flow.group
@@ -119,20 +147,20 @@ func (r *reading) close() {
 // admit gives the flows a step's worth of rows, unless it is better to wait. It
 // returns how long the rows have waited, and when to try again at the latest.
 func (r *reading) admit(s *stepState) (waited, retry time.Duration) {
-	if r.isReplaying() && slices.ContainsFunc(r.inputs, func(in *input) bool { return in.flow.group != nil }) {
+	if r.isReplaying() && slices.ContainsFunc(r.inputs, func(in *input) bool { return in.flow.group != nil || in.flow.behind }) {
 		r.start() // the group's other input waits for it
 	}
 	if slices.ContainsFunc(r.inputs, (*input).isClock) {
 		r.start()
 	}
-	if r.feed == nil || r.done || !r.isWanted() || !allReady(r.inputs) {
+	if r.feed == nil || r.done || !r.isWanted() || r.awaited > r.pipeline.checkpoints.committed || !allReady(r.inputs) {
 		return 0, 0
 	}
 	if len(r.receipts) > 0 {
 		r.replay(s)
 		return 0, 0
 	}
-	if r.isJournaled() && r.pipeline.IsPaused() || r.isAhead() {
+	if r.isJournaled() && r.pipeline.IsPaused() || !r.isAwaited() || r.isAhead() {
 		return 0, 0
 	}
 	backlog := r.feed.Backlog()
@@ -157,10 +185,10 @@ func (r *reading) pace(s *stepState, backlog *source.Backlog) (rows int, retry t
 	for _, in := range r.inputs {
 		rows = min(rows, in.flow.limit(s.rows))
 	}
-	if backlog.Since.IsZero() && r.source.IdleTimeout == 0 {
+	if backlog.Since.IsZero() && r.source.Options().IdleTimeout == 0 {
 		return 0, 0, false
 	}
-	switch rate, waited := float64(r.source.MaxRate), time.Since(backlog.Since); {
+	switch rate, waited := float64(r.source.Options().MaxRate), time.Since(backlog.Since); {
 	case rate > 0:
 		// What is held back on purpose is not late.
 		backlog.Since = time.Now()
@@ -202,15 +230,12 @@ func (r *reading) deliver(d source.Delivery, arrived time.Time, s *stepState) {
 		r.progress, r.now = d.Progress, d.Now
 	}
 	for _, in := range r.inputs {
-		batches, err := d.Read(in.columns, r.source.FailOnError)
-		own := delivery{batches: batches, progress: r.progress.Pick(in.columns), err: err, seq: r.seq, first: r.seq, now: r.now, arrived: arrived}
-		if lasting(err) != nil {
-			own.progress = in.received // the rest of the rows will never come
-		}
-		in.receive(own)
+		batches, err := d.Read(in.columns, false)
+		in.receive(delivery{batches: batches, progress: r.progress.Pick(in.columns), err: err, seq: r.seq, first: r.seq, now: r.now, arrived: arrived})
 	}
 	r.pipeline.checkpoints.work += time.Duration(d.Rows) * decodingTime
 	if s.more = s.more || d.Rows > 0; d.Progress.Ended || d.Err != nil {
+		r.err = d.Err
 		r.close()
 		s.more = true // another may have been waiting for it
 	}

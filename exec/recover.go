@@ -62,7 +62,9 @@ func (p *Pipeline) recover(rebuild func(id uint64, definition []byte) (*Object, 
 func (r *recovery) restore(m *manifest) error {
 	for i, saved := range m.Objects {
 		o := r.objects[i]
-		o.queried = saved.Queried
+		if o.queried, o.paused = saved.Queried, saved.Paused; o.Source != nil {
+			o.Source.SetAliases(saved.Aliases)
+		}
 		if o.mark(saved.Marks); saved.Store != nil {
 			if err := r.restoreStore(o.Store, saved.Store); err != nil {
 				return err
@@ -119,11 +121,17 @@ func (r *recovery) restoreFlow(f *Flow, saved *savedFlow) (err error) {
 	f.catchingUp, f.published, f.ended = saved.CatchingUp, saved.Published, saved.Ended
 	f.unfinished, f.err, f.since, f.through = saved.Unfinished, decodeFailure(saved.Failure), saved.Since, saved.Through
 	f.reported, f.rowsIn, f.lateRows = saved.Reported, saved.RowsIn, saved.LateRows
-	if f.taken, err = saved.Taken.restore(nil); err != nil {
+	if f.taken, err = saved.Taken.restore(f.Plan.Types()); err != nil {
 		return err
 	}
 	if r.flows = append(r.flows, f); saved.Midway {
-		f.held = &delivery{extent: fragment, first: saved.Oldest}
+		f.held = &delivery{extent: fragment, first: saved.Oldest, batches: f.taken.batches, bytes: sizeOf(f.taken.batches)}
+	}
+	if f.taken.batches, f.behind = nil, saved.Behind; saved.Paused {
+		f.paused, f.until = true, saved.Until
+	}
+	for _, fault := range saved.Faults {
+		f.faults = append(f.faults, decodeFailure(fault))
 	}
 	if f.Outbox != nil {
 		f.Outbox.restore(saved.Outbox, r.snapshot)
@@ -133,9 +141,9 @@ func (r *recovery) restoreFlow(f *Flow, saved *savedFlow) (err error) {
 		f.dataflow.dismantle()
 		return nil
 	}
-	if saved.Plan != f.Plan.Identity() {
+	if saved.Plan != f.identity {
 		return sql.Errorf(sql.FeatureNotSupported, "the state of %q was written by another plan than this build makes", f.Name).
-			WithDetail("It was:\n%s\nIt is now:\n%s", saved.Plan, f.Plan.Identity())
+			WithDetail("It was:\n%s\nIt is now:\n%s", saved.Plan, f.identity)
 	}
 	if err := f.dataflow.state.Restore(saved.State, r.snapshot); err != nil {
 		return fmt.Errorf("the state of %q: %w", f.Name, err)
@@ -147,7 +155,7 @@ func (r *recovery) restoreFlow(f *Flow, saved *savedFlow) (err error) {
 func (r *recovery) restoreInputs(f *Flow, saved *savedFlow) error {
 	for i, in := range f.inputs {
 		own := saved.Inputs[i]
-		if in.attached, in.received, in.taken = own.Attached, own.Received, own.Taken; !in.attached {
+		if in.attached, in.taken, in.backlog = own.Attached, own.Taken, own.Backlog.restore(); !in.attached {
 			r.appoint(in.Store, f.since, in.attach)
 		} else if in.Store != nil {
 			in.Store.readers = append(in.Store.readers, in)
@@ -184,7 +192,7 @@ func (r *recovery) restoreQueue(f *Flow, q *inbox, deliveries []savedDelivery) e
 func (r *recovery) restoreReading(saved savedReading) {
 	restored := &reading{
 		pipeline: r.Pipeline, id: saved.ID, from: saved.Bookmark, receipts: saved.Receipts, checked: saved.Checked,
-		progress: saved.Progress, now: saved.Now, seq: saved.Seq,
+		progress: saved.Progress, now: saved.Now, seq: saved.Seq, skipped: saved.Skipped,
 	}
 	for i, id := range saved.Flows {
 		in := r.byID[id].Flow.inputs[0]

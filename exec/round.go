@@ -14,6 +14,9 @@ import (
 // all of it up to some number. Input waits for its round where it enters the group, and a
 // round begins once the one before has passed through all flows that feed others. Rounds
 // are like steps in that no answer depends on them.
+//
+// A flow that is behind is a group of its own, or in none, and the views that it reads are
+// stepwise. So their output can wait for its rounds as commits do.
 type group struct{ flows []*Flow }
 
 // noLimit is above the number of any input.
@@ -26,6 +29,7 @@ func (f *Flow) merges() bool { return len(f.inputs) > 1 }
 func (p *Pipeline) regroup() {
 	for _, f := range p.flows {
 		f.needs, f.feedsGroup, f.feedsLookup, f.group = f.traits, false, false, nil
+		f.lane = p.laneOf(f.Lane)
 	}
 	for _, f := range slices.Backward(p.flows) {
 		if f.merges() && f.group == nil {
@@ -37,19 +41,28 @@ func (p *Pipeline) regroup() {
 			if up == nil {
 				continue
 			}
-			if up.needs, up.feedsLookup = up.needs.With(f.needs), up.feedsLookup || in.feedsLookup; f.group != nil {
+			if up.needs, up.feedsLookup = up.needs.With(f.needs), up.feedsLookup || in.feedsLookup; f.group != nil && !f.behind {
 				f.group.include(up)
 			}
 		}
 	}
-	p.groups = nil
+	for _, l := range *p.lanes.Load() {
+		l.members, l.groups = nil, nil
+	}
 	for _, f := range p.flows {
-		if f.group == nil {
+		l := f.lane
+		if l.members = append(l.members, f); f.group == nil {
 			f.gather()
-		} else if !slices.Contains(p.groups, f.group) {
-			p.groups = append(p.groups, f.group)
+		} else if !slices.Contains(l.groups, f.group) {
+			l.groups = append(l.groups, f.group)
 		}
 	}
+}
+
+// isLoose reports whether the input is a view whose output may be beyond the flow's round.
+func (in *input) isLoose() bool {
+	f, up := in.flow, in.upstream()
+	return up != nil && f.group != nil && (f.behind || up.through > f.through)
 }
 
 // include adds a flow that feeds one of the group's, with the group that it is in.
@@ -95,8 +108,9 @@ func (g *group) nextRound() (end uint64, awaited bool) {
 			return 0, false
 		}
 		for _, in := range f.inputs {
-			if f.hasState() && in.upstream() == nil {
-				end, waiting = min(end, in.upcoming()-1), in.waiting.appendAfter(waiting, f.through)
+			if f.hasState() && (in.upstream() == nil || in.isLoose()) {
+				// What has begun to come need not fit in the queue.
+				end, waiting = min(end, max(in.upcoming()-1, in.waiting.latest())), in.waiting.appendAfter(waiting, f.through)
 			}
 		}
 	}
@@ -113,6 +127,9 @@ func (g *group) nextRound() (end uint64, awaited bool) {
 func (g *group) reach(waiting []*delivery) uint64 {
 	slices.SortFunc(waiting, func(a, b *delivery) int { return cmp.Compare(a.seq, b.seq) })
 	first, probed := waiting[0], uint64(noLimit)
+	if slices.ContainsFunc(g.flows, func(f *Flow) bool { return f.stepwise }) {
+		return first.seq
+	}
 	timed := slices.ContainsFunc(g.flows, func(f *Flow) bool { return f.needs.ReadsClock })
 	end := g.flows[0].pipeline.cutFrom(first.seq)
 	for _, d := range waiting {
@@ -152,15 +169,17 @@ func (f *Flow) gather() {
 
 // gather reports whether the input has no more to bring up to a number.
 func (in *input) gather(through uint64) (complete bool) {
-	f, up := in.flow, in.upstream()
-	for !in.waiting.isEmpty() && (up != nil || in.waiting.deliveries[0].seq <= through) {
+	f, up, loose := in.flow, in.upstream(), in.isLoose()
+	for !in.waiting.isEmpty() && (up != nil && !loose || in.waiting.deliveries[0].first <= through) {
 		d := in.waiting.pop()
 		if f.merges() {
 			d.extent = fragment
+		} else {
+			f.through = max(f.through, d.seq)
 		}
 		f.inbox.add(d)
 	}
-	return in.attached && (up == nil || up.frontier > through)
+	return in.attached && (up == nil && in.backlog.isEmpty() || in.upcoming() > through)
 }
 
 // isMidway reports whether the latest input that the flow was given is not whole.

@@ -15,13 +15,20 @@ const (
 	SkipPaused  Patience = false
 )
 
+// Settled says why a flow is not current, if it is not.
+type Settled struct {
+	Err error
+	// PausedBy is the name of the flow, or of one on the way to it, that is paused.
+	PausedBy string
+}
+
 // Settle waits until the flows have seen every write that is acknowledged by now,
-// and all of their bounded sources. It returns the error of each, or nil.
-func (p *Pipeline) Settle(ctx context.Context, patience Patience, flows ...*Flow) ([]error, error) {
-	var errs []error
+// and all of their bounded sources. It does not wait for what a pause or a failure holds up.
+func (p *Pipeline) Settle(ctx context.Context, patience Patience, flows ...*Flow) ([]Settled, error) {
+	var all []Settled
 	seq, entered := p.latestInput(), false
 	err := p.do(ctx, func() bool {
-		if !entered {
+		if p.reviewAll(); !entered {
 			var latest uint64
 			if latest, entered = readToEnd(flows, patience == AwaitPaused || !p.IsPaused()); !entered {
 				return false
@@ -30,15 +37,15 @@ func (p *Pipeline) Settle(ctx context.Context, patience Patience, flows ...*Flow
 				seq = p.latestInput() // with the tick of the step that has just been taken
 			}
 		}
-		if slices.ContainsFunc(flows, func(f *Flow) bool { return f.isLive() && f.frontier <= seq && !f.isStalled() }) {
+		if slices.ContainsFunc(flows, func(f *Flow) bool { return f.isOwed(seq) }) {
 			return false
 		}
 		for _, f := range flows {
-			errs = append(errs, f.failure())
+			all = append(all, Settled{f.trouble, f.pausedBy()})
 		}
 		return true
 	})
-	return errs, err
+	return all, err
 }
 
 // readToEnd reports whether all replays and, with bounded, all bounded sources have
@@ -50,20 +57,14 @@ func readToEnd(flows []*Flow, bounded bool) (latest uint64, ended bool) {
 			if r == nil || r.feed == nil || !f.isLive() {
 				continue
 			}
-			if in.flow.isLive() && (r.isReplaying() || !r.done && bounded && r.source.Bounded) && !f.isStalled() {
+			unread := !r.done && bounded && r.source.Bounded && f.barrier == noLimit && !r.isPaused() && !f.isAbandoned()
+			if in.flow.isLive() && (r.isReplaying() || unread) && !f.blocked {
 				return 0, false
 			}
 			latest = max(latest, r.seq)
 		}
 	}
 	return latest, true
-}
-
-// isStalled reports whether the flow waits for the rest of a replay that has failed.
-func (f *Flow) isStalled() bool {
-	return f.failure() != nil && slices.ContainsFunc(f.roots(), func(in *input) bool {
-		return in.reading != nil && in.reading.done && len(in.reading.receipts) > 0
-	})
 }
 
 // Drain waits until the reader of a flow's outbox is done with all that is in it by
@@ -73,7 +74,8 @@ func (p *Pipeline) Drain(ctx context.Context, f *Flow) (failure, err error) {
 	err = p.do(ctx, func() bool {
 		_, done := f.Outbox.Counts()
 		abandoned := f.Outbox.failure()
-		failure = cmp.Or(f.failure(), abandoned)
+		p.reviewAll()
+		failure = cmp.Or(f.trouble, abandoned)
 		return done >= written && f.Outbox.hasResumed() || abandoned != nil
 	})
 	return failure, err
@@ -85,9 +87,9 @@ func (p *Pipeline) Finish(ctx context.Context, f *Flow) error {
 		return err
 	}
 	return p.do(ctx, func() bool {
-		if f.isLive() {
+		if f.isLive() && !f.running {
 			f.end()
 		}
-		return true
+		return !f.running
 	})
 }

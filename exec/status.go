@@ -15,8 +15,10 @@ import (
 
 // Status describes a flow between two steps.
 type Status struct {
-	Err   error
+	Settled
 	Ended bool
+	// CatchingUp says that it works off a backlog.
+	CatchingUp bool
 	// Behind says that input waits longer than the latency target, so that steps
 	// are sized for throughput.
 	Behind bool
@@ -48,10 +50,17 @@ type Clock struct {
 // Status describes flows, all as of one moment.
 func (p *Pipeline) Status(ctx context.Context, flows ...*Flow) ([]Status, error) {
 	var all []Status
+	asked := time.Now()
+	defer time.AfterFunc(tidyingInterval/10, p.wake).Stop()
 	err := p.do(ctx, func() bool {
+		// A step that takes long must not hide the other flows.
+		if slices.ContainsFunc(flows, isRunning) && time.Since(asked) < tidyingInterval/10 {
+			return false
+		}
+		p.reviewAll()
 		for _, f := range flows {
 			s := f.status()
-			s.Behind = p.behind && f.isLive() && s.QueuedRows > 0
+			s.Behind = f.lane.overloaded && f.isLive() && s.QueuedRows > 0
 			all = append(all, s)
 		}
 		return true
@@ -78,12 +87,15 @@ func (in *input) status() (c Clock, queued int, hasTime bool) {
 
 func (f *Flow) status() Status {
 	s := Status{
-		Err: f.failure(), Ended: f.ended, RowsIn: f.rowsIn, LateRows: f.lateRows,
-		StepRows: f.stepRows, Operators: f.dataflow.operators(),
+		Settled: Settled{f.trouble, f.pausedBy()}, Ended: f.ended, CatchingUp: f.behind && !f.isHeld(), RowsIn: f.rowsIn, LateRows: f.lateRows,
+		StepRows: f.stepRows,
 	}
 	s.P50, s.P99 = f.latencies.percentiles()
 	for _, q := range f.queues() {
 		s.QueuedRows += q.rows
+	}
+	for _, in := range f.inputs {
+		s.QueuedRows += in.backlog.rows
 	}
 	for _, in := range f.roots() {
 		clock, queued, hasTime := in.status()
@@ -97,13 +109,18 @@ func (f *Flow) status() Status {
 	if f.Outbox != nil {
 		s.Err = cmp.Or(s.Err, f.Outbox.failure())
 	}
-	if !f.hasState() {
+	if f.hasState() {
+		s.State = f.stateUsage()
+	}
+	if f.running {
+		s.Operators, s.HotKeys = f.shown.Operators, f.shown.HotKeys
 		return s
 	}
-	s.State = f.dataflow.state.Usage()
+	s.Operators = f.dataflow.operators()
 	for _, a := range f.dataflow.aggregates {
 		s.HotKeys = append(s.HotKeys, a.HotKeys()...)
 	}
+	f.shown = s
 	return s
 }
 

@@ -15,7 +15,7 @@ import (
 type Store struct {
 	id uint64
 
-	// The pipeline's mutex guards these. Of a view, only its goroutine changes them.
+	// The pipeline's mutex guards these. Of a view, only the lane that has the turn changes them.
 	//
 	// version has every write that was acknowledged, or all output of a view, and rests
 	// on the checkpoint in disk.
@@ -30,14 +30,14 @@ type Store struct {
 	err, gone error
 	pinnedBy  []*input
 
-	// These belong to the pipeline's goroutine.
+	// These belong to the lane that has the turn.
 	readers []*input
 	writer  *Flow // of a view
 
 	// These are for streams and tables.
-	definition *planner.Definition
-	idles      bool
-	writing    chan struct{} // a lock
+	definition    *planner.Definition
+	idles, strict bool
+	writing       chan struct{} // a lock
 	// The pipeline's mutex guards these.
 	queue     commitQueue
 	tracker   *window.Tracker
@@ -60,7 +60,7 @@ func newStore(id uint64, shape planner.Shape, r result.Retention) *Store {
 func NewStore(id uint64, d *planner.Definition, o source.Options, retention int64) *Store {
 	s := newStore(id, d.Shape, result.Retention{For: retention, Column: result.Arrival})
 	s.definition, s.writing, s.idles = d, make(chan struct{}, 1), d.EventTime >= 0 && o.IdleTimeout > 0
-	s.tracker, s.watermark = source.NewTracker(d, o), window.Beginning
+	s.tracker, s.watermark, s.strict = source.NewTracker(d, o), window.Beginning, o.FailOnError
 	s.tracker.Grow(1)
 	s.queue.drained = make(chan struct{}, 1)
 	return s
@@ -138,7 +138,7 @@ func (p *Pipeline) Loaded(s *Store) (bookmark []byte, ended bool, err error) {
 }
 
 // deliver hands changes to the store's readers.
-func (s *Store) deliver(d delivery) {
+func (s *Store) deliver(d delivery, by *lane) {
 	for _, in := range s.readers {
 		if s.writer == nil && d.seq <= in.flow.since {
 			continue // it is in the history
@@ -148,6 +148,6 @@ func (s *Store) deliver(d delivery) {
 		for i, b := range d.batches {
 			own.batches[i] = b.Pick(in.columns)
 		}
-		in.receive(own)
+		in.offer(own, by)
 	}
 }

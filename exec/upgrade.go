@@ -12,7 +12,7 @@ func upgradeFlow(m *manifest, f *Flow, saved *savedFlow) {
 	if saved.Inputs != nil {
 		return
 	}
-	saved.Inputs = []savedInput{{Attached: saved.Attached, Received: saved.Received, Taken: saved.Taken.Progress}}
+	saved.Inputs = []savedInput{{Attached: saved.Attached, Taken: saved.Taken.Progress}}
 	saved.Oldest = saved.Taken.Seq
 	find := func(id uint64) *savedObject {
 		return &m.Objects[slices.IndexFunc(m.Objects, func(o savedObject) bool { return o.ID == id })]

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"slices"
 	"time"
 )
 
@@ -58,8 +59,14 @@ func (p *Pipeline) keepUp() {
 		u, pressure = p.pressure()
 	}
 	evicts := p.mustEvict(u, pressure)
-	if p.Err() == nil && (evicts || c.wanted > c.begun || p.load(u) >= 0.5 || time.Since(c.began) > maxAge && p.hasNews()) {
+	waited := c.due
+	c.due = p.Err() == nil && (evicts || c.wanted > c.begun || p.load(u) >= 0.5 || u.backlog >= 0.5 || time.Since(c.began) > maxAge && p.hasNews())
+	if c.due && !slices.ContainsFunc(p.objects, func(o *Object) bool { return isRunning(o.Flow) }) {
 		p.beginCheckpoint(u, evicts)
+		c.due = false
+	}
+	if c.urgent = c.due && pressure >= p.memory.share(stallShare); waited && !c.due {
+		p.wake()
 	}
 }
 
@@ -75,7 +82,7 @@ func (p *Pipeline) noteReplayed() {
 // to be worth while.
 func (p *Pipeline) mustEvict(u usage, pressure int64) bool {
 	c, every := &p.checkpoints, p.config.SpillEvery
-	return pressure > p.memory.share(spillShare) && u.spillable > p.memory.share(1) || every > 0 && p.epoch-c.epoch >= every && c.work > 0
+	return pressure > p.memory.share(spillShare) && u.spillable > p.memory.share(1) || every > 0 && p.steps-c.steps >= every && c.work > 0
 }
 
 // hasNews reports whether a checkpoint would shorten a replay or free some disk.
@@ -98,7 +105,7 @@ func (p *Pipeline) pressure() (usage, int64) {
 // preload reads back the state that is still on disk after a restart, as it is needed.
 func (p *Pipeline) preload() {
 	for _, f := range p.flows {
-		if f.isLive() {
+		if f.isLive() && !f.running {
 			f.dataflow.state.Preload()
 			f.checkState()
 		}
@@ -108,7 +115,7 @@ func (p *Pipeline) preload() {
 // tidy applies retention, and frees the room that expired state took.
 func (p *Pipeline) tidy() {
 	for _, f := range p.flows {
-		if f.hasState() {
+		if f.hasState() && !f.running {
 			f.dataflow.state.Shrink()
 		}
 	}

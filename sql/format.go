@@ -7,7 +7,7 @@ import (
 
 // SQL returns the statement as text. It must have no Likes.
 func (r *CreateRelation) SQL() string {
-	var elements, key, options []string
+	var elements, key []string
 	for _, c := range r.Columns {
 		elements = append(elements, c.sql())
 	}
@@ -21,13 +21,38 @@ func (r *CreateRelation) SQL() string {
 		elements = append(elements, "WATERMARK FOR "+QuoteIdent(w.Column.Name)+" AS "+w.Text)
 	}
 	text := fmt.Sprintf("CREATE %s %s (%s)", strings.ToUpper(r.Kind.String()), QuoteIdent(r.Name.Name), strings.Join(elements, ", "))
-	for _, o := range r.Options {
-		options = append(options, QuoteIdent(o.Name.Name)+" = "+QuoteLiteral(o.Value))
+	return text + withClause(r.Options)
+}
+
+// withClause starts with a space, unless it is empty.
+func withClause(options []Option) string {
+	if len(options) == 0 {
+		return ""
 	}
-	if options != nil {
-		text += " WITH (" + strings.Join(options, ", ") + ")"
+	written := make([]string, len(options))
+	for i, o := range options {
+		written[i] = QuoteIdent(o.Name.Name) + " = " + QuoteLiteral(o.Value)
 	}
-	return text
+	return " WITH (" + strings.Join(written, ", ") + ")"
+}
+
+// WithOptions returns the text of a valid CREATE statement with other options in it.
+func WithOptions(text string, options []Option) string {
+	l, end, depth := &lexer{script: text}, 0, 0
+	for t := l.next(); t.kind != endToken && (depth > 0 || !t.is("as")); t = l.next() {
+		if depth == 0 && t.is("with") {
+			for !t.is(")") {
+				t = l.next()
+			}
+			return text[:end] + withClause(options) + text[t.end:]
+		}
+		if end = t.end; t.is("(") {
+			depth++
+		} else if t.is(")") {
+			depth--
+		}
+	}
+	return text[:end] + withClause(options) + text[end:]
 }
 
 func (c ColumnDef) sql() string {

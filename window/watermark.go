@@ -81,6 +81,15 @@ func (t *Tracker) SetUnread(index int, unread bool) { t.partitions[index].unread
 // EndPartition notes that a partition will give no more rows.
 func (t *Tracker) EndPartition(index int) { t.partitions[index].ended = true }
 
+// ReopenPartition undoes EndPartition.
+func (t *Tracker) ReopenPartition(index int) { t.partitions[index].ended = false }
+
+// SetIdleTimeout changes the one that NewTracker was given. Silence so far does not count.
+func (t *Tracker) SetIdleTimeout(timeout int64) {
+	t.idleTimeout = timeout
+	t.Interrupt()
+}
+
 // Advance returns the source's watermark at the time now. While all partitions
 // are idle it keeps pace with the clock. It never reaches End by itself, since a
 // source may gain partitions.

@@ -123,3 +123,10 @@ func (h horizon) unexpired(b *vector.Batch, times *vector.Vector) *vector.Batch 
 	rows := slices.DeleteFunc(vector.Sequence(b.Len), func(row int32) bool { return times.Ints()[row] < h.cutoff })
 	return b.Select(rows).Dense()
 }
+
+// RetainedFor returns the same rows with another length of Retention. Neither may be zero.
+func (v *Version) RetainedFor(length int64) *Version {
+	next, f := *v, *v.format
+	f.Retention.For, next.format = length, &f
+	return &next
+}

@@ -15,7 +15,7 @@ func (s *Source) Changes(ctx context.Context) (lost, added string) {
 	if !s.Bounded || s.Transient() || len(read) == 0 {
 		return "", ""
 	}
-	now, known := s.list(ctx)
+	now, known := list(ctx, s.setup.Load().connector)
 	if !known {
 		return "", ""
 	}
@@ -39,9 +39,9 @@ func (s *Source) Changes(ctx context.Context) (lost, added string) {
 }
 
 // list returns all partitions, which are none if the source cannot be opened.
-func (s *Source) list(ctx context.Context) (partitions []connector.Partition, known bool) {
+func list(ctx context.Context, c connector.Source) (partitions []connector.Partition, known bool) {
 	err := guard(func() error {
-		reader, err := s.connector.Open(ctx, connector.Reading{})
+		reader, err := c.Open(ctx, connector.Reading{})
 		if err != nil {
 			return err
 		}

@@ -43,7 +43,7 @@ func (s *Source) decodedFor(columns []int) []int {
 }
 
 func (f *Feed) newCompleter() *completer {
-	return newCompleter(f.source.Definition, f.source.Options, f.source.neededFor(f.Columns))
+	return newCompleter(f.source.Definition, f.setup.Options, f.source.neededFor(f.Columns))
 }
 
 func (f *Feed) run(ctx context.Context, reading connector.Reading) {
@@ -52,7 +52,7 @@ func (f *Feed) run(ctx context.Context, reading connector.Reading) {
 		reading.Columns = append(reading.Columns, slices.Index(d.supplied, column))
 	}
 	if err := guard(func() (err error) {
-		d.reader, err = f.source.connector.Open(ctx, reading)
+		d.reader, err = f.setup.connector.Open(ctx, reading)
 		return err
 	}); err != nil {
 		f.stop(err)

@@ -26,6 +26,10 @@ type Reading struct {
 	QueueBytes int
 	// Wake is called, on any goroutine, when there may be more to take.
 	Wake func()
+	// Strict ends the feed with a BadRecord before the first that has a fault in Columns,
+	// unless it is the one that Skipped has for its partition.
+	Strict  bool
+	Skipped map[string]int64
 
 	// From is a Bookmark, or nil for the start.
 	From []byte
@@ -53,7 +57,9 @@ type Reading struct {
 //     last account have not been met by a Take yet.
 type Feed struct {
 	Reading
-	source *Source
+	source  *Source
+	setup   *setup
+	aliases Aliases
 	// vouched lists the decoded columns from which Checked and the event time come.
 	vouched []int
 	// opened is when the reading began, leaving out the time between processes.
@@ -84,7 +90,7 @@ func (s *Source) Open(r Reading) *Feed {
 	r.Columns, r.QueueBytes = slices.Compact(r.Columns), cmp.Or(r.QueueBytes, defaultQueueBytes)
 	ctx, cancel := context.WithCancel(s.life)
 	f := &Feed{
-		Reading: r, source: s, vouched: s.decodedFor(r.Checked), opened: time.Now(), cancel: cancel,
+		Reading: r, source: s, setup: s.setup.Load(), aliases: s.Aliases(), vouched: s.decodedFor(r.Checked), opened: time.Now(), cancel: cancel,
 		room: make(chan struct{}, 1), ledger: s.newLedger(),
 		queue: queue{unlisted: map[string]int{}, fetched: window.NewTracker(0, 0)},
 	}
@@ -98,7 +104,7 @@ func (s *Source) Open(r Reading) *Feed {
 	}
 	work := f.Wake
 	if !f.sealed {
-		reading := f.ledger.resumption()
+		reading := f.ledger.resumption(f.aliases)
 		work = func() { f.run(ctx, reading) }
 	}
 	s.mu.Lock()
@@ -168,6 +174,7 @@ func (f *Feed) Partitions() []PartitionStatus {
 		if !all[i].Ended {
 			all[i].Partition = l.Partition
 		}
+		all[i].Name = f.aliases.current(l.Name)
 	}
 	return all
 }

@@ -50,7 +50,7 @@ func (l *lane) shortOf(records int64) error {
 
 func inputChanged(format string, args ...any) error {
 	return sql.Errorf(sql.ObjectNotInPrerequisiteState, format, args...).
-		WithHint("Put the input back as it was and restart, or drop what reads it and create that again.")
+		WithHint("Put the input back as it was and resume the stream, or drop what reads it and create that again.")
 }
 
 // assignLanes matches the partitions that the connector lists to lanes, by name.
@@ -59,7 +59,7 @@ func (f *Feed) assignLanes(partitions []connector.Partition, fixed bool) {
 	f.fetched.Grow(len(partitions))
 	for index, p := range partitions {
 		if index == len(f.listed) {
-			f.listed = append(f.listed, f.claimLane(p.Name, index))
+			f.listed = append(f.listed, f.claimLane(f.aliases.stored(p.Name), index))
 		}
 		f.lanes[f.listed[index]].Size = p.Size
 	}

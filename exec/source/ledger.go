@@ -37,7 +37,7 @@ type place struct {
 	read, records int64
 }
 
-func (s *Source) newLedger() ledger { return ledger{tracker: NewTracker(s.Definition, s.Options)} }
+func (s *Source) newLedger() ledger { return ledger{tracker: NewTracker(s.Definition, s.Options())} }
 
 func (l *ledger) hasEnded(partition int) bool {
 	return partition < len(l.accounts) && l.accounts[partition].ended
@@ -67,14 +67,14 @@ func (l *ledger) status() []PartitionStatus {
 }
 
 // resumption returns what to ask of the connector, columns apart.
-func (l *ledger) resumption() connector.Reading {
+func (l *ledger) resumption(aliases Aliases) connector.Reading {
 	r := connector.Reading{From: map[string]connector.Position{}}
 	for _, a := range l.accounts {
 		if a.from.start != "" {
-			r.From[a.Name] = a.from.start
+			r.From[aliases.current(a.Name)] = a.from.start
 		}
 		if a.ended {
-			r.Ended = append(r.Ended, a.Name)
+			r.Ended = append(r.Ended, aliases.current(a.Name))
 		}
 	}
 	return r

@@ -89,8 +89,7 @@ func (p portion) read(columns []int, strict bool) (*vector.Batch, error) {
 	}
 	for _, f := range p.faults {
 		if f.spoils(columns) {
-			reject := p.reject(f)
-			return b.Slice(0, f.row), sql.AsError(reject.Err, sql.BadCopyFileFormat).Prefixed("%s: ", reject.Place)
+			return b.Slice(0, f.row), p.failure(f)
 		}
 	}
 	return b, nil
@@ -137,6 +136,11 @@ func (p portion) reject(f fault) operator.Reject {
 		reject.Place, reject.Record = p.rows.Origin.Record(f.row)
 	}
 	return reject
+}
+
+func (p portion) failure(f fault) error {
+	reject := p.reject(f)
+	return sql.AsError(reject.Err, sql.BadCopyFileFormat).Prefixed("%s: ", reject.Place)
 }
 
 // eventTimes returns the times of the records that have a good one, and their rows

@@ -10,6 +10,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/streamsql/streamsql/connector"
@@ -35,8 +36,7 @@ type Options struct {
 // Source is a stream or table that a connector feeds.
 type Source struct {
 	*planner.Definition
-	Options
-	connector connector.Source
+	setup atomic.Pointer[setup]
 	// earlier is the source that this one has more columns than, or nil.
 	earlier *Source
 	*shared
@@ -49,6 +49,9 @@ type shared struct {
 
 	mu     sync.Mutex
 	latest *Feed
+	// retired has the connectors that others have taken the place of.
+	retired []connector.Source
+	aliases Aliases
 	// recalled stands in for latest until there is one.
 	recalled []PartitionStatus
 	// life ends, with a cause, when the source is closed.
@@ -57,12 +60,22 @@ type shared struct {
 	running sync.WaitGroup
 }
 
+// setup is what can be changed of a source. A feed keeps the one with which it was opened.
+type setup struct {
+	Options
+	connector connector.Source
+}
+
+// Options returns the latest options.
+func (s *Source) Options() Options { return s.setup.Load().Options }
+
 // New returns the source that a connector supplies. The clock returns a TIMESTAMPTZ.
 //
 // Report is told of each bad record once, however often it is read, and of the marks
 // that moved, which they may do without a record to report. Its calls do not overlap.
 func New(d *planner.Definition, o Options, c connector.Source, clock func() int64, report func(operator.Report, []Mark)) *Source {
-	s := &Source{Definition: d, Options: o, connector: c, shared: &shared{clock: clock}}
+	s := &Source{Definition: d, shared: &shared{clock: clock}}
+	s.setup.Store(&setup{o, c})
 	s.reporter.tell, s.reporter.marks = report, map[faultSite]int64{}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	return s
@@ -70,13 +83,15 @@ func New(d *planner.Definition, o Options, c connector.Source, clock func() int6
 
 // Widen returns a source of the same records with more columns. Readings of s go on.
 func (s *Source) Widen(d *planner.Definition, c connector.Source) *Source {
-	return &Source{Definition: d, Options: s.Options, connector: c, earlier: s, shared: s.shared}
+	wider := &Source{Definition: d, earlier: s, shared: s.shared}
+	wider.setup.Store(&setup{s.Options(), c})
+	return wider
 }
 
 // Transient reports whether a later process cannot read the records again, so that
 // bookmarks are of no use.
 func (s *Source) Transient() bool {
-	t, ok := s.connector.(connector.Transient)
+	t, ok := s.setup.Load().connector.(connector.Transient)
 	return ok && t.Transient()
 }
 
@@ -87,8 +102,12 @@ func (s *Source) Close(cause error) (err error) {
 	s.end(cause)
 	s.mu.Unlock()
 	s.running.Wait()
+	connectors := s.retired
 	for ; s != nil; s = s.earlier {
-		if closer, ok := s.connector.(io.Closer); ok {
+		connectors = append(connectors, s.setup.Load().connector)
+	}
+	for _, c := range connectors {
+		if closer, ok := c.(io.Closer); ok {
 			err = cmp.Or(err, guard(closer.Close))
 		}
 	}
@@ -145,5 +164,8 @@ func (s *Source) Recall(bookmark []byte) ([]PartitionStatus, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.recalled = l.status()
-	return l.status(), nil
+	for i, p := range s.recalled {
+		s.recalled[i].Name = s.aliases.current(p.Name)
+	}
+	return slices.Clone(s.recalled), nil
 }

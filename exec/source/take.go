@@ -85,7 +85,12 @@ func (f *Feed) take(rows int, now int64) (d Delivery, r *receipt, slots []*slot)
 		if s == nil || r.ended || d.Rows == rows && f.left(s) > 0 {
 			break
 		}
-		if it := f.takeFrom(s, rows-d.Rows, now, &d); it.to > it.from || it.last {
+		good, bad := f.goodRecords(s)
+		if good == 0 && bad != nil {
+			d.Err = bad
+			break
+		}
+		if it := f.takeFrom(s, min(rows-d.Rows, good), now, &d); it.to > it.from || it.last {
 			r.items, slots = append(r.items, it), append(slots, s)
 		}
 	}
@@ -189,7 +194,7 @@ func (f *Feed) credit(s *slot, records int64) {
 // in the queue, nor while the queue is too full to look for any.
 func (f *Feed) advance(now int64) int64 {
 	tracker := f.ledger.tracker
-	if f.source.IdleTimeout > 0 && !f.sealed {
+	if f.setup.IdleTimeout > 0 && !f.sealed {
 		for i := range f.ledger.accounts {
 			tracker.SetUnread(i, f.stalled)
 		}

@@ -55,6 +55,9 @@ func (s *Set) layoutWith(tables []*Tables) string {
 	return strings.Join(items, "; ")
 }
 
+// Fits reports whether Restore can take the summary of another set.
+func (s *Set) Fits(other *Set) bool { return s.layout() == other.layout() }
+
 func (s *Set) summary() []byte {
 	record := wire.AppendBytes(wire.AppendInt(nil, summaryVersion), s.layout())
 	for _, v := range s.values {

@@ -36,16 +36,17 @@ func (o *object) entries() []*exec.Object {
 	return append(o.earlier.entries(), o.entry)
 }
 
+// stored returns the entry that has the object's parts.
+func (o *object) stored() *exec.Object { return o.entries()[0] }
+
 // is reports whether two are versions of one object.
-func (o *object) is(other *object) bool { return o.ID == other.ID }
+func (o *object) is(other *object) bool { return o.latest == other.latest }
 
 // publishVersion puts an object's next version in the catalog.
 func (st *statement) publishVersion(o *object) {
 	objects := slices.Clone(st.catalog.objects)
 	objects[slices.IndexFunc(objects, o.is)] = o
-	if o.loader != nil {
-		o.loader.table.Store(o)
-	}
+	o.latest.Store(o)
 	st.catalog = &catalog{objects}
 	st.Engine.catalog.Store(st.catalog)
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/source"
@@ -24,24 +25,39 @@ type object struct {
 	earlier *object
 	entry   *exec.Object
 
+	// latest is shared by all versions.
+	latest *atomic.Pointer[object]
+
 	declared   *sql.CreateRelation
 	definition *planner.Definition
 	options    source.Options
 	loader     *loader
 
+	// inputs has the versions that it was planned on.
 	inputs []*object
-	sink   *sinkWriter
+	tuning queryOptions
+	// replanned is the plan since an ALTER changed it.
+	replanned *planner.Plan
+	sink      *sinkWriter
 
 	function *planner.Function
 	// uses has the functions that it calls, and what a function reads.
 	uses []*object
 }
 
-// lineage returns some objects and all that they read, however indirectly, each once.
+func newObject(stored *exec.Object, r recipe) *object {
+	return &object{Object: stored, recipe: r, latest: new(atomic.Pointer[object])}
+}
+
+// lineage returns some objects and the latest versions of all that they read, however
+// indirectly, each once.
 func lineage(objects ...*object) (all []*object) {
 	for next := slices.Clone(objects); len(next) > 0; next = next[1:] {
-		if o := next[0]; !slices.Contains(all, o) {
-			all, next = append(all, o), append(next, o.inputs...)
+		if o := next[0]; !slices.ContainsFunc(all, o.is) {
+			all = append(all, o)
+			for _, input := range o.inputs {
+				next = append(next, input.latest.Load())
+			}
 		}
 	}
 	return all

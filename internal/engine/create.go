@@ -61,7 +61,7 @@ func (st *statement) create(ctx context.Context, s sql.Statement, name sql.Name,
 
 // add adds an object, and drops the one that it replaces if that is not nil.
 func (st *statement) add(ctx context.Context, s sql.Statement, replaced *object) error {
-	o := &object{Object: &exec.Object{ID: st.pipeline.NewID()}, recipe: st.newRecipe()}
+	o := newObject(&exec.Object{ID: st.pipeline.NewID()}, st.newRecipe())
 	var dropped []*exec.Object
 	if replaced != nil {
 		dropped = append(dropped, replaced.Object)
@@ -81,7 +81,7 @@ func (st *statement) add(ctx context.Context, s sql.Statement, replaced *object)
 		o.sink.start(st.life, o.Flow)
 	}
 	if o.Flow != nil {
-		for _, warning := range o.Flow.Plan.Warnings(o.Flow.Budget) {
+		for _, warning := range o.Flow.Plan.Warnings(o.tuning.budget) {
 			st.notice("%s: %s", o, warning)
 		}
 	}
@@ -130,6 +130,7 @@ func (st *statement) publish(o *object) {
 	if o.restsOn((*object).hasSource) {
 		st.unstarted.Store(true)
 	}
+	o.latest.Store(o)
 	st.catalog = st.catalog.with(o)
 	st.Engine.catalog.Store(st.catalog)
 }
@@ -149,12 +150,37 @@ func (st *statement) continuous(q *sql.Query, opts options) (*planner.Plan, quer
 			return nil, o, sql.Unsupported(q.Pos, "a continuous query over "+scan.Relation.Name)
 		}
 	}
+	if o.pipeline, err = st.pipelineOf(st.catalog.inputsOf(plan), o.pipeline, opts.subscribes); err != nil {
+		return nil, o, sql.ErrorAt(err, opts.posOf("pipeline"))
+	}
 	return plan, o, nil
+}
+
+// pipelineOf checks that a query reads no view of another pipeline than its own, which it
+// returns. A subscription follows the views.
+func (st *statement) pipelineOf(inputs []*object, own string, follows bool) (string, error) {
+	var first *object
+	for _, o := range inputs {
+		switch other := o.tuning.pipeline; {
+		case o.Kind != sql.ViewObject || st.rebuilding:
+		case follows && first == nil:
+			first, own = o, other
+		case other != own && follows:
+			return "", sql.Errorf(sql.FeatureNotSupported, "cannot follow %s and %s at once, since they are in the pipelines %q and %q", first, o, own, other).
+				WithHint("Subscribe to each, or create them in one pipeline.")
+		case other != own:
+			return "", sql.Errorf(sql.FeatureNotSupported, "%s is in pipeline %q, and cannot be read from pipeline %q", o, other, own).
+				WithHint("Add WITH (pipeline = %s), or read the streams and tables that it reads.", sql.QuoteLiteral(other))
+		}
+	}
+	return own, nil
 }
 
 // flowConfig describes the flow of a plan, whose rejects go under the given name.
 func (st *statement) flowConfig(name string, plan *planner.Plan, o queryOptions) exec.FlowConfig {
-	c := exec.FlowConfig{Name: name, Plan: plan, Tuning: st.config.Tuning, Budget: o.budget, Origins: map[*planner.Relation]exec.Origin{}}
+	c := exec.FlowConfig{
+		Name: name, Lane: o.lane(), Plan: plan, Tuning: st.config.Tuning, Budget: o.budget, Origins: map[*planner.Relation]exec.Origin{},
+	}
 	if o.batchRows > 0 {
 		c.Tuning.StepRows = o.batchRows
 	}
@@ -162,7 +188,6 @@ func (st *statement) flowConfig(name string, plan *planner.Plan, o queryOptions)
 		if c.Origins[input.Relation] = (exec.Origin{Store: input.Store}); input.Store == nil {
 			c.Origins[input.Relation] = exec.Origin{Source: input.Source}
 		}
-		c.Strict = c.Strict || input.restsOn(func(o *object) bool { return o.options.FailOnError })
 	}
 	return c
 }
@@ -173,13 +198,8 @@ func (st *statement) planView(create *sql.CreateView) (*planner.Plan, queryOptio
 	if err != nil {
 		return nil, o, err
 	}
-	o.retention = opts.viewRetention(plan)
-	history := opts.OneOf("history", "", "keep", "discard")
-	if o.discards = history == "discard"; history == "keep" {
-		return nil, o, sql.Unsupported(opts.posOf("history"), "history = 'keep'")
-	}
-	if err := opts.Check(); err != nil {
-		return nil, o, opts.place(err)
+	if err := opts.view(plan, &o); err != nil {
+		return nil, o, err
 	}
 	return plan, o, plan.Rename(create.Columns, create.Name.Pos)
 }
@@ -193,7 +213,7 @@ func (st *statement) buildView(o *object, create *sql.CreateView) error {
 	config := st.flowConfig(o.Name, plan, opts)
 	config.ID, config.Retention = o.ID, opts.retention
 	o.Flow, o.inputs = st.pipeline.NewFlow(config), st.catalog.inputsOf(plan)
-	o.Store = o.Flow.View
+	o.Store, o.tuning = o.Flow.View, opts
 	return nil
 }
 
@@ -213,7 +233,7 @@ func (st *statement) replaced(ctx context.Context, create *sql.CreateView) (*obj
 	}
 	st.catalog = st.catalog.without(old)
 	st.Catalog = st.catalog
-	if _, opts, err := st.planView(create); err != nil || opts.discards {
+	if _, opts, err := st.planView(create); err != nil || opts.history == "discard" {
 		return old, err
 	}
 	for _, input := range old.inputs {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -39,7 +40,7 @@ func (st *statement) explanation(ctx context.Context, s *sql.Explain) ([]string,
 		if !target.EmitChanges {
 			return st.explainQuery(ctx, target, s.Analyze)
 		}
-		plan, opts, err = st.continuous(target, newOptions(nil, target.Pos))
+		plan, opts, err = st.continuous(target, subscriptionOptions(target.Pos))
 	default:
 		err = sql.Unsupported(target.Position(), "EXPLAIN of this statement")
 	}
@@ -50,18 +51,18 @@ func (st *statement) explanation(ctx context.Context, s *sql.Explain) ([]string,
 	if err != nil {
 		return nil, err
 	}
-	return explainContinuous(plan, opts.budget, opts.batchRows), nil
+	return explainContinuous(plan, opts), nil
 }
 
-func explainContinuous(plan *planner.Plan, budget planner.Budget, stepRows int) []string {
+func explainContinuous(plan *planner.Plan, opts queryOptions) []string {
 	output, steps := "Output: inserts and retractions", "Step size: fitted to the budget"
 	if plan.AppendOnly {
 		output = "Output: append-only"
 	}
-	if stepRows > 0 {
-		steps = fmt.Sprintf("Step size: at most %d rows", stepRows)
+	if opts.batchRows > 0 {
+		steps = fmt.Sprintf("Step size: at most %d rows", opts.batchRows)
 	}
-	return append(plan.Explain(), output, budget.String(), steps)
+	return append(plan.Explain(), output, "Pipeline: "+opts.pipeline, opts.budget.String(), steps)
 }
 
 func (st *statement) explainObject(ctx context.Context, s *sql.Explain) ([]string, error) {
@@ -72,7 +73,7 @@ func (st *statement) explainObject(ctx context.Context, s *sql.Explain) ([]strin
 	if o.Flow == nil {
 		return nil, sql.Errorf(sql.WrongObjectType, "%s has no query to explain", o).At(s.Object.Pos)
 	}
-	lines := explainContinuous(o.Flow.Plan, o.Flow.Budget, o.Flow.Tuning.StepRows)
+	lines := explainContinuous(cmp.Or(o.replanned, o.Flow.Plan), o.tuning)
 	if !s.Analyze {
 		return lines, nil
 	}

@@ -22,6 +22,14 @@ type options struct {
 	written []sql.Option
 	// pos is where to blame an option that is missing.
 	pos sql.Pos
+	// subscribes marks those of a subscription, which has none.
+	subscribes bool
+}
+
+func subscriptionOptions(pos sql.Pos) options {
+	o := newOptions(nil, pos)
+	o.subscribes = true
+	return o
 }
 
 func newOptions(written []sql.Option, pos sql.Pos) options {
@@ -29,7 +37,7 @@ func newOptions(written []sql.Option, pos sql.Pos) options {
 	for _, o := range written {
 		values[o.Name.Name] = o.Value
 	}
-	return options{connector.NewOptions(values), written, pos}
+	return options{Options: connector.NewOptions(values), written: written, pos: pos}
 }
 
 func (o options) posOf(name string) sql.Pos {
@@ -50,16 +58,6 @@ func (o options) place(err error) error {
 		pos = o.posOf(bad.Name)
 	}
 	return sql.ErrorAt(sql.AsError(err, sql.InvalidParameterValue), pos)
-}
-
-// refuse returns an error if any of the named options is given.
-func (o options) refuse(names ...string) error {
-	for _, name := range names {
-		if _, given := o.Lookup(name); given {
-			return sql.Unsupported(o.posOf(name), "the option "+name)
-		}
-	}
-	return nil
 }
 
 // duration reads '100ms' or '5 minutes' as microseconds.
@@ -125,10 +123,21 @@ type queryOptions struct {
 	planner.Options
 	budget    planner.Budget
 	batchRows int
+	pipeline  string
 	// retention is for a view.
 	retention result.Retention
-	// discards lets it replace a view whose answer cannot be computed again.
-	discards bool
+	// history says what is to become of the answer of a view that it replaces.
+	history string
+}
+
+const defaultPipeline = "default"
+
+// lane returns what exec calls the pipeline.
+func (q queryOptions) lane() string {
+	if q.pipeline == defaultPipeline {
+		return ""
+	}
+	return q.pipeline
 }
 
 func (o options) query(noSalting bool) (queryOptions, error) {
@@ -147,10 +156,16 @@ func (o options) query(noSalting bool) (queryOptions, error) {
 		budget:    planner.NewBudget(time.Duration(target) * time.Microsecond),
 		batchRows: o.Int("batch_rows", 0, 1, 1<<30),
 	}
-	if err := o.refuse("pipeline"); err != nil {
-		return q, err
+	if q.pipeline = o.String("pipeline", defaultPipeline); q.pipeline == "" {
+		o.Refuse("pipeline", "It must be a name.")
 	}
 	return q, o.place(o.Err())
+}
+
+// view reads the options that only a view has, and checks all.
+func (o options) view(plan *planner.Plan, q *queryOptions) error {
+	q.retention, q.history = o.viewRetention(plan), o.OneOf("history", "", "keep", "discard")
+	return o.place(o.Check())
 }
 
 // viewRetention returns how long a view keeps its rows, by the first of its columns of

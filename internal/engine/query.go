@@ -82,7 +82,7 @@ func (st *statement) prepare(ctx context.Context, plan *planner.Plan, changed *o
 	if len(inputs) == 0 || len(inputs) == 1 && inputs[0] == changed {
 		return q, nil
 	}
-	if err := st.settle(ctx, exec.SkipPaused, stored...); err != nil {
+	if err := st.settleNoting(ctx, exec.SkipPaused, st.notice, stored...); err != nil {
 		return nil, err
 	}
 	for _, o := range stored {

@@ -47,8 +47,8 @@ func (e *Engine) rebuild(id uint64, definition []byte) (*exec.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	st, o := e.NewSession().newStatement(r.text, nil), &object{Object: &exec.Object{ID: id, Definition: definition}, recipe: r}
-	if err := st.remake(o); err != nil {
+	o := newObject(&exec.Object{ID: id, Definition: definition}, r)
+	if err := e.remake(o); err != nil {
 		failure := sql.AsError(err, sql.InternalError).Prefixed("cannot restore %q: ", r.text).At(0)
 		if failure.Code == sql.UndefinedFunction {
 			failure = failure.WithHint("If it is written in Go, pass it to Open in Options.Functions. Nothing has been lost.")
@@ -58,24 +58,39 @@ func (e *Engine) rebuild(id uint64, definition []byte) (*exec.Object, error) {
 	return o.Object, nil
 }
 
-func (st *statement) remake(o *object) (err error) {
-	st.rebuilding, st.Now = true, o.now
-	if st.Context.Zone, err = value.LoadZone(o.zone); err != nil {
+// statement parses the text.
+func (r recipe) statement() (sql.Statement, error) {
+	for parsed, err := range sql.Statements(r.text) {
+		return parsed.Statement, err
+	}
+	return nil, wire.ErrMalformed
+}
+
+// asOf returns a statement with a recipe's text, zone and time.
+func (e *Engine) asOf(r recipe) (st *statement, err error) {
+	st = e.NewSession().newStatement(r.text, nil)
+	st.Now = r.now
+	st.Context.Zone, err = value.LoadZone(r.zone)
+	return st, err
+}
+
+func (e *Engine) remake(o *object) error {
+	st, err := e.asOf(o.recipe)
+	if err != nil {
 		return err
 	}
-	for parsed, err := range sql.Statements(o.text) {
-		if err != nil {
-			return err
-		}
-		if s, ok := parsed.Statement.(*sql.AddColumns); ok {
-			return st.addColumnsAgain(s, o.Object)
-		}
-		if err = st.build(o, parsed.Statement); err == nil {
-			st.publish(o)
-		}
+	st.rebuilding = true
+	made, err := o.statement()
+	if err != nil {
 		return err
 	}
-	return wire.ErrMalformed
+	if s, ok := made.(*sql.AddColumns); ok {
+		return st.addColumnsAgain(s, o.Object)
+	}
+	if err = st.build(o, made); err == nil {
+		st.publish(o)
+	}
+	return err
 }
 
 // absentSource stands for a source that could not be made after a restart, as when its
@@ -97,6 +112,17 @@ func (s *absentSource) Open(ctx context.Context, r connector.Reading) (connector
 		return nil, err
 	}
 	return src.Open(ctx, r)
+}
+
+func (s *absentSource) PositionsAt(ctx context.Context, place string) (map[string]connector.Position, error) {
+	src, err := s.find()
+	if err != nil {
+		return nil, err
+	}
+	if seekable, ok := src.(connector.Seekable); ok {
+		return seekable.PositionsAt(ctx, place)
+	}
+	return nil, sql.Unsupported(0, "SEEK with this connector")
 }
 
 func (s *absentSource) find() (connector.Source, error) {

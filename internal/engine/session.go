@@ -146,7 +146,7 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 	case *sql.AdvanceWatermark:
 		return nil, st.advanceWatermark(ctx, s)
 	case *sql.Flush:
-		return nil, st.Flush(ctx, exec.AwaitPaused)
+		return nil, st.flush(ctx, exec.AwaitPaused, st.notice)
 	case *sql.Checkpoint:
 		return nil, st.pipeline.Checkpoint(ctx)
 	case *sql.Backup:
@@ -170,13 +170,13 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 	case *sql.AddColumns:
 		return nil, st.addColumns(ctx, s)
 	case *sql.AlterOptions:
-		return nil, sql.Unsupported(s.Pos, "ALTER ... SET or RESET")
+		return nil, st.alterOptions(ctx, s)
 	case *sql.Pause:
-		return nil, sql.Unsupported(s.Pos, "PAUSE")
+		return nil, st.pause(ctx, s)
 	case *sql.Resume:
-		return nil, sql.Unsupported(s.Pos, "RESUME")
+		return nil, st.resume(ctx, s)
 	case *sql.Seek:
-		return nil, sql.Unsupported(s.Pos, "ALTER STREAM ... SEEK")
+		return nil, st.seek(ctx, s)
 	case *sql.Set:
 		return nil, st.set(s)
 	case *sql.Show:

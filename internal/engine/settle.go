@@ -36,8 +36,12 @@ func (e *Engine) Start(ctx context.Context) error {
 // Flush waits until every view and sink has all acknowledged writes and all of its
 // bounded sources. It returns the error of the first that has failed.
 func (e *Engine) Flush(ctx context.Context, patience exec.Patience) error {
+	return e.flush(ctx, patience, func(string, ...any) {})
+}
+
+func (e *Engine) flush(ctx context.Context, patience exec.Patience, notice func(string, ...any)) error {
 	objects := e.catalog.Load().objects
-	failure := e.settle(ctx, patience, objects...)
+	failure := e.settleNoting(ctx, patience, notice, objects...)
 	for _, o := range objects {
 		if o.sink == nil {
 			continue
@@ -53,6 +57,11 @@ func (e *Engine) Flush(ctx context.Context, patience exec.Patience) error {
 
 // settle waits until objects are current, and returns the first one's failure.
 func (e *Engine) settle(ctx context.Context, patience exec.Patience, objects ...*object) error {
+	return e.settleNoting(ctx, patience, func(string, ...any) {}, objects...)
+}
+
+// settleNoting gives a notice for each object that a pause keeps from being current.
+func (e *Engine) settleNoting(ctx context.Context, patience exec.Patience, notice func(string, ...any), objects ...*object) error {
 	if err := e.Start(ctx); err != nil {
 		return err
 	}
@@ -73,19 +82,40 @@ func (e *Engine) settle(ctx context.Context, patience exec.Patience, objects ...
 	for _, o := range objects {
 		if o.Flow != nil {
 			flows, owners = append(flows, o.Flow), append(owners, o)
+		} else {
+			e.notePause(notice, o, exec.Settled{})
 		}
 	}
 	if len(flows) == 0 {
 		return failure
 	}
-	failures, err := e.pipeline.Settle(ctx, patience, flows...)
+	settled, err := e.pipeline.Settle(ctx, patience, flows...)
 	if err != nil {
 		return err
 	}
-	for i, flowFailure := range failures {
-		failure = cmp.Or(failure, owners[i].failed(flowFailure))
+	for i, s := range settled {
+		failure = cmp.Or(failure, owners[i].failed(s.Err))
+		e.notePause(notice, owners[i], s)
 	}
 	return failure
+}
+
+// pausedInput returns the object, or one that leads to it, that is paused. It may be nil.
+func (e *Engine) pausedInput(o *object, s exec.Settled) *object {
+	for _, input := range lineage(o) {
+		if input.Flow != nil && input.Name == s.PausedBy || input.Source != nil && e.pipeline.IsSourcePaused(input.stored()) {
+			return input
+		}
+	}
+	return nil
+}
+
+func (e *Engine) notePause(notice func(string, ...any), o *object, s exec.Settled) {
+	if paused := e.pausedInput(o, s); paused != nil && paused.is(o) {
+		notice("%s is paused, so it may be behind its input", o)
+	} else if paused != nil {
+		notice("%s may be behind its input: %s is paused", o, paused)
+	}
 }
 
 // awaitInputs holds back a new continuous query until its inputs are fit to start from.

@@ -26,22 +26,37 @@ func (st *statement) buildSink(o *object, create *sql.CreateSink) error {
 	if !st.rebuilding {
 		o.uuid = uuid.NewString()
 	}
-	config := connector.SinkConfig{Name: create.Name.Name, ID: o.uuid, Schema: Schema(plan.Columns), AppendOnly: plan.AppendOnly, Options: opts.Options}
-	if config.Key, err = opts.sinkKey(plan); err != nil {
+	o.Relation = &planner.Relation{Name: create.Name.Name, Kind: sql.SinkObject, Shape: plan.Shape}
+	w := &sinkWriter{pipeline: st.pipeline, schema: Schema(plan.Columns), snapshot: opts.Bool("snapshot", true)}
+	if w.connect, err = st.newSink(o, conn, opts); err != nil {
 		return err
+	}
+	flow := st.flowConfig(o.Name, plan, queryOpts)
+	flow.ID, flow.Outbox = o.ID, exec.NewOutbox(true)
+	o.Flow, o.inputs, o.tuning, o.sink = st.pipeline.NewFlow(flow), st.catalog.inputsOf(plan), queryOpts, w
+	return nil
+}
+
+// newSink asks a connector for an object's sink, once the engine has read its own options. It
+// returns how to open that.
+func (st *statement) newSink(o *object, conn connector.Connector, opts options) (func(context.Context) (connector.Writer, error), error) {
+	key, err := opts.sinkKey(o.Shape)
+	if err != nil {
+		return nil, err
 	}
 	if _, given := opts.Lookup("retention"); given {
 		opts.Refuse("retention", "A sink stores no result.")
 	}
-	w := &sinkWriter{pipeline: st.pipeline, schema: config.Schema, snapshot: opts.Bool("snapshot", true)}
-	sink, err := conn.NewSink(config)
+	sink, err := conn.NewSink(connector.SinkConfig{
+		Name: o.Name, ID: o.uuid, Schema: Schema(o.Columns), Key: key, AppendOnly: o.AppendOnly, Options: opts.Options,
+	})
 	if err == nil {
 		err = opts.Check()
 	}
 	if err != nil && !st.rebuilding {
-		return opts.place(err)
+		return nil, opts.place(err)
 	}
-	w.connect = func(ctx context.Context) (connector.Writer, error) {
+	return func(ctx context.Context) (connector.Writer, error) {
 		if err != nil {
 			return nil, err
 		}
@@ -50,12 +65,7 @@ func (st *statement) buildSink(o *object, create *sql.CreateSink) error {
 			return nil, opts.place(sql.AsError(err, sql.IOError))
 		}
 		return writer, nil
-	}
-	flow := st.flowConfig(config.Name, plan, queryOpts)
-	flow.ID, flow.Outbox = o.ID, exec.NewOutbox(true)
-	o.Relation = &planner.Relation{Name: config.Name, Kind: sql.SinkObject, Shape: plan.Shape}
-	o.Flow, o.inputs, o.sink = st.pipeline.NewFlow(flow), st.catalog.inputsOf(plan), w
-	return nil
+	}, nil
 }
 
 func (st *statement) sinkConnector(opts options) (connector.Connector, error) {
@@ -73,7 +83,7 @@ func (st *statement) sinkConnector(opts options) (connector.Connector, error) {
 
 // sinkKey returns the columns that identify a sink's rows, and checks that its
 // envelope can say all that the plan does.
-func (o options) sinkKey(plan *planner.Plan) ([]int, error) {
+func (o options) sinkKey(plan planner.Shape) ([]int, error) {
 	key := plan.Key
 	if names, given := o.Lookup("key"); given {
 		key = nil

@@ -22,7 +22,7 @@ type sinkWriter struct {
 	schema *arrow.Schema
 	// snapshot says to write the rows that there were when the sink was made.
 	snapshot bool
-	// committed is the step up to which the writer had all output before a restart.
+	// committed is the step up to which earlier writers had all output.
 	committed uint64
 
 	// cancel and stopped are nil until it is started.
@@ -52,7 +52,15 @@ func (w *sinkWriter) start(life context.Context, flow *exec.Flow) {
 	}()
 }
 
-// attempt calls the connector, whose failures a restart may cure.
+// restart replaces the writer with one that goes on after its last commit.
+func (w *sinkWriter) restart(life context.Context, flow *exec.Flow) {
+	_ = w.stop() // what it has not committed is written again
+	w.writer = nil
+	flow.Outbox.Rewind()
+	w.start(life, flow)
+}
+
+// attempt calls the connector, whose failures may pass.
 func attempt(call func() error) error {
 	err := func() (err error) {
 		defer sql.RecoverAs(&err)
@@ -75,7 +83,7 @@ func (w *sinkWriter) run(ctx context.Context, outbox *exec.Outbox) (err error) {
 	return err
 }
 
-// resume opens the writer after a restart, and finds out how far it had come.
+// resume opens a writer that follows another, and finds out how far it had come.
 func (w *sinkWriter) resume(ctx context.Context, outbox *exec.Outbox) error {
 	var marker uint64
 	err := attempt(func() (err error) {

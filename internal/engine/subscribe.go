@@ -67,7 +67,7 @@ func (st *statement) addSubscription(ctx context.Context, q *sql.Query) (*Subscr
 	}
 	defer unlock()
 	st.refresh()
-	plan, opts, err := st.continuous(q, newOptions(nil, q.Pos))
+	plan, opts, err := st.continuous(q, subscriptionOptions(q.Pos))
 	if err != nil {
 		return nil, nil, err
 	}

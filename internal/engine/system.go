@@ -32,16 +32,18 @@ func systemTables() []systemTable {
 			{"rows_in", sql.BigInt}, {"late_rows", sql.BigInt}, {"state_rows", sql.BigInt}, {"state_bytes", sql.BigInt},
 			{"latency_target_ms", sql.Double}, {"latency_p50_ms", sql.Double}, {"latency_p99_ms", sql.Double},
 			{"batch_rows", sql.BigInt}, {"batch_mode", sql.Text}, {"queued_rows", sql.BigInt}, {"last_error", sql.Text},
+			{"pipeline", sql.Text},
 		}, (*statement).viewRows},
 		{"sources", []systemColumn{
 			{"name", sql.Text}, {"partition", sql.Text}, {"position", sql.Text}, {"lag", sql.BigInt}, {"lag_seconds", sql.Double},
-			{"bytes_per_second", sql.Double}, {"watermark", sql.TimestampTZ}, {"idle", sql.Boolean},
+			{"bytes_per_second", sql.Double}, {"watermark", sql.TimestampTZ}, {"idle", sql.Boolean}, {"status", sql.Text}, {"last_error", sql.Text},
 		}, (*statement).sourceRows},
 		{"storage", []systemColumn{
 			{"name", sql.Text}, {"bytes", sql.BigInt}, {"pinned_by", sql.Text}, {"memory_bytes", sql.BigInt}, {"disk_bytes", sql.BigInt},
 		}, (*statement).storageRows},
 		{"sinks", []systemColumn{
 			{"name", sql.Text}, {"status", sql.Text}, {"rows_out", sql.BigInt}, {"pending_rows", sql.BigInt}, {"last_error", sql.Text},
+			{"pipeline", sql.Text},
 		}, (*statement).sinkRows},
 		{"operators", []systemColumn{
 			{"view", sql.Text}, {"id", sql.Int}, {"kind", sql.Text}, {"worker", sql.Int},

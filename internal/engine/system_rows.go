@@ -37,7 +37,7 @@ func (st *statement) eachStatus(
 func (st *statement) viewRows(ctx context.Context) ([][]any, error) {
 	return st.eachStatus(ctx, func(o *object, s exec.Status) [][]any {
 		mode := "latency"
-		if o.Flow.Tuning.StepRows > 0 {
+		if o.tuning.batchRows > 0 || st.config.Tuning.StepRows > 0 {
 			mode = "fixed"
 		} else if s.Behind {
 			mode = "throughput"
@@ -48,7 +48,7 @@ func (st *statement) viewRows(ctx context.Context) ([][]any, error) {
 		}
 		return [][]any{{
 			o.Name, statusOf(s), timestamp(slowest(s).Watermark), st.waitingFor(o, s), s.RowsIn, s.LateRows, s.State.Rows, s.State.Bytes,
-			milliseconds(o.Flow.Budget.Target), p50, p99, s.StepRows, mode, s.QueuedRows, errorText(s.Err),
+			milliseconds(o.tuning.budget.Target), p50, p99, s.StepRows, mode, s.QueuedRows, errorText(s.Err), o.tuning.pipeline,
 		}}
 	}, sql.ViewObject)
 }
@@ -59,6 +59,10 @@ func statusOf(s exec.Status) string {
 		return "failed"
 	case s.Ended:
 		return "finished"
+	case s.PausedBy != "":
+		return "paused"
+	case s.CatchingUp:
+		return "catching up"
 	}
 	return "running"
 }
@@ -74,6 +78,9 @@ func slowest(s exec.Status) exec.Clock {
 // waitingFor names the input whose watermark keeps a view's windows open, unless the
 // view gets no input at all.
 func (st *statement) waitingFor(o *object, s exec.Status) any {
+	if paused := st.pausedInput(o, s.Settled); paused != nil && !paused.is(o) && !s.Ended && s.Err == nil {
+		return paused.Name
+	}
 	if !s.Ended && s.Err == nil && st.pipeline.IsPaused() {
 		return "free disk space"
 	}
@@ -81,9 +88,10 @@ func (st *statement) waitingFor(o *object, s exec.Status) any {
 		return nil
 	}
 	clock, all := slowest(s), lineage(o)
-	root := all[slices.IndexFunc(all, func(r *object) bool {
-		return r.Store == clock.Store && (r.Store != nil || r.Source == clock.Source)
-	})]
+	root := o // if it has been replaced meanwhile
+	if i := slices.IndexFunc(all, func(r *object) bool { return r.Store == clock.Store && (r.Store != nil || r.Source.Is(clock.Source)) }); i >= 0 {
+		root = all[i]
+	}
 	name, lowest := root.Name, window.End
 	for _, p := range clock.Partitions {
 		if !p.Ended && !p.Idle && p.Watermark < lowest {
@@ -97,7 +105,7 @@ func (st *statement) sinkRows(ctx context.Context) ([][]any, error) {
 	return st.eachStatus(ctx, func(o *object, s exec.Status) [][]any {
 		written, done := o.Flow.Outbox.Counts()
 		s.Ended = s.Ended && done == written
-		return [][]any{{o.Name, statusOf(s), done, written - done, errorText(s.Err)}}
+		return [][]any{{o.Name, statusOf(s), done, written - done, errorText(s.Err), o.tuning.pipeline}}
 	}, sql.SinkObject)
 }
 
@@ -132,16 +140,29 @@ func (st *statement) keyText(columns []*vector.Vector) any {
 	return string(columns[0].AppendText(nil, 0, value.NewZone(st.Context.Zone)))
 }
 
-func (st *statement) sourceRows(context.Context) (rows [][]any, _ error) {
+func (st *statement) sourceRows(ctx context.Context) (rows [][]any, _ error) {
 	for _, o := range st.catalog.ofKind(sql.StreamObject, sql.TableObject) {
 		if o.Source == nil {
 			if o.Kind == sql.StreamObject {
 				watermark, idle := st.pipeline.Watermark(o.Store)
-				rows = append(rows, []any{o.Name, nil, nil, nil, nil, nil, timestamp(watermark), idle})
+				rows = append(rows, []any{o.Name, nil, nil, nil, nil, nil, timestamp(watermark), idle, "running", nil})
 			}
 			continue
 		}
-		for _, p := range o.Source.Partitions() {
+		failure, err := st.pipeline.SourceFailure(ctx, o.stored())
+		if err != nil {
+			return nil, err
+		}
+		status, partitions := "running", o.Source.Partitions()
+		if failure != nil {
+			status = "failed"
+		} else if st.pipeline.IsSourcePaused(o.stored()) {
+			status = "paused"
+		}
+		if len(partitions) == 0 && status != "running" {
+			rows = append(rows, []any{o.Name, nil, nil, nil, nil, nil, nil, nil, status, errorText(failure)})
+		}
+		for _, p := range partitions {
 			var lag, lagSeconds, speed any
 			if p.Read > 0 && p.Busy > 0 {
 				speed = float64(p.Read) / p.Busy.Seconds()
@@ -154,7 +175,13 @@ func (st *statement) sourceRows(context.Context) (rows [][]any, _ error) {
 				}
 			}
 			position := strconv.FormatInt(p.Records, 10)
-			rows = append(rows, []any{o.Name, reject.AsText(p.Name), position, lag, lagSeconds, speed, timestamp(p.Watermark), p.Idle})
+			own := status
+			if p.Ended && status == "running" {
+				own = "finished"
+			}
+			rows = append(rows, []any{
+				o.Name, reject.AsText(p.Name), position, lag, lagSeconds, speed, timestamp(p.Watermark), p.Idle, own, errorText(failure),
+			})
 		}
 	}
 	return rows, nil
@@ -162,7 +189,11 @@ func (st *statement) sourceRows(context.Context) (rows [][]any, _ error) {
 
 func (st *statement) storageRows(ctx context.Context) (rows [][]any, _ error) {
 	objects := st.catalog.ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject)
-	all, err := st.pipeline.Footprints(ctx, partsOf(objects)...)
+	stored := make([]*exec.Object, len(objects))
+	for i, o := range objects {
+		stored[i] = o.stored()
+	}
+	all, err := st.pipeline.Footprints(ctx, stored...)
 	add := func(name string, f exec.Footprint) {
 		var pins []string
 		for _, flow := range f.PinnedBy {

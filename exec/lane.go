@@ -1,0 +1,230 @@
+package exec
+
+import (
+	"slices"
+	"time"
+
+	"github.com/streamsql/streamsql/planner"
+)
+
+// lane is the flows that share their steps: what SQL calls a pipeline.
+//
+// Each lane has a goroutine, but they take turns at everything except the work on rows,
+// which a flow does aside. So queues, frontiers and tasks need no locks of their own, and
+// all that a lane can meet of another's step is one flow that is running.
+type lane struct {
+	*Pipeline
+	name  string
+	woken chan struct{}
+
+	// members are its flows. They are replaced, never changed, since a step may be going
+	// through them.
+	members    []*Flow
+	groups     []*group
+	controller controller
+	// epoch counts its steps, and began is when the latest did.
+	epoch uint64
+	began time.Time
+	// overloaded says that input waited longer than the latency target.
+	overloaded bool
+	// rested is when it began to wait for other lanes, so that a checkpoint can be cut.
+	rested time.Time
+}
+
+func newLane(p *Pipeline, name string) *lane {
+	return &lane{Pipeline: p, name: name, woken: make(chan struct{}, 1)}
+}
+
+// laneOf makes a lane if there is none of the name.
+func (p *Pipeline) laneOf(name string) *lane {
+	lanes := *p.lanes.Load()
+	if i := slices.IndexFunc(lanes, func(l *lane) bool { return l.name == name }); i >= 0 {
+		return lanes[i]
+	}
+	l := newLane(p, name)
+	if p.lanes.Store(new(append(slices.Clip(lanes), l))); p.life != nil {
+		p.stepping.Go(l.run)
+	}
+	return l
+}
+
+func (l *lane) run() {
+	timer := time.NewTimer(time.Hour)
+	defer timer.Stop()
+	for l.life.Err() == nil {
+		s, over := l.takeTurn()
+		if over {
+			return
+		} else if s.more {
+			continue
+		}
+		if timer.Stop(); s.retry > 0 {
+			timer.Reset(s.retry)
+		}
+		select {
+		case <-l.woken:
+		case <-timer.C:
+		case <-l.life.Done():
+		}
+	}
+}
+
+// takeTurn takes a step and does what follows one. A named lane is over once it is empty.
+func (l *lane) takeTurn() (s *stepState, over bool) {
+	l.turn.Lock()
+	defer l.turn.Unlock()
+	if l.name != "" && len(l.members) == 0 {
+		l.lanes.Store(new(slices.DeleteFunc(slices.Clone(*l.lanes.Load()), func(o *lane) bool { return o == l })))
+		l.wake() // another runs the tasks
+		return nil, true
+	}
+	l.mu.Lock()
+	l.tasks, l.arriving = append(l.tasks, l.arriving...), nil
+	l.mu.Unlock()
+	if s = (&stepState{retry: l.rest()}); s.retry == 0 {
+		s = l.step()
+	}
+	if l.keepUp(); l.runTasks() {
+		l.wake()
+	}
+	return s, false
+}
+
+// rest returns how long to wait before the next step, for the sake of a checkpoint that
+// needs all lanes between steps at once. The lane with the longer steps waits for the others,
+// and no longer than its own budget, unless memory has run out.
+func (l *lane) rest() time.Duration {
+	if !l.checkpoints.due {
+		l.rested = time.Time{}
+		return 0
+	}
+	if l.checkpoints.urgent {
+		return tidyingInterval
+	}
+	if slices.ContainsFunc(l.flows, func(f *Flow) bool { return f.running && f.lane.began.Before(l.began) }) {
+		return 0
+	}
+	if l.rested.IsZero() {
+		l.rested = time.Now()
+	}
+	return max(0, l.budget().Step-time.Since(l.rested))
+}
+
+// aside lets other lanes have the turn while the flow works on what is only its own.
+func (f *Flow) aside(work func()) {
+	f.running = true
+	f.pipeline.turn.Unlock()
+	defer func() {
+		f.pipeline.turn.Lock()
+		if f.running = false; f.afterRun != nil {
+			f.afterRun()
+			f.afterRun = nil
+		}
+	}()
+	work()
+}
+
+// whenIdle does something at once or, if the flow is running, after that.
+func (f *Flow) whenIdle(do func()) {
+	if before := f.afterRun; !f.running {
+		do()
+	} else if f.afterRun = do; before != nil {
+		f.afterRun = func() { before(); do() }
+	}
+}
+
+func isRunning(f *Flow) bool { return f != nil && f.running }
+
+// stepState is what the parts of one step share.
+type stepState struct {
+	lane   *lane
+	now    int64
+	budget planner.Budget
+	// rows is how many a flow may take.
+	rows int
+	// more says that the next step may have work without anything new arriving.
+	more bool
+	// retry, if not zero, is when to take the next step at the latest.
+	retry time.Duration
+}
+
+func (s *stepState) retryWithin(d time.Duration) {
+	if d > 0 && (s.retry == 0 || d < s.retry) {
+		s.retry = d
+	}
+}
+
+func (l *lane) step() *stepState {
+	l.steps, l.epoch, l.began, l.rested = l.steps+1, l.epoch+1, time.Now(), time.Time{}
+	s := &stepState{lane: l, budget: l.budget()}
+	if err := l.Err(); err != nil {
+		l.interruptAll(err)
+	}
+	s.rows = l.controller.size(s.budget.Step, l.overloaded)
+	l.review()
+	waited := l.admitInput(s)
+	for _, g := range l.groups {
+		g.beginRound()
+	}
+	began, rows := time.Now(), 0
+	for _, f := range l.members {
+		rows = max(rows, f.advance(s))
+		if f.isLive() && !f.isHeld() && f.watchesClock() {
+			s.retryWithin(s.budget.SourceWait)
+		}
+	}
+	for _, g := range l.groups {
+		_, awaited := g.nextRound()
+		s.more = s.more || awaited
+	}
+	s.more = s.more || slices.ContainsFunc(l.members, (*Flow).canRefill)
+	if rows > 0 || s.more {
+		l.checkpoints.work += time.Since(began)
+	}
+	if rows > 0 {
+		l.controller.observe(rows, time.Since(began))
+		l.overloaded = waited > s.budget.Target
+	}
+	l.readings = slices.DeleteFunc(l.readings, func(r *reading) bool {
+		if !r.done && !r.isWanted() {
+			r.close()
+		}
+		return r.done
+	})
+	return s
+}
+
+// admitInput gives the flows what the step is to work on, and returns how long the oldest
+// of that has waited.
+func (l *lane) admitInput(s *stepState) time.Duration {
+	waited := l.admitCommits(s)
+	for _, r := range l.readings {
+		if !r.done && r.inputs[0].flow.lane == l {
+			rowsWaited, retry := r.admit(s)
+			waited = max(waited, rowsWaited)
+			s.retryWithin(retry)
+		}
+	}
+	for _, f := range l.members {
+		waited = max(waited, f.refill(s))
+	}
+	return waited
+}
+
+// budget returns that of the tightest target.
+func (l *lane) budget() planner.Budget {
+	tightest := planner.NewBudget(time.Hour)
+	for _, f := range l.members {
+		if f.isLive() && f.Budget.Target < tightest.Target {
+			tightest = f.Budget
+		}
+	}
+	return tightest
+}
+
+// watchesClock reports whether time alone can change the flow's answer.
+func (f *Flow) watchesClock() bool {
+	return f.traits.OnTimer || slices.ContainsFunc(f.inputs, func(in *input) bool {
+		return in.Store != nil && in.Store.idles || in.Source != nil && in.Source.Options().IdleTimeout > 0
+	})
+}

@@ -1,0 +1,97 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// repair runs a change to the object of an ALTER with the catalog locked. It lets writes go on,
+// since they may be waiting for that very change.
+func (st *statement) repair(ctx context.Context, target sql.Target, change func(*object) error) error {
+	unlock, err := st.lockCatalog(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if st.refresh(); target.IfExists && target.Name.Schema != systemSchema && st.catalog.find(target.Name.Name) == nil {
+		st.notice("%s %q does not exist, skipping", target.Kind, target.Name.String())
+		return nil
+	}
+	o, err := st.catalog.lookup(target.Name, target.Kind)
+	if err != nil {
+		return err
+	}
+	return change(o)
+}
+
+func (st *statement) pause(ctx context.Context, s *sql.Pause) error {
+	return st.repair(ctx, s.Target, func(o *object) error {
+		if o.Flow == nil && o.Source == nil {
+			return sql.Errorf(sql.WrongObjectType, "%s has no connector to pause", o).At(s.Target.Name.Pos).
+				WithHint("Pause the views and sinks that read it.")
+		}
+		_, err := o.loader.around(ctx, st.life, false, func() error { return st.pipeline.Pause(ctx, o.stored()) })
+		return err
+	})
+}
+
+func (st *statement) resume(ctx context.Context, s *sql.Resume) error {
+	if o := st.catalog.find(s.Target.Name.Name); o != nil && s.Skip {
+		// After a restart, a source has to come to its bad record again.
+		st.catchUp(ctx, append(st.catalog.dependants(o), o)...)
+	}
+	var lost *object
+	err := st.repair(ctx, s.Target, func(o *object) error {
+		var inFlow bool
+		inLoader, err := o.loader.around(ctx, st.life, s.Skip, func() (err error) {
+			inFlow, err = st.pipeline.Resume(ctx, o.stored(), s.Skip)
+			return err
+		})
+		switch {
+		case errors.Is(err, exec.ErrStateLost):
+			lost = o
+			return nil
+		case err != nil:
+			return err
+		case s.Skip && !inFlow && !inLoader:
+			st.notice("%s has not stopped at a bad record or row, so none is skipped", o)
+		}
+		if o.sink != nil && o.Flow.Outbox.IsAbandoned() {
+			o.sink.restart(st.life, o.Flow)
+		}
+		return nil
+	})
+	if lost != nil {
+		return st.recompute(ctx, lost)
+	}
+	return err
+}
+
+func (st *statement) recompute(context.Context, *object) error { return nil }
+
+func (st *statement) seek(ctx context.Context, s *sql.Seek) error {
+	return st.repair(ctx, s.Target, func(o *object) error {
+		if o.Source == nil {
+			return sql.Errorf(sql.WrongObjectType, "%s has no connector to seek in", o).At(s.Target.Name.Pos)
+		}
+		positions, err := o.Source.PositionsAt(ctx, s.To)
+		if err != nil {
+			return sql.ErrorAt(sql.AsError(err, sql.IOError), s.ValuePos)
+		}
+		if o.Store != nil {
+			return sql.Unsupported(s.Pos, "SEEK in a stream that is copied to a log")
+		}
+		moved, err := st.pipeline.Seek(ctx, o.Source, positions)
+		if err != nil {
+			return sql.AsError(err, sql.IOError).Prefixed("cannot seek in %s: ", o)
+		}
+		if moved == 0 {
+			return sql.Errorf(sql.ObjectNotInPrerequisiteState, "cannot seek in %s: no view or sink is reading it", o).At(s.Pos).
+				WithDetail("Those that have read it to its end are finished, and new ones start at its beginning.")
+		}
+		return nil
+	})
+}

@@ -1,0 +1,256 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// New options are written into the statement that made an object, so a restart finds them there.
+
+// fixedOptions says, of those that cannot be changed, what they decide.
+var fixedOptions = map[string]string{
+	"connector":        "what its stored positions mean",
+	"emit":             "what its answer is",
+	"allowed_lateness": "what its answer is",
+	"history":          "how it started",
+	"snapshot":         "how it started",
+	"key":              "what its records mean",
+	"envelope":         "what its records mean",
+	"pipeline":         "which views it can be read with",
+}
+
+// engineOptions are not a connector's.
+var engineOptions = []string{
+	"latency_target", "salting", "batch_rows", "state_ttl", "retention", "on_error", "max_rate", "idle_timeout", "max_future",
+}
+
+// optionChange is what an ALTER does to the options of an object.
+type optionChange struct {
+	// all has the options after it. Only those that it sets have a position.
+	all     []sql.Option
+	changed []sql.Ident
+	pos     sql.Pos
+}
+
+func (c optionChange) options() options { return newOptions(c.all, c.pos) }
+
+func (c optionChange) touches(test func(name string) bool) bool {
+	return slices.ContainsFunc(c.changed, func(name sql.Ident) bool { return test(name.Name) })
+}
+
+func (c optionChange) touchesConnector() bool {
+	return c.touches(func(name string) bool { return !slices.Contains(engineOptions, name) })
+}
+
+func newOptionChange(before []sql.Option, s *sql.AlterOptions) optionChange {
+	c := optionChange{pos: s.Pos}
+	for _, o := range before {
+		c.all = append(c.all, sql.Option{Name: sql.Ident{Name: o.Name.Name}, Value: o.Value})
+	}
+	find := func(name sql.Ident) int {
+		return slices.IndexFunc(c.all, func(o sql.Option) bool { return o.Name.Name == name.Name })
+	}
+	for _, o := range s.Set {
+		if i := find(o.Name); i < 0 {
+			c.all, c.changed = append(c.all, o), append(c.changed, o.Name)
+		} else if c.all[i].Value != o.Value {
+			c.all[i], c.changed = o, append(c.changed, o.Name)
+		}
+	}
+	for _, name := range s.Reset {
+		if i := find(name); i >= 0 {
+			c.all, c.changed = slices.Delete(c.all, i, i+1), append(c.changed, name)
+		}
+	}
+	return c
+}
+
+func (st *statement) alterOptions(ctx context.Context, s *sql.AlterOptions) error {
+	if err := st.checkStorable(s); err != nil {
+		return err
+	}
+	return st.repair(ctx, s.Target, func(old *object) error {
+		first, err := decodeRecipe(old.stored().Definition)
+		if err != nil {
+			return err
+		}
+		made, err := first.statement()
+		if err != nil {
+			return err
+		}
+		query, before := partsOfCreate(made)
+		c := newOptionChange(before, s)
+		for _, name := range s.Reset {
+			if !slices.Contains(c.changed, name) {
+				st.notice("option %q of %s is not set, skipping", name.Name, old)
+			}
+		}
+		for _, name := range c.changed {
+			if what, fixed := fixedOptions[name.Name]; fixed {
+				return cannotAlter(old, name, "It decides "+what+".")
+			}
+		}
+		if len(c.changed) == 0 {
+			return nil
+		}
+		o := *old
+		o.text, first.text = sql.WithOptions(o.text, c.all), sql.WithOptions(first.text, c.all)
+		if query != nil {
+			return st.retune(ctx, &o, made, c, first.encode())
+		}
+		return st.reconfigure(ctx, &o, c, first.encode())
+	})
+}
+
+// partsOfCreate returns a statement's query, if it has one, and its options.
+func partsOfCreate(s sql.Statement) (*sql.Query, []sql.Option) {
+	switch s := s.(type) {
+	case *sql.CreateView:
+		return s.Query, s.Options
+	case *sql.CreateSink:
+		return s.Query, s.Options
+	}
+	return nil, s.(*sql.CreateRelation).Options
+}
+
+func cannotAlter(o *object, name sql.Ident, detail string) error {
+	hint := "Drop it and create it again."
+	if o.Kind == sql.ViewObject {
+		hint = "Use CREATE OR REPLACE VIEW."
+	}
+	return sql.Errorf(sql.FeatureNotSupported, "option %q of %s cannot be changed in place", name.Name, o).At(name.Pos).
+		WithDetail("%s", detail).WithHint("%s", hint)
+}
+
+// retune changes the options of a view or sink, of which it is given a copy.
+func (st *statement) retune(ctx context.Context, o *object, made sql.Statement, c optionChange, definition []byte) error {
+	opts, before := c.options(), o.tuning
+	tuning, err := opts.query(st.config.NoSalting)
+	if err != nil {
+		return err
+	}
+	connect, err := st.checkRest(o, opts, &tuning)
+	if err != nil {
+		return err
+	}
+	config := st.flowConfig(o.Name, o.Flow.Plan, tuning)
+	config.Plan, config.Retention, o.tuning = nil, tuning.retention, tuning
+	if tuning.Options != before.Options {
+		query, _ := partsOfCreate(made)
+		if o.replanned, err = st.replan(o, query); err != nil {
+			return err
+		}
+		config.Plan = o.replanned
+	}
+	for _, name := range c.changed {
+		if name.Name == "retention" && (before.retention.For == 0 || tuning.retention.For == 0) ||
+			name.Name == "state_ttl" && o.replanned != nil && o.replanned.Traits() != o.Flow.Plan.Traits() {
+			return cannotAlter(o, name, "Its length can be, but what is stored has another form with it than without.")
+		}
+	}
+	if err := st.pipeline.Retune(ctx, o.Object, definition, config); err != nil {
+		return sql.AsError(err, sql.IOError).Prefixed("cannot alter %s: ", o)
+	}
+	if st.publishVersion(o); o.sink != nil && c.touchesConnector() {
+		_ = o.sink.stop() // as in restart
+		o.sink.connect = connect
+		o.sink.restart(st.life, o.Flow)
+	}
+	return nil
+}
+
+// checkRest reads the options that only a view or only a sink has, and returns how to open a sink.
+func (st *statement) checkRest(o *object, opts options, tuning *queryOptions) (func(context.Context) (connector.Writer, error), error) {
+	if o.sink == nil {
+		return nil, opts.view(o.Flow.Plan, tuning)
+	}
+	conn, err := st.sinkConnector(opts)
+	if err != nil {
+		return nil, err
+	}
+	opts.Bool("snapshot", true)
+	return st.newSink(o, conn, opts)
+}
+
+// replan plans a query with the object's options, on all else as it was when that was made.
+func (st *statement) replan(o *object, q *sql.Query) (*planner.Plan, error) {
+	known := slices.Concat(o.inputs, o.uses)
+	for i := 0; i < len(known); i++ {
+		known = append(known, slices.DeleteFunc(slices.Clone(known[i].uses), func(u *object) bool { return slices.Contains(known, u) })...)
+	}
+	then, err := st.asOf(o.recipe)
+	if err != nil {
+		return nil, err
+	}
+	then.Catalog = &catalog{known}
+	return then.Continuous(q, o.tuning.Options)
+}
+
+// reconfigure changes the options of a stream or table, of which it is given a copy.
+func (st *statement) reconfigure(ctx context.Context, o *object, c optionChange, definition []byte) (err error) {
+	if o.transient && c.touchesConnector() {
+		return sql.Unsupported(c.pos, "changing the connector's options of input that cannot be read again")
+	}
+	opts, declared := c.options(), *o.declared
+	declared.Options = c.all
+	if o.declared, o.options = &declared, opts.source(o.Source != nil); o.Kind == sql.TableObject && o.options.MaxRate > 0 {
+		return sql.Unsupported(opts.posOf("max_rate"), "max_rate on a table")
+	}
+	s := exec.Settings{Definition: definition, Options: o.options, Retention: opts.retention(o), Connectors: map[*source.Source]connector.Source{}}
+	published := false
+	defer func() {
+		for _, src := range s.Connectors {
+			if closer, ok := src.(io.Closer); ok && !published {
+				_ = closer.Close() // the first error is the one to tell
+			}
+		}
+	}()
+	if err := st.reconnect(ctx, o, opts, c.touchesConnector(), &s); err != nil {
+		return err
+	}
+	_, err = o.loader.around(ctx, st.life, false, func() error {
+		err := st.pipeline.Reconfigure(ctx, o.stored(), s)
+		if published = err == nil; published {
+			st.publishVersion(o)
+		}
+		return err
+	})
+	return err
+}
+
+// reconnect completes the settings with what concerns the object's source, and checks the options.
+func (st *statement) reconnect(ctx context.Context, o *object, opts options, anew bool, s *exec.Settings) error {
+	if o.Source == nil {
+		return opts.place(opts.Check())
+	}
+	for version := o; version != nil; version = version.earlier {
+		s.Connectors[version.Source] = nil
+	}
+	if s.Aliases = o.Source.Aliases(); !anew {
+		return opts.place(opts.Err())
+	}
+	conn, _, err := st.connectorOf(opts)
+	for version := o; version != nil && err == nil; version = version.earlier {
+		s.Connectors[version.Source], err = st.newSource(version, conn, opts)
+	}
+	if err != nil {
+		return err
+	}
+	if err := opts.Check(); err != nil {
+		return opts.place(err)
+	}
+	src := s.Connectors[o.Source]
+	if t, ok := src.(connector.Transient); src.Bounded() != o.bounded || ok && t.Transient() {
+		return sql.Unsupported(opts.pos, "changing whether a source ends, or can be read again")
+	}
+	read, err := st.pipeline.PartitionsRead(ctx, o.Source)
+	s.Aliases = o.Source.AliasesUnder(ctx, src, read)
+	return err
+}
