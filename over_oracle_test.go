@@ -43,6 +43,9 @@ func randomOver(r *rand.Rand, endless bool) (w overWindow) {
 		if c.start, c.end = offsets[r.IntN(len(offsets))], offsets[2+r.IntN(len(offsets)-2)]; endless && r.IntN(5) == 0 {
 			c.end = unbounded
 		}
+		if endless && r.IntN(8) == 0 {
+			c.name, c.start, c.end = "min", -unbounded, unbounded
+		}
 		if cmp.Compare(c.start, 0) > cmp.Compare(c.end, 0) {
 			c.start, c.end = c.end, c.start
 		}

@@ -71,6 +71,13 @@ func (n *Over) Memory() (length int64, ok bool) {
 	return length, true
 }
 
+// endsIdlePartitions reports whether the watermark frees all that is kept InTime.
+func (n *Over) endsIdlePartitions() bool {
+	_, forgets := n.Memory()
+	_, emitsAll := n.Delay()
+	return forgets && emitsAll
+}
+
 // Shape implements Node.
 func (n *Over) Shape() Shape {
 	in := n.Input.Shape()
@@ -134,7 +141,7 @@ func (n *Over) prune(needed []bool) []*expr.Expr {
 }
 
 func (n *Over) expireAfter(ttl int64) {
-	if _, forgets := n.Memory(); !forgets || !n.InTime() {
+	if !n.InTime() || !n.endsIdlePartitions() {
 		n.Ordering.expireAfter(ttl)
 	}
 }
@@ -150,7 +157,7 @@ func (n *Over) warnings(b Budget) (warnings []string) {
 	case !n.inTime(in):
 		return n.wait(in, b)
 	}
-	if _, forgets := n.Memory(); !forgets {
+	if !n.endsIdlePartitions() {
 		warnings = n.growth(in)
 	}
 	delay, _ := n.Delay()

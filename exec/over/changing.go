@@ -1,14 +1,11 @@
 package over
 
 import (
-	"slices"
-
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/partition"
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
-	"github.com/streamsql/streamsql/sql"
 )
 
 // changing keeps partitions that can change anywhere. It stores no results: it evaluates the
@@ -22,7 +19,9 @@ type changing struct {
 	reaches []frame
 	// numbersRows says that a call depends on how many rows come before its own.
 	numbersRows bool
-	netted      netted
+	// extremes is what the evaluator says, or nil if no partition is revised.
+	extremes *slider
+	netted   netted
 
 	// positions and runs are room for one partition's.
 	positions []int64
@@ -38,7 +37,10 @@ type affected struct {
 func newChanging(l *layout, s *state.Slots, out operator.Output) *changing {
 	c := &changing{store: newStore(l, s), out: out, netted: newNetted(l)}
 	when := l.Schedule()
-	c.evaluator = newEvaluator(l, s, when.Emit == planner.EmitUpdates || when.Lateness > 0, c.receive)
+	revises := when.Emit == planner.EmitUpdates || when.Lateness > 0
+	if c.evaluator = newEvaluator(l, s, revises, c.receive); revises {
+		c.extremes = c.evaluator.extremes()
+	}
 	for _, f := range c.frames {
 		c.reaches = append(c.reaches, frame{f.start.widest(), f.end.widest()})
 	}
@@ -55,11 +57,18 @@ func (*changing) Narrow(*partition.Group) {}
 func (c *changing) IsEmpty(slot int32) bool { return c.store.rows.Len(slot) == 0 }
 
 func (c *changing) Apply(w *operator.Worker, groups []partition.Group) {
+	var unmoved []bool
+	if c.extremes != nil {
+		unmoved = c.extremes.unmoved(groups)
+	}
 	for i := range groups {
-		if g := &groups[i]; g.Shown {
-			c.revise(w, g)
-		} else {
+		switch g := &groups[i]; {
+		case !g.Shown:
 			c.store.add(g)
+		case unmoved != nil && unmoved[i] && c.extremes.held.Values[g.Slot].len() == c.store.rows.Total(g.Slot):
+			c.revise(w, g, c.extremes.frame)
+		default:
+			c.revise(w, g, -1)
 		}
 		c.emitIfFull(w)
 	}
@@ -75,9 +84,10 @@ func (c *changing) Show(w *operator.Worker, slots []int32, weight int64) {
 	c.emit(w)
 }
 
-func (c *changing) revise(w *operator.Worker, g *partition.Group) {
+// revise changes a partition. It is told of a frame whose results stay as they are, or -1.
+func (c *changing) revise(w *operator.Worker, g *partition.Group, steady int) {
 	s := c.open(g.Slot, 0, dropped{})
-	c.findRuns(s, g.Rows)
+	c.findRuns(s, g.Rows, steady)
 	for _, run := range c.runs {
 		c.evaluator.add(w, s, run.span, -1)
 	}
@@ -97,13 +107,13 @@ func (c *changing) revise(w *operator.Worker, g *partition.Group) {
 }
 
 // findRuns finds where some changes are, and the rows that they can affect.
-func (c *changing) findRuns(s *sequence, changes []partition.Row) {
+func (c *changing) findRuns(s *sequence, changes []partition.Row, steady int) {
 	c.positions, c.runs = c.positions[:0], c.runs[:0]
 	var moved, position int64
 	for _, change := range changes {
 		position = s.rows.search(change.Key, state.Least, position)
 		// Of equal rows, it is the first that are said to come or go.
-		run := affected{c.around(s, span{position, position + max(0, -change.Weight)}, change.Key), change.Weight}
+		run := affected{c.around(s, span{position, position + max(0, -change.Weight)}, change.Key, steady), change.Weight}
 		if moved != 0 && c.numbersRows {
 			run.from = min(run.from, c.runs[len(c.runs)-1].to)
 		}
@@ -120,21 +130,22 @@ func (c *changing) findRuns(s *sequence, changes []partition.Row) {
 
 // around returns the rows that are deleted, of which there may be none, with those whose
 // frames hold the place of an element.
-func (c *changing) around(s *sequence, deleted span, element []byte) span {
+func (c *changing) around(s *sequence, deleted span, element []byte, steady int) span {
 	if s.rows.len == 0 {
 		return span{}
 	}
 	run := deleted
 	for i := range c.reaches {
+		if i == steady {
+			continue
+		}
 		start, end := &c.reaches[i].start, &c.reaches[i].end
-		if max(start.Kind, end.Kind) >= planner.PeersEdge {
-			key := partition.SortKey(element)
-			if end.Kind >= planner.PeersEdge {
-				run.from = min(run.from, s.rows.search(key, state.Least, run.from))
-			}
-			if start.Kind >= planner.PeersEdge {
-				run.to = max(run.to, s.rows.search(key, state.Greatest, run.to))
-			}
+		// An edge that is not counted in rows is no nearer than the last of a row's peers.
+		if end.Kind >= planner.PeersEdge {
+			run.from = min(run.from, s.rows.search(partition.SortKey(element), state.Least, run.from))
+		}
+		if start.Kind >= planner.PeersEdge {
+			run.to = max(run.to, s.rows.search(partition.SortKey(element), state.Greatest, run.to))
 		}
 		switch {
 		case end.Kind == planner.UnboundedEdge:
@@ -180,44 +191,4 @@ func (c *changing) emit(w *operator.Worker) {
 	c.flush(w)
 	c.sequence.release()
 	c.netted.emit(w, c.out)
-}
-
-// netted adds up output rows, so that one whose values are as they were is not emitted.
-type netted struct {
-	types   []sql.Type
-	table   *state.Table
-	weights *state.Column[int64]
-	keys    vector.Bytes
-}
-
-func newNetted(l *layout) netted {
-	table := state.NewTable()
-	return netted{types: l.Shape().Types(), table: table, weights: state.NewColumn[int64](table.Slots())}
-}
-
-func (n *netted) add(r results, failed []bool) {
-	values := vector.EncodeKeys(r.values, len(r.weights))
-	n.keys = truncated(n.keys)
-	for i := range r.weights {
-		n.keys.Data = append(append(n.keys.Data, r.rows.At(i)...), values.At(i)...)
-		n.keys.EndRow()
-	}
-	slots, _ := n.table.Open(state.HashKeys(n.keys), vector.Sequence(len(r.weights)))
-	for i, slot := range slots {
-		if failed == nil || !failed[i] {
-			n.weights.Values[slot] += r.weights[i]
-		}
-	}
-}
-
-func (n *netted) emit(w *operator.Worker, out operator.Output) {
-	changed := slices.DeleteFunc(n.table.All(), func(slot int32) bool { return n.weights.Values[slot] == 0 })
-	for slots := range slices.Chunk(changed, w.VectorRows) {
-		b := vector.NewBatch(vector.DecodeKeys(n.table.Keys(slots), n.types), len(slots))
-		if slices.ContainsFunc(slots, func(slot int32) bool { return n.weights.Values[slot] != 1 }) {
-			b.Weights = vector.Gather(n.weights.Values, slots)
-		}
-		out.Emit(w, b)
-	}
-	n.table.Clear()
 }
