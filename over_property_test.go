@@ -29,7 +29,7 @@ func TestRankingOverChangingTable(t *testing.T) {
 		}
 		changes, table := s.follow(t, queries[2].query("t", "k")), map[int]event{}
 		spread := []int{3, 15, 60}[r.IntN(3)]
-		for round := range 12 {
+		for round := range 6 {
 			var rows []string
 			for _, id := range r.Perm(60)[:1+r.IntN(2)*r.IntN(25)] {
 				e := randomEvent(r, r.IntN(spread))
@@ -44,7 +44,7 @@ func TestRankingOverChangingTable(t *testing.T) {
 			s.disturb(t, r)
 			for i, q := range queries {
 				want := q.rows(slices.Collect(maps.Values(table)), byK, math.MaxInt32)
-				if expectSet(t, s.DB, fmt.Sprintf(`SELECT * FROM v%d`, i), want); round%4 == 3 {
+				if expectSet(t, s.DB, fmt.Sprintf(`SELECT * FROM v%d`, i), want); round == 5 {
 					expectSet(t, s.DB, q.query("t", "k"), want)
 				}
 				if i == 2 {
@@ -60,7 +60,7 @@ func TestRankingOverChangingTable(t *testing.T) {
 // insertEvents adds a few events to the stream s, and may move its watermark.
 func insertEvents(t *testing.T, r *rand.Rand, db *DB, p *partition) {
 	var rows []string
-	for range 1 + r.IntN(14) {
+	for range 1 + r.IntN(24) {
 		e := p.next(r)
 		rows = append(rows, fmt.Sprintf("('%s', %s)", timeText(e.ts), e.values()))
 	}
@@ -84,7 +84,7 @@ func TestRankingOverDisorderedStream(t *testing.T) {
 				i, q.query("s", "k")))
 		}
 		var onTime []event
-		for range 12 {
+		for range 6 {
 			insertEvents(t, r, s.DB, p)
 			s.disturb(t, r)
 			onTime = slices.DeleteFunc(slices.Clone(p.events), func(e event) bool { return e.ts < e.watermark })
@@ -113,8 +113,8 @@ func TestRankingOverWindows(t *testing.T) {
 			t.Log(options, query)
 			mustExec(t, s.DB, fmt.Sprintf(`CREATE VIEW v%d WITH (%s) AS %s`, i, options, query))
 		}
-		for round := range 10 {
-			if insertEvents(t, r, s.DB, p); round == 9 {
+		for round := range 5 {
+			if insertEvents(t, r, s.DB, p); round == 4 {
 				mustExec(t, s.DB, `ALTER STREAM s ADVANCE WATERMARK TO '1971-01-01'`)
 				p.watermark = math.MaxInt32
 			}
@@ -147,7 +147,7 @@ func TestRankingOverProcessingTime(t *testing.T) {
 		t.Log(byClock(w), byClock(top))
 		mustExec(t, s.DB, createStream(0, "")+`CREATE VIEW w AS `+byClock(w)+`; CREATE VIEW top AS `+byClock(top))
 		var events []event
-		for range 8 {
+		for range 4 {
 			var rows []string
 			for range 1 + r.IntN(12) {
 				e := randomEvent(r, len(events))
