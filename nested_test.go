@@ -18,7 +18,7 @@ type parcel struct {
 	ID     int
 	SentAt time.Time `json:"sent_at"`
 	Sizes  []*float64
-	note   string
+	Note   string `json:"-"`
 }
 
 func openParcels(t *testing.T) *DB {

@@ -107,7 +107,7 @@ func (s *scope) bind(e sql.Expr) (*expr.Expr, error) {
 			return s.subquery(e)
 		}
 		return s.nested(e)
-	case *sql.Array, *sql.Subscript, *sql.Row, *sql.Field:
+	case *sql.Array, *sql.Subscript, *sql.Row, *sql.Field, *sql.Star:
 		return s.nested(e)
 	}
 	return nil, refuse(e)

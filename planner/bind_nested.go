@@ -21,11 +21,11 @@ func (s *scope) nested(e sql.Expr) (*expr.Expr, error) {
 	case *sql.Quantified:
 		return s.quantifiedArray(e)
 	case *sql.Row:
-		fields, err := s.exprs(e.Fields)
-		if err != nil {
-			return nil, err
+		return s.row(e)
+	case *sql.Star:
+		if len(e.Qualifier) > 0 {
+			return s.starRecord(e)
 		}
-		return s.record(fields, func(i int) string { return fmt.Sprint("f", i+1) })
 	case *sql.Field:
 		record, err := s.expr(e.Operand)
 		if err != nil {
@@ -125,6 +125,32 @@ func (s *scope) jsonSubscript(document *expr.Expr, e *sql.Subscript) (*expr.Expr
 	return s.apply("jsonb_extract_path", document, step)
 }
 
+func (s *scope) row(r *sql.Row) (*expr.Expr, error) {
+	var values []*expr.Expr
+	for _, field := range r.Fields {
+		var err error
+		more := make([]*expr.Expr, 1)
+		if star, ok := field.(*sql.Star); ok {
+			more, _, err = s.expand(star)
+		} else {
+			more[0], err = s.expr(field)
+		}
+		if values = append(values, more...); err != nil {
+			return nil, err
+		}
+	}
+	return s.record(values, func(i int) string { return fmt.Sprint("f", i+1) })
+}
+
+// starRecord makes a struct of what t.* stands for.
+func (s *scope) starRecord(star *sql.Star) (*expr.Expr, error) {
+	columns, names, err := s.expand(star)
+	if err != nil {
+		return nil, err
+	}
+	return s.record(columns, func(i int) string { return names[i] })
+}
+
 // record makes a struct of expressions.
 func (s *scope) record(values []*expr.Expr, name func(i int) string) (*expr.Expr, error) {
 	fields := make([]sql.StructField, len(values))
@@ -193,11 +219,7 @@ func (s *scope) wholeRow(ref *sql.ColumnRef) (*expr.Expr, error) {
 	if at := slices.IndexFunc(s.columns, func(c scopeColumn) bool { return c.isWhole && c.table == ref.Parts[0] }); at >= 0 {
 		return s.reference(at, ref.Pos), nil
 	}
-	columns, names, err := s.expand(&sql.Star{Pos: ref.Pos, Qualifier: ref.Parts})
-	if err != nil {
-		return nil, err
-	}
-	return s.record(columns, func(i int) string { return names[i] })
+	return s.starRecord(&sql.Star{Pos: ref.Pos, Qualifier: ref.Parts})
 }
 
 // expandStruct returns the fields that r.* stands for, or nil if r is no struct.

@@ -46,7 +46,7 @@ type (
 		Parts []string
 	}
 
-	// Star is * or Qualifier.* in a select list.
+	// Star is * or Qualifier.* in a select list, or Qualifier.* as a row.
 	Star struct {
 		Pos
 		Qualifier []string

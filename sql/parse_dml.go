@@ -76,6 +76,7 @@ func (c *cursor) assignments() []Assignment {
 	return commaList(c, func() Assignment {
 		c.refuse("assigning to a list of columns", "(")
 		column := c.ident()
+		c.refuse("assigning to an element of a column", "[")
 		c.expect("=")
 		if pos := c.pos(); c.accept("default") {
 			return Assignment{Column: column, Value: &Default{Pos: pos}}

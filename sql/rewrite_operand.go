@@ -32,7 +32,11 @@ func (r *rewriter) operand() {
 	case r.atCall():
 		r.call()
 	case t.isName():
-		r.leaf(r.columnRef())
+		if star := r.star(); star != nil {
+			r.leaf(star)
+		} else {
+			r.leaf(r.columnRef())
+		}
 	default:
 		fail(r.unexpected())
 	}
@@ -50,7 +54,6 @@ func (c *cursor) columnRef() *ColumnRef {
 	first := c.ident()
 	ref := &ColumnRef{Pos: first.Pos, Parts: []string{first.Name}}
 	for c.accept(".") {
-		c.refuse(".* inside an expression", "*")
 		ref.Parts = append(ref.Parts, c.label().Name)
 	}
 	return ref

@@ -60,9 +60,14 @@ var jsonFunctions = []definition{
 	define("json_object", "`jsonb_object` for JSON.", on("text[], text[]? -> json", objectOfTexts)),
 
 	define("@?, @@, jsonb_path_exists, jsonb_path_match, jsonb_path_query, jsonb_path_query_array, jsonb_path_query_first",
-		"Refused: there is no SQL/JSON path language.", bound("jsonb, any... -> any", func(b *binding) error {
-			return sql.Unsupported(0, b.Name).WithHint("Use ->, #>, @> and jsonb_array_elements in place of a JSON path.")
-		})),
+		"Refused: there is no SQL/JSON path language.", refused("Use ->, #>, @> and jsonb_array_elements in place of a JSON path.")),
+	define("jsonb_to_record, json_to_record, jsonb_populate_record, json_populate_record",
+		"Refused: cast a JSONB to a STRUCT.", refused("Cast a JSONB to a struct, as in j::STRUCT(a INT, b TEXT).")),
+}
+
+// refused stands for a function of PostgreSQL's that has no counterpart.
+func refused(hint string) overload {
+	return bound("any... -> any", func(b *binding) error { return sql.Unsupported(0, b.Name).WithHint("%s", hint) })
 }
 
 // extract computes a part of each row of the first argument, which find returns or else nil.

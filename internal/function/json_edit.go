@@ -17,8 +17,8 @@ func concatJSON(c *Call) *vector.Vector {
 	})
 }
 
-func cannotEdit(format string, args ...any) error {
-	return sql.Errorf(sql.InvalidParameterValue, "cannot "+format, args...)
+func cannotEdit(what string) error {
+	return sql.Errorf(sql.InvalidParameterValue, "cannot %s", what)
 }
 
 // appendElementsIf appends an array with only the elements that pass a test.

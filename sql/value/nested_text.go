@@ -168,7 +168,8 @@ func QuoteField(dst []byte, start int) []byte {
 
 // quote puts dst[start:] in quotes, and the given escape before the quotes in it.
 func quote(dst []byte, start int, escape byte) []byte {
-	out := append(dst, '"')
+	out := dst
+	out = append(out, '"')
 	for _, c := range dst[start:] {
 		switch c {
 		case '"':
