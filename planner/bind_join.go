@@ -49,6 +49,13 @@ func (b *binder) joined(j *sql.Join) (Node, *scope, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	for i := range s.columns {
+		other := Left
+		if i < len(leftScope.columns) {
+			other = Right
+		}
+		s.columns[i].optional = s.columns[i].optional || joinKinds[j.Kind].ShowsUnmatched(other)
+	}
 	n = s.merge(n, joinKinds[j.Kind], shared)
 	for i, c := range n.Shape().Columns {
 		s.columns[i].Time = c.Time

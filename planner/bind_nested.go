@@ -148,7 +148,17 @@ func (s *scope) starRecord(star *sql.Star) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.record(columns, func(i int) string { return names[i] })
+	record, err := s.record(columns, func(i int) string { return names[i] })
+	isOptional := func(c scopeColumn) bool { return c.optional && c.table == tableOf(star.Qualifier) }
+	if err != nil || !slices.ContainsFunc(s.columns, isOptional) {
+		return record, err
+	}
+	// The row that an outer join did not find is NULL, and not a row of NULLs.
+	missing, err := s.apply("is all null", record)
+	if err != nil {
+		return nil, err
+	}
+	return expr.Conditional(expr.OpCase, missing, expr.Null(record.Type), record), nil
 }
 
 // record makes a struct of expressions.

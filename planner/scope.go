@@ -34,6 +34,8 @@ type scopeColumn struct {
 	Column
 	// hidden columns need their table's name, or are shadowed by a later column.
 	hidden bool
+	// optional says that an outer join may find no row of the column's table.
+	optional bool
 	// place orders the columns of a star, where USING has moved some to the front.
 	place int
 	// primaryKey has, for a column of a table, how far from it those of the key are.
