@@ -15,7 +15,7 @@ func TestEndlessSeriesStopsAtLimit(t *testing.T) {
 	expectRows(t, db, `SELECT * FROM `+endless+` LIMIT 3`, "1", "2", "3")
 	expectRows(t, db, `SELECT * FROM `+endless+` n WHERE n % 1000000 = 0 LIMIT 2`, "1000000", "2000000")
 	expectRows(t, db, `SELECT count(*) FROM (SELECT generate_series(n, 1000000000000) FROM `+endless+` n LIMIT 300000) s`, "300000")
-	expectRows(t, db, `SELECT a, b FROM (SELECT * FROM `+endless+` LIMIT 2) s (a), (VALUES (7)) v (b) ORDER BY a`, "1 7", "2 7")
+	expectRows(t, db, `SELECT a, b FROM (SELECT * FROM `+endless+` LIMIT 2) s (a), (SELECT * FROM `+endless+` LIMIT 1 OFFSET 6) v (b) ORDER BY a`, "1 7", "2 7")
 }
 
 // Each change gives more rows than a step does, so backlogs meet checkpoints and crashes.

@@ -121,6 +121,17 @@ func TestTemporalFilterOutlivesItsInput(t *testing.T) {
 	}
 }
 
+func TestSubscriptionThatOnlyTheClockKeepsOpen(t *testing.T) {
+	var clock manualClock
+	db := openTest(t, engine.Config{Clock: clock.now})
+	changes := follow(t, db, `SELECT * FROM generate_series(0, 2) n WHERE now() >= to_timestamp(1e9 + n)`)
+	changes.reach(t, []string{"0"})
+	clock.advance(time.Second)
+	changes.reach(t, []string{"0", "1"})
+	changes.sub.Close()
+	mustExec(t, db, `CREATE STREAM s (n INT); CREATE VIEW v AS SELECT * FROM s; FLUSH`)
+}
+
 func TestTemporalFilterLetsManyRowsLeaveAtOnce(t *testing.T) {
 	var clock manualClock
 	db := openDurable(t, engine.Config{Clock: clock.now})

@@ -42,7 +42,7 @@ func (d *dataflow) build(n planner.Node, next operator.Operator) {
 	case *planner.Limit:
 		l := operator.NewLimit(d.to("limit", next), n)
 		d.limits = append(d.limits, l)
-		d.build(n.Input, l)
+		d.buildLimited(n.Input, l)
 	case *planner.Aggregate:
 		a := aggregate.New(n, next, aggregate.Config{NewStats: d.newStats, MinSample: d.tuning.MinSample, State: d.state})
 		d.aggregates = append(d.aggregates, a)

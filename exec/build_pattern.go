@@ -30,3 +30,22 @@ func (d *dataflow) buildPattern(n planner.Node, next operator.Operator) bool {
 	}
 	return true
 }
+
+// buildLimited is build for the input of a limit. The functions that feed nothing else stop
+// once that is full, or the query would never get to its other leaves.
+func (d *dataflow) buildLimited(n planner.Node, l *operator.Limit) {
+	next := len(d.unnests)
+	for d.build(n, l); ; {
+		switch node := n.(type) {
+		case *planner.Project:
+			n = node.Input
+		case *planner.Filter:
+			n = node.Input
+		case *planner.Unnest:
+			d.unnests[next].Limit = l
+			n, next = node.Input, next+1
+		default:
+			return
+		}
+	}
+}

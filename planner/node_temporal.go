@@ -50,12 +50,7 @@ func (*Temporal) traits() Traits {
 
 func (n *Temporal) prune(needed []bool) []*expr.Expr { return pruneInput(n.Input, needed, n.exprs()) }
 
-func (n *Temporal) push(f *Filter) Node {
-	if canFail(f.Condition) {
-		return nil
-	}
-	return pushInto(f, &n.Input, n.Input.Shape().references())
-}
+func (n *Temporal) push(f *Filter) Node { return pushSafely(f, &n.Input) }
 
 func (n *Temporal) identity() string {
 	return "temporal " + list(mapped(n.Bounds, func(b TimeBound) string { return fmt.Sprintf("%s opens=%t", identifyExpr(b.Condition), b.Opens) }))

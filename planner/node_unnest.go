@@ -90,12 +90,32 @@ func (n *Unnest) prune(needed []bool) []*expr.Expr {
 	return append(moved, now[len(kept):]...)
 }
 
-// push leaves a condition that can fail above rows that may give no values.
 func (n *Unnest) push(f *Filter) Node {
-	if n.Dropped != nil || !n.Outer && canFail(f.Condition) {
+	if n.Dropped != nil {
 		return nil
 	}
-	return pushInto(f, &n.Input, n.Input.Shape().references())
+	return pushSafely(f, &n.Input)
+}
+
+// pushSafely is pushInto for a node that starts with its input's columns and drops some of
+// its rows, on which no condition may then fail.
+func pushSafely(f *Filter, below *Node) Node {
+	columns := (*below).Shape().references()
+	var pushed, kept []*expr.Expr
+	for _, c := range f.Condition.Conjuncts() {
+		if neverFails(c) && !c.Volatile() && !c.Reads(func(column int) bool { return column >= len(columns) }) {
+			pushed = append(pushed, c)
+		} else {
+			kept = append(kept, c)
+		}
+	}
+	if len(pushed) == 0 {
+		return nil
+	}
+	if *below = (&Filter{*below, and(pushed)}); len(kept) == 0 {
+		return f.Input
+	}
+	return &Filter{f.Input, and(kept)}
 }
 
 func (n *Unnest) identity() string {

@@ -33,6 +33,9 @@ func (l *Limit) Push(w *Worker, b *vector.Batch) {
 	l.input.Push(w, b)
 }
 
+// IsFull reports whether all of the output has been given.
+func (l *Limit) IsFull() bool { return l.left == 0 }
+
 // Rewind forgets the latest step.
 func (l *Limit) Rewind() { l.skip, l.left = l.before[0], l.before[1] }
 

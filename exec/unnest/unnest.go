@@ -21,6 +21,9 @@ import (
 // Operator is the operator for a planner.Unnest.
 type Operator struct {
 	operator.Output
+	// Limit, if set, is all that the output is for.
+	Limit *operator.Limit
+
 	node *planner.Unnest
 	set  *state.Set
 	// sources has the input column that each output column is, or -1.
@@ -130,6 +133,12 @@ const usualFanOut = 16
 
 // choose returns what to emit in this step, and leaves the rest in the backlog.
 func (o *Operator) choose(w *operator.Worker, arrived []*piece) []span {
+	if o.Limit != nil && o.Limit.IsFull() {
+		for o.isBehind() {
+			o.backlog.pop()
+		}
+		return nil
+	}
 	c := chooser{outer: o.node.Outer, vectorRows: w.VectorRows}
 	if !slices.ContainsFunc(o.later, (*Operator).isBehind) {
 		c.budget = int64(o.set.StepEntries)
