@@ -35,10 +35,6 @@ func (d *dataflow) build(n planner.Node, next operator.Operator) {
 		s := operator.NewSort(d.to("sort", next), n)
 		d.holders = append(d.holders, s)
 		d.build(n.Input, s)
-	case *planner.Final:
-		f := operator.NewFinal(d.to("final", next))
-		d.holders = append(d.holders, f)
-		d.build(n.Input, f)
 	case *planner.Limit:
 		l := operator.NewLimit(d.to("limit", next), n)
 		d.limits = append(d.limits, l)

@@ -87,12 +87,15 @@ func (d *domain) over(n Node) (Node, error) {
 		return d.overLimit(n)
 	case *Sort:
 		return d.over(n.Input)
-	case *Filter, *Project, *Aggregate, *Expand, *Union, *Repeat, *Final, *Unnest, partitioned:
+	case *Filter, *Project, *Aggregate, *Expand, *Union, *Repeat, *Unnest, partitioned:
 	default:
 		construct, _, _ := strings.Cut(n.describe(namesOfInputs(n))[0], ":")
 		return nil, sql.Unsupported(d.pos, "an outer reference under "+strings.ToLower(construct))
 	}
 	own, width := len(n.Shape().Columns), len((*n.inputs()[0]).Shape().Columns)
+	if a, ok := n.(*Aggregate); ok && slices.ContainsFunc(a.Calls, d.isOuterCall) {
+		return nil, sql.Unsupported(d.pos, "an aggregate of only outer columns").WithHint("Compute it in the outer query's FROM.")
+	}
 	for _, input := range n.inputs() {
 		var err error
 		if *input, err = d.over(*input); err != nil {
@@ -123,6 +126,14 @@ func (d *domain) over(n Node) (Node, error) {
 	all := sequence(own + len(outer))
 	return picked(n, slices.Concat(all[:width], all[width+len(outer):], all[width:width+len(outer)])), nil
 }
+
+// isOuterCall reports whether PostgreSQL would take a call for one of the outer query's.
+func (d *domain) isOuterCall(c AggregateCall) bool {
+	operands := c.Operands()
+	return slices.ContainsFunc(operands, d.isIn) && !slices.ContainsFunc(operands, readsRow)
+}
+
+func readsRow(e *expr.Expr) bool { return e.Reads(func(int) bool { return true }) }
 
 // partitioned is a node that ranks rows.
 type partitioned interface {

@@ -71,7 +71,7 @@ func (c *correlation) equated(condition *expr.Expr) (own int, ok bool) {
 	if c.isIn(condition.Args[0]) {
 		own = 1
 	}
-	return own, !c.isIn(condition.Args[own]) && !condition.Args[1-own].Reads(func(int) bool { return true })
+	return own, !c.isIn(condition.Args[own]) && !readsRow(condition.Args[1-own])
 }
 
 // liftOverGroups adds what the conditions equate with the outer row to the keys. That also

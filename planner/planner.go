@@ -104,7 +104,7 @@ func (b *binder) finish(root Node, limit int64) (*Plan, error) {
 	}
 	shape.Shuffled = !arrivesInOrder(root)
 	root = inlineSingleUses(root)
-	root = rewriteAll(root, slices.Concat([]rule{pushFilter, mergeProjects, sharePanes, keepTop, dropFinal}, joinRules, overRules)...)
+	root = rewriteAll(root, slices.Concat([]rule{pushFilter, mergeProjects, sharePanes, keepTop}, joinRules, overRules)...)
 	if err := checkSessions(root); err != nil {
 		return nil, err
 	}
