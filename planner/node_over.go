@@ -189,3 +189,11 @@ func (n *Over) describe(names []string) []string {
 	}
 	return n.stages(fmt.Sprintf("Over: compute (%s)", list(calls)), when, names)
 }
+
+// dropIdleOver removes an Over whose calls have all been pruned, unless it holds rows back.
+func dropIdleOver(n Node) Node {
+	if o, ok := n.(*Over); ok && len(o.Calls) == 0 && !o.InTime() && o.Schedule().Bound < 0 {
+		return o.Input
+	}
+	return nil
+}

@@ -49,7 +49,7 @@ func (n *TopN) Shape() Shape {
 	case n.Count == 1:
 		s.Key = partition
 	case n.Numbered && s.Key == nil:
-		s.Key = append(partition, len(s.Columns)-1)
+		s.Key = slices.Concat(partition, []int{len(s.Columns) - 1})
 	}
 	return s
 }

@@ -110,7 +110,7 @@ func (b *binder) finish(root Node, limit int64) (*Plan, error) {
 	}
 	root = rewriteAll(root, lookUpKey)
 	root = pruneColumns(root)
-	root = rewriteAll(root, mergeProjects, dropIdentity)
+	root = rewriteAll(root, mergeProjects, dropIdentity, dropIdleOver)
 	if !b.options.NoSalting {
 		root = rewriteAll(root, salt)
 	}

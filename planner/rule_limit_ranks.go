@@ -115,7 +115,7 @@ func (l rankLimiter) over(n *Over) Node {
 	in := n.Input.Shape()
 	// Rows that are ranked in time are never displaced, which is worth the wait unless the
 	// view has asked for updates.
-	inTime := n.inTime(in) && !(n.early && l.binding && in.timeOf(n.Order[0].Expr).Kind != ProcessingTime)
+	inTime := n.inTime(in) && (!n.early || !l.binding || in.timeOf(n.Order[0].Expr).Kind == ProcessingTime)
 	if inTime && (n.Calls[0].Func != RowNumber || l.offset > 0 || l.last == 0) {
 		return nil
 	}

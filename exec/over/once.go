@@ -10,13 +10,13 @@ import (
 // once is the operator of a query that runs once. It leaves all rows in its inbox until the
 // input has ended, and then goes through each partition from its first row to its last.
 type once struct {
-	operator.Output
 	*layout
+	out   operator.Output
 	inbox *partition.Inbox
 }
 
 func newOnce(l *layout, out operator.Output) *once {
-	return &once{Output: out, layout: l, inbox: partition.NewInbox(&l.Ordering, l.operands, len(out.Stats.Workers))}
+	return &once{out: out, layout: l, inbox: partition.NewInbox(&l.Ordering, l.operands, len(out.Stats.Workers))}
 }
 
 // Bytes returns about how much memory the rows that wait take.
@@ -26,7 +26,7 @@ func (o *once) Bytes() int {
 }
 
 func (o *once) Push(w *operator.Worker, b *vector.Batch) {
-	o.Begin(w, b)
+	o.out.Begin(w, b)
 	o.inbox.Push(w, b)
 }
 
@@ -34,13 +34,13 @@ func (o *once) Finish(s *operator.Step, p operator.Progress) {
 	if rows, _ := o.inbox.Waiting(); p.Ended && rows > 0 {
 		s.Parallel(rows, o.evaluate)
 	}
-	o.Next.Finish(s, operator.Progress{Ended: p.Ended})
+	o.out.Next.Finish(s, operator.Progress{Ended: p.Ended})
 }
 
 func (o *once) evaluate(w *operator.Worker) {
-	w.Charge(o.Stats)
+	w.Charge(o.out.Stats)
 	table := state.NewTable()
-	e := newEvaluator(o.layout, table.Slots(), false, func(w *operator.Worker, r results) { o.Output.Emit(w, o.batch(w, r)) })
+	e := newEvaluator(o.layout, table.Slots(), false, func(w *operator.Worker, r results) { o.out.Emit(w, o.batch(w, r)) })
 	open := func(keys state.Keys, rows []int32) []int32 {
 		slots, _ := table.Open(keys, rows)
 		return slots

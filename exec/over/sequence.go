@@ -130,10 +130,8 @@ func (s *sequence) peersOf(position int64) span {
 		return s.peers
 	}
 	key, from := partition.SortKey(s.rows.at(position)), position
-	if position != s.peers.to {
+	if position != s.peers.to || s.peers.len() == 0 {
 		from, s.group = s.rows.search(key, state.Least, position), -1
-	} else if s.peers.len() == 0 {
-		s.group = -1
 	} else if s.group >= 0 {
 		s.group++
 	}

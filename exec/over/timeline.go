@@ -89,7 +89,7 @@ func headOf(c planner.OverCall) int64 {
 }
 
 func (t *timeline) sequenceOf(slot int32) *sequence {
-	return t.store.open(slot, t.head, t.places.Values[slot].dropped)
+	return t.open(slot, t.head, t.places.Values[slot].dropped)
 }
 
 // timeOf returns the time of an element or a sort key. NULL comes after all others.

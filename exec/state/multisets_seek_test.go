@@ -24,13 +24,13 @@ func TestMultisetsSeek(t *testing.T) {
 		model []string
 	)
 	for range 3000 {
-		switch {
-		case r.IntN(20) == 0:
+		switch kind := r.IntN(20); {
+		case kind == 0:
 			from := r.IntN(len(model) + 1)
 			to := min(len(model), from+r.IntN(9))
 			sets.RemoveRange(slot, int64(from), int64(to))
 			model = slices.Delete(model, from, to)
-		case r.IntN(20) == 0:
+		case kind == 1:
 			// Keys that are there lose a copy, and others get one.
 			var deltas []Delta
 			for _, key := range slices.Compact(slices.Sorted(slices.Values([]string{word(2), word(3), word(4), word(4), word(5)}))) {
