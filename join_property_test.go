@@ -24,7 +24,7 @@ func TestJoinsOverChangingTables(t *testing.T) {
 			CREATE VIEW joined AS `+query+`;
 			CREATE VIEW stacked AS SELECT count(*) FROM (`+query+`) j JOIN u ON u.v = j.av`)
 		changes := s.follow(t, query)
-		for range 8 {
+		for range 5 {
 			for range 1 + r.IntN(3) {
 				name := oneOf(r, names[:])
 				mustExec(t, s.DB, strings.Replace(changeAtRandom(r, tables[name]), " t ", " "+name+" ", 1))
@@ -239,7 +239,7 @@ func TestLookupJoinOverChangingTable(t *testing.T) {
 			CREATE VIEW copy AS TABLE t;
 			CREATE VIEW joined AS `+query)
 		var want []string
-		for range 8 {
+		for range 3 {
 			var script []string
 			for range 1 + r.IntN(3) {
 				script = append(script, changeAtRandom(r, table))

@@ -137,7 +137,7 @@ func (n *Join) prune(needed []bool) []*expr.Expr {
 	}
 	n.On = n.On.Substitute(moved)
 	if n.Kind == MarkJoin {
-		moved = append(left, expr.Column(split, markColumn.Type))
+		moved = append(moved[:len(left)], expr.Column(split, markColumn.Type))
 	}
 	n.output = []int{}
 	for _, place := range keep(moved[:len(needed)], needed) {
