@@ -30,6 +30,7 @@ var crashViews = map[string]string{
 	"sizes":    `SELECT n, count(*) FROM by_key GROUP BY n`,
 	"balances": `SELECT sum(balance), min(balance), max(balance), count(*) FROM accounts`,
 	"paid":     `SELECT coalesce(sum(amount), 0) FROM payments`,
+	"pairs":    `SELECT kinds, balance FROM by_key JOIN accounts ON k = id`,
 	"lines":    `SELECT part, count(*), sum(n) FROM files GROUP BY part`,
 }
 
@@ -43,7 +44,7 @@ const (
 		CREATE STREAM files (part INT, n INT) WITH (connector = 'file', path = '%[1]s', format = 'csv', max_rate = 4000);
 		CREATE TABLE loaded (part INT, n INT) WITH (connector = 'file', path = '%[1]s', format = 'csv');
 		CREATE VIEW by_key AS %[2]s; CREATE VIEW sizes AS %[3]s; CREATE VIEW balances AS %[4]s; CREATE VIEW lines AS %[5]s;
-		CREATE VIEW hops AS %[6]s;
+		CREATE VIEW hops AS %[6]s; CREATE VIEW pairs AS %[7]s; CREATE SINK paired FROM pairs WITH (connector = 'ledger');
 		CREATE VIEW arrivals AS SELECT window_end, count(*) AS n
 			FROM TUMBLE(events, proctime(), INTERVAL '5 milliseconds') GROUP BY window_end;
 		CREATE SINK ids WITH (connector = 'ledger') AS SELECT id FROM events;
@@ -87,7 +88,7 @@ func TestCrashes(t *testing.T) {
 		c := &crashRun{t: t, r: r, fs: vfs.NewCrashableMem(), ledger: newLedger(), kept: map[int]bool{}}
 		db := openTest(t, c.config(c.fs))
 		mustExec(t, db, fmt.Sprintf(crashSchema, c.writeFiles(),
-			crashViews["by_key"], crashViews["sizes"], crashViews["balances"], crashViews["lines"], hopsQuery))
+			crashViews["by_key"], crashViews["sizes"], crashViews["balances"], crashViews["lines"], hopsQuery, crashViews["pairs"]))
 		c.lose(db)
 		for round := range 6 {
 			c.runUntilFault()
@@ -148,7 +149,7 @@ func (c *crashRun) runUntilFault() {
 	ctx, cancel := context.WithTimeout(c.t.Context(), time.Minute)
 	defer cancel()
 	var users sync.WaitGroup
-	for _, work := range []func(context.Context, *rand.Rand, *DB) error{c.append, c.append, c.transfer, c.pay, c.look, c.subscribe, c.define} {
+	for _, work := range []func(context.Context, *rand.Rand, *DB) error{c.append, c.append, c.transfer, c.pay, c.look, c.subscribe, c.define, c.repair} {
 		r := rand.New(rand.NewPCG(c.r.Uint64(), 0))
 		users.Go(func() {
 			for afterFault := 0; afterFault < 3 && ctx.Err() == nil; {
@@ -282,12 +283,39 @@ func (c *crashRun) define(ctx context.Context, r *rand.Rand, db *DB) error {
 	return err
 }
 
+// byKeyVersions are what by_key is replaced with in turn.
+var byKeyVersions = []string{crashViews["by_key"], strings.Replace(crashViews["by_key"], "id % 7", "id % 3", 1)}
+
+// pausable is what no user of TestCrashes expects to be current.
+var pausable = []string{"sizes", "balances", "lines", "hops", "ids", "totals", "copied", "timed", "files", "pairs"}
+
+// repair replaces, pauses, resumes or tunes an object while its input changes.
+func (c *crashRun) repair(ctx context.Context, r *rand.Rand, db *DB) error {
+	time.Sleep(time.Duration(r.IntN(10)) * time.Millisecond)
+	name := pausable[r.IntN(len(pausable))]
+	_, err := db.Exec(ctx, []string{
+		`PAUSE ` + name, `RESUME ` + name, `RESUME ` + name,
+		`CREATE OR REPLACE VIEW by_key AS ` + byKeyVersions[r.IntN(2)],
+		fmt.Sprintf(`ALTER VIEW by_key SET (salting = '%s')`, []string{"auto", "off"}[r.IntN(2)]),
+		fmt.Sprintf(`ALTER STREAM files SET (max_rate = %d)`, 3000+r.IntN(2000)),
+	}[r.IntN(6)])
+	return err
+}
+
+// undoRepairs checks that by_key is one whole version, and makes it the first.
+func (c *crashRun) undoRepairs(db *DB) {
+	_, query, _ := strings.Cut(mustQuery(c.t, db, `SHOW CREATE by_key`)[0], " AS ")
+	expectSet(c.t, db, `TABLE by_key`, mustQuery(c.t, db, query))
+	mustExec(c.t, db, `RESUME `+strings.Join(pausable, `; RESUME `)+`; CREATE OR REPLACE VIEW by_key AS `+byKeyVersions[0])
+}
+
 // check opens the database without faults. Only the last check waits for the files.
 func (c *crashRun) check(last bool) {
 	t, db := c.t, openTest(c.t, c.config(c.fs))
 	if err := c.look(t.Context(), nil, db); err != nil {
 		t.Fatal(err)
 	}
+	c.undoRepairs(db)
 	var ids []string
 	for write, size := range c.sizes {
 		for i := 0; i < size && c.kept[write]; i++ {
@@ -320,6 +348,7 @@ func (c *crashRun) check(last bool) {
 		fmt.Sprint("files ", crashFiles), fmt.Sprint("loaded ", crashFiles))
 	for sink, query := range map[string]string{
 		"ids": `SELECT id FROM events`, "totals": `SELECT * FROM by_key`, "copied": `SELECT * FROM loaded`, "timed": `SELECT n FROM arrivals`,
+		"paired": `SELECT * FROM pairs`,
 	} {
 		expectSet(t, db, query, c.ledger.lines(sink))
 	}

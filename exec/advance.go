@@ -7,6 +7,11 @@ import (
 
 // advance does the flow's part of a step, and returns how many rows it took.
 func (f *Flow) advance(s *stepState) (rows int) {
+	if f.isHandingOver() {
+		f.handOver(s)
+	} else if f.isProvisional() && f.replacement.cursor != nil {
+		f.replacement.readEarlier(s)
+	}
 	if f.isLive() && f.group != nil {
 		f.gather()
 	}

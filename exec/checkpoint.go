@@ -124,6 +124,10 @@ func (p *Pipeline) restOn(o *Object, disk *storage.Snapshot, evict bool) {
 	if f != nil && f.Outbox != nil {
 		f.Outbox.restOn(disk)
 	}
+	if f != nil && f.difference != nil {
+		f.difference.version = f.difference.version.Committed()
+		rest(&f.difference.disk, disk)
+	}
 	if f != nil {
 		disk.Retain()
 		f.whenIdle(func() {

@@ -29,7 +29,7 @@ func (p *Pipeline) cut(running *checkpoint) (_ storage.Checkpoint, _ *manifest, 
 	for _, f := range p.flows {
 		p.rejects.Add(f.rejects.Take())
 		if f.ID != 0 && f.held != nil && len(f.held.batches) > 0 && len(f.faults) == 0 {
-			if err := f.publish(func(work func()) { work() }); err != nil {
+			if err := f.publish(inPlace); err != nil {
 				f.fail(err)
 			}
 		}
@@ -45,6 +45,11 @@ func (p *Pipeline) cut(running *checkpoint) (_ storage.Checkpoint, _ *manifest, 
 	}
 	c.cutReadings()
 	c.manifest.Stops = p.pendingStops()
+	for i, o := range running.objects {
+		if o.provisional {
+			c.manifest.Objects[i] = savedObject{ID: o.ID, Provisional: true}
+		}
+	}
 	return c.contents, &c.manifest, nil
 }
 
@@ -124,6 +129,12 @@ func (c *cutter) cutFlow(f *Flow) *savedFlow {
 	for _, fault := range f.faults {
 		saved.Faults = append(saved.Faults, encodeFailure(fault))
 	}
+	if d := f.difference; d != nil {
+		saved.Difference, saved.Handover = c.cutStore(d.Store), d.handover
+	}
+	if f.floor != nil {
+		saved.Floor = new(*f.floor)
+	}
 	c.add(f.leftovers...)
 	if f.leftovers = nil; f.hasState() {
 		sections, summary, copied := f.dataflow.state.Cut()
@@ -160,7 +171,7 @@ func (c *cutter) cutFlow(f *Flow) *savedFlow {
 func (c *cutter) cutReadings() {
 	places := map[*reading]int{}
 	for _, o := range c.checkpoint.objects {
-		if o.Flow == nil {
+		if o.Flow == nil || o.provisional {
 			continue
 		}
 		for _, in := range o.Flow.inputs {

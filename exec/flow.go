@@ -65,6 +65,11 @@ type Flow struct {
 	hasRoom bool
 
 	holdup
+	// replacement is one that it is either view of. The others are for the new view.
+	replacement *Replacement
+	difference  *difference
+	floor       *floor
+
 	// running says that it works aside, and afterRun has to wait for the end of that. Usage
 	// and shown describe it as it was before.
 	running  bool
@@ -131,6 +136,9 @@ func (p *Pipeline) NewFlow(c FlowConfig) *Flow {
 }
 
 func (f *Flow) isLive() bool { return !f.ended && f.err == nil }
+
+// isActive reports whether its readers may get more from it.
+func (f *Flow) isActive() bool { return f.isLive() || f.isHandingOver() }
 
 // hasState reports whether the flow can ever take another step, after a restart too.
 func (f *Flow) hasState() bool {

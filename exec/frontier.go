@@ -35,10 +35,10 @@ func (p *Pipeline) cutFrom(seq uint64) uint64 {
 // noteFrontier finds how far the flow has come, and keeps the appointments that are due.
 // It must have been called for the flows that it reads.
 func (f *Flow) noteFrontier() {
-	f.frontier = f.oldestInput()
+	f.frontier = min(f.oldestInput(), f.swapAt())
 	p := f.pipeline
 	p.appointments = slices.DeleteFunc(p.appointments, func(a appointment) bool {
-		if a.view != f.View || f.isLive() && f.frontier <= a.seq {
+		if a.view != f.View || f.isActive() && f.frontier <= a.seq {
 			return false
 		}
 		p.mu.Lock()

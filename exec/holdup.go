@@ -38,13 +38,13 @@ type holdup struct {
 
 // isHeld reports whether the flow itself has been stopped for the time being.
 func (f *Flow) isHeld() bool {
-	return f.until != noLimit || len(f.faults) > 0 || f.isAbandoned()
+	return f.until != noLimit || len(f.faults) > 0 || f.isAbandoned() || f.isHandingOver()
 }
 
 func (f *Flow) isAbandoned() bool { return f.Outbox != nil && f.Outbox.IsAbandoned() }
 
 func (f *Flow) mayStep() bool {
-	return f.isLive() && len(f.faults) == 0 && f.awaited <= f.pipeline.checkpoints.committed
+	return f.isLive() && len(f.faults) == 0 && !f.isHandingOver() && f.awaited <= f.pipeline.checkpoints.committed
 }
 
 // review finds what follows, for each of the lane's flows, from the state of the others.
@@ -57,7 +57,7 @@ func (l *lane) review() {
 		l.regroup()
 	}
 	for _, f := range l.members {
-		f.stepwise = false
+		f.stepwise = f.isProvisional() && f.until != noLimit // for the readers that it is about to get
 	}
 	for _, f := range slices.Backward(l.members) {
 		f.noteRoom()
@@ -93,7 +93,7 @@ func (f *Flow) review() (changed bool) {
 	if trouble != nil && f.trouble == nil {
 		f.troubledAt = f.pipeline.latestInput()
 	}
-	if f.trouble = trouble; !f.isLive() {
+	if f.trouble = trouble; !f.isActive() {
 		f.blocked, f.barrier, behind = false, noLimit, false
 	}
 	changed, f.behind = f.behind != (behind || f.blocked), behind || f.blocked
@@ -141,7 +141,7 @@ func (f *Flow) pausedBy() string {
 // isOwed reports whether the flow has yet to finish some input up to a number, and will.
 func (f *Flow) isOwed(seq uint64) bool {
 	isStuck := f.isAbandoned() && !f.Outbox.hasRoom()
-	return f.isLive() && !f.blocked && !isStuck && f.frontier <= min(seq, f.barrier)
+	return f.isActive() && !f.blocked && !isStuck && f.frontier <= min(seq, f.barrier)
 }
 
 // endIfTroubled ends a subscription, which cannot be resumed, once it has had all that came

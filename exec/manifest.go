@@ -31,10 +31,11 @@ type savedObject struct {
 	Definition []byte
 	Marks      []source.Mark
 	Queried    []byte
-	Paused     bool
-	Aliases    source.Aliases
-	Store      *savedStore
-	Flow       *savedFlow
+	// Provisional says that a restart is to drop it.
+	Paused, Provisional bool
+	Aliases             source.Aliases
+	Store               *savedStore
+	Flow                *savedFlow
 }
 
 type savedStore struct {
@@ -69,6 +70,9 @@ type savedFlow struct {
 	Behind, Paused   bool
 	Until            uint64
 	Faults           [][]byte
+	Difference       *savedStore
+	Handover         handover
+	Floor            *floor
 
 	// Format 1 had these in place of Inputs. See upgradeFlow.
 	Attached bool

@@ -94,6 +94,9 @@ func (u *usage) addFlow(f *Flow) {
 		waiting, kept := f.Outbox.memory()
 		u.queued, u.spillable = u.queued+waiting, u.spillable+kept
 	}
+	if f.difference != nil {
+		u.addStore(f.difference.Store)
+	}
 	if f.ID == 0 || !f.hasState() {
 		return // a subscription has a reservation
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/storage"
 )
 
@@ -26,6 +27,8 @@ type Object struct {
 	queried []byte
 	// paused says that the Source is not to be read for any flow.
 	paused bool
+	// provisional marks the new view of a Replacement.
+	provisional bool
 }
 
 func (o *Object) isReadBy(in *input) bool {
@@ -40,10 +43,11 @@ const (
 
 // Where the spaces of an object's parts begin.
 const (
-	rowsPart    = 0
-	historyPart = rowsPart + result.Parts
-	outboxPart  = historyPart + result.Parts
-	statePart   = 16
+	rowsPart       = 0
+	historyPart    = rowsPart + result.Parts
+	outboxPart     = historyPart + result.Parts
+	differencePart = outboxPart + 1
+	statePart      = 16
 	// laterHistoriesPart is for those of a flow's inputs after the first.
 	laterHistoriesPart = 1 << 24
 	backlogsPart       = 1 << 25
@@ -65,12 +69,15 @@ func (p *Pipeline) Define(ctx context.Context, added *Object, dropped ...*Object
 		return err
 	}
 	err := p.do(ctx, func() bool {
+		for _, f := range p.flows {
+			// The checkpoint must hold nothing that reads what it drops.
+			if f.isProvisional() && slices.ContainsFunc(dropped, func(o *Object) bool { return slices.ContainsFunc(f.inputs, o.isReadBy) }) {
+				f.whenIdle(func() { f.fail(sql.Errorf(sql.UndefinedTable, "an input of the new query was dropped")) })
+			}
+		}
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.objects = slices.DeleteFunc(p.objects, func(o *Object) bool { return slices.Contains(dropped, o) })
-		for _, o := range dropped {
-			p.checkpoints.dropped = append(p.checkpoints.dropped, o.ID)
-		}
+		p.drop(dropped)
 		if added == nil {
 			return true
 		}
@@ -83,6 +90,14 @@ func (p *Pipeline) Define(ctx context.Context, added *Object, dropped ...*Object
 		return err
 	}
 	return p.Checkpoint(context.WithoutCancel(ctx))
+}
+
+// drop needs the pipeline's mutex.
+func (p *Pipeline) drop(dropped []*Object) {
+	p.objects = slices.DeleteFunc(p.objects, func(o *Object) bool { return slices.Contains(dropped, o) })
+	for _, o := range dropped {
+		p.checkpoints.dropped = append(p.checkpoints.dropped, o.ID)
+	}
 }
 
 // Subscribe starts a flow that is no object's, as Define would.
@@ -145,6 +160,12 @@ func (p *Pipeline) Release(o *Object, cause error) {
 		if isRunning(o.Flow) || slices.ContainsFunc(readers, isRunning) {
 			return false
 		}
+		if s := o.Store; s != nil {
+			p.mu.Lock()
+			s.gone = cause
+			rest(&s.disk, nil)
+			p.mu.Unlock()
+		}
 		if o.Flow != nil {
 			p.remove(o.Flow, cause)
 		}
@@ -155,12 +176,6 @@ func (p *Pipeline) Release(o *Object, cause error) {
 			if r.source.Is(o.Source) {
 				r.close()
 			}
-		}
-		if s := o.Store; s != nil {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			s.gone = cause
-			rest(&s.disk, nil)
 		}
 		return true
 	})
@@ -181,6 +196,7 @@ func (p *Pipeline) remove(f *Flow, cause error) {
 		f.Outbox.abandon(cause)
 		f.Outbox.release()
 	}
+	f.dropDifference()
 	f.noteFrontier()
 	p.flows = slices.DeleteFunc(p.flows, func(o *Flow) bool { return o == f })
 	isIts := func(in *input) bool { return in.flow == f }

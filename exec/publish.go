@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/internal/vector"
 )
 
 // maxHeldBytes is how much output a flow holds back before it passes on a fragment.
@@ -59,6 +60,9 @@ func (f *Flow) publish(run func(func())) error {
 			return nil
 		}
 	}
+	if f.floor != nil {
+		_, out.batches = f.floor.split(out.batches)
+	}
 	if out.extent == whole {
 		f.recordRejects()
 	}
@@ -80,19 +84,34 @@ func (f *Flow) publish(run func(func())) error {
 // store makes output part of a view, and hands it to the view's readers.
 func (f *Flow) store(out delivery, run func(func())) {
 	v := f.View
-	var version *result.Version
-	for before := (*result.Version)(nil); before != v.version; { // as it is if a checkpoint came between
-		before = v.version
-		run(func() { version = before.With(out.batches, out.progress.At(f.Retention.Column)) })
+	if f.isProvisional() && f.floor != nil {
+		run = inPlace // the old view adds to its rows too
 	}
+	version := v.follow(out.batches, out.progress.At(f.Retention.Column), run)
 	f.pipeline.mu.Lock()
 	if version != v.version {
 		v.version, v.seq = version, out.seq
 	}
 	v.progress, v.fragmented = out.progress, out.extent == fragment
 	f.pipeline.mu.Unlock()
-	v.deliver(out, f.lane)
+	if v.deliver(out, f.lane); f.replacement != nil {
+		f.replacement.note(f, out.batches, run)
+	}
 }
+
+// follow returns the version that follows the latest by some changes. It has run make that.
+func (s *Store) follow(changes []*vector.Batch, time int64, run func(func())) (next *result.Version) {
+	if len(changes) == 0 {
+		run = inPlace
+	}
+	for before := (*result.Version)(nil); before != s.version; { // again if another came between
+		before = s.version
+		run(func() { next = before.With(changes, time) })
+	}
+	return next
+}
+
+func inPlace(work func()) { work() }
 
 // end stops a flow whose output is complete.
 func (f *Flow) end() {
@@ -139,7 +158,7 @@ func (f *Flow) stop() {
 	}
 	f.held, f.unfinished, f.faults, f.taken.err = nil, false, nil, nil
 	if f.memory.release(); !f.hasState() && f.dataflow.state != nil {
-		f.leftovers = f.dataflow.state.Discard()
+		f.leftovers = append(f.leftovers, f.dataflow.state.Discard()...)
 		f.dataflow.dismantle()
 		rest(&f.disk, nil)
 	}

@@ -31,6 +31,12 @@ func (p *Pipeline) recover(rebuild func(id uint64, definition []byte) (*Object, 
 	defer r.snapshot.Release()
 	p.lastID.Store(m.LastID)
 	p.latestTime = max(p.latestTime, m.Clock)
+	m.Objects = slices.DeleteFunc(m.Objects, func(saved savedObject) bool {
+		if saved.Provisional {
+			p.checkpoints.dropped = append(p.checkpoints.dropped, saved.ID)
+		}
+		return saved.Provisional
+	})
 	for _, saved := range m.Objects {
 		o, err := rebuild(saved.ID, saved.Definition)
 		if err != nil {
@@ -49,6 +55,7 @@ func (p *Pipeline) recover(rebuild func(id uint64, definition []byte) (*Object, 
 		return err
 	}
 	slices.Sort(p.stops)
+	p.sortFlows()
 	p.regroup()
 	p.checkpoints.entries = p.measure().entries
 	if slices.ContainsFunc(p.objects, (*Object).notesRestarts) {
@@ -132,6 +139,12 @@ func (r *recovery) restoreFlow(f *Flow, saved *savedFlow) (err error) {
 	}
 	for _, fault := range saved.Faults {
 		f.faults = append(f.faults, decodeFailure(fault))
+	}
+	if f.floor = saved.Floor; saved.Difference != nil {
+		f.difference = newDifference(f, saved.Handover)
+		if err := r.restoreStore(f.difference.Store, saved.Difference); err != nil {
+			return err
+		}
 	}
 	if f.Outbox != nil {
 		f.Outbox.restore(saved.Outbox, r.snapshot)

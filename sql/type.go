@@ -1,6 +1,9 @@
 package sql
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Kind is a SQL type without its modifiers.
 type Kind uint8
@@ -120,6 +123,12 @@ var kindNames = [...]string{
 
 // String returns the kind's name as PostgreSQL prints it.
 func (k Kind) String() string { return kindNames[k] }
+
+// KindNamed undoes Kind.String.
+func KindNamed(name string) (Kind, bool) {
+	i := slices.Index(kindNames[:], name)
+	return Kind(max(i, 0)), i >= 0
+}
 
 // String returns the type's name as PostgreSQL prints it.
 func (t Type) String() string {

@@ -92,6 +92,14 @@ func Empty(l Layout) *Version {
 	return &Version{format: f, sorted: len(f.Key) > 0, horizon: newHorizon()}
 }
 
+// EmptyChanges returns a version that adds up changes, and so may have negative weights. Its
+// cursors' positions hold for all later versions.
+func EmptyChanges(types []sql.Type, space storage.Space) *Version {
+	v := Empty(Layout{Types: types, Changing: true, Space: space})
+	v.sorted = true
+	return v
+}
+
 // With returns the version that follows v by some changes. Only one may follow it.
 // The time is what Retention goes by: the clock, or its column's watermark.
 func (v *Version) With(changes []*vector.Batch, time int64) *Version {

@@ -118,6 +118,14 @@ func (v *Version) cutoffKey() []byte {
 	return vector.AppendIntKey(nil, v.horizon.cutoff)
 }
 
+// Unexpired returns those rows of a dense batch that the version would not hide.
+func (v *Version) Unexpired(b *vector.Batch) *vector.Batch {
+	if !v.Retention.byColumn() {
+		return b
+	}
+	return v.horizon.unexpired(b, b.Columns[v.Retention.Column])
+}
+
 // unexpired returns the rows of a log's batch that have not expired, by their times.
 func (h horizon) unexpired(b *vector.Batch, times *vector.Vector) *vector.Batch {
 	rows := slices.DeleteFunc(vector.Sequence(b.Len), func(row int32) bool { return times.Ints()[row] < h.cutoff })

@@ -26,6 +26,8 @@ type account struct {
 	read, records int64
 	busy          time.Duration
 	ended         bool
+	// drained says that the latest chunk to be taken had caught up. It is not stored.
+	drained bool
 	// from is where to read on. The records between it and records are skipped.
 	from place
 }
@@ -59,7 +61,7 @@ func (l *ledger) endPartition(partition int) {
 func (l *ledger) status() []PartitionStatus {
 	var all []PartitionStatus
 	for i, a := range l.accounts {
-		p := PartitionStatus{Partition: a.Partition, Read: a.read, Records: a.records, Busy: a.busy, Ended: a.ended}
+		p := PartitionStatus{Partition: a.Partition, Read: a.read, Records: a.records, Busy: a.busy, Ended: a.ended, drained: a.drained}
 		p.Watermark, p.Idle = l.tracker.Partition(i)
 		all = append(all, p)
 	}

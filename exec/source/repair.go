@@ -135,3 +135,15 @@ func (s *Source) Seek(bookmark []byte, positions map[string]connector.Position) 
 	}
 	return l.bookmark(), nil
 }
+
+// HasRead reports whether the feed has given as many records of each partition as another had,
+// or all that it has found. The other may have counted more, if it was moved back.
+func (f *Feed) HasRead(other []PartitionStatus) bool {
+	own, waits := map[string]PartitionStatus{}, f.Backlog().Rows > 0
+	for _, p := range f.Partitions() {
+		own[p.Name] = p
+	}
+	return !slices.ContainsFunc(other, func(p PartitionStatus) bool {
+		return own[p.Name].Records < p.Records && !own[p.Name].Ended && (waits || !own[p.Name].drained)
+	})
+}

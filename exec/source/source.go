@@ -141,6 +141,7 @@ type PartitionStatus struct {
 	Busy        time.Duration
 	Watermark   int64
 	Idle, Ended bool
+	drained     bool
 }
 
 // Partitions describes the latest reading, if there has been one.

@@ -145,6 +145,7 @@ func (f *Feed) takeFrom(s *slot, rows int, now int64, d *Delivery) item {
 	if f.credit(s, it.to); it.to < s.part.end() {
 		return it
 	}
+	f.ledger.accounts[s.lane].drained = s.chunk.CaughtUp
 	if it.last = s.chunk.Last; it.last {
 		f.ledger.endPartition(s.lane)
 	} else if s.chunk.CaughtUp {

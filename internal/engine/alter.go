@@ -31,7 +31,11 @@ func (o *object) nextVersion(entry *exec.Object) *object {
 // entries returns all that the pipeline keeps for the object.
 func (o *object) entries() []*exec.Object {
 	if o.earlier == nil {
-		return []*exec.Object{o.Object}
+		entries := []*exec.Object{o.Object}
+		for _, view := range o.former {
+			entries = append(entries, view.entry)
+		}
+		return entries
 	}
 	return append(o.earlier.entries(), o.entry)
 }

@@ -25,6 +25,8 @@ type object struct {
 	earlier *object
 	entry   *exec.Object
 
+	// former has the views that it has replaced, as far as something is bound to them.
+	former []*object
 	// latest is shared by all versions.
 	latest *atomic.Pointer[object]
 

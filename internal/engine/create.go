@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -24,15 +23,14 @@ func (st *statement) define(ctx context.Context, s sql.Statement) error {
 	st.refresh()
 	switch s := s.(type) {
 	case *sql.CreateRelation:
-		return st.create(ctx, s, s.Name, s.IfNotExists, nil)
+		return st.create(ctx, s, s.Name, s.IfNotExists)
 	case *sql.CreateSink:
-		return st.create(ctx, s, s.Name, s.IfNotExists, nil)
+		return st.create(ctx, s, s.Name, s.IfNotExists)
 	case *sql.CreateView:
-		replaced, err := st.replaced(ctx, s)
-		if err != nil {
-			return err
+		if s.OrReplace && st.catalog.find(s.Name.Name) != nil {
+			return errAltered // it has been made meanwhile
 		}
-		return st.create(ctx, s, s.Name, s.IfNotExists, replaced)
+		return st.create(ctx, s, s.Name, s.IfNotExists)
 	case *sql.CreateFunction:
 		return st.createFunction(ctx, s)
 	case *sql.DropFunction:
@@ -52,11 +50,11 @@ func (st *statement) checkStorable(s sql.Statement) error {
 }
 
 // create adds an object if its name is free.
-func (st *statement) create(ctx context.Context, s sql.Statement, name sql.Name, ifNotExists bool, replaced *object) error {
+func (st *statement) create(ctx context.Context, s sql.Statement, name sql.Name, ifNotExists bool) error {
 	if free, err := st.claim(name, ifNotExists); !free {
 		return err
 	}
-	return st.add(ctx, s, replaced)
+	return st.add(ctx, s, nil)
 }
 
 // add adds an object, and drops the one that it replaces if that is not nil.
@@ -81,14 +79,18 @@ func (st *statement) add(ctx context.Context, s sql.Statement, replaced *object)
 		o.sink.start(st.life, o.Flow)
 	}
 	if o.Flow != nil {
-		for _, warning := range o.Flow.Plan.Warnings(o.tuning.budget) {
-			st.notice("%s: %s", o, warning)
-		}
+		st.warn(o)
 	}
 	if st.publish(o); replaced != nil {
 		return st.release(replaced)
 	}
 	return nil
+}
+
+func (st *statement) warn(o *object) {
+	for _, warning := range o.Flow.Plan.Warnings(o.tuning.budget) {
+		st.notice("%s: %s", o, warning)
+	}
 }
 
 // build gives an object the parts that its statement calls for. It starts none of them.
@@ -124,11 +126,15 @@ func (st *statement) claim(name sql.Name, ifNotExists bool) (bool, error) {
 	return false, sql.Errorf(sql.DuplicateTable, "%s already exists", o).At(name.Pos)
 }
 
-// publish adds an object to the catalog.
+// publish adds an object to the catalog, in the place of the view that it replaces if there is one.
 func (st *statement) publish(o *object) {
 	// Whoever can see the object has to know that it needs starting.
 	if o.restsOn((*object).hasSource) {
 		st.unstarted.Store(true)
+	}
+	if slices.ContainsFunc(st.catalog.objects, o.is) {
+		st.publishVersion(o)
+		return
 	}
 	o.latest.Store(o)
 	st.catalog = st.catalog.with(o)
@@ -215,47 +221,6 @@ func (st *statement) buildView(o *object, create *sql.CreateView) error {
 	o.Flow, o.inputs = st.pipeline.NewFlow(config), st.catalog.inputsOf(plan)
 	o.Store, o.tuning = o.Flow.View, opts
 	return nil
-}
-
-// replaced returns the view that OR REPLACE takes the place of, if any, and hides
-// it from the statement. The new one is computed from the whole of its input.
-func (st *statement) replaced(ctx context.Context, create *sql.CreateView) (*object, error) {
-	if !create.OrReplace || st.catalog.find(create.Name.Name) == nil {
-		return nil, nil
-	}
-	old, err := st.catalog.lookup(create.Name, sql.ViewObject)
-	if err != nil {
-		return nil, err
-	}
-	if readers := st.catalog.dependants(old); len(readers) > 0 {
-		return nil, sql.Errorf(sql.DependentObjectsStillExist, "cannot replace %s because other objects depend on it", old).
-			At(create.Name.Pos).WithDetail("%s", describeDependants(readers, old))
-	}
-	st.catalog = st.catalog.without(old)
-	st.Catalog = st.catalog
-	if _, opts, err := st.planView(create); err != nil || opts.history == "discard" {
-		return old, err
-	}
-	for _, input := range old.inputs {
-		if loss := st.lossOf(ctx, input); loss != "" {
-			return nil, sql.Errorf(sql.ObjectNotInPrerequisiteState, "cannot replace %s because its input no longer covers its answer", old).
-				At(create.Name.Pos).WithDetail("%s", loss).WithHint("Add WITH (history = 'discard') to start from what is left.")
-		}
-	}
-	return old, nil
-}
-
-// lossOf says what an input has had and no longer has, if anything.
-func (st *statement) lossOf(ctx context.Context, input *object) string {
-	switch {
-	case input.Store != nil && st.pipeline.HasExpired(input.Store):
-		return fmt.Sprintf("The retention of %s has removed rows.", input)
-	case input.Store == nil:
-		if lost, _ := input.Source.Changes(ctx); lost != "" {
-			return fmt.Sprintf("%s is gone or shorter.", lost)
-		}
-	}
-	return ""
 }
 
 func describeDependants(readers []*object, of ...*object) string {

@@ -24,6 +24,8 @@ type recipe struct {
 	uuid string
 	// bounded and transient are what its connector said of its source.
 	bounded, transient bool
+	// outline is the name and shape of a view that has been replaced, and is otherwise empty.
+	outline []byte
 }
 
 func (st *statement) newRecipe() recipe {
@@ -32,12 +34,12 @@ func (st *statement) newRecipe() recipe {
 
 func (r recipe) encode() []byte {
 	record := wire.AppendInt(wire.AppendBytes(wire.AppendBytes(nil, r.text), r.zone), r.now)
-	return wire.AppendBool(wire.AppendBool(wire.AppendBytes(record, r.uuid), r.bounded), r.transient)
+	return append(wire.AppendBool(wire.AppendBool(wire.AppendBytes(record, r.uuid), r.bounded), r.transient), r.outline...)
 }
 
 func decodeRecipe(record []byte) (recipe, error) {
 	d := wire.NewDecoder(record)
-	r := recipe{string(d.Bytes()), string(d.Bytes()), d.Int(), string(d.Bytes()), d.Bool(), d.Bool()}
+	r := recipe{string(d.Bytes()), string(d.Bytes()), d.Int(), string(d.Bytes()), d.Bool(), d.Bool(), d.Rest()}
 	return r, d.End()
 }
 
@@ -47,7 +49,8 @@ func (e *Engine) rebuild(id uint64, definition []byte) (*exec.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := newObject(&exec.Object{ID: id, Definition: definition}, r)
+	stored := &exec.Object{ID: id, Definition: definition}
+	o := newObject(stored, r)
 	if err := e.remake(o); err != nil {
 		failure := sql.AsError(err, sql.InternalError).Prefixed("cannot restore %q: ", r.text).At(0)
 		if failure.Code == sql.UndefinedFunction {
@@ -55,7 +58,7 @@ func (e *Engine) rebuild(id uint64, definition []byte) (*exec.Object, error) {
 		}
 		return nil, failure
 	}
-	return o.Object, nil
+	return stored, nil
 }
 
 // statement parses the text.
@@ -79,7 +82,9 @@ func (e *Engine) remake(o *object) error {
 	if err != nil {
 		return err
 	}
-	st.rebuilding = true
+	if st.rebuilding = true; len(o.outline) > 0 {
+		return st.remakeStandIn(o)
+	}
 	made, err := o.statement()
 	if err != nil {
 		return err
@@ -88,7 +93,7 @@ func (e *Engine) remake(o *object) error {
 		return st.addColumnsAgain(s, o.Object)
 	}
 	if err = st.build(o, made); err == nil {
-		st.publish(o)
+		st.succeed(o)
 	}
 	return err
 }

@@ -11,20 +11,17 @@ import (
 // repair runs a change to the object of an ALTER with the catalog locked. It lets writes go on,
 // since they may be waiting for that very change.
 func (st *statement) repair(ctx context.Context, target sql.Target, change func(*object) error) error {
-	unlock, err := st.lockCatalog(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if st.refresh(); target.IfExists && target.Name.Schema != systemSchema && st.catalog.find(target.Name.Name) == nil {
-		st.notice("%s %q does not exist, skipping", target.Kind, target.Name.String())
-		return nil
-	}
-	o, err := st.catalog.lookup(target.Name, target.Kind)
-	if err != nil {
-		return err
-	}
-	return change(o)
+	return st.locked(ctx, func(context.Context) error {
+		if target.IfExists && target.Name.Schema != systemSchema && st.catalog.find(target.Name.Name) == nil {
+			st.notice("%s %q does not exist, skipping", target.Kind, target.Name.String())
+			return nil
+		}
+		o, err := st.catalog.lookup(target.Name, target.Kind)
+		if err != nil {
+			return err
+		}
+		return change(o)
+	})
 }
 
 func (st *statement) pause(ctx context.Context, s *sql.Pause) error {
@@ -70,7 +67,26 @@ func (st *statement) resume(ctx context.Context, s *sql.Resume) error {
 	return err
 }
 
-func (st *statement) recompute(context.Context, *object) error { return nil }
+// recompute replaces a view whose state is lost with one of the same statement.
+func (st *statement) recompute(ctx context.Context, o *object) error {
+	made, err := o.statement()
+	if err != nil {
+		return err
+	}
+	create, isView := made.(*sql.CreateView)
+	if !isView {
+		return sql.Errorf(sql.ObjectNotInPrerequisiteState, "cannot resume %s: %v", o, exec.ErrStateLost).WithHint("Drop it and create it again.")
+	}
+	then, err := st.asOf(o.recipe)
+	if err != nil {
+		return err
+	}
+	if err := then.replaceView(ctx, create); err != nil {
+		return sql.AsError(err, sql.IOError).At(0)
+	}
+	st.notice("%s is computed anew, since %v", o, exec.ErrStateLost)
+	return nil
+}
 
 func (st *statement) seek(ctx context.Context, s *sql.Seek) error {
 	return st.repair(ctx, s.Target, func(o *object) error {

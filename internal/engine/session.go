@@ -167,6 +167,9 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 		if err := st.awaitInputs(ctx, s.Query, false); err != nil {
 			return nil, err
 		}
+		if s.OrReplace && st.catalog.find(s.Name.Name) != nil {
+			return nil, st.replaceView(ctx, s)
+		}
 	case *sql.AddColumns:
 		return nil, st.addColumns(ctx, s)
 	case *sql.AlterOptions:

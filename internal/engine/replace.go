@@ -1,0 +1,210 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/wire"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// What reads a view stays bound to the version that it was planned on, also across a restart. So a
+// view that is replaced leaves a stand-in among the stored entries, with its name and shape. Its
+// statement would not do, since what that reads may be dropped.
+
+// errReplaced is the error of a statement that met a view just as it was replaced.
+var errReplaced = sql.Errorf(sql.SerializationFailure, "could not serialize access: a view was replaced meanwhile").
+	WithHint("Run the transaction again.").WithCause(errAltered)
+
+// replaceView runs CREATE OR REPLACE VIEW. The catalog is not locked while the new one catches up.
+func (st *statement) replaceView(ctx context.Context, create *sql.CreateView) error {
+	if err := st.checkStorable(create); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(st.life, cancel)()
+	r := &viewSwap{statement: st, create: create, new: newObject(&exec.Object{ID: st.pipeline.NewID()}, st.newRecipe())}
+	err := st.locked(ctx, r.begin)
+	if err == nil {
+		err = r.refusal(r.catchUp(ctx))
+	}
+	if err == nil {
+		err = st.locked(ctx, r.swap)
+	}
+	if r.Replacement != nil && !r.Close() {
+		_ = st.release(r.new) // the first error is the one to tell
+	}
+	if err != nil && st.life.Err() != nil {
+		return exec.ErrClosed
+	}
+	return err
+}
+
+// locked calls f with the latest catalog, locked.
+func (st *statement) locked(ctx context.Context, f func(context.Context) error) error {
+	unlock, err := st.lockCatalog(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	st.refresh()
+	return f(ctx)
+}
+
+// viewSwap is one run of CREATE OR REPLACE VIEW.
+type viewSwap struct {
+	*statement
+	*exec.Replacement
+	create   *sql.CreateView
+	old, new *object
+}
+
+// refusal names the view in an error. It passes nil, and a cancellation, through.
+func (r *viewSwap) refusal(err error) error {
+	if e, ok := errors.AsType[*sql.Error](err); ok {
+		return e.Prefixed("cannot replace %s: ", r.old).At(r.create.Name.Pos)
+	}
+	return err
+}
+
+func (r *viewSwap) begin(ctx context.Context) (err error) {
+	if r.catalog.find(r.create.Name.Name) == nil {
+		return errReplaced // it has been dropped meanwhile
+	}
+	if r.old, err = r.catalog.lookup(r.create.Name, sql.ViewObject); err != nil {
+		return err
+	}
+	if err := r.build(r.new, r.create); err != nil {
+		return err
+	}
+	keep := r.new.tuning.history == "keep"
+	if err = r.checkDependants(); err == nil && keep {
+		err = r.new.CanKeep(r.old.Shape)
+	} else if err == nil && r.new.tuning.history == "" {
+		err = r.checkCovered(ctx)
+	}
+	if err == nil {
+		r.new.Definition = r.new.encode()
+		r.Replacement, err = r.pipeline.Replace(ctx, r.old.Object, r.new.Object, keep)
+	}
+	return r.refusal(err)
+}
+
+// checkDependants leaves to the pipeline what views and sinks can follow.
+func (r *viewSwap) checkDependants() error {
+	for _, o := range r.catalog.objects {
+		if o.function != nil && slices.ContainsFunc(o.uses, r.old.is) {
+			return sql.Errorf(sql.DependentObjectsStillExist, "%s reads it", o).WithHint("Drop the function first, and create it again afterwards.")
+		}
+	}
+	for _, input := range r.new.inputs {
+		if input.latest.Load().restsOn(r.old.is) {
+			return sql.Errorf(sql.InvalidObjectDefinition, "it would read itself").WithDetail("The new query reads %s.", input)
+		}
+	}
+	return nil
+}
+
+func (r *viewSwap) checkCovered(ctx context.Context) error {
+	for _, input := range r.old.inputs {
+		if loss := r.lossOf(ctx, input.latest.Load()); loss != "" {
+			return sql.Errorf(sql.ObjectNotInPrerequisiteState, "its input no longer covers its answer").WithDetail("%s", loss).
+				WithHint("Add WITH (history = 'discard') to start from what is left, or 'keep' to keep its closed windows too.")
+		}
+	}
+	return nil
+}
+
+// lossOf says what an input has had and no longer has, if anything.
+func (st *statement) lossOf(ctx context.Context, input *object) string {
+	switch {
+	case input.Store != nil && st.pipeline.HasExpired(input.Store):
+		return fmt.Sprintf("The retention of %s has removed rows.", input)
+	case input.Store == nil:
+		if lost, _ := input.Source.Changes(ctx); lost != "" {
+			return fmt.Sprintf("%s is gone or shorter.", lost)
+		}
+	}
+	return ""
+}
+
+// catchUp starts no source but those of the new query.
+func (r *viewSwap) catchUp(ctx context.Context) error {
+	for _, o := range lineage(r.new) {
+		if o.loader != nil {
+			o.loader.start(r.life)
+			if _, err := o.loader.await(ctx, exec.AwaitPaused); err != nil { // its failure reaches the query
+				return err
+			}
+		}
+	}
+	return r.CatchUp(ctx)
+}
+
+func (r *viewSwap) swap(ctx context.Context) error {
+	// A restart makes the view from the catalog as it is now.
+	isStale := func(o *object) bool {
+		return o.latest.Load().Relation != o.Relation || !slices.ContainsFunc(r.catalog.objects, o.is)
+	}
+	if isStale(r.old) || slices.ContainsFunc(slices.Concat(r.new.inputs, r.new.uses), isStale) {
+		return errReplaced
+	}
+	if err := r.checkDependants(); err != nil {
+		return r.refusal(err)
+	}
+	var (
+		standIn *exec.Object
+		dropped []*exec.Object
+	)
+	for _, view := range r.old.former {
+		if r.catalog.isBoundTo(view) {
+			r.new.former = append(r.new.former, view)
+		} else {
+			dropped = append(dropped, view.entry)
+		}
+	}
+	if r.catalog.isBoundTo(r.old) {
+		outline := r.old.recipe
+		outline.outline = r.old.AppendStored(wire.AppendBytes(nil, r.old.Name))
+		standIn = &exec.Object{ID: r.pipeline.NewID(), Definition: outline.encode()}
+		r.new.former = append(r.new.former, &object{Relation: r.old.Relation, entry: standIn})
+	}
+	if err := r.Swap(ctx, standIn, dropped, errReplaced); err != nil {
+		return r.refusal(err)
+	}
+	r.new.latest = r.old.latest
+	r.publish(r.new)
+	r.warn(r.new)
+	r.pipeline.Release(r.old.Object, errReplaced)
+	return nil
+}
+
+// isBoundTo reports whether some object was planned on a version of a view.
+func (c *catalog) isBoundTo(view *object) bool {
+	return slices.ContainsFunc(c.objects, func(o *object) bool {
+		return slices.ContainsFunc(o.inputs, func(input *object) bool { return input.Relation == view.Relation })
+	})
+}
+
+// remakeStandIn publishes what stands for a replaced view until the restart comes to the next.
+func (st *statement) remakeStandIn(o *object) error {
+	d := wire.NewDecoder(o.outline)
+	o.Relation = &planner.Relation{Name: string(d.Bytes()), Kind: sql.ViewObject, Shape: planner.ReadShape(&d)}
+	o.entry, o.Object = o.Object, &exec.Object{Store: new(exec.Store)}
+	st.succeed(o)
+	return d.End()
+}
+
+// succeed publishes an object at a restart, in the place of its stand-in if it has one.
+func (st *statement) succeed(o *object) {
+	if standIn := st.catalog.find(o.Name); standIn != nil && o.Kind == sql.ViewObject {
+		o.latest, o.former = standIn.latest, append(standIn.former, standIn)
+		st.pipeline.Redirect(standIn.Store, o.Store)
+	}
+	st.publish(o)
+}
