@@ -72,6 +72,8 @@ type feed struct {
 
 func newDataflow(plan *planner.Plan, t Tuning, s *state.Set) *dataflow {
 	d := &dataflow{tuning: t, state: s, step: operator.NewStep(t.Workers, t.VectorRows), output: operator.NewCollector(t.Workers)}
+	// Tests with small vectors then also spread little work over many steps.
+	s.StepEntries = max(1, t.VectorRows*t.VectorRows/16)
 	d.tees = map[*planner.Shared]*operator.Tee{}
 	for _, n := range plan.Leaves() {
 		d.leaves = append(d.leaves, leaf{node: n})
