@@ -50,6 +50,11 @@ func (s *scope) aggregateCall(c *sql.Call) (AggregateCall, error) {
 	}
 	if call.Distinct = c.Distinct && !call.Func.Extreme; call.Distinct {
 		n := len(call.Func.Arguments())
+		for _, arg := range call.Args[:n] {
+			if arg.Type.Contains(func(k sql.Kind) bool { return k == sql.JSON }) {
+				return call, sql.Errorf(sql.UndefinedFunction, "could not identify an equality operator for type json")
+			}
+		}
 		copy(call.Args, mapped(call.Args[:n], canonical))
 	}
 	if call.Func.Prepare != nil {

@@ -34,6 +34,8 @@ func (s *scope) call(c *sql.Call) (*expr.Expr, error) {
 		return nil, sql.Errorf(sql.WrongObjectType, "%s is not an aggregate function", c.Name)
 	case c.Name == "coalesce":
 		return s.coalesce(c)
+	case c.Name == "make_interval":
+		return s.makeInterval(c)
 	}
 	return s.applyTo(c.Name, c.Args...)
 }

@@ -29,6 +29,7 @@ const (
 	InvalidRowCountInOffset       Code = "2201X"
 	CharacterNotInRepertoire      Code = "22021"
 	InvalidParameterValue         Code = "22023"
+	InvalidUseOfEscapeCharacter   Code = "2200C"
 	InvalidEscapeSequence         Code = "22025"
 	ArraySubscriptError           Code = "2202E"
 	InvalidTextRepresentation     Code = "22P02"

@@ -25,7 +25,7 @@ var valueFunctions = wordSet(`current_catalog current_date current_role
 var expressionWords = wordSet(`array case cast false not null true`)
 
 // reservedFunctions are reserved, and yet can name a function.
-var reservedFunctions = wordSet(`left right`)
+var reservedFunctions = wordSet(`left overlaps right`)
 
 // joinWords can follow ASOF.
 var joinWords = wordSet(`join inner left right full`)

@@ -115,11 +115,30 @@ func (op *operator) apply(left Expr, enclosed []Expr, right Expr) Expr {
 		e.Operand = left
 	case *Field:
 		e.Operand = left
-	case *Call: // AT TIME ZONE
-		e.Args = []Expr{right, left}
+	case *Call:
+		e.Args = operatorArguments(e, left, right)
 	}
 	if op.negated {
 		return &Not{Pos: op.token.pos(), Operand: op.node}
 	}
 	return op.node
+}
+
+// operatorArguments returns the arguments of the function that an operator stands for.
+func operatorArguments(c *Call, left, right Expr) []Expr {
+	switch c.Name {
+	case "timezone":
+		return []Expr{right, left}
+	case "overlaps":
+		return append(periodBounds(left), periodBounds(right)...)
+	}
+	return append([]Expr{left}, c.Args...)
+}
+
+func periodBounds(e Expr) []Expr {
+	row, ok := e.(*Row)
+	if !ok || len(row.Fields) != 2 {
+		fail(Errorf(SyntaxError, "each side of OVERLAPS must be a row of two values").At(e.Position()))
+	}
+	return row.Fields
 }

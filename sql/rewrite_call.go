@@ -98,6 +98,8 @@ func (r *rewriter) specialForm(call *Call) bool {
 		form = r.extract
 	case call.Name == "position":
 		form = r.position
+	case call.Name == "normalize":
+		form = r.normalize
 	case call.Name == "trim":
 		form = r.trim
 	case call.Name == "substring" && r.hasKeywordArguments():
@@ -113,12 +115,12 @@ func (r *rewriter) specialForm(call *Call) bool {
 	return true
 }
 
-// hasKeywordArguments reports whether FROM or FOR comes before the end of the
-// first argument.
+// hasKeywordArguments reports whether FROM, FOR or a SIMILAR without TO comes
+// before the end of the first argument.
 func (r *rewriter) hasKeywordArguments() bool {
 	for n := 0; ; n = r.pastGroup(n) {
 		switch t := r.peek(n); {
-		case t.is("from") || t.is("for"):
+		case t.is("from") || t.is("for") || t.is("similar") && !r.peek(n+1).is("to"):
 			return true
 		case t.kind == endToken || t.is(",") || t.is(")"):
 			return false
@@ -140,9 +142,28 @@ func (r *rewriter) extract(s *specialCall) {
 
 // position rewrites "part IN text".
 func (r *rewriter) position(s *specialCall) {
-	r.carry(slot(&s.args[1]), func() { r.chain(false) })
+	r.carry(slot(&s.args[1]), func() { r.chain("in") })
 	r.expect("in")
 	r.fill(&s.args[0])
+}
+
+var normalForms = wordSet("nfc nfd nfkc nfkd")
+
+// normalForm reads the name of one, if it is there.
+func (r *rewriter) normalForm() []Expr {
+	t := r.peek(0)
+	if !t.in(normalForms) {
+		return nil
+	}
+	r.skip(1)
+	return []Expr{&Literal{Pos: t.pos(), Kind: StringLiteral, Text: t.text}}
+}
+
+// normalize rewrites "text [, form]".
+func (r *rewriter) normalize(s *specialCall) {
+	if r.fill(&s.args[0]); r.accept(",") && copy(s.args[1:], r.normalForm()) == 0 {
+		fail(r.unexpected())
+	}
 }
 
 var trimFunctions = map[string]string{"": "btrim", "both": "btrim", "leading": "ltrim", "trailing": "rtrim"}
@@ -160,9 +181,17 @@ func (r *rewriter) trim(s *specialCall) {
 	}
 }
 
-// substring rewrites "text [FROM start] [FOR count]", in either order.
+// substring rewrites "text [FROM start] [FOR count]", in either order, and
+// "text SIMILAR pattern ESCAPE character".
 func (r *rewriter) substring(s *specialCall) {
 	r.fill(&s.args[0])
+	if r.accept("similar") {
+		r.comma()
+		r.carry(slot(&s.args[1]), func() { r.chain("escape") })
+		r.expect("escape")
+		r.fill(&s.args[2])
+		return
+	}
 	s.args[1] = &Literal{Pos: r.pos(), Kind: NumberLiteral, Text: "1"}
 	counted := r.accept("for")
 	if counted {

@@ -60,7 +60,7 @@ type operator struct {
 // expr rewrites an expression. TiDB keeps no position for AND and OR, so each
 // is written twice around a leaf that has it: a OR mN OR b.
 func (r *rewriter) expr() {
-	for r.chain(true); ; r.chain(true) {
+	for r.chain(""); ; r.chain("") {
 		pos := r.pos()
 		keyword := r.acceptAny("and", "or")
 		if keyword == "" {
@@ -72,9 +72,9 @@ func (r *rewriter) expr() {
 	}
 }
 
-// chain rewrites operands and operators up to the first AND or OR. Without
-// allowIn it stops at IN too, which POSITION has another use for.
-func (r *rewriter) chain(allowIn bool) {
+// chain rewrites operands and operators up to the first AND or OR. It also stops
+// at a word that the caller has another use for, as POSITION has for IN.
+func (r *rewriter) chain(stop string) {
 	r.nest(func() (links int) {
 		for wantOperand := true; ; links++ {
 			if wantOperand {
@@ -85,7 +85,7 @@ func (r *rewriter) chain(allowIn bool) {
 				}
 				r.operand()
 			}
-			if !allowIn && r.at("in") {
+			if stop != "" && r.at(stop) {
 				return links
 			}
 			op, enclosed := r.trailingOperator()
@@ -173,8 +173,9 @@ func (r *rewriter) trailingOperator() (op *operator, enclosed func()) {
 	case t.is("escape") && startsExpr(r.peek(1)):
 		r.skip(1)
 		op.fixity, op.precedence = infix, escapePrecedence
+	case r.accept("overlaps"):
+		op.fixity, op.precedence, op.node = infix, timeZonePrecedence, &Call{Pos: pos, Name: "overlaps"}
 	default:
-		r.refuse("OVERLAPS", "overlaps")
 		return r.predicate(op)
 	}
 	return op, nil
@@ -216,7 +217,11 @@ var isTests = map[string]Test{"null": IsNull, "true": IsTrue, "false": IsFalse, 
 func (r *rewriter) isTest(op *operator) {
 	pos := op.token.pos()
 	op.precedence, op.negated = isPrecedence, r.accept("not")
-	r.refuse("IS NORMALIZED", "normalized")
+	if r.at("normalized") || r.peek(0).in(normalForms) {
+		op.node = &Call{Pos: pos, Name: "is_normalized", Args: r.normalForm()}
+		r.expect("normalized")
+		return
+	}
 	r.refuse("IS DOCUMENT", "document")
 	if r.accept("distinct") {
 		r.expect("from")
@@ -245,8 +250,8 @@ func (r *rewriter) predicate(op *operator) (_ *operator, enclosed func()) {
 		return op, match("~~")
 	case r.accept("ilike"):
 		return op, match("~~*")
-	case r.accept("similar"):
-		r.expect("to")
+	case r.at("similar", "to") || op.negated && r.at("similar"): // a SIMILAR alone belongs to substring
+		r.expect("similar", "to")
 		if !startsExpr(r.peek(0)) {
 			fail(r.unexpected())
 		}
@@ -256,7 +261,7 @@ func (r *rewriter) predicate(op *operator) (_ *operator, enclosed func()) {
 		between := &Between{Pos: pos, Symmetric: r.acceptAny("symmetric", "asymmetric") == "symmetric"}
 		op.fixity, op.node = infix, between
 		return op, func() {
-			r.chain(true)
+			r.chain("")
 			r.expect("and")
 		}
 	case !r.accept("in"):

@@ -171,7 +171,9 @@ func (s *intervalSum) Result(slots []int32) (*vector.Vector, []function.Failure)
 	return results(&s.sum, slots, func(slot int32, count int64) (value.Interval, bool) {
 		total := s.totals.Values[slot]
 		if s.average {
-			total = divideInterval(total, value.DecimalFromInt(count))
+			n := float64(count)
+			mean, err := function.FractionalInterval(total[0].Float64(0)/n, total[1].Float64(0)/n, total[2].Float64(0)/n)
+			return mean, err == nil
 		}
 		months, monthsFit := total[0].Int64()
 		days, daysFit := total[1].Int64()
@@ -179,16 +181,4 @@ func (s *intervalSum) Result(slots []int32) (*vector.Vector, []function.Failure)
 		v := value.Interval{Months: int32(months), Days: int32(days), Micros: micros}
 		return v, monthsFit && daysFit && microsFit && int64(v.Months) == months && int64(v.Days) == days
 	})
-}
-
-// divideInterval hands what is left of the months down to the days, at 30 each,
-// and what is left of those to the time, as PostgreSQL does.
-func divideInterval(total [3]value.Decimal, count value.Decimal) [3]value.Decimal {
-	months, monthsLeft := total[0].QuoRem(count)
-	days, daysLeft := total[1].QuoRem(count)
-	spilled, _ := monthsLeft.Mul(value.DecimalFromInt(30))
-	moreDays, daysLeft := daysLeft.Add(spilled).QuoRem(count)
-	spilled, _ = daysLeft.Mul(value.DecimalFromInt(value.Day))
-	micros, _ := total[2].Add(spilled).Div(count, 0)
-	return [3]value.Decimal{months, days.Add(moreDays), micros}
 }

@@ -14,7 +14,7 @@ var generalAggregates = []family{
 		define("bit_xor", "The bitwise exclusive or.", integerFolds...),
 	}},
 	{traits: Aggregate{Strict: 1, Extreme: true}, definitions: []definition{
-		define("min, max", "The least or greatest value.", bound("any -> any", likeFirst)),
+		define("min, max", "The least or greatest value.", bound("any -> any", likeFirst).compares()),
 		define("bool_and, every", "Whether all values are true.", on("boolean -> boolean", nil)),
 		define("bool_or", "Whether some value is true.", on("boolean -> boolean", nil)),
 		define("bit_and, bit_or", "The bitwise and, and the bitwise or.", integerFolds...),

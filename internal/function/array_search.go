@@ -50,6 +50,9 @@ func arrayPosition(c *Call) *vector.Vector {
 	_, offsets, differs := search(c)
 	return fill(c, func(i int) (int64, error) {
 		if len(c.Args) > 2 && c.Args[2].IsNull(i) {
+			if own := differs[offsets[i]:offsets[i+1]]; len(own) == 0 || c.Args[1].IsNull(i) && !slices.Contains(own, false) {
+				return 0, errNull
+			}
 			return 0, sql.Errorf(sql.NullValueNotAllowed, "initial position must not be null")
 		}
 		for j := offsets[i] + max(optionalInt(c, 2, i, 1), 1) - 1; j < offsets[i+1]; j++ {

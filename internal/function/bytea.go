@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"hash"
+	"math/bits"
 	"strings"
 	"unicode/utf8"
 
@@ -21,7 +22,11 @@ var binaryFunctions = []definition{
 	define("decode", "From text in one of those formats.", bound("text, text -> bytea", bindDecode)),
 	define("convert_to", "The bytes of a text. The encoding must be `UTF8`.", bound("text, text -> bytea", inUTF8(relabel))),
 	define("convert_from", "The text of such bytes.", bound("bytea, text -> text", inUTF8(checkText))),
-	define("get_byte", "The byte at an offset from 0.", on("bytea, int -> int", getByte)),
+	define("get_byte", "The byte at an offset from 0.", on("bytea, int -> int", getBits(8))),
+	define("get_bit", "The bit at an offset from 0, counting from the lowest of each byte.", on("bytea, bigint -> int", getBits(1))),
+	define("set_byte", "With another byte at an offset.", on("bytea, int, int -> bytea", setBits(8))),
+	define("set_bit", "With another bit at an offset.", on("bytea, bigint, int -> bytea", setBits(1))),
+	define("bit_count", "The number of bits that are 1.", on("bytea -> bigint", countBits)),
 	define("md5", "The MD5 hash in hexadecimal.", on("text -> text", rewriting(appendMD5)), on("bytea -> text", rewriting(appendMD5))),
 	define("sha224", "The SHA-224 hash.", digest(sha256.New224)),
 	define("sha256", "The SHA-256 hash.", digest(sha256.New)),
@@ -128,15 +133,71 @@ func inUTF8(k Kernel) binder {
 
 func checkText(c *Call) *vector.Vector { return castFromText(c, nil) }
 
-func getByte(c *Call) *vector.Vector {
-	rows, offsets := c.Args[0].Bytes(), c.Args[1].Ints()
-	return fill(c, func(i int) (int64, error) {
-		s, at := rows.At(i), offsets[i]
-		if at < 0 || at >= int64(len(s)) {
-			return 0, sql.Errorf(sql.ArraySubscriptError, "index %d out of valid range, 0..%d", at, len(s)-1)
+// locateBits finds a field of 1 or 8 bits in s.
+func locateBits(s []byte, offset, width int64) (at, shift int64, err error) {
+	if fields := int64(len(s)) * 8 / width; offset < 0 || offset >= fields {
+		return 0, 0, sql.Errorf(sql.ArraySubscriptError, "index %d out of valid range, 0..%d", offset, fields-1)
+	}
+	return offset * width / 8, offset * width % 8, nil
+}
+
+func getBits(width int64) Kernel {
+	return func(c *Call) *vector.Vector {
+		rows, offsets := c.Args[0].Bytes(), c.Args[1].Ints()
+		return fill(c, func(i int) (int64, error) {
+			at, shift, err := locateBits(rows.At(i), offsets[i], width)
+			if err != nil {
+				return 0, err
+			}
+			return int64(rows.At(i)[at]) >> shift & (1<<width - 1), nil
+		})
+	}
+}
+
+func setBits(width int64) Kernel {
+	mask := byte(int64(1)<<width - 1)
+	return func(c *Call) *vector.Vector {
+		rows, offsets, values := c.Args[0].Bytes(), c.Args[1].Ints(), c.Args[2].Ints()
+		return build(c, rows.Total(), func(dst []byte, i int) ([]byte, error) {
+			at, shift, err := locateBits(rows.At(i), offsets[i], width)
+			switch {
+			case err != nil:
+				return nil, err
+			case width == 1 && values[i]&^1 != 0:
+				return nil, sql.Errorf(sql.InvalidParameterValue, "new bit must be 0 or 1")
+			}
+			at += int64(len(dst))
+			dst = append(dst, rows.At(i)...)
+			dst[at] = dst[at]&^(mask<<shift) | byte(values[i])<<shift
+			return dst, nil
+		})
+	}
+}
+
+func countBits(c *Call) *vector.Vector {
+	rows := c.Args[0].Bytes()
+	return fill(c, func(i int) (n int64, _ error) {
+		for _, b := range rows.At(i) {
+			n += int64(bits.OnesCount8(b))
 		}
-		return int64(s[at]), nil
+		return n, nil
 	})
+}
+
+func trimBytes(left, right bool) Kernel {
+	return func(c *Call) *vector.Vector {
+		rows, sets := c.Args[0].Bytes(), c.Args[1].Bytes()
+		return build(c, rows.Total(), func(dst []byte, i int) ([]byte, error) {
+			s, set := rows.At(i), sets.At(i)
+			for left && len(s) > 0 && bytes.IndexByte(set, s[0]) >= 0 {
+				s = s[1:]
+			}
+			for right && len(s) > 0 && bytes.IndexByte(set, s[len(s)-1]) >= 0 {
+				s = s[:len(s)-1]
+			}
+			return append(dst, s...), nil
+		})
+	}
 }
 
 func appendMD5(dst, s []byte) []byte {

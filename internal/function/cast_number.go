@@ -107,8 +107,12 @@ func floatToDecimal(c *Call) *vector.Vector {
 // appendSignificant appends the digits of a float that are sure to be those that
 // were written, so that 0.1 does not become 0.10000000000000001.
 func appendSignificant(dst []byte, x float64, kind sql.Kind) []byte {
+	return strconv.AppendFloat(dst, x, 'g', sureDigits(kind), 64)
+}
+
+func sureDigits(kind sql.Kind) int {
 	if kind == sql.Real {
-		return strconv.AppendFloat(dst, x, 'g', 6, 64)
+		return 6
 	}
-	return strconv.AppendFloat(dst, x, 'g', 15, 64)
+	return 15
 }

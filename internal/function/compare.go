@@ -18,8 +18,8 @@ var comparisons = []definition{
 	define(">=", "Greater or equal.", comparing(relation{less: true, negated: true}.bind)),
 	define("is distinct from", "Not equal, taking NULL for a value.", comparing(bindDistinct).lenient()),
 	define("nullif", "NULL if the two are equal, or else the first.", bound("any, any -> any", bindNullIf).lenient()),
-	define("greatest", "The greatest argument that is not NULL.", on("T... -> T", extreme(relation{less: true})).lenient()),
-	define("least", "The least argument that is not NULL.", on("T... -> T", extreme(relation{less: true, swapped: true})).lenient()),
+	define("greatest", "The greatest argument that is not NULL.", on("T... -> T", extreme(relation{less: true})).lenient().compares()),
+	define("least", "The least argument that is not NULL.", on("T... -> T", extreme(relation{less: true, swapped: true})).lenient().compares()),
 }
 
 func comparing(bind binder) overload {
@@ -32,6 +32,21 @@ func comparing(bind binder) overload {
 	})
 }
 
+func isPlainJSON(k sql.Kind) bool { return k == sql.JSON }
+
+// compares makes an overload refuse the type that has no equality.
+func (o overload) compares() overload {
+	bind := o.bind
+	o.bind = func(b *binding) error {
+		if b.Params[0].Contains(isPlainJSON) {
+			return sql.Errorf(sql.UndefinedFunction, "could not identify an equality operator for type json").
+				WithHint("JSON values cannot be compared. Cast them to JSONB.")
+		}
+		return bind(b)
+	}
+	return o
+}
+
 // unify casts two arguments to types in which equal values are stored alike, so
 // that they can be compared, or be the keys of a join.
 func (b *binding) unify() error {
@@ -42,7 +57,7 @@ func (b *binding) unify() error {
 		common = sql.Interval.Type()
 	case err != nil:
 		return unresolvedOperator(b.Name, b.args, false)
-	case common.Kind == sql.JSON:
+	case common.Contains(isPlainJSON):
 		return unresolvedOperator(b.Name, b.args, false).WithHint("JSON values cannot be compared. Cast them to JSONB.")
 	case common.Kind == sql.Real && x != y && min(x, y) != sql.Unknown:
 		common = sql.Double.Type()

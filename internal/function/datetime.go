@@ -42,6 +42,8 @@ var timeArithmetic = []definition{
 	define("justify_hours", "Turns each 24 hours into a day.", on("interval -> interval", unary(justifyHours))),
 	define("justify_days", "Turns each 30 days into a month.", on("interval -> interval", unary(justifyDays))),
 	define("justify_interval", "Does both, and gives all parts one sign.", on("interval -> interval", unary(justifyInterval))),
+	define("overlaps", "`(start, end) OVERLAPS (start, end)`: whether two periods share an instant. An end is left out of its period, "+
+		"and may be given as a length.", overlapping("time", "timestamp", "timestamptz")...),
 	define("timezone", "`x AT TIME ZONE zone`: what the zone's clocks show at an instant, or the instant at which they show a time.",
 		bound("text, timestamptz -> timestamp", bindAtTimeZone),
 		bound("text, timestamp -> timestamptz", bindAtTimeZone),

@@ -62,3 +62,32 @@ func bindWholeQuotient(b *binding) error {
 	bindDecimalDivision(b, func(quotient, _ value.Decimal) value.Decimal { return quotient })
 	return nil
 }
+
+func scaleOf(c *Call) *vector.Vector {
+	return vector.Of(c.Result, vector.Filled(c.Len, int64(c.Args[0].Type.Scale)), c.Valid)
+}
+
+// neededScale returns the least scale that loses no digit of d.
+func neededScale(d value.Decimal, scale int) int {
+	for ten := value.DecimalFromInt(10); scale > 0; scale-- {
+		var last value.Decimal
+		if d, last = d.QuoRem(ten); last.Sign() != 0 {
+			break
+		}
+	}
+	return scale
+}
+
+func leastScale(c *Call) *vector.Vector {
+	scale := c.Args[0].Type.Scale
+	return unary(func(d value.Decimal) (int64, error) { return int64(neededScale(d, scale)), nil })(c)
+}
+
+func bindTrimScale(b *binding) error {
+	b.Result, b.Kernel = b.Params[0], relabel
+	if x := b.constant(0); x != nil {
+		b.Result = decimalOf(wholeDigits(x.Type), neededScale(x.Decimals()[0], x.Type.Scale))
+		b.Kernel, _ = castToDecimal(x.Type, b.Result)
+	}
+	return nil
+}

@@ -74,11 +74,15 @@ func parseUnit(name string, k sql.Kind, has func(sql.Kind, unit) bool) (unit, er
 			continue
 		}
 		if !has(k, unit(u)) {
-			return 0, sql.Errorf(sql.FeatureNotSupported, "unit %q not supported for type %s", name, k)
+			return unit(u), sql.Errorf(sql.FeatureNotSupported, "unit %q not supported for type %s", name, k)
 		}
 		return unit(u), nil
 	}
-	return 0, sql.Errorf(sql.InvalidParameterValue, "unit %.64q not recognized for type %s", name, k).Suggest(name, known)
+	return 0, unknownUnit(name, k).Suggest(name, known)
+}
+
+func unknownUnit(name string, k sql.Kind) *sql.Error {
+	return sql.Errorf(sql.InvalidParameterValue, "unit %.64q not recognized for type %s", name, k)
 }
 
 func hasField(k sql.Kind, u unit) bool {
@@ -102,8 +106,10 @@ func fieldScale(k sql.Kind, u unit) int {
 		return 0
 	case u == millisecond:
 		return 3
-	case u == second || u == epoch || u == julianDay:
+	case u == second || u == epoch:
 		return 6
+	case u == julianDay:
+		return inexactScale
 	}
 	return 0
 }
@@ -136,8 +142,14 @@ func bindExtract(b *binding) error {
 		if err != nil {
 			return nil, err
 		}
+		if b.Result.Kind == sql.Double && kind == sql.Interval && u == epoch {
+			return func(c *Call) *vector.Vector { return c.with(total(intervalSeconds), c.Args[1]) }, nil
+		}
 		exact := decimalOf(fieldDigits, fieldScale(kind, u))
 		convert, _ := castNumber(exact, b.Result)
+		if b.Result.Kind == sql.Double && (u == second || u == millisecond) {
+			convert = splitSeconds(float64(microsIn[u]))
+		}
 		return func(c *Call) *vector.Vector {
 			out := make([]value.Decimal, c.Len)
 			if kind == sql.Interval {
@@ -167,14 +179,17 @@ func timeFields(out []value.Decimal, v *vector.Vector, u unit, zone *value.Zone)
 		for i, t := range v.Ints() {
 			out[i] = value.DecimalFromInt(offsetField(zone.Offset(t), u))
 		}
+	case v.Type.Kind == sql.Time: // which may be 24:00
+		for i, t := range v.Ints() {
+			out[i] = value.DecimalFromInt(clockField(t, u))
+		}
 	case u <= hour:
 		for i, t := range localize(v, zone) {
 			out[i] = value.DecimalFromInt(clockField(floorMod(t, value.Day), u))
 		}
 	case u == julianDay:
 		for i, t := range localize(v, zone) {
-			const millionth = value.Day / 1e6
-			out[i] = value.DecimalFromInt((t - value.MinTimestamp + millionth/2) / millionth)
+			out[i], _ = value.DecimalFromInt(t-value.MinTimestamp).Div(value.DecimalFromInt(value.Day), inexactScale)
 		}
 	default:
 		// The rows of a stream mostly share their date.

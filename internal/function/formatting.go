@@ -1,7 +1,10 @@
 package function
 
 import (
+	"fmt"
+	"math"
 	"strconv"
+	"strings"
 
 	"github.com/streamsql/streamsql/internal/function/template"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -18,6 +21,7 @@ var formatting = []definition{
 		bound("int, text -> text", bindLayout(numberToChar)),
 		bound("bigint, text -> text", bindLayout(numberToChar)),
 		bound("numeric, text -> text", bindLayout(numberToChar)),
+		bound("real, text -> text", bindLayout(numberToChar)),
 		bound("double, text -> text", bindLayout(numberToChar))),
 	define("to_timestamp", "From text in such a layout.", bound("text, text -> timestamptz", bindLayout(parseTime))),
 	define("to_date", "The same, for the date alone.", bound("text, text -> date", bindLayout(parseTime))),
@@ -73,8 +77,17 @@ func numberToChar(layout string) (zonedKernel, error) {
 	return func(c *Call, _ *value.Zone) *vector.Vector {
 		var number []byte
 		return build(c, (len(layout)+1)*c.Len, func(dst []byte, i int) ([]byte, error) {
-			number = appendRounded(number[:0], c.Args[0], i, n.Places())
-			return n.Append(dst, number), nil
+			if n.Scientific() {
+				number = appendScientific(number[:0], c.Args[0], i, n.Places())
+				return n.AppendScientific(dst, number), nil
+			}
+			layout := n
+			if kind := c.Args[0].Type.Kind; kind.IsFloat() {
+				number = strconv.AppendFloat(number[:0], math.Abs(c.Args[0].Floats()[i]), 'f', 0, 64)
+				layout = n.AtMost(sureDigits(kind) - len(number))
+			}
+			number = appendRounded(number[:0], c.Args[0], i, layout.Places())
+			return layout.Append(dst, number), nil
 		})
 	}, err
 }
@@ -89,6 +102,30 @@ func appendRounded(dst []byte, v *vector.Vector, row, places int) []byte {
 	}
 	places = min(places, v.Type.Scale)
 	return value.AppendDecimal(dst, roundHalfAway(v.Decimals()[row], v.Type.Scale-places), places)
+}
+
+// appendScientific spells a number with the given places and an exponent.
+func appendScientific(dst []byte, v *vector.Vector, row, places int) []byte {
+	var d value.Decimal
+	switch {
+	case v.Type.Kind.IsFloat():
+		return strconv.AppendFloat(dst, v.Floats()[row], 'e', places, 64)
+	case v.Type.Kind == sql.Int: // whose halves PostgreSQL rounds as a float's
+		return strconv.AppendFloat(dst, float64(v.Ints()[row]), 'e', places, 64)
+	case v.Type.Kind.IsInteger():
+		d = value.DecimalFromInt(v.Ints()[row])
+	default:
+		d = v.Decimals()[row]
+	}
+	after, exponent := len(value.AppendDecimal(nil, absDecimal(d), 0))-1, 0
+	if d.Sign() != 0 {
+		exponent = after - v.Type.Scale
+	}
+	kept := min(after, places)
+	if dst = value.AppendDecimal(dst, roundHalfAway(d, after-kept), kept); kept == 0 && places > 0 {
+		dst = append(dst, '.')
+	}
+	return fmt.Appendf(dst, "%se%+03d", strings.Repeat("0", places-kept), exponent)
 }
 
 func parseTime(layout string) (zonedKernel, error) {
@@ -122,13 +159,22 @@ func bindToNumber(b *binding) error {
 	}
 	return b.specialize(func(layouts []string) (Kernel, error) {
 		n, err := template.CompileNumber(layouts[0])
+		if err != nil {
+			return nil, err
+		}
 		return func(c *Call) *vector.Vector {
 			texts := c.Args[0].Bytes()
 			var number []byte
 			return fill(c, func(i int) (value.Decimal, error) {
-				number = n.Scan(number[:0], texts.At(i))
+				var err error
+				if layouts[0] == "" {
+					return value.Decimal{}, errNull
+				}
+				if number, err = n.Scan(number[:0], texts.At(i)); err != nil {
+					return value.Decimal{}, err
+				}
 				return value.ParseDecimal(number, c.Result)
 			})
-		}, err
+		}, n.CheckScan()
 	}, 1)
 }

@@ -35,19 +35,19 @@ func negateInterval(x value.Interval) (value.Interval, error) {
 }
 
 func multiplyInterval(iv value.Interval, factor float64) (value.Interval, error) {
-	return scaledInterval(float64(iv.Months)*factor, float64(iv.Days)*factor, float64(iv.Micros)*factor)
+	return FractionalInterval(float64(iv.Months)*factor, float64(iv.Days)*factor, float64(iv.Micros)*factor)
 }
 
 func divideInterval(iv value.Interval, divisor float64) (value.Interval, error) {
 	if divisor == 0 {
 		return iv, errDivisionByZero
 	}
-	return scaledInterval(float64(iv.Months)/divisor, float64(iv.Days)/divisor, float64(iv.Micros)/divisor)
+	return FractionalInterval(float64(iv.Months)/divisor, float64(iv.Days)/divisor, float64(iv.Micros)/divisor)
 }
 
-// scaledInterval carries fractions of months down into days, and of days into time.
+// FractionalInterval carries fractions of months down into days, and of days into time.
 // It rounds on the way where PostgreSQL does, so that a third of a month is 10 days.
-func scaledInterval(months, days, micros float64) (value.Interval, error) {
+func FractionalInterval(months, days, micros float64) (value.Interval, error) {
 	if !(math.Abs(months) < 1<<32 && math.Abs(days) < 1<<32) {
 		return value.Interval{}, errIntervalRange
 	}

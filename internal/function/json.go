@@ -1,6 +1,7 @@
 package function
 
 import (
+	"bytes"
 	"strconv"
 
 	"github.com/streamsql/streamsql/internal/vector"
@@ -141,6 +142,10 @@ func follow[D jsonb.Document[D]](c *Call) *vector.Vector {
 			} else {
 				return nil
 			}
+		}
+		// An empty path leaves the blanks around a scalar only.
+		if c.Args[0].Type.Kind == sql.JSON && len(document) > 0 && document.Kind() >= jsonb.Array {
+			return D(bytes.TrimSpace(document))
 		}
 		return document
 	})

@@ -196,38 +196,3 @@ func likeEscape(c *Call) *vector.Vector {
 		return dst, nil
 	})
 }
-
-// similarToEscape rewrites a pattern of SIMILAR TO as a regular expression.
-func similarToEscape(c *Call) *vector.Vector {
-	patterns, escapes := c.Args[0].Bytes(), optionalText(c, 1, `\`)
-	return build(c, 2*patterns.Total(), func(dst []byte, i int) ([]byte, error) {
-		escape, escaped, inClass := escapes(i), false, false
-		if countChars(escape) > 1 {
-			return nil, errLongEscape
-		}
-		dst = append(dst, "^(?:"...)
-		for s := patterns.At(i); len(s) > 0; {
-			char := s[:skipChars(s, 1)]
-			s = s[len(char):]
-			switch b := char[0]; {
-			case escaped:
-				dst, escaped = append(append(dst, '\\'), char...), false
-			case bytes.Equal(char, escape):
-				escaped = true
-			case b == '\\' || !inClass && (b == '.' || b == '^' || b == '$'):
-				dst = append(dst, '\\', b)
-			case inClass || b == '[':
-				dst, inClass = append(dst, char...), b != ']'
-			case b == '%':
-				dst = append(dst, ".*"...)
-			case b == '_':
-				dst = append(dst, '.')
-			case b == '(':
-				dst = append(dst, "(?:"...)
-			default:
-				dst = append(dst, char...)
-			}
-		}
-		return append(dst, ")$"...), nil
-	})
-}

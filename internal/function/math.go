@@ -1,7 +1,6 @@
 package function
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/streamsql/streamsql/internal/vector"
@@ -20,71 +19,38 @@ var mathematics = []definition{
 		bound("numeric -> numeric", bindRounding(roundToward(-1))), on("double -> double", total(math.Floor))),
 	define("sign", "-1, 0 or 1.", bound("numeric -> numeric", bindDecimalSign), on("double -> double", total(floatSign))),
 	define("div", "The quotient, rounded toward zero.", bound("numeric, numeric -> numeric", bindWholeQuotient)),
-	define("gcd", "Greatest common divisor.", on("int, int -> int", gcd), on("bigint, bigint -> bigint", gcd)),
-	define("lcm", "Least common multiple.", on("int, int -> int", lcm), on("bigint, bigint -> bigint", lcm)),
+	define("gcd", "Greatest common divisor.", on("int, int -> int", gcd), on("bigint, bigint -> bigint", gcd),
+		bound("numeric, numeric -> numeric", bindDecimalGCD)),
+	define("lcm", "Least common multiple.", on("int, int -> int", lcm), on("bigint, bigint -> bigint", lcm),
+		bound("numeric, numeric -> numeric", bindDecimalLCM)),
+	define("scale", "The number of digits after the point.", on("numeric -> int", scaleOf)),
+	define("min_scale", "The same without the zeros at their end.", on("numeric -> int", leastScale)),
+	define("trim_scale", "Without those zeros, if it is a constant. A column keeps its one scale.", bound("numeric -> numeric", bindTrimScale)),
 	define("factorial", "The product of the numbers from 1 to at most 33.", bound("bigint -> numeric", bindFactorial)),
 	define("width_bucket", "`width_bucket(x, low, high, n)` says in which of n equal ranges x lies: 0 below them, n + 1 above.",
 		bound("numeric, numeric, numeric, int -> int", bindDecimalBucket), on("double, double, double, int -> int", floatBucket)),
+	define("width_bucket", "`width_bucket(x, bounds)` counts the bounds, which must ascend, that x has reached.",
+		on("T, T[] -> int", bucketAmong).compares()),
 	define("sqrt", "Square root.", bound("numeric -> numeric", bindPrecise(preciseSqrt)), on("double -> double", unary(floatSqrt))),
 	define("|/", "Square root.", on("double -> double", unary(floatSqrt))),
 	define("cbrt, ||/", "Cube root.", on("double -> double", total(math.Cbrt))),
 	define("power, pow, ^", "The first number raised to the second.",
 		bound("numeric, numeric -> numeric", bindPrecise(precisePower)), on("double, double -> double", dyadic(floatPower))),
 	define("exp", "e raised to a number.", bound("numeric -> numeric", bindPrecise(preciseExp)), on("double -> double", unary(floatExp))),
-	define("ln", "Natural logarithm.", bound("numeric -> numeric", bindPrecise(preciseLn)), on("double -> double", logarithm(math.Log))),
+	define("ln", "Natural logarithm.", bound("numeric -> numeric", bindPrecise(preciseLn)), on("double -> double", logarithm(naturalLog))),
 	define("log, log10", "Logarithm to base 10.",
 		bound("numeric -> numeric", bindPrecise(preciseLog10)), on("double -> double", logarithm(log10))),
 	define("log", "Logarithm to the base given first.", bound("numeric, numeric -> numeric", bindPrecise(preciseLog))),
-	define("pi", "3.141592653589793.", on("-> double", func(c *Call) *vector.Vector {
-		return vector.Of(c.Result, vector.Filled(c.Len, math.Pi), nil)
-	})),
-	define("degrees", "From radians.", on("double -> double", scaled(func(x float64) float64 { return x / radiansPerDegree }))),
-	define("radians", "From degrees.", on("double -> double", scaled(func(x float64) float64 { return x * radiansPerDegree }))),
-	define("sin", "Sine of radians.", partial(math.Sin)),
-	define("cos", "Cosine.", partial(math.Cos)),
-	define("tan", "Tangent.", partial(math.Tan)),
-	define("cot", "Cotangent.", partial(func(x float64) float64 { return 1 / math.Tan(x) })),
-	define("asin", "Inverse sine.", partial(math.Asin)),
-	define("acos", "Inverse cosine.", partial(math.Acos)),
-	define("atan", "Inverse tangent.", partial(math.Atan)),
-	define("atan2", "`atan2(y, x)` is the angle of a point.",
-		on("double, double -> double", dyadic(func(y, x float64) (float64, error) { return math.Atan2(y, x), nil }))),
-	define("sinh", "Hyperbolic sine.", partial(math.Sinh)),
-	define("cosh", "Hyperbolic cosine.", partial(math.Cosh)),
-	define("tanh", "Hyperbolic tangent.", partial(math.Tanh)),
-	define("asinh", "Inverse hyperbolic sine.", partial(math.Asinh)),
-	define("acosh", "Inverse hyperbolic cosine.", partial(math.Acosh)),
-	define("atanh", "Inverse hyperbolic tangent.", partial(math.Atanh)),
 }
-
-const radiansPerDegree = math.Pi / 180
 
 var (
-	errDomain          = sql.Errorf(sql.NumericValueOutOfRange, "input is out of range")
-	errNegativeRoot    = sql.Errorf(sql.InvalidArgumentForPower, "cannot take square root of a negative number")
-	errZeroToNegative  = sql.Errorf(sql.InvalidArgumentForPower, "zero raised to a negative power is undefined")
-	errComplexPower    = sql.Errorf(sql.InvalidArgumentForPower, "a negative number raised to a non-integer power yields a complex result")
-	errLogOfZero       = sql.Errorf(sql.InvalidArgumentForLogarithm, "cannot take logarithm of zero")
-	errLogOfNegative   = sql.Errorf(sql.InvalidArgumentForLogarithm, "cannot take logarithm of a negative number")
-	errBucketCount     = sql.Errorf(sql.InvalidArgumentForWidthBucket, "count must be greater than zero")
-	errBucketBounds    = sql.Errorf(sql.InvalidArgumentForWidthBucket, "lower bound cannot equal upper bound")
-	errBucketNotFinite = sql.Errorf(sql.InvalidArgumentForWidthBucket, "the operand must be a number, and the bounds finite")
+	errDomain         = sql.Errorf(sql.NumericValueOutOfRange, "input is out of range")
+	errNegativeRoot   = sql.Errorf(sql.InvalidArgumentForPower, "cannot take square root of a negative number")
+	errZeroToNegative = sql.Errorf(sql.InvalidArgumentForPower, "zero raised to a negative power is undefined")
+	errComplexPower   = sql.Errorf(sql.InvalidArgumentForPower, "a negative number raised to a non-integer power yields a complex result")
+	errLogOfZero      = sql.Errorf(sql.InvalidArgumentForLogarithm, "cannot take logarithm of zero")
+	errLogOfNegative  = sql.Errorf(sql.InvalidArgumentForLogarithm, "cannot take logarithm of a negative number")
 )
-
-// partial returns the overload of a function that gives NaN outside its domain.
-func partial(f func(float64) float64) overload {
-	return on("double -> double", unary(func(x float64) (float64, error) {
-		y := f(x)
-		if math.IsNaN(y) && !math.IsNaN(x) {
-			return 0, errDomain
-		}
-		return y, nil
-	}))
-}
-
-func scaled(f func(float64) float64) Kernel {
-	return unary(func(x float64) (float64, error) { return checkMagnitude(f(x), isFinite(x) && x != 0) })
-}
 
 // checkMagnitude fails if a result that should be finite and not zero is not.
 func checkMagnitude(x float64, ordinary bool) (float64, error) {
@@ -106,7 +72,9 @@ func floatSqrt(x float64) (float64, error) {
 	return math.Sqrt(x), nil
 }
 
-func floatExp(x float64) (float64, error) { return checkMagnitude(math.Exp(x), isFinite(x)) }
+func floatExp(x float64) (float64, error) {
+	return checkMagnitude(scaledExp(wide{hi: x}, 0), isFinite(x))
+}
 
 func floatPower(x, y float64) (float64, error) {
 	switch {
@@ -114,10 +82,8 @@ func floatPower(x, y float64) (float64, error) {
 		return 0, errZeroToNegative
 	case x < 0 && math.Floor(y) < y:
 		return 0, errComplexPower
-	case x == 10 && y == math.Floor(y) && math.Abs(y) < 32:
-		return math.Pow10(int(y)), nil
 	}
-	return checkMagnitude(math.Pow(x, y), isFinite(x) && isFinite(y) && x != 0)
+	return checkMagnitude(raise(x, y), isFinite(x) && isFinite(y) && x != 0)
 }
 
 func logarithm(f func(float64) float64) Kernel {
@@ -130,16 +96,6 @@ func logarithm(f func(float64) float64) Kernel {
 		}
 		return f(x), nil
 	})
-}
-
-// log10 is exact at powers of ten, where math.Log10 may fall just short, so that
-// its floor counts digits.
-func log10(x float64) float64 {
-	y := math.Log10(x)
-	if n := math.Round(y); math.Abs(y-n) < 1e-9 && math.Pow10(int(n)) == x {
-		return n
-	}
-	return y
 }
 
 // euclid returns the greatest common divisor, or its negation.
@@ -167,6 +123,33 @@ func lcm(c *Call) *vector.Vector {
 	})(c))
 }
 
+func decimalGCD(x, y value.Decimal) value.Decimal {
+	for y.Sign() != 0 {
+		_, remainder := x.QuoRem(y)
+		x, y = y, remainder
+	}
+	return absDecimal(x)
+}
+
+func bindDecimalGCD(b *binding) error {
+	b.Result = decimalOf(b.alignScales())
+	b.Kernel = dyadic(func(x, y value.Decimal) (value.Decimal, error) { return decimalGCD(x, y), nil })
+	return nil
+}
+
+func bindDecimalLCM(b *binding) error {
+	_, scale := b.alignScales()
+	b.Result = decimalOf(sql.MaxPrecision, scale)
+	b.Kernel = dyadic(func(x, y value.Decimal) (value.Decimal, error) {
+		if x.Sign() == 0 {
+			return x, nil
+		}
+		factor, _ := x.QuoRem(decimalGCD(x, y))
+		return checkDecimal(absDecimal(factor).Mul(absDecimal(y)))
+	})
+	return nil
+}
+
 func bindFactorial(b *binding) error {
 	b.Result = decimalOf(sql.MaxPrecision, 0)
 	b.Kernel = unary(func(n int64) (value.Decimal, error) {
@@ -179,58 +162,5 @@ func bindFactorial(b *binding) error {
 		}
 		return checkDecimal(product, ok)
 	})
-	return nil
-}
-
-// bucket is width_bucket for any type, given how low compares with high, and x with
-// each. It calls within for the bucket, from 0, of an x between the two.
-func bucket(count int64, direction, toLow, toHigh int, within func() int64) (int64, error) {
-	switch {
-	case count <= 0:
-		return 0, errBucketCount
-	case direction == 0:
-		return 0, errBucketBounds
-	case toLow == direction:
-		return 0, nil
-	case toHigh == direction:
-		return min(within()+1, count), nil
-	case count == math.MaxInt32:
-		return 0, errIntRange
-	}
-	return count + 1, nil
-}
-
-func floatBucket(c *Call) *vector.Vector {
-	xs, lows, highs, counts := c.Args[0].Floats(), c.Args[1].Floats(), c.Args[2].Floats(), c.Args[3].Ints()
-	return fill(c, func(i int) (int64, error) {
-		x, low, high := xs[i], lows[i], highs[i]
-		if math.IsNaN(x) || !isFinite(low) || !isFinite(high) {
-			return 0, errBucketNotFinite
-		}
-		return bucket(counts[i], cmp.Compare(low, high), cmp.Compare(x, low), cmp.Compare(x, high), func() int64 {
-			if position := float64(counts[i]) * (x - low); isFinite(position) && isFinite(high-low) {
-				return int64(position / (high - low))
-			}
-			return int64(float64(counts[i]) * ((x/2 - low/2) / (high/2 - low/2)))
-		})
-	})
-}
-
-func bindDecimalBucket(b *binding) error {
-	copy(b.Params, vector.Filled(3, commonDecimal(b.args[:3])))
-	b.Kernel = func(c *Call) *vector.Vector {
-		xs, lows, highs, counts := c.Args[0].Decimals(), c.Args[1].Decimals(), c.Args[2].Decimals(), c.Args[3].Ints()
-		return fill(c, func(i int) (int64, error) {
-			x, low, high := xs[i], lows[i], highs[i]
-			position, ok := x.Sub(low).Mul(value.DecimalFromInt(counts[i]))
-			if !ok || !high.Sub(low).Fits(sql.MaxPrecision) {
-				return 0, errDecimalOverflow
-			}
-			return bucket(counts[i], low.Cmp(high), x.Cmp(low), x.Cmp(high), func() int64 {
-				quotient, _ := position.QuoRem(high.Sub(low))
-				return int64(quotient.Lo)
-			})
-		})
-	}
 	return nil
 }

@@ -27,6 +27,8 @@ var patternFunctions = []definition{
 	define("regexp_like", "`regexp_like(s, pattern, flags)` is `~` with flags.", bound("text, text, text? -> boolean", bindMatch("", false))),
 	define("substring", "`substring(s FROM pattern)`: what the first group matches, or without groups the whole; NULL if nothing.",
 		bound("text, text -> text", bindRegexp(2, firstGroup))),
+	define("substring", "`substring(s SIMILAR pattern ESCAPE '#')`: if all of s fits, the part between two `#\"` of the pattern.",
+		bound("text, text, text -> text", bindSimilarSubstring)),
 	define("regexp_substr", "`regexp_substr(s, pattern, start, n, flags, group)`: the nth match from a position on, or NULL.",
 		bound("text, text, int?, int?, text?, int? -> text", bindRegexp(4, regexpSubstr))),
 	define("regexp_instr", "`regexp_instr(s, pattern, start, n, end, flags, group)`: where that match starts, or if end is 1 "+

@@ -14,6 +14,7 @@ var topics = []topic{
 	{"Comparison and logic", slices.Concat(comparisons, predicates, recordPredicates)},
 	{"Arithmetic", arithmetic},
 	{"Mathematics", mathematics},
+	{"Trigonometry", trigonometry},
 	{"Text", textFunctions},
 	{"Patterns", patternFunctions},
 	{"Binary strings", binaryFunctions},

@@ -74,18 +74,36 @@ type placeholder struct {
 	width    int
 	left     bool
 	verb     byte
+	// starred says that an argument gives the width: that at widthAt, which is like position.
+	starred bool
+	widthAt int
+}
+
+// cutPosition reads an optional position$.
+func cutPosition(s []byte) (position int, rest []byte, err error) {
+	n, after := cutNumber(s)
+	switch {
+	case len(after) == len(s) || len(after) == 0 || after[0] != '$':
+		return 0, s, nil
+	case n == 0:
+		return 0, nil, badFormat("format specifies argument 0, but arguments are numbered from 1")
+	}
+	return n, after[1:], nil
 }
 
 // cutPlaceholder reads what follows a percent sign.
 func cutPlaceholder(s []byte) (p placeholder, rest []byte, err error) {
-	if n, after := cutNumber(s); len(after) > 0 && after[0] == '$' {
-		if n == 0 {
-			return p, nil, badFormat("format specifies argument 0, but arguments are numbered from 1")
-		}
-		p.position, s = n, after[1:]
+	if p.position, s, err = cutPosition(s); err != nil {
+		return p, nil, err
 	}
-	s, p.left = bytes.CutPrefix(s, []byte("-"))
-	if p.width, s = cutNumber(s); len(s) == 0 {
+	rest = bytes.TrimLeft(s, "-")
+	p.left = len(rest) < len(s)
+	if s, p.starred = bytes.CutPrefix(rest, []byte("*")); !p.starred {
+		p.width, s = cutNumber(s)
+	} else if p.widthAt, s, err = cutPosition(s); err != nil {
+		return p, nil, err
+	}
+	if len(s) == 0 {
 		return p, nil, badFormat("unterminated format() type specifier")
 	}
 	if p.verb = s[0]; p.verb != 's' && p.verb != 'I' && p.verb != 'L' {
@@ -109,6 +127,8 @@ func badFormat(format string, args ...any) error {
 	return sql.Errorf(sql.InvalidParameterValue, format, args...)
 }
 
+var errFewArguments = badFormat("too few arguments for format()")
+
 func format(c *Call, zone *value.Zone) *vector.Vector {
 	templates := c.Args[0].Bytes()
 	c.Valid = c.Args[0].Valid
@@ -125,11 +145,15 @@ func format(c *Call, zone *value.Zone) *vector.Vector {
 				continue
 			}
 			p, rest, err := cutPlaceholder(rest)
+			if err == nil && p.starred {
+				arg = cmp.Or(p.widthAt, arg+1)
+				err = p.readWidth(c.Args, arg, i, zone)
+			}
 			if err != nil {
 				return nil, err
 			}
 			if arg, s = cmp.Or(p.position, arg+1), rest; arg >= len(c.Args) {
-				return nil, badFormat("too few arguments for format()")
+				return nil, errFewArguments
 			}
 			text = c.Args[arg].AppendText(text[:0], i, zone)
 			if dst, err = p.append(dst, text, c.Args[arg].IsNull(i)); err != nil {
@@ -140,7 +164,20 @@ func format(c *Call, zone *value.Zone) *vector.Vector {
 	})
 }
 
-func (p placeholder) append(dst, text []byte, null bool) ([]byte, error) {
+// readWidth takes the width from an argument. A negative one aligns to the left.
+func (p *placeholder) readWidth(args []*vector.Vector, arg, row int, zone *value.Zone) error {
+	if arg >= len(args) {
+		return errFewArguments
+	}
+	if args[arg].IsNull(row) {
+		return nil
+	}
+	width, err := value.ParseInt(args[arg].AppendText(nil, row, zone), sql.Int)
+	p.width, p.left = int(max(width, -width)), p.left || width < 0
+	return err
+}
+
+func (p *placeholder) append(dst, text []byte, null bool) ([]byte, error) {
 	start := len(dst)
 	switch {
 	case p.verb == 's':
@@ -163,4 +200,19 @@ func (p placeholder) append(dst, text []byte, null bool) ([]byte, error) {
 		}
 	}
 	return dst, err
+}
+
+func bindTypeOf(b *binding) error {
+	t, suffix := b.args[0].Type, ""
+	for t.Kind == sql.ArrayKind {
+		t, suffix = t.Element(), "[]"
+	}
+	name := t.Kind.String() + suffix
+	if t.Length > 0 {
+		name = "character varying" + suffix
+	}
+	b.Kernel = func(c *Call) *vector.Vector {
+		return build(c, len(name)*c.Len, func(dst []byte, _ int) ([]byte, error) { return append(dst, name...), nil })
+	}
+	return nil
 }

@@ -71,8 +71,12 @@ func overlay(c *Call) *vector.Vector {
 		if before < 0 {
 			return nil, errNegativeLength
 		}
+		end := before + optionalInt(c, 3, i, int64(m.count(part)))
+		if end >= math.MaxInt32 {
+			return nil, errIntRange
+		}
 		dst = append(append(dst, s[:m.skip(s, before)]...), part...)
-		return append(dst, s[m.skip(s, before+optionalInt(c, 3, i, int64(m.count(part)))):]...), nil
+		return append(dst, s[m.skip(s, end):]...), nil
 	})
 }
 

@@ -30,7 +30,7 @@ var timeParts = []definition{
 		on("int, int, int, int, int, double -> timestamp", zonedKernel(makeTimestamp).in(time.UTC))),
 	define("make_timestamptz", "The same in the given time zone or the default one.",
 		bound("int, int, int, int, int, double, text? -> timestamptz", bindMakeTimestampTZ)),
-	define("make_interval", "From years, months, weeks, days, hours, minutes and seconds.",
+	define("make_interval", "From `years`, `months`, `weeks`, `days`, `hours`, `mins` and `secs`, which may be named: `make_interval(days => n)`.",
 		on("int?, int?, int?, int?, int?, int?, double? -> interval", makeInterval)),
 	define("to_timestamp", "From seconds since 1970-01-01 00:00 UTC.", on("double -> timestamptz", unary(fromEpoch))),
 	define("isfinite", "True, as no date or time is infinite.",
@@ -136,10 +136,10 @@ func makeInterval(c *Call) *vector.Vector {
 }
 
 func fromEpoch(seconds float64) (int64, error) {
-	if !(math.Abs(seconds) < float64(math.MaxInt64/value.Second)) {
+	if !(math.Abs(seconds) < float64(math.MaxInt64/value.Second/2)) {
 		return 0, errTimestampRange
 	}
-	// Scaling the fraction alone loses none of the digits that the float has.
-	whole, fraction := math.Modf(seconds)
-	return checkTimestamp(int64(whole)*value.Second + int64(math.RoundToEven(fraction*1e6)))
+	// PostgreSQL counts from the year 2000, and so rounds the microseconds from there.
+	const year2000 = 946684800
+	return checkTimestamp(int64(math.RoundToEven((seconds-year2000)*1e6)) + year2000*value.Second)
 }

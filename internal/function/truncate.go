@@ -17,18 +17,21 @@ func canTruncate(k sql.Kind, u unit) bool { return u <= millennium && (k != sql.
 
 func bindTruncate(b *binding) error {
 	return b.specialize(func(texts []string) (Kernel, error) {
-		u, err := parseUnit(texts[0], b.Result.Kind, canTruncate)
-		if err != nil {
-			return nil, err
-		}
-		if b.Result.Kind == sql.Interval {
-			return truncateIntervals(u), nil
-		}
 		location := b.zoneFor(b.Result)
 		if len(b.args) > 2 {
-			location, err = value.LoadZone(texts[1])
+			var err error
+			if location, err = value.LoadZone(texts[1]); err != nil {
+				return nil, err
+			}
 		}
-		return truncateTimestamps(u).in(location), err
+		switch u, err := parseUnit(texts[0], b.Result.Kind, canTruncate); {
+		case u > millennium && u < zoneOffset: // fields that are no length of time
+			return nil, unknownUnit(texts[0], b.Result.Kind)
+		case b.Result.Kind == sql.Interval:
+			return truncateIntervals(u), err
+		default:
+			return truncateTimestamps(u).in(location), err
+		}
 	}, 0, 2)
 }
 

@@ -120,7 +120,7 @@ func (s *intervalScanner) scanTerm() bool {
 		s.overflow = s.overflow || months > 11
 		s.add(yearSpan, q)
 		s.add(monthSpan, quantity{whole: sign * months})
-		return width > 0 && q.fraction == 0
+		return width > 0 && q.fraction == 0 && s.peek() != '-' // which would make it a date
 	}
 	s.skipBlanks()
 	unit := secondSpan

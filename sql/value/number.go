@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"math/big"
 	"strconv"
 	"unsafe"
 
@@ -111,10 +112,34 @@ func AppendFloat(dst []byte, f float64, kind sql.Kind) []byte {
 		return append(dst, "Infinity"...)
 	case math.IsInf(f, -1):
 		return append(dst, "-Infinity"...)
+	case size >= 1<<53, kind == sql.Real && size >= 1<<24:
+		return appendLargeFloat(dst, f, floatBits(kind))
 	case size >= limit, size < least && size != 0:
 		return strconv.AppendFloat(dst, f, 'e', -1, floatBits(kind))
 	}
 	return strconv.AppendFloat(dst, f, 'f', -1, floatBits(kind))
+}
+
+// appendLargeFloat appends a float whose shortest text may lie halfway to its neighbour.
+// That reads back as f only by the rule for ties, and PostgreSQL writes more digits.
+func appendLargeFloat(dst []byte, f float64, bits int) []byte {
+	start, halfwayBits := len(dst), uint(54)
+	if bits == 32 {
+		halfwayBits = 25
+	}
+	dst = strconv.AppendFloat(dst, f, 'e', -1, bits)
+	if math.Abs(f) > 1e41 { // the text is then a multiple of 5^24, which has too many bits
+		return dst
+	}
+	for {
+		text := dst[start:]
+		written, _, _ := big.ParseFloat(string(text), 10, 256, big.ToNearestEven)
+		if written.MinPrec() != halfwayBits {
+			return dst
+		}
+		digits := bytes.IndexByte(text, 'e') - bytes.Count(text, []byte(".")) - bytes.Count(text, []byte("-"))
+		dst = strconv.AppendFloat(dst[:start], f, 'e', digits, bits)
+	}
 }
 
 // appendPadded appends n with zeros before it up to width digits.

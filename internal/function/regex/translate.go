@@ -139,6 +139,7 @@ const (
 var (
 	namedClasses = map[string]string{
 		"alpha": letters, "alnum": alnum, "word": word, "space": space, "upper": `\p{Lu}`, "lower": `\p{Ll}`,
+		"punct": `\pP\pS\pM\p{No}`,
 	}
 	classEscapes     = map[rune]string{'d': "0-9", 's': space, 'w': word}
 	assertionEscapes = map[rune]string{'A': `\A`, 'Z': `\z`, 'y': `\b`, 'Y': `\B`}

@@ -2,8 +2,9 @@ package template
 
 import (
 	"bytes"
+	"slices"
+	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/streamsql/streamsql/sql"
 )
@@ -16,6 +17,11 @@ type Number struct {
 	whole, places         int
 	zeroWhole, zeroPlaces int
 	point, compact        bool
+	// shifted says that there is a V, and shift how many of the whole digits follow it.
+	shifted bool
+	shift   int
+	// notation is roman or exponent if the layout has one of those.
+	notation symbol
 	// sign is the symbol that shows the sign, if the layout has one, and
 	// signLast says that it follows the digits.
 	sign     symbol
@@ -36,6 +42,9 @@ const (
 	plus        symbol = "PL"
 	plusOrMinus symbol = "SG"
 	suffix      symbol = "TH"
+	currency    symbol = "L"
+	roman       symbol = "RN"
+	exponent    symbol = "EEEE"
 )
 
 type mark struct {
@@ -61,16 +70,22 @@ func CompileNumber(layout string) (*Number, error) {
 			m.symbol = point
 		case "G":
 			m.symbol = group
-		case "L":
-			m = mark{text: " "} // the currency of the C locale
 		case "FM":
 			m, n.compact = mark{}, true
-		case "EEEE", "RN", "V":
-			return nil, sql.Errorf(sql.FeatureNotSupported, "%q in a number format is not supported", word)
+		case "V":
+			m, n.shifted = mark{}, true
+		case roman, exponent:
+			n.notation = m.symbol
 		}
 		if err := n.add(m); err != nil {
 			return nil, err
 		}
+	}
+	switch {
+	case n.shifted && n.point:
+		return nil, sql.Errorf(sql.SyntaxError, `cannot use "V" and decimal point together`)
+	case n.notation == exponent && (n.compact || n.shifted || n.sign != ""):
+		return nil, sql.Errorf(sql.SyntaxError, `"EEEE" is incompatible with other formats`)
 	}
 	return n, nil
 }
@@ -78,6 +93,9 @@ func CompileNumber(layout string) (*Number, error) {
 func (n *Number) add(m mark) error {
 	switch m.symbol {
 	case digit, zeroDigit:
+		if n.shifted {
+			n.shift++
+		}
 		if n.point {
 			if n.places++; m.symbol == zeroDigit {
 				n.zeroPlaces = n.places
@@ -100,8 +118,33 @@ func (n *Number) add(m mark) error {
 	return nil
 }
 
-// Places returns the number of digits after the point.
-func (n *Number) Places() int { return n.places }
+// Places returns how many digits after a number's point the layout has room for.
+func (n *Number) Places() int { return n.places + n.shift }
+
+// AtMost returns the layout without the digits after the point beyond some number.
+func (n *Number) AtMost(places int) *Number {
+	if places = max(places, 0); places >= n.places {
+		return n
+	}
+	short := *n
+	short.places, short.zeroPlaces = places, min(n.zeroPlaces, places)
+	return &short
+}
+
+// Scientific reports whether numbers are for AppendScientific instead of Append.
+func (n *Number) Scientific() bool { return n.notation == exponent }
+
+// AppendScientific appends a number that is spelled with Places digits after the point and
+// an exponent, or is not finite.
+func (n *Number) AppendScientific(dst, number []byte) []byte {
+	switch {
+	case !isDigit(number[len(number)-1]):
+		return append(dst, " "+strings.Repeat("#", n.whole)+"."+strings.Repeat("#", n.places+len("e+00"))...)
+	case number[0] != '-':
+		dst = append(dst, ' ')
+	}
+	return append(dst, number...)
+}
 
 // Append appends a number that is spelled in decimal with at most Places digits
 // after the point. If it is too large, or not finite, each digit is shown as #.
@@ -109,9 +152,12 @@ func (n *Number) Append(dst, number []byte) []byte {
 	w := numberWriter{Number: n}
 	number, w.negative = bytes.CutPrefix(number, []byte("-"))
 	w.integer, w.fraction, _ = bytes.Cut(number, []byte("."))
+	if n.shift > 0 && isDigit(number[0]) {
+		w.integer, w.fraction = slices.Concat(w.integer, w.fraction, bytes.Repeat([]byte("0"), n.shift-len(w.fraction))), nil
+	}
 	w.integer, w.fraction = bytes.TrimLeft(w.integer, "0"), bytes.TrimRight(w.fraction, "0")
-	w.negative = w.negative && len(w.integer)+len(w.fraction) > 0
-	w.overflow = len(w.integer) > n.whole || len(w.integer) > 0 && !isDigit(w.integer[len(w.integer)-1])
+	// Even a fraction needs a place for its zero, as in PostgreSQL.
+	w.overflow = max(len(w.integer), 1) > n.whole || len(w.integer) > 0 && !isDigit(w.integer[len(w.integer)-1])
 	w.shownWhole, w.shownPlaces = min(max(len(w.integer), n.zeroWhole), n.whole), n.places
 	if n.compact && !w.overflow {
 		w.shownPlaces = max(len(w.fraction), n.zeroPlaces)
@@ -140,12 +186,18 @@ type numberWriter struct {
 func (w *numberWriter) append(dst []byte, m mark) []byte {
 	switch m.symbol {
 	case digit, zeroDigit:
+		if w.digits == w.whole+w.places {
+			return dst
+		}
 		dst = w.appendDigit(dst)
 		if w.digits++; w.digits == w.whole+w.places {
 			dst = w.finish(dst)
 		}
 		return dst
 	case point:
+		if w.places == 0 && !w.overflow {
+			return dst
+		}
 		return append(w.start(dst), '.')
 	case group:
 		return w.appendIf(dst, w.started, ',')
@@ -164,10 +216,35 @@ func (w *numberWriter) append(dst []byte, m mark) []byte {
 			last = last%10*10 + int64(b-'0')
 		}
 		return appendOrdinal(dst, last, m.text)
+	case roman:
+		return w.appendRoman(dst, m.text == "rn")
+	case currency:
+		return append(dst, ' ') // that of the C locale
 	case anchored, brackets:
 		return dst
 	}
 	return append(dst, m.text...)
+}
+
+func (w *numberWriter) appendRoman(dst []byte, lower bool) []byte {
+	const width = 15
+	n, err := strconv.Atoi(string(w.integer))
+	if err != nil || w.negative || n > 3999 {
+		return append(dst, strings.Repeat("#", width)...)
+	}
+	var numeral string
+	for letters := "IVXLCDM"; n > 0; n, letters = n/10, letters[min(2, len(letters)):] {
+		// Each digit is spelled as the units are, in the letters of its place.
+		units := []string{"", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"}[n%10]
+		numeral = strings.Map(func(r rune) rune { return rune(letters[strings.IndexRune("IVX", r)]) }, units) + numeral
+	}
+	if lower {
+		numeral = strings.ToLower(numeral)
+	}
+	for range width - len(numeral) {
+		dst = w.appendIf(dst, false, 0)
+	}
+	return append(dst, numeral...)
 }
 
 // appendIf appends b, or else a space unless the layout is compact.
@@ -229,47 +306,4 @@ func (w *numberWriter) finish(dst []byte) []byte {
 		return w.appendSign(dst)
 	}
 	return dst
-}
-
-// Scan appends the number in text, with its sign and point but without what else
-// the layout puts around its digits.
-func (n *Number) Scan(dst, text []byte) []byte {
-	dst = append(dst, '+')
-	sign, afterPoint := len(dst)-1, false
-	for _, m := range n.marks {
-		isPlace := m.symbol == digit || m.symbol == zeroDigit || m.symbol == point
-		if isPlace && len(dst) == sign+1 {
-			if text = trimSpace(text); len(text) > 0 && strings.IndexByte("+-<", text[0]) >= 0 {
-				dst[sign], text = signOf(text[0]), text[1:]
-			}
-		}
-		switch {
-		case len(text) == 0:
-		case isPlace:
-			if isDigit(text[0]) || text[0] == '.' && n.point && !afterPoint {
-				dst, afterPoint = append(dst, text[0]), afterPoint || text[0] == '.'
-			} else if text[0] == '-' {
-				dst[sign] = '-'
-			}
-			text = text[1:]
-		case m.symbol == group:
-			text = bytes.TrimPrefix(text, []byte(","))
-		case m.symbol != "" && (text[0] == '-' || text[0] == '+'):
-			dst[sign], text = text[0], text[1:]
-		case m.symbol == "":
-			for range m.text {
-				if r, size := utf8.DecodeRune(text); !strings.ContainsRune("0123456789.,+-", r) {
-					text = text[size:]
-				}
-			}
-		}
-	}
-	return dst
-}
-
-func signOf(b byte) byte {
-	if b == '+' {
-		return b
-	}
-	return '-'
 }

@@ -32,6 +32,7 @@ const (
 	weekOfMonth
 	julianDay
 	dayOfYear
+	isoDayOfYear
 	day
 	weekday
 	isoWeekday
@@ -61,6 +62,10 @@ type item struct {
 	compact bool
 	ordinal string
 }
+
+const groupedYear = "Y,YYY"
+
+func (it *item) isGrouped() bool { return it.field == year && len(it.text) == len(groupedYear) }
 
 // keywords has longer keywords first.
 var keywords = func() []item {
@@ -92,6 +97,8 @@ var keywords = func() []item {
 	add("HH24", hour, 2)
 	add("SSSS", secondOfDay, 0)
 	add("SSSSS", secondOfDay, 0)
+	add("IDDD", isoDayOfYear, 3)
+	add(groupedYear, year, 4)
 	add("ID", isoWeekday, 1)
 	add("TZH", offsetHour, 2)
 	add("TZM", offsetMinute, 2)

@@ -51,7 +51,9 @@ func FuzzLayouts(f *testing.F) {
 			}
 		}
 		if l, err := CompileNumber(layout); err == nil {
-			out = l.Scan(l.Append(out, value.AppendDecimal(nil, value.DecimalFromInt(n), min(l.Places(), 2))), []byte(text))
+			out = l.Append(out, value.AppendDecimal(nil, value.DecimalFromInt(n), min(l.Places(), 2)))
+			number, _ := l.Scan(nil, []byte(text))
+			out = append(out, number...)
 		}
 		if !utf8.Valid(out) {
 			t.Errorf("%q gives %q", layout, out)

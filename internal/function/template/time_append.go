@@ -2,6 +2,7 @@ package template
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 	"unicode"
 	"unicode/utf8"
@@ -74,7 +75,7 @@ func (w *Writer) Append(dst []byte, t int64) []byte {
 func (t *Time) CheckInterval() error {
 	for _, it := range t.items {
 		switch it.field {
-		case era, isoYear, week, isoWeek, weekOfMonth, julianDay, weekday, isoWeekday:
+		case era, isoYear, week, isoWeek, weekOfMonth, julianDay, isoDayOfYear, weekday, isoWeekday:
 		default:
 			if !it.isZonal() && (it.field != month || it.names == nil) {
 				continue
@@ -99,6 +100,11 @@ func (m *moment) append(dst []byte, items []item) []byte {
 			dst = append(dst, it.text...)
 		case it.isZonal():
 			dst = it.appendZone(dst, m)
+		case it.isGrouped():
+			y := m.value(it)
+			dst = appendOrdinal(fmt.Appendf(dst, "%d,%03d", y/1000, y%1000), max(y, -y), it.ordinal)
+		case it.field == hour12 && m.clock <= -value.Hour && m.value(it) == 12 && !it.compact:
+			dst = it.appendNumber(append(dst, '0'), 12) // PostgreSQL keeps the room for the sign
 		case it.names != nil:
 			name := it.names[m.value(it)-1]
 			dst = append(dst, name...)
@@ -170,6 +176,9 @@ func (m *moment) dateValue(it *item) int {
 		return int(m.date - value.MinDate)
 	case dayOfYear:
 		return m.dayOfYear()
+	case isoDayOfYear:
+		_, w := value.ISOWeek(m.date)
+		return 7*(w-1) + value.Weekday(m.date-1) + 1
 	case weekday:
 		return value.Weekday(m.date) + 1
 	case isoWeekday:

@@ -1,8 +1,10 @@
 package template
 
 import (
+	"bytes"
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -138,16 +140,40 @@ func (it *item) read(s []byte, delimited bool) (n int64, size int) {
 		}
 		return n, size
 	}
-	for ; size < len(s) && isDigit(s[size]) && (delimited || size < it.width); size++ {
-		n = min(10*n+int64(s[size]-'0'), math.MaxInt32)
+	if it.isGrouped() {
+		thousands, size := readDigits(s, len(s))
+		rest, ok := bytes.CutPrefix(s[size:], []byte(","))
+		if n, more := readDigits(rest, 3); ok && size > 0 && more > 0 {
+			return 1000*thousands + n, size + 1 + more
+		}
+		return 0, 0
 	}
-	switch {
+	most := it.width
+	if delimited {
+		most = len(s)
+	}
+	switch n, size = readDigits(s, most); {
 	case !delimited && size < it.width:
 		return 0, 0
 	case it.field == fraction:
 		n *= powersOfTen[6-min(size, it.width)]
 	case (it.field == year || it.field == isoYear) && it.width < 4 && size < 4:
 		n = nearestYear(n)
+	}
+	return n, size
+}
+
+// readDigits reads a number, which may have a sign, from the first bytes of s.
+func readDigits(s []byte, most int) (n int64, size int) {
+	s = s[:min(most, len(s))]
+	if len(s) > 1 && (s[0] == '+' || s[0] == '-') && isDigit(s[1]) {
+		size++
+	}
+	for ; size < len(s) && isDigit(s[size]); size++ {
+		n = min(10*n+int64(s[size]-'0'), math.MaxInt32)
+	}
+	if size > 0 && s[0] == '-' {
+		n = -n
 	}
 	return n, size
 }
@@ -168,20 +194,23 @@ func nearestYear(n int64) int64 {
 func (r *reading) date() (_ int64, ok bool) {
 	v := &r.values
 	y := int(cmp.Or(v[year], v[isoYear]))
-	if v[era] == 2 && y > 0 {
-		y = 1 - y
+	if v[era] == 2 {
+		y = -y
+	}
+	if y < 0 {
+		y++
 	}
 	m, d := int(max(v[month], 1)), int(max(v[day], 1))
-	if m > 12 || d > value.DaysInMonth(y, m) {
+	if slices.Min(v[quarter:]) < 0 || m > 12 || d > value.DaysInMonth(y, m) {
 		return 0, false
 	}
 	date := value.FromCivil(y, m, d)
 	switch {
 	case r.given[julianDay]:
 		date = value.MinDate + v[julianDay]
-	case r.given[isoWeek]:
+	case r.given[isoWeek] || r.given[isoDayOfYear]:
 		fourth := value.FromCivil(y, 1, 4) // always in week 1
-		date = fourth - int64(value.Weekday(fourth-1)) + 7*(v[isoWeek]-1) + max(v[isoWeekday], 1) - 1
+		date = fourth - int64(value.Weekday(fourth-1)) + cmp.Or(v[isoDayOfYear], 7*(v[isoWeek]-1)+max(v[isoWeekday], 1)) - 1
 	case r.given[dayOfYear]:
 		if date = value.FromCivil(y, 1, 0) + max(v[dayOfYear], 1); date >= value.FromCivil(y+1, 1, 1) {
 			return 0, false
