@@ -45,7 +45,7 @@ func startPostgres(t *testing.T) *postgres {
 		cmd.Dir, cmd.SysProcAttr = folder, attributes
 		return cmd
 	}
-	if out, err := command("initdb", "-U", "postgres", "-E", "UTF8", "--locale=C", "--no-sync").CombinedOutput(); err != nil {
+	if out, err := command("initdb", "-U", "postgres", "-E", "UTF8", "--locale=C", "--lc-ctype=C.UTF-8", "--no-sync").CombinedOutput(); err != nil {
 		t.Fatalf("initdb, which PG_BIN can point to: %v: %s", err, out)
 	}
 	server := command("postgres", "-k", folder, "-c", "listen_addresses=", "-c", "fsync=off", "-c", "jit=off", "-c", "timezone=UTC")
