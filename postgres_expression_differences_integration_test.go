@@ -69,7 +69,7 @@ func inexactNumeric(d disagreement) bool {
 	switch {
 	case among(d.name, inexact) && ours >= 6:
 	case among(d.name, inexact) && d.aggregate && d.operands[0].grown: // what fits beside its declared digits
-	case d.name == "*" && ours >= 18:
+	case d.name == "*" && (ours >= 18 || slices.Contains(d.values, "1e-45")): // a literal too long for any NUMERIC has 9
 	case among(d.name, "cast to_number") && (!d.constant || theirs > 38) && ours == 9:
 	case d.name == "extract" && d.values[0] == "julian" && ours >= 6:
 	default:
@@ -176,13 +176,16 @@ func escapeOfNull(d disagreement) bool {
 	return strings.Contains(d.pattern, "ESCAPE") && d.got.code == "22025" && d.operands[0].constant && d.values[0] == "NULL"
 }
 
-// noWrapping: PostgreSQL 15 lets the parts of make_interval, and the least count of right, wrap around.
+// noWrapping: PostgreSQL 15 lets the parts of make_interval, the least count of right and
+// the seconds of a zone's offset wrap around.
 func noWrapping(d disagreement) bool {
 	return d.name == "make_interval" && d.got.code == "22008" && d.greatest() > math.MaxInt32/13 ||
+		d.name == "timezone" && longOffset.MatchString(d.values[0]) ||
 		d.name == "right" && d.values[1] == "-2147483648" && d.got.text == "(empty)"
 }
 
 var (
+	longOffset  = regexp.MustCompile(`^-?([6-9]\d{5}|\d{7,}):`)
 	unclearDate = regexp.MustCompile(`^\d\d?[-/]\d\d?[-/]\d+`)
 	dated       = regexp.MustCompile(`\d{4}[-\d]*[T ]`)
 )
@@ -208,7 +211,8 @@ func trailingEscape(d disagreement) bool {
 func lastBucket(d disagreement) bool {
 	beyond, _ := strconv.Atoi(d.want.text)
 	return d.name == "width_bucket" && len(d.values) == 4 && d.takes("double real") &&
-		d.got.text == d.values[3] && d.got.text == strconv.Itoa(beyond-1) && d.values[0] != d.values[2] && d.greatest() > 1e9
+		d.got.text == d.values[3] && (d.got.text == strconv.Itoa(beyond-1) || beyond == math.MinInt32) &&
+		d.values[0] != d.values[2] && d.greatest() > 1e9
 }
 
 // numberBeyondLayout: NaN, infinity and a number that V, RN or TH cannot spell are shown as #.
@@ -227,9 +231,10 @@ func raggedArray(d disagreement) bool {
 	return d.got.code == "" && strings.HasPrefix(d.want.message, "cannot accumulate")
 }
 
-// calendarOfInterval: an interval has no weeks, Julian day or ISO year to print.
+// calendarOfInterval: an interval has no weeks, month names, Julian day or ISO year to print.
 func calendarOfInterval(d disagreement) bool {
-	return d.name == "to_char" && d.got.code == "22007" && d.takes("interval time") && strings.ContainsAny(strings.ReplaceAll(d.values[1], "MI", ""), "IWJ")
+	return d.name == "to_char" && d.got.code == "22007" && d.takes("interval time") &&
+		strings.ContainsAny(strings.ReplaceAll(d.values[1], "MI", ""), "IWJR")
 }
 
 // extremeOfAnyType: min and max take every type that sorts.

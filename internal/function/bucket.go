@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"math/big"
 	"sort"
 
 	"github.com/streamsql/streamsql/internal/vector"
@@ -57,13 +58,15 @@ func bindDecimalBucket(b *binding) error {
 		xs, lows, highs, counts := c.Args[0].Decimals(), c.Args[1].Decimals(), c.Args[2].Decimals(), c.Args[3].Ints()
 		return fill(c, func(i int) (int64, error) {
 			x, low, high := xs[i], lows[i], highs[i]
-			position, ok := x.Sub(low).Mul(value.DecimalFromInt(counts[i]))
-			if !ok || !high.Sub(low).Fits(sql.MaxPrecision) {
-				return 0, errDecimalOverflow
-			}
 			return bucket(counts[i], low.Cmp(high), x.Cmp(low), x.Cmp(high), func() int64 {
-				quotient, _ := position.QuoRem(high.Sub(low))
-				return int64(quotient.Lo)
+				position, ok := x.Sub(low).Mul(value.DecimalFromInt(counts[i]))
+				if width := high.Sub(low); ok && width.Fits(sql.MaxPrecision) {
+					quotient, _ := position.QuoRem(width)
+					return int64(quotient.Lo)
+				}
+				from, long, width := low.Big(), x.Big(), high.Big()
+				long.Mul(long.Sub(long, from), big.NewInt(counts[i]))
+				return long.Quo(long, width.Sub(width, from)).Int64()
 			})
 		})
 	}

@@ -194,11 +194,19 @@ func bindNullIf(b *binding) error {
 		first.Kind.IsFloat() && b.Params[0].Kind.IsFloat() {
 		b.Params[0] = first
 	}
+	// A date or a timestamp is widened for the comparison alone.
+	widen := Kernel(func(c *Call) *vector.Vector { return c.Args[0] })
+	if first, common := b.args[0].Type, b.Params[0]; first.Kind != common.Kind && first.Kind != sql.Unknown && common.Kind.IsTimestamp() {
+		b.Params[0] = first
+		widen = func(c *Call) *vector.Vector {
+			return castTime(&Call{Args: c.Args[:1], Len: c.Len, Result: common}, value.NewZone(b.env.Zone))
+		}
+	}
 	b.Result = b.Params[0]
 	b.Kernel = func(c *Call) *vector.Vector {
 		x, y := c.Args[0], c.Args[1]
 		var unequal vector.Bitmap
-		for i, equal := range (relation{}).test(x, y) {
+		for i, equal := range (relation{}).test(widen(c), y) {
 			if equal && !y.IsNull(i) {
 				unequal.SetNull(i, c.Len)
 			}

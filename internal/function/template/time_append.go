@@ -100,6 +100,7 @@ func (m *moment) append(dst []byte, items []item) []byte {
 			dst = append(dst, it.text...)
 		case it.isZonal():
 			dst = it.appendZone(dst, m)
+		case it.field == quarter && m.month == 0: // an interval of whole years has none
 		case it.isGrouped():
 			y := m.value(it)
 			dst = appendOrdinal(fmt.Appendf(dst, "%d,%03d", y/1000, y%1000), max(y, -y), it.ordinal)
