@@ -72,6 +72,12 @@ func (b *binder) limit(n Node, sort *Sort, q *sql.Query) (Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if q.WithTies && count != Unlimited {
+		if n, err = b.withTies(n, sort, q, count); err != nil {
+			return nil, err
+		}
+		count = Unlimited
+	}
 	if !b.continuous && len(sort.Columns) > 0 {
 		sort.Input, n = n, sort
 	}
@@ -82,6 +88,19 @@ func (b *binder) limit(n Node, sort *Sort, q *sql.Query) (Node, error) {
 		return b.topN(n, nil, sort.Columns, sort.Orders, offset, count), nil
 	}
 	return &Limit{Input: n, Offset: offset, Count: count}, nil
+}
+
+// withTies keeps the rows whose rank is at most count.
+func (b *binder) withTies(n Node, sort *Sort, q *sql.Query, count int64) (Node, error) {
+	switch {
+	case len(sort.Columns) == 0:
+		return nil, sql.Errorf(sql.SyntaxError, "WITH TIES cannot be specified without ORDER BY clause").At(q.Limit.Position())
+	case q.Offset != nil:
+		return nil, sql.Unsupported(q.Offset.Position(), "OFFSET with WITH TIES")
+	}
+	refs := n.Shape().references()
+	order := mapped(sequence(len(sort.Columns)), func(i int) SortKey { return SortKey{refs[sort.Columns[i]], sort.Orders[i]} })
+	return &TopN{Ordering: b.ordering(n, nil, order), Ranking: Rank, Count: count}, nil
 }
 
 func (b *binder) rowCount(e sql.Expr, clause string, absent int64) (int64, error) {

@@ -28,6 +28,9 @@ type selection struct {
 }
 
 func (b *binder) selection(sel *sql.Select, targets []sql.Type) (*selection, error) {
+	if len(sel.Items) == 0 {
+		return nil, sql.Unsupported(sel.Pos, "an empty select list outside EXISTS")
+	}
 	input, from, err := b.from(sel.From)
 	if err != nil {
 		return nil, err

@@ -55,7 +55,7 @@ func (s *scope) bindSubquery(written *sql.Subquery) (*subquery, []*expr.Expr, er
 	bind := func() (Node, error) { return inner.query(query) }
 	switch q.kind {
 	case sql.ExistsSubquery:
-		query = withoutLimit(query)
+		query = forExists(query)
 	case sql.ArraySubquery:
 		q.kind, bind = sql.ScalarSubquery, func() (Node, error) { return inner.arrayOf(query) }
 	}
@@ -74,15 +74,20 @@ func (s *scope) bindSubquery(written *sql.Subquery) (*subquery, []*expr.Expr, er
 	return q, columns, nil
 }
 
-// withoutLimit drops a LIMIT that cannot change whether a query has a row.
-func withoutLimit(q *sql.Query) *sql.Query {
-	limit, isLiteral := q.Limit.(*sql.Literal)
-	if q.Offset != nil || !isLiteral || limit.Kind != sql.NumberLiteral || limit.Text[0] < '1' || limit.Text[0] > '9' || len(q.OrderBy) > 0 {
-		return q
+// forExists drops a LIMIT that cannot change whether a query has a row, and fills an empty
+// select list.
+func forExists(q *sql.Query) *sql.Query {
+	simpler := *q
+	if limit, ok := q.Limit.(*sql.Literal); ok && q.Offset == nil {
+		if n, err := strconv.Atoi(limit.Text); err == nil && n > 0 {
+			simpler.Limit = nil
+		}
 	}
-	all := *q
-	all.Limit = nil
-	return &all
+	if sel, ok := q.Body.(*sql.Select); ok && len(sel.Items) == 0 {
+		filled := *sel
+		filled.Items, simpler.Body = []sql.SelectItem{{Expr: &sql.Literal{Pos: sel.Pos, Kind: sql.NullLiteral}}}, &filled
+	}
+	return &simpler
 }
 
 // arrayOf binds the query of ARRAY(...) as one for that array.
@@ -92,7 +97,7 @@ func (b *binder) arrayOf(q *sql.Query) (Node, error) {
 	call := &sql.Call{Pos: q.Pos, Name: "array_agg", Args: []sql.Expr{column(0)}, OrderBy: slices.Clone(q.OrderBy)}
 	for i, item := range q.OrderBy {
 		call.OrderBy[i].Expr = column(0)
-		if sel, ok := rows.Body.(*sql.Select); ok && !isOutput(item.Expr, sel.Items[0]) {
+		if sel, ok := rows.Body.(*sql.Select); ok && len(sel.Items) > 0 && !isOutput(item.Expr, sel.Items[0]) {
 			wider := *sel
 			wider.Items = append(slices.Clip(sel.Items), sql.SelectItem{Expr: item.Expr, Alias: "order " + strconv.Itoa(i)})
 			rows.Body, call.OrderBy[i].Expr, names = &wider, column(len(names)), append(names, strconv.Itoa(len(names)))
@@ -164,8 +169,8 @@ func (s *scope) quantified(e *sql.Quantified, q *subquery, columns []*expr.Expr)
 	return held, nil
 }
 
-// dependent returns the query of a placeholder.
-func (q *subquery) dependent(held *expr.Expr) (dependent, error) {
+// dependent returns the query of a placeholder that is computed where a condition holds.
+func (q *subquery) dependent(held, reached *expr.Expr) (dependent, error) {
 	n, err := q.take()
-	return dependent{node: n, correlation: q.correlation, values: held.Args[len(q.comparisons):], pos: q.pos}, err
+	return dependent{node: n, correlation: q.correlation, values: held.Args[len(q.comparisons):], reached: reached, pos: q.pos}, err
 }

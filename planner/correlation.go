@@ -91,7 +91,23 @@ type dependent struct {
 	*correlation
 	// values has the correlation's args, as expressions over the rows that it is joined with.
 	values []*expr.Expr
-	pos    sql.Pos
+	// reached, if not nil, says for which of those rows the answer is needed.
+	reached *expr.Expr
+	pos     sql.Pos
+}
+
+// guard returns a condition that keeps the query from failing for a row that does not need
+// it, or nil.
+func (q dependent) guard() *expr.Expr {
+	fails := slices.ContainsFunc(q.values, func(e *expr.Expr) bool { return !neverFails(e) })
+	walk(q.node, func(n Node) {
+		_, expands := n.(*Unnest)
+		fails = fails || expands || slices.ContainsFunc(n.exprs(), func(e **expr.Expr) bool { return !neverFails(*e) })
+	})
+	if !fails || len(q.values) == 0 {
+		return nil
+	}
+	return q.reached
 }
 
 // link is a dependent query as a plain join of the rows that it depends on.

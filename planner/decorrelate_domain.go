@@ -38,13 +38,17 @@ func (b *binder) newDomain(q dependent, rows Node, values []*expr.Expr) *domain 
 func (b *binder) linkByDomain(left Node, q dependent) (link, error) {
 	outer, width := share(left), len(q.node.Shape().Columns)
 	distinct := &Aggregate{Input: outer.use(), Keys: mapped(q.values, canonical)}
+	var on []*expr.Expr
+	if guard := q.guard(); guard != nil {
+		distinct.Input, on = &Filter{distinct.Input, guard}, append(on, guard)
+	}
 	distinct.Emit = b.emit(distinct, outer.shape)
 	right, err := b.newDomain(q, distinct, distinct.Shape().references()).over(q.node)
 	if err != nil {
 		return link{}, err
 	}
 	columns := shifted(right.Shape().references(), len(outer.shape.Columns))
-	return link{left: outer.use(), right: right, on: alike(q.values, columns[width:]), outputs: columns[:width]}, nil
+	return link{left: outer.use(), right: right, on: append(on, alike(q.values, columns[width:])...), outputs: columns[:width]}, nil
 }
 
 // inPlace computes a query that has no input of its own straight on the left rows. It

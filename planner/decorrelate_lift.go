@@ -150,5 +150,9 @@ func (l lifted) isUnique(c *correlation) bool {
 func (l lifted) linkTo(left Node, q dependent) link {
 	width := len(left.Shape().Columns)
 	bind := func(e *expr.Expr) *expr.Expr { return q.bind(e, q.values, width) }
-	return link{left: left, right: l.node, on: mapped(l.conditions, bind), outputs: mapped(l.outputs, bind), total: l.total}
+	on := mapped(l.conditions, bind)
+	if guard := q.guard(); guard != nil && !neverFails(all(on)) {
+		on = slices.Insert(on, 0, guard)
+	}
+	return link{left: left, right: l.node, on: on, outputs: mapped(l.outputs, bind), total: l.total}
 }

@@ -8,30 +8,6 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-// withSubqueries joins n with the subqueries in exprs. Its columns stay where they are. A
-// subquery whose operands wait for a later stage is left for after that.
-func (b *binder) withSubqueries(n Node, exprs []*expr.Expr) (Node, []*expr.Expr, error) {
-	exprs, err := expr.Fill(exprs, func(q *subquery, held *expr.Expr) (value *expr.Expr, err error) {
-		if slices.ContainsFunc(held.Args, awaitsStage) {
-			return held, nil
-		}
-		if q.kind == sql.ScalarSubquery {
-			n, value, err = b.scalar(n, q, held)
-		} else {
-			n, value, err = b.mark(n, q, held)
-		}
-		return value, err
-	})
-	return n, exprs, err
-}
-
-func awaitsStage(e *expr.Expr) bool {
-	return e.Any(func(n *expr.Expr) bool {
-		_, isOuter := n.Placeholder.(outerRef)
-		return n.Op == expr.OpPlaceholder && !isOuter
-	})
-}
-
 // filterBySubqueries is filter for a condition that has some. EXISTS and IN at its top
 // become semi and anti joins, after the conditions that need no join.
 func (b *binder) filterBySubqueries(input Node, condition *expr.Expr, pos sql.Pos) (n Node, err error) {
@@ -80,8 +56,8 @@ func withoutNot(e *expr.Expr) (_ *expr.Expr, negated bool) {
 }
 
 // scalar joins n with the value of a subquery.
-func (b *binder) scalar(n Node, q *subquery, held *expr.Expr) (Node, *expr.Expr, error) {
-	query, err := q.dependent(held)
+func (b *binder) scalar(n Node, q *subquery, held, reached *expr.Expr) (Node, *expr.Expr, error) {
+	query, err := q.dependent(held, reached)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -113,8 +89,8 @@ type probe struct {
 
 // probes returns the left side and the search for a row that makes EXISTS or ANY true.
 // With doubts, ANY has a second one, for a row that makes it unknown if the first fails.
-func (b *binder) probes(n Node, q *subquery, held *expr.Expr, doubts bool) (Node, []probe, error) {
-	query, err := q.dependent(held)
+func (b *binder) probes(n Node, q *subquery, held, reached *expr.Expr, doubts bool) (Node, []probe, error) {
+	query, err := q.dependent(held, reached)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -155,7 +131,7 @@ func (b *binder) semiJoin(n Node, condition *expr.Expr) (Node, error) {
 	if negated {
 		kind = AntiJoin
 	}
-	n, probes, err := b.probes(n, q, held, negated)
+	n, probes, err := b.probes(n, q, held, nil, negated)
 	for _, p := range probes {
 		if err == nil {
 			n, err = b.join(kind, n, p.right, p.on, q.pos)
@@ -165,8 +141,8 @@ func (b *binder) semiJoin(n Node, condition *expr.Expr) (Node, error) {
 }
 
 // mark joins n with the value of EXISTS or ANY.
-func (b *binder) mark(n Node, q *subquery, held *expr.Expr) (Node, *expr.Expr, error) {
-	n, probes, err := b.probes(n, q, held, true)
+func (b *binder) mark(n Node, q *subquery, held, reached *expr.Expr) (Node, *expr.Expr, error) {
+	n, probes, err := b.probes(n, q, held, reached, true)
 	if err != nil {
 		return nil, nil, err
 	}

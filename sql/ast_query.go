@@ -8,6 +8,8 @@ type Query struct {
 	OrderBy []OrderItem
 	Limit   Expr // nil without LIMIT, and for LIMIT ALL
 	Offset  Expr
+	// WithTies also keeps the rows that tie with the last one within Limit.
+	WithTies bool
 	// EmitChanges is set on a statement's outermost query only.
 	EmitChanges bool
 }

@@ -48,7 +48,7 @@ func withoutParentheses(outer *Query) *Query {
 	inner.With = append(inner.With, outer.With...)
 	inner.OrderBy = append(inner.OrderBy, outer.OrderBy...)
 	if outer.isLimited() {
-		inner.Limit, inner.Offset = outer.Limit, outer.Offset
+		inner.Limit, inner.Offset, inner.WithTies = outer.Limit, outer.Offset, outer.WithTies
 	}
 	return inner
 }

@@ -127,9 +127,10 @@ func (r *rewriter) selectBody(s *Select) {
 			r.group(r.expr)
 		}
 	})
-	r.refuse("an empty select list", "from")
-	r.write(",")
-	r.list(r.selectItem)
+	if !r.at("from") {
+		r.write(",")
+		r.list(r.selectItem)
+	}
 	r.refuse("SELECT INTO", "into")
 
 	// MySQL takes some clauses only after a FROM, so there always is one.
@@ -271,8 +272,9 @@ func (r *rewriter) limit(query *Query) bool {
 			r.fill(&query.Limit)
 		}
 		r.expectAny("row", "rows")
-		r.refuse("FETCH ... WITH TIES", "with", "ties")
-		r.expect("only")
+		if query.WithTies = r.accept("with", "ties"); !query.WithTies {
+			r.expect("only")
+		}
 	default:
 		return false
 	}
