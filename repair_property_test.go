@@ -26,7 +26,7 @@ const repairSchema = `
 	CREATE SINK looked_out FROM looked WITH (connector = 'ledger');
 	CREATE SINK gap_out FROM gap WITH (connector = 'ledger')`
 
-var repairable = []string{"sums", "copied", "passed", "joined", "looked", "gap", "apart", "joined_out", "sums_out", "looked_out", "gap_out"}
+var repairable = []string{"sums", "sums", "passed", "passed", "copied", "joined", "looked", "gap", "apart", "joined_out", "sums_out", "looked_out", "gap_out"}
 
 // repairModel is what the objects of repairSchema have to hold.
 type repairModel struct {
@@ -108,10 +108,14 @@ func TestRepairsOverRandomWrites(t *testing.T) {
 
 // repair changes one object, and returns which are paused then.
 func (m *repairModel) repair(t *testing.T, r *rand.Rand, db *DB, paused []string) []string {
-	switch name := repairable[r.IntN(len(repairable))]; r.IntN(6) {
+	switch name := repairable[r.IntN(len(repairable))]; r.IntN(7) {
 	case 0:
-		m.modulus = 2 + r.IntN(4)
-		mustExec(t, db, fmt.Sprintf(`CREATE OR REPLACE VIEW sums AS SELECT k, sum(n) AS total, max(n) FROM s WHERE n %% %d > 0 GROUP BY k`, m.modulus))
+		modulus := 2 + r.IntN(4)
+		if replaceView(t, db, paused, fmt.Sprintf(`sums AS SELECT k, sum(n) AS total, max(n) FROM s WHERE n %% %d > 0 GROUP BY k`, modulus)) {
+			m.modulus = modulus
+		}
+	case 3:
+		replaceView(t, db, paused, `passed AS SELECT k, n FROM s WHERE n > 0`)
 	case 1:
 		mustExec(t, db, fmt.Sprintf(`ALTER VIEW sums SET (salting = '%s', batch_rows = %d)`, []string{"auto", "off"}[r.IntN(2)], 1+r.IntN(9)))
 	case 2:
@@ -119,11 +123,22 @@ func (m *repairModel) repair(t *testing.T, r *rand.Rand, db *DB, paused []string
 			mustExec(t, db, `RESUME `+paused[0])
 			return paused[1:]
 		}
-		mustExec(t, db, `CREATE OR REPLACE VIEW passed AS SELECT k, n FROM s WHERE n > 0; CREATE OR REPLACE VIEW gap AS
+		mustExec(t, db, `CREATE OR REPLACE VIEW gap AS
 			SELECT coalesce(sum(n), 0) FROM (SELECT -v AS n FROM copied UNION ALL SELECT n FROM passed) AS x`)
 	default:
 		mustExec(t, db, `PAUSE `+name)
 		return append(paused, name)
 	}
 	return paused
+}
+
+// replaceView reports whether it has. A view that is behind may have to wait for others.
+func replaceView(t *testing.T, db *DB, paused []string, definition string) bool {
+	_, err := db.Exec(t.Context(), `CREATE OR REPLACE VIEW `+definition)
+	if err != nil && len(paused) < 2 {
+		t.Fatal(err)
+	} else if err != nil {
+		expectMessage(t, err, "55000", "could not catch up")
+	}
+	return err == nil
 }

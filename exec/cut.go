@@ -27,6 +27,9 @@ func (p *Pipeline) cut(running *checkpoint) (_ storage.Checkpoint, _ *manifest, 
 	c := &cutter{Pipeline: p, checkpoint: running, versions: map[*Store]*result.Version{}}
 	c.contents.Dropped, c.manifest.Objects = p.checkpoints.dropped, make([]savedObject, len(running.objects))
 	for _, f := range p.flows {
+		if f.running {
+			continue // it is in no checkpoint
+		}
 		p.rejects.Add(f.rejects.Take())
 		if f.ID != 0 && f.held != nil && len(f.held.batches) > 0 && len(f.faults) == 0 {
 			if err := f.publish(inPlace); err != nil {
@@ -123,7 +126,10 @@ func (c *cutter) cutFlow(f *Flow) *savedFlow {
 	if f.held != nil {
 		saved.Oldest, saved.Taken.batches = f.held.first, slices.Clone(f.held.batches)
 	}
-	if saved.Behind = f.behind; f.paused {
+	if f.err != nil && !f.hasState() {
+		saved.Oldest = f.frontier
+	}
+	if saved.Behind, saved.WholeFrom = f.behind, f.wholeFrom; f.paused {
 		saved.Paused, saved.Until = true, f.until
 	}
 	for _, fault := range f.faults {

@@ -38,7 +38,7 @@ func (f *Flow) noteFrontier() {
 	f.frontier = min(f.oldestInput(), f.swapAt())
 	p := f.pipeline
 	p.appointments = slices.DeleteFunc(p.appointments, func(a appointment) bool {
-		if a.view != f.View || f.isActive() && f.frontier <= a.seq {
+		if a.view != f.View || f.isActive() && (f.frontier <= a.seq || a.view.fragmented) {
 			return false
 		}
 		p.mu.Lock()
@@ -51,7 +51,9 @@ func (f *Flow) noteFrontier() {
 // oldestInput returns the least number of any input that has yet to have its whole effect
 // on the flow's output.
 func (f *Flow) oldestInput() uint64 {
-	if !f.hasState() {
+	if f.err != nil && f.View != nil {
+		return f.frontier // its readers wait there for a replacement
+	} else if !f.hasState() {
 		return noLimit
 	}
 	oldest := f.inbox.oldest()

@@ -20,6 +20,9 @@ type holdup struct {
 	// awaited is the checkpoint that has to be committed before it goes on, since a replay
 	// without that would take another way.
 	awaited uint64
+	// wholeFrom is the number of a swap that replaced a view which had fallen behind. Its inputs
+	// do not agree before that, so no round is sealed.
+	wholeFrom uint64
 
 	// The rest is found by review. Barrier is the least number at which it, or a flow that
 	// leads to it, is paused, and blocked says that a failure keeps input from reaching it.
@@ -72,7 +75,7 @@ func (l *lane) review() {
 // review reports whether the flow has fallen behind or caught up. It must have been called for
 // the flows that it reads.
 func (f *Flow) review() (changed bool) {
-	trouble, behind := f.err, f.isHeld()
+	trouble, behind := f.err, f.isHeld() || f.through < f.wholeFrom
 	if f.blocked, f.barrier = len(f.faults) > 0, noLimit; f.blocked {
 		trouble = cmp.Or(trouble, f.faults[0])
 	}
@@ -85,7 +88,7 @@ func (f *Flow) review() (changed bool) {
 		behind = behind || f.behind && !in.backlog.isEmpty()
 		if up := in.upstream(); up != nil {
 			trouble, behind = cmp.Or(trouble, up.trouble), behind || up.behind
-			f.blocked, f.barrier = f.blocked || up.blocked, min(f.barrier, up.barrier)
+			f.blocked, f.barrier = f.blocked || up.blocked || up.err != nil, min(f.barrier, up.barrier)
 		} else if err := in.interruption(); err != nil {
 			trouble, f.blocked = cmp.Or(trouble, err), f.blocked || in.reading != nil && len(in.reading.receipts) > 0
 		}

@@ -108,9 +108,7 @@ func (in *input) receive(d delivery) {
 	if !f.isLive() {
 		return
 	}
-	if f.ID != 0 {
-		d.err = lasting(d.err) // it outlasts an interruption: see trouble
-	}
+	d.err = in.fatal(d.err)
 	d.input, d.epoch = in, f.lane.epoch
 	if !d.opening && (f.behind || !in.backlog.isEmpty() || d.seq > f.until) {
 		in.postpone(d)
@@ -126,11 +124,18 @@ func (in *input) offer(d delivery, by *lane) {
 		in.receive(d)
 		return
 	}
-	if signal(f.lane.woken); f.ID != 0 {
-		d.err = lasting(d.err)
-	}
-	d.input = in
+	d.input, d.err = in, in.fatal(d.err)
 	in.postpone(d)
+	signal(f.lane.woken)
+}
+
+// fatal returns a failure of the input if it ends the flow. A view or sink outlasts one that
+// can be repaired, and shows it as its trouble.
+func (in *input) fatal(err error) error {
+	if in.flow.ID == 0 {
+		return err
+	}
+	return lasting(err)
 }
 
 // How much a new flow may fall behind its store before it holds up the other readers.

@@ -68,7 +68,7 @@ type savedFlow struct {
 	Reported         uint64
 	RowsIn, LateRows int64
 	Behind, Paused   bool
-	Until            uint64
+	Until, WholeFrom uint64
 	Faults           [][]byte
 	Difference       *savedStore
 	Handover         handover

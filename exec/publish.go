@@ -125,7 +125,7 @@ func (f *Flow) closeOutbox() {
 	}
 }
 
-// fail stops the flow and, once they have had its last output, those that read it.
+// fail stops the flow and, once they have had its last output, the subscriptions that read it.
 func (f *Flow) fail(err error) {
 	if f.err != nil && !f.hasState() {
 		return
@@ -139,7 +139,13 @@ func (f *Flow) fail(err error) {
 		if v.fragmented {
 			last.extent = fragment
 		}
-		v.deliver(last, f.lane)
+		for _, in := range v.readers {
+			if in.flow.ID == 0 {
+				own := last
+				own.progress = last.progress.Pick(in.columns)
+				in.receive(own)
+			}
+		}
 	}
 	f.stop()
 }

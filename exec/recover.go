@@ -134,7 +134,7 @@ func (r *recovery) restoreFlow(f *Flow, saved *savedFlow) (err error) {
 	if r.flows = append(r.flows, f); saved.Midway {
 		f.held = &delivery{extent: fragment, first: saved.Oldest, batches: f.taken.batches, bytes: sizeOf(f.taken.batches)}
 	}
-	if f.taken.batches, f.behind = nil, saved.Behind; saved.Paused {
+	if f.taken.batches, f.behind, f.wholeFrom = nil, saved.Behind, saved.WholeFrom; saved.Paused {
 		f.paused, f.until = true, saved.Until
 	}
 	for _, fault := range saved.Faults {
@@ -150,6 +150,7 @@ func (r *recovery) restoreFlow(f *Flow, saved *savedFlow) (err error) {
 		f.Outbox.restore(saved.Outbox, r.snapshot)
 	}
 	if !f.hasState() {
+		f.frontier = saved.Oldest
 		f.closeOutbox()
 		f.dataflow.dismantle()
 		return nil

@@ -167,6 +167,13 @@ func (r *Replacement) Swap(ctx context.Context, standIn *Object, dropped []*Obje
 		if err := r.failure(); err != nil {
 			return false, err
 		}
+		outOfStep, err := r.outOfStep()
+		if err != nil {
+			return false, err
+		}
+		for _, f := range outOfStep {
+			f.wholeFrom = r.seq
+		}
 		for f, cause := range leaving {
 			if f.ID != 0 {
 				cause = again

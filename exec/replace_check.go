@@ -121,12 +121,8 @@ func (r *Replacement) demandOf(in *input) (demand, error) {
 	// A subscriber is told of retractions in any case, so only operators can mind them.
 	passesOn := f.ID == 0 && f.isLive() && f.dataflow.state.IsEmpty() && !f.traits.ReadsClock
 	d := demand{flow: f, nothing: was.Ended, additions: in.leaf.Shape().AppendOnly && !passesOn, passed: map[int]int64{}}
-	switch {
-	case was.Ended && !is.Ended:
+	if was.Ended && !is.Ended {
 		return d, d.finished()
-	case r.old.View.fragmented && f.isLive() && r.old.isLive() && r.pipeline.feedsMerge(f):
-		return d, sql.Errorf(sql.ObjectNotInPrerequisiteState, "it has stopped halfway through a change that %s has begun to take", f.title()).
-			WithHint("Resume it first.")
 	}
 	for i, c := range in.leaf.Shape().Columns {
 		column := in.columns[i]
@@ -140,11 +136,24 @@ func (r *Replacement) demandOf(in *input) (demand, error) {
 	return d, nil
 }
 
-// feedsMerge reports whether a flow has several inputs, or leads to one that has.
-func (p *Pipeline) feedsMerge(f *Flow) bool {
-	return slices.ContainsFunc(p.flows, func(o *Flow) bool {
-		return o.merges() && slices.ContainsFunc(o.lineage(), func(in *input) bool { return in.flow == f })
-	})
+// outOfStep returns the flows that merge the old view with other input, if it has stopped short of
+// the swap. They have no answer until they have come to that.
+func (r *Replacement) outOfStep() (flows []*Flow, err error) {
+	if r.old.frontier >= r.seq {
+		return nil, nil
+	}
+	for _, f := range r.pipeline.flows {
+		lineage := f.lineage()
+		if !f.isLive() || !f.merges() || f == r.old || !slices.ContainsFunc(lineage, func(in *input) bool { return in.flow == r.old }) {
+			continue
+		}
+		if i := slices.IndexFunc(lineage, func(in *input) bool { return in.flow != r.old && in.flow.paused }); i >= 0 {
+			return nil, sql.Errorf(sql.ObjectNotInPrerequisiteState, "it is behind its input, and %s could not catch up with it", f.title()).
+				WithHint("Resume %s first.", lineage[i].flow.title())
+		}
+		flows = append(flows, f)
+	}
+	return flows, nil
 }
 
 func (d demand) finished() error {

@@ -162,7 +162,7 @@ func (f *Flow) gather() {
 			return
 		}
 	}
-	if f.sealed = f.through; f.merges() && f.isMidway() {
+	if f.sealed = f.through; f.merges() && f.isMidway() && f.through >= f.wholeFrom {
 		f.inbox.seal(f.taken)
 	}
 }

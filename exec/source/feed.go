@@ -164,6 +164,7 @@ func (f *Feed) Bookmark() []byte {
 
 // Partitions describes the reading.
 func (f *Feed) Partitions() []PartitionStatus {
+	aliases := f.source.Aliases()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	all := f.ledger.status()
@@ -174,7 +175,7 @@ func (f *Feed) Partitions() []PartitionStatus {
 		if !all[i].Ended {
 			all[i].Partition = l.Partition
 		}
-		all[i].Name = f.aliases.current(l.Name)
+		all[i].Name = aliases.current(l.Name)
 	}
 	return all
 }

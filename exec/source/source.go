@@ -147,12 +147,15 @@ type PartitionStatus struct {
 // Partitions describes the latest reading, if there has been one.
 func (s *Source) Partitions() []PartitionStatus {
 	s.mu.Lock()
-	latest, recalled := s.latest, s.recalled
+	latest, recalled, aliases := s.latest, slices.Clone(s.recalled), s.aliases
 	s.mu.Unlock()
-	if latest == nil {
-		return slices.Clone(recalled)
+	if latest != nil {
+		return latest.Partitions()
 	}
-	return latest.Partitions()
+	for i, p := range recalled {
+		recalled[i].Name = aliases.current(p.Name)
+	}
+	return recalled
 }
 
 // Recall describes a reading that left a bookmark and will not be opened again. So
@@ -165,8 +168,5 @@ func (s *Source) Recall(bookmark []byte) ([]PartitionStatus, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.recalled = l.status()
-	for i, p := range s.recalled {
-		s.recalled[i].Name = s.aliases.current(p.Name)
-	}
-	return slices.Clone(s.recalled), nil
+	return l.status(), nil
 }

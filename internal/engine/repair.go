@@ -59,10 +59,24 @@ func (st *statement) resume(ctx context.Context, s *sql.Resume) error {
 		if o.sink != nil && o.Flow.Outbox.IsAbandoned() {
 			o.sink.restart(st.life, o.Flow)
 		}
-		return nil
+		return st.noteHoldup(ctx, o)
 	})
 	if lost != nil {
 		return st.recompute(ctx, lost)
+	}
+	return err
+}
+
+// noteHoldup says if it is an input that keeps an object from going on.
+func (st *statement) noteHoldup(ctx context.Context, o *object) error {
+	if o.Flow == nil {
+		return nil
+	}
+	status, err := st.pipeline.Status(ctx, o.Flow)
+	if err == nil && status[0].Err != nil {
+		st.notice("%s is still held up: %v", o, status[0].Err)
+	} else if err == nil {
+		st.notePause(st.notice, o, status[0].Settled)
 	}
 	return err
 }
