@@ -47,7 +47,8 @@ const (
 		CREATE VIEW hops AS %[6]s; CREATE VIEW pairs AS %[7]s; CREATE SINK paired FROM pairs WITH (connector = 'ledger');
 		CREATE VIEW arrivals AS SELECT window_end, count(*) AS n
 			FROM TUMBLE(events, proctime(), INTERVAL '5 milliseconds') GROUP BY window_end;
-		CREATE SINK ids WITH (connector = 'ledger') AS SELECT id FROM events;
+		CREATE SINK hopped WITH (connector = 'ledger') AS SELECT k, count FROM hops;
+		CREATE SINK ids WITH (connector = 'ledger', pipeline = 'export') AS SELECT id FROM events;
 		CREATE SINK totals FROM by_key WITH (connector = 'ledger');
 		CREATE SINK copied WITH (connector = 'ledger') AS SELECT part, n FROM files;
 		CREATE SINK timed WITH (connector = 'ledger') AS SELECT n FROM arrivals`
@@ -62,7 +63,7 @@ const (
 type crashRun struct {
 	t      *testing.T
 	r      *rand.Rand
-	fs     *vfs.MemFS
+	fs     *crashableFS
 	ledger *ledger
 	clock  atomic.Int64
 
@@ -85,7 +86,7 @@ type crashRun struct {
 // what was not synced.
 func TestCrashes(t *testing.T) {
 	forSeeds(t, *crashSeeds, func(t *testing.T, r *rand.Rand) {
-		c := &crashRun{t: t, r: r, fs: vfs.NewCrashableMem(), ledger: newLedger(), kept: map[int]bool{}}
+		c := &crashRun{t: t, r: r, fs: newCrashableFS(), ledger: newLedger(), kept: map[int]bool{}}
 		db := openTest(t, c.config(c.fs))
 		mustExec(t, db, fmt.Sprintf(crashSchema, c.writeFiles(),
 			crashViews["by_key"], crashViews["sizes"], crashViews["balances"], crashViews["lines"], hopsQuery, crashViews["pairs"]))
@@ -296,9 +297,10 @@ func (c *crashRun) repair(ctx context.Context, r *rand.Rand, db *DB) error {
 	_, err := db.Exec(ctx, []string{
 		`PAUSE ` + name, `RESUME ` + name, `RESUME ` + name,
 		`CREATE OR REPLACE VIEW by_key AS ` + byKeyVersions[r.IntN(2)],
+		`CREATE OR REPLACE VIEW hops WITH (history = 'keep') AS ` + hopsQuery,
 		fmt.Sprintf(`ALTER VIEW by_key SET (salting = '%s')`, []string{"auto", "off"}[r.IntN(2)]),
 		fmt.Sprintf(`ALTER STREAM files SET (max_rate = %d)`, 3000+r.IntN(2000)),
-	}[r.IntN(6)])
+	}[r.IntN(7)])
 	return err
 }
 
@@ -348,7 +350,7 @@ func (c *crashRun) check(last bool) {
 		fmt.Sprint("files ", crashFiles), fmt.Sprint("loaded ", crashFiles))
 	for sink, query := range map[string]string{
 		"ids": `SELECT id FROM events`, "totals": `SELECT * FROM by_key`, "copied": `SELECT * FROM loaded`, "timed": `SELECT n FROM arrivals`,
-		"paired": `SELECT * FROM pairs`,
+		"paired": `SELECT * FROM pairs`, "hopped": `SELECT k, count FROM fresh`,
 	} {
 		expectSet(t, db, query, c.ledger.lines(sink))
 	}

@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
-
 	"github.com/streamsql/streamsql/internal/engine"
 )
 
@@ -39,7 +37,7 @@ const mergeSchema = `
 // TestCrashesWithSeveralInputs stops a database while writes and files flow into joins.
 func TestCrashesWithSeveralInputs(t *testing.T) {
 	forSeeds(t, *crashSeeds/4, func(t *testing.T, r *rand.Rand) {
-		c := &crashRun{t: t, r: r, fs: vfs.NewCrashableMem(), ledger: newLedger()}
+		c := &crashRun{t: t, r: r, fs: newCrashableFS(), ledger: newLedger()}
 		script := fmt.Sprintf(mergeSchema, c.writeFiles())
 		for _, view := range mergeViews {
 			script += fmt.Sprintf(`CREATE VIEW %s AS %s; CREATE SINK %[1]s_out FROM %[1]s WITH (connector = 'ledger');`, view[0], view[1])
