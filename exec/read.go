@@ -81,7 +81,7 @@ func (r *snapshotRead) take(i int) {
 	case r.err != nil || r.rows[i] != nil:
 	case s.gone != nil:
 		r.err = s.gone
-	case s.fragmented:
+	case s.fragmented || s.writer != nil && s.err != nil: // a view that has failed is behind the others
 		r.err = s.err
 	default:
 		r.pipeline.expireWritten(s)
