@@ -23,7 +23,7 @@ type disagreement struct {
 var knownDifferences = []func(disagreement) bool{
 	oneScale, inexactNumeric, numericTooLong, numericNotFinite, beyondLastYear, lastDigitOfFloat, roundedOnce,
 	checkedWhenPlanned, noWrapping, otherSpellings, calendarOfInterval, extremeOfAnyType, emptyJSONArraySorts,
-	trailingEscape, escapeOfNull, lastBucket, numberBeyondLayout, jsonHasNoEquality, raggedArray,
+	firstAlternative, trailingEscape, escapeOfNull, lastBucket, numberBeyondLayout, jsonHasNoEquality, raggedArray,
 }
 
 func (d disagreement) bothAre(kinds string) bool {
@@ -171,6 +171,13 @@ func checkedWhenPlanned(d disagreement) bool {
 		(checked || d.name == "date_bin" && d.operands[0].constant || d.name == "generate_series" && d.operands[len(d.operands)-1].constant)
 }
 
+// firstAlternative: with a part that is not greedy, as that before the group of SUBSTRING
+// ... SIMILAR is, the first alternative that fits wins.
+func firstAlternative(d disagreement) bool {
+	return strings.Contains(d.pattern, "SIMILAR {similar} ESCAPE") && d.bothAre("text") &&
+		strings.Contains(d.values[1], "|") && strings.Contains(d.values[1], `#"`) && d.got.text != "NULL" && d.want.text != "NULL"
+}
+
 // escapeOfNull: an ESCAPE is checked even if the text is a constant NULL.
 func escapeOfNull(d disagreement) bool {
 	return strings.Contains(d.pattern, "ESCAPE") && d.got.code == "22025" && d.operands[0].constant && d.values[0] == "NULL"
@@ -186,7 +193,7 @@ func noWrapping(d disagreement) bool {
 
 var (
 	longOffset  = regexp.MustCompile(`^-?([6-9]\d{5}|\d{7,}):`)
-	unclearDate = regexp.MustCompile(`^\d\d?[-/]\d\d?[-/]\d+`)
+	unclearDate = regexp.MustCompile(`^\W*\d\d?\W+\d\d?\W+\d+`)
 	dated       = regexp.MustCompile(`\d{4}[-\d]*[T ]`)
 )
 

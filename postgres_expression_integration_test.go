@@ -49,8 +49,12 @@ func TestIntegrationRandomExpressions(t *testing.T) {
 	})
 	forSeeds(t, *seeds, func(t *testing.T, r *rand.Rand) {
 		x := newExpressionTrial(t, r, server)
+		f := oneOf(r, forms)
 		for range expressionsPerSeed {
-			x.try(x.call(oneOf(r, forms)))
+			// A function that mostly fails gets more tries.
+			if x.try(x.call(f)); x.agreed[f.name] || r.IntN(5) == 0 {
+				f = oneOf(r, forms)
+			}
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -163,6 +167,9 @@ func (x *expressionTrial) tryColumns(c call) {
 func (x *expressionTrial) tryAggregate(c call) {
 	first := x.r.IntN(expressionRows)
 	last := first + x.r.IntN(expressionRows-first)
+	if c.returnsRows {
+		last = min(last, first+1) // one bad row fails them all
+	}
 	var rows []int
 	for row := first; row <= last; row++ {
 		rows = append(rows, row)
