@@ -147,7 +147,7 @@ func (d disagreement) greatest() (size float64) {
 	return size
 }
 
-// roundedOnce: aggregates of floats are exact until their end. PostgreSQL rounds at each row,
+// roundedOnce: the totals of aggregates are exact until their end. PostgreSQL rounds at each row,
 // by a share of the greatest value, and may overflow on the way.
 func roundedOnce(d disagreement) bool {
 	size, tolerance := d.greatest(), 1e-13
@@ -157,6 +157,8 @@ func roundedOnce(d disagreement) bool {
 	switch {
 	case !d.aggregate:
 		return false
+	case among(d.name, "sum avg") && d.got.kind == "interval":
+		return d.want.code == "22008"
 	case among(d.name, "sum avg"):
 		return d.floatsWithin(tolerance, size) || d.want.code == "22003" && (size > 1e150 || size > 1e38 && d.takes("real"))
 	}

@@ -3,6 +3,9 @@ package function
 import (
 	"bytes"
 	"cmp"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
@@ -43,7 +46,19 @@ func join(c *Call, parts []*vector.Vector, separator func(row int) []byte, zone 
 	})
 }
 
-func appendIdentifier(dst, name []byte) []byte { return append(dst, sql.QuoteIdent(string(name))...) }
+// quotedKeywords can be names here, but PostgreSQL quotes them.
+var quotedKeywords = strings.Fields(`
+	between bigint bit boolean char character coalesce dec decimal exists extract float greatest grouping inout
+	int integer interval least national nchar none normalize nullif numeric out overlay position precision real
+	row setof smallint substring time timestamp treat trim values varchar xmlattributes xmlconcat xmlelement
+	xmlexists xmlforest xmlnamespaces xmlparse xmlpi xmlroot xmlserialize xmltable`)
+
+func appendIdentifier(dst, name []byte) []byte {
+	if _, found := slices.BinarySearch(quotedKeywords, string(name)); found {
+		return fmt.Appendf(dst, `"%s"`, name)
+	}
+	return append(dst, sql.QuoteIdent(string(name))...)
+}
 
 func appendLiteral(dst, s []byte) []byte {
 	if bytes.IndexByte(s, '\\') >= 0 {
