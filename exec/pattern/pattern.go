@@ -26,8 +26,8 @@ type Operator struct {
 	operator.Output
 	*plan
 	exchange *operator.Exchange[*arrival]
-	shares []*share
-	held   *operator.HeldProgress
+	shares   []*share
+	held     *operator.HeldProgress
 }
 
 // plan is what follows from the node for all workers.

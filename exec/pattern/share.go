@@ -145,4 +145,3 @@ func (sh *share) match(w *operator.Worker, g *groups, horizon int64) {
 	sh.search.run(w)
 	sh.partitions.sweep()
 }
-
