@@ -121,6 +121,30 @@ func TestTemporalFilterOutlivesItsInput(t *testing.T) {
 	}
 }
 
+func TestTemporalFilterInSubqueriesAndOuterJoins(t *testing.T) {
+	var clock manualClock
+	db := openTest(t, engine.Config{Clock: clock.now})
+	mustExec(t, db, `
+		CREATE TABLE devices (id INT PRIMARY KEY);
+		CREATE STREAM beats (device INT, at TIMESTAMPTZ DEFAULT now());
+		CREATE VIEW silent AS SELECT id FROM devices WHERE NOT EXISTS (SELECT 1 FROM beats WHERE device = id AND at > now() - INTERVAL '1 minute');
+		CREATE VIEW by_subquery AS SELECT id, (SELECT count(*) FROM beats WHERE device = id AND at > now() - INTERVAL '1 minute') FROM devices;
+		CREATE VIEW by_left AS SELECT id, count(at) FROM devices LEFT JOIN beats ON device = id AND at > now() - INTERVAL '1 minute' GROUP BY id;
+		CREATE VIEW by_right AS SELECT id, count(at) FROM beats RIGHT JOIN devices ON device = id AND at > now() - INTERVAL '1 minute' GROUP BY id;
+		INSERT INTO devices VALUES (1), (2);
+		INSERT INTO beats (device) VALUES (1), (1)`)
+	expect := func(silent []string, counts ...string) {
+		t.Helper()
+		expectSet(t, db, `SELECT * FROM silent`, silent)
+		for _, view := range []string{"by_subquery", "by_left", "by_right"} {
+			expectSet(t, db, `SELECT * FROM `+view, counts)
+		}
+	}
+	expect([]string{"2"}, "1 2", "2 0")
+	clock.advance(time.Minute)
+	expect([]string{"1", "2"}, "1 0", "2 0")
+}
+
 func TestSubscriptionThatOnlyTheClockKeepsOpen(t *testing.T) {
 	var clock manualClock
 	db := openTest(t, engine.Config{Clock: clock.now})

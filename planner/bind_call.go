@@ -23,6 +23,9 @@ func (s *scope) call(c *sql.Call) (*expr.Expr, error) {
 	case isWindow:
 		return nil, sql.Errorf(sql.WrongObjectType, "%s is a table function", c.Name).
 			WithHint("Write FROM %s(relation, time_column, ...) and GROUP BY window_start, window_end.", strings.ToUpper(c.Name))
+	case isGroupWindowBound(c.Name):
+		return nil, sql.Unsupported(c.Pos, strings.ToUpper(c.Name)).
+			WithHint("Put the window function in FROM, and select window_start or window_end.")
 	case c.Name != "coalesce" && !function.Exists(c.Name):
 		args, err := s.exprs(c.Args)
 		if err != nil {
@@ -38,6 +41,13 @@ func (s *scope) call(c *sql.Call) (*expr.Expr, error) {
 		return s.makeInterval(c)
 	}
 	return s.applyTo(c.Name, c.Args...)
+}
+
+// isGroupWindowBound knows TUMBLE_START and its like, from Flink's older way to write windows.
+func isGroupWindowBound(name string) bool {
+	kind, bound, _ := strings.Cut(name, "_")
+	_, isWindow := windowFunctions[kind]
+	return isWindow && slices.Contains([]string{"start", "end", "rowtime", "proctime"}, bound)
 }
 
 func undefinedFunction(c *sql.Call, args []*expr.Expr) *sql.Error {

@@ -25,10 +25,14 @@ func unrepeatable(pos sql.Pos) error {
 // temporalFilter is filter for a continuous query's condition that reads the clock.
 func (b *binder) temporalFilter(input Node, condition *expr.Expr, pos sql.Pos) (_ Node, err error) {
 	var (
-		bounds []TimeBound
-		rest   []*expr.Expr
+		bounds           []TimeBound
+		rest, correlated []*expr.Expr
 	)
 	for _, c := range condition.Conjuncts() {
+		if !c.Any(readsClock) && expr.Holds[outerRef](c) {
+			correlated = append(correlated, c) // above the filter, from where it can be lifted
+			continue
+		}
 		if !c.Any(readsClock) {
 			rest = append(rest, c)
 			continue
@@ -57,7 +61,31 @@ func (b *binder) temporalFilter(input Node, condition *expr.Expr, pos sql.Pos) (
 	if input.Shape().Bounded {
 		n.Ticks = &Ticks{}
 	}
+	if len(correlated) > 0 {
+		return b.filter(n, and(correlated), pos)
+	}
 	return n, nil
+}
+
+// filterOptionalSide takes the conditions on the clock out of an outer join's, where they
+// only say which rows of the side that can be NULL take part.
+func (b *binder) filterOptionalSide(kind JoinKind, sides *[2]Node, on *expr.Expr, pos sql.Pos) (_ *expr.Expr, err error) {
+	at, side := split(len(sides[Left].Shape().Columns)), Right
+	if kind == RightJoin {
+		side = Left
+	}
+	var own, rest []*expr.Expr
+	for _, c := range on.Conjuncts() {
+		if c.Any(readsClock) && !at.reads(c, side.Other()) {
+			own = append(own, at.own(c))
+		} else {
+			rest = append(rest, c)
+		}
+	}
+	if len(own) > 0 {
+		sides[side], err = b.filter(sides[side], and(own), pos)
+	}
+	return all(rest), err
 }
 
 // plainClock spells current_date and its like as casts of now().

@@ -44,6 +44,11 @@ func (s *selection) group(input Node, exprs []*expr.Expr) (Node, []*expr.Expr, e
 		keys = slices.Concat(keys[:common], s.varying, []*expr.Expr{expr.Null(sql.Int.Type())}, keys[common:])
 	}
 	a := &Aggregate{Input: input, Keys: mapped(keys, canonical), Calls: *s.calls, Bounds: bounds}
+	if slices.ContainsFunc(a.Calls, AggregateCall.lacksOrder) {
+		var order []SortKey
+		input, order = withOrder(input)
+		a.Calls = mapped(a.Calls, func(c AggregateCall) AggregateCall { return c.inOrder(order) })
+	}
 	computed := mapped(a.exprs(), func(e **expr.Expr) *expr.Expr { return *e })
 	if err := s.checkRepeatable(input, s.pos, computed...); err != nil {
 		return nil, nil, err

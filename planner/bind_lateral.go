@@ -41,10 +41,18 @@ func (b *binder) joinBeside(kind JoinKind, left Node, right dependent, on *expr.
 		return b.filter(n, on, pos)
 	case isLateral:
 		return b.joinLateral(kind, left, right, on)
-	case expr.Holds[*subquery](on):
-		return b.outerJoinBySubqueries(kind, [2]Node{left, right.node}, on, pos)
 	}
-	return b.join(kind, left, right.node, on, pos)
+	sides := [2]Node{left, right.node}
+	if b.continuous && kind != FullJoin && on.Any(readsClock) {
+		var err error
+		if on, err = b.filterOptionalSide(kind, &sides, on, pos); err != nil {
+			return nil, err
+		}
+	}
+	if expr.Holds[*subquery](on) {
+		return b.outerJoinBySubqueries(kind, sides, on, pos)
+	}
+	return b.join(kind, sides[Left], sides[Right], on, pos)
 }
 
 // joinLateral is given no condition for an inner join.
@@ -96,8 +104,11 @@ func (b *binder) outerJoinBySubqueries(kind JoinKind, sides [2]Node, on *expr.Ex
 			return nil, sql.Unsupported(q.pos, "a subquery that reads both sides of an outer join in its condition")
 		}
 		n, values, err := b.withSubqueries(sides[side], []*expr.Expr{far.own(held)})
+		if err != nil {
+			return nil, err
+		}
 		sides[side] = n
-		return renumber(values[0], func(column int) int { return column + offset }), err
+		return renumber(values[0], func(column int) int { return column + offset }), nil
 	})
 	if err != nil {
 		return nil, err

@@ -15,9 +15,14 @@ func (s *scope) rowComparison(e sql.Expr) (*expr.Expr, error) {
 	switch e := e.(type) {
 	case *sql.Operator:
 		left, isRow := e.Left.(*sql.Row)
-		right, areRows := e.Right.(*sql.Row)
-		if isRow && areRows && slices.Contains([]string{"=", "<>", "<", "<=", ">", ">="}, e.Symbol) {
+		if !isRow || !slices.Contains([]string{"=", "<>", "<", "<=", ">", ">="}, e.Symbol) {
+			break
+		}
+		if right, ok := e.Right.(*sql.Row); ok {
 			return s.compareRows(e.Symbol, left, right)
+		}
+		if q, ok := e.Right.(*sql.Subquery); ok && q.Kind == sql.ScalarSubquery {
+			return s.compareWithQuery(e.Symbol, left, q)
 		}
 	case *sql.In:
 		if _, isRow := e.Operand.(*sql.Row); isRow {

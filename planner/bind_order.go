@@ -32,8 +32,9 @@ func (s *selection) ordered(q *sql.Query) (Node, error) {
 	if n, err = s.limit(n, sort, q); err != nil {
 		return nil, err
 	}
-	if shape := n.Shape(); len(shape.Columns) > visible {
-		n = &Project{Input: n, Exprs: shape.references()[:visible], Names: shape.Names()[:visible]}
+	if shape := n.Shape(); len(shape.Columns) > visible || len(sort.Columns) > 0 {
+		refs := shape.references()
+		n = &Project{Input: n, Exprs: refs[:visible], Names: shape.Names()[:visible], order: sort.keys(refs)}
 	}
 	return n, nil
 }
@@ -98,9 +99,7 @@ func (b *binder) withTies(n Node, sort *Sort, q *sql.Query, count int64) (Node, 
 	case q.Offset != nil:
 		return nil, sql.Unsupported(q.Offset.Position(), "OFFSET with WITH TIES")
 	}
-	refs := n.Shape().references()
-	order := mapped(sequence(len(sort.Columns)), func(i int) SortKey { return SortKey{refs[sort.Columns[i]], sort.Orders[i]} })
-	return &TopN{Ordering: b.ordering(n, nil, order), Ranking: Rank, Count: count}, nil
+	return &TopN{Ordering: b.ordering(n, nil, sort.keys(n.Shape().references())), Ranking: Rank, Count: count}, nil
 }
 
 func (b *binder) rowCount(e sql.Expr, clause string, absent int64) (int64, error) {

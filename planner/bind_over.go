@@ -129,6 +129,11 @@ type overWindow struct {
 }
 
 func (s *selection) computeOver(n Node, exprs []*expr.Expr) (Node, []*expr.Expr, error) {
+	var inherited []SortKey
+	lacksOrder := func(e *expr.Expr) bool { h, ok := e.Placeholder.(*heldOver); return ok && h.lacksOrder() }
+	if slices.ContainsFunc(exprs, func(e *expr.Expr) bool { return e.Any(lacksOrder) }) {
+		n, inherited = withOrder(n)
+	}
 	var (
 		in      = n.Shape()
 		columns = in.references()
@@ -141,6 +146,8 @@ func (s *selection) computeOver(n Node, exprs []*expr.Expr) (Node, []*expr.Expr,
 		if len(order) == 1 && (h.byClock || in.timeOf(keys[0]).Kind == ProcessingTime) && canNumberArrivals(n) {
 			arrival = cmp.Or(arrival, &Arrival{Input: n, Time: keys[0]})
 			order = arrival.order(h.orders[0])
+		} else if h.lacksOrder() {
+			order = slices.Clone(inherited)
 		}
 		o := s.ordering(n, mapped(held.Args[:h.partitions], canonical), order)
 		i := slices.IndexFunc(windows, func(w *overWindow) bool { return w.sameOrder(o) })
@@ -177,15 +184,9 @@ func (n *Ordering) sameOrder(o Ordering) bool {
 // inOrder gives an aggregate that depends on the order of its rows that of the window,
 // unless it has its own.
 func (c OverCall) inOrder(order []SortKey) OverCall {
-	if c.Func != OverAggregate || !c.Aggregate.Func.Ordered || len(c.Aggregate.Func.Orders) > 0 || c.Aggregate.Distinct {
-		return c
+	if c.Func == OverAggregate {
+		c.Aggregate = c.Aggregate.inOrder(order)
 	}
-	f := *c.Aggregate.Func
-	for _, key := range order {
-		f.Params, f.Orders = append(slices.Clip(f.Params), key.Expr.Type), append(f.Orders, key.Order)
-		c.Aggregate.Args = append(c.Aggregate.Args, key.Expr)
-	}
-	c.Aggregate.Func = &f
 	return c
 }
 

@@ -39,6 +39,14 @@ func (t *termBinder) bind(s *scope, e sql.Expr) (*expr.Expr, error) {
 	switch e := e.(type) {
 	case *sql.ColumnRef:
 		return t.column(s, e)
+	case *sql.Star:
+		return t.star(e)
+	case *sql.Row:
+		for _, field := range e.Fields {
+			if star, ok := field.(*sql.Star); ok {
+				return nil, misplacedStar(star)
+			}
+		}
 	case *sql.Subquery:
 		return nil, sql.Unsupported(e.Pos, "a subquery in MATCH_RECOGNIZE")
 	case *sql.Call:
@@ -131,6 +139,22 @@ func (t *termBinder) column(s *scope, ref *sql.ColumnRef) (*expr.Expr, error) {
 		}
 		return t.read(t.field(n.Column), t.from.columns[n.Column].Column)
 	}), nil
+}
+
+// star binds the argument of count(variable.*), which no row of the variable lacks.
+func (t *termBinder) star(star *sql.Star) (*expr.Expr, error) {
+	if t.call == nil || t.call.Name != "count" || t.call.Distinct || len(t.call.Args) != 1 || t.call.Args[0] != sql.Expr(star) {
+		return nil, misplacedStar(star)
+	}
+	variable := tableOf(star.Qualifier)
+	if t.sets[variable] == 0 {
+		return nil, t.undefined(sql.Ident{Pos: star.Pos, Name: variable})
+	}
+	return expr.Bool(true), t.about(variable)
+}
+
+func misplacedStar(star *sql.Star) error {
+	return sql.Unsupported(star.Pos, "a whole row in MATCH_RECOGNIZE").WithHint("Name its columns. count(variable.*) counts a variable's rows.")
 }
 
 // enter returns the binder for a call's arguments.

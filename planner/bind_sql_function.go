@@ -18,6 +18,8 @@ type inlining struct {
 	*Function
 	// calls counts those since the outermost.
 	calls *int
+	// constants has the arguments that are bound into the body, and nil for the others.
+	constants []*expr.Expr
 }
 
 // sqlFunction binds a call of a function from CREATE FUNCTION, or else returns nil.
@@ -117,6 +119,12 @@ func (b *binder) defaultArgument(f *Function, param int) (*expr.Expr, error) {
 // So a subquery in it reads them as it would the columns of a query around it.
 func (b *binder) functionBody(f *Function, args []*expr.Expr, guarded bool) (*expr.Expr, error) {
 	b.inlining.Function = f
+	b.inlining.constants = mapped(args, func(arg *expr.Expr) *expr.Expr {
+		if arg.Op != expr.OpConstant {
+			return nil
+		}
+		return arg
+	})
 	s := b.newScope().in("a function")
 	for i, p := range f.create.Params {
 		s.add(f.Name, []Column{{Name: p.Name.Name, Type: args[i].Type}}, p.Name.Name == "")

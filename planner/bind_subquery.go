@@ -17,6 +17,10 @@ type subquery struct {
 	pos         sql.Pos
 	// take returns a plan of the query that nothing else has.
 	take func() (Node, error)
+	// written and constants are set if each call of a function binds the query again, to the
+	// same effect for the same arguments.
+	written   *sql.Subquery
+	constants []*expr.Expr
 
 	// comparisons are for ANY and ALL, one for each column. Their right operands read the
 	// query's columns. For a row they are joined by junction, and for ALL negated.
@@ -26,7 +30,10 @@ type subquery struct {
 }
 
 // Equal implements expr.Placeholder.
-func (q *subquery) Equal(o expr.Placeholder) bool { return q == o }
+func (q *subquery) Equal(o expr.Placeholder) bool {
+	p, ok := o.(*subquery)
+	return q == p || ok && q.written != nil && q.written == p.written && slices.EqualFunc(q.constants, p.constants, (*expr.Expr).Equal)
+}
 
 // subquery binds an expression that has a query as its operand.
 func (s *scope) subquery(e sql.Expr) (*expr.Expr, error) {
@@ -63,6 +70,9 @@ func (s *scope) bindSubquery(written *sql.Subquery) (*subquery, []*expr.Expr, er
 	if err != nil {
 		return nil, nil, err
 	}
+	if s.inlining.Function != nil && !drawsChance(first) {
+		q.written, q.constants = written, s.inlining.constants
+	}
 	columns := first.Shape().references()
 	q.take = func() (Node, error) {
 		if n := first; n != nil {
@@ -72,6 +82,48 @@ func (s *scope) bindSubquery(written *sql.Subquery) (*subquery, []*expr.Expr, er
 		return bind()
 	}
 	return q, columns, nil
+}
+
+func drawsChance(root Node) (found bool) {
+	walk(root, func(n Node) {
+		found = found || slices.ContainsFunc(n.exprs(), func(e **expr.Expr) bool { return (*e).Any(isChance) })
+	})
+	return found
+}
+
+// compareWithQuery binds a comparison of a row with the only row of a subquery.
+func (s *scope) compareWithQuery(symbol string, left *sql.Row, written *sql.Subquery) (*expr.Expr, error) {
+	q, columns, err := s.bindSubquery(written)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(columns) > len(left.Fields):
+		return nil, sql.Errorf(sql.SyntaxError, "subquery has too many columns").At(q.pos)
+	case len(columns) < len(left.Fields):
+		return nil, sql.Errorf(sql.SyntaxError, "subquery has too few columns").At(q.pos)
+	}
+	record, err := s.record(columns, strconv.Itoa)
+	if err != nil {
+		return nil, err
+	}
+	take := q.take
+	q.take = func() (Node, error) {
+		n, err := take()
+		return &Project{Input: n, Exprs: []*expr.Expr{record}, Names: []string{"row"}}, err
+	}
+	held, inner := expr.Hold(q, record.Type, q.correlation.args...), *s
+	inner.intercept = func(at *scope, e sql.Expr) (*expr.Expr, error) {
+		switch {
+		case e == sql.Expr(written):
+			return held, nil
+		case s.intercept != nil:
+			return s.intercept(at, e)
+		}
+		return nil, nil
+	}
+	return inner.compareRows(symbol, left, &sql.Row{Pos: q.pos, Fields: mapped(sequence(len(columns)), func(i int) sql.Expr {
+		return &sql.Field{Pos: q.pos, Operand: written, Name: strconv.Itoa(i)}
+	})})
 }
 
 // forExists drops a LIMIT that cannot change whether a query has a row, and fills an empty

@@ -3,8 +3,10 @@ package planner
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -37,7 +39,7 @@ func (b *binder) newDomain(q dependent, rows Node, values []*expr.Expr) *domain 
 // linkByDomain computes the query once for each distinct value of what it reads.
 func (b *binder) linkByDomain(left Node, q dependent) (link, error) {
 	outer, width := share(left), len(q.node.Shape().Columns)
-	distinct := &Aggregate{Input: outer.use(), Keys: mapped(q.values, canonical)}
+	distinct := &Aggregate{Input: outer.use(), Keys: mapped(q.values, exactKey)}
 	var on []*expr.Expr
 	if guard := q.guard(); guard != nil {
 		distinct.Input, on = &Filter{distinct.Input, guard}, append(on, guard)
@@ -247,7 +249,35 @@ func (d *domain) overJoin(j *Join) (Node, error) {
 
 // alike returns the conditions that two lists of values are the same, NULLs too.
 func alike(a, b []*expr.Expr) []*expr.Expr {
-	return mapped(sequence(len(a)), func(i int) *expr.Expr { return builtIn("not", builtIn("is distinct from", a[i], b[i])) })
+	return mapped(sequence(len(a)), func(i int) *expr.Expr {
+		return builtIn("not", builtIn("is distinct from", spelling(a[i]), spelling(b[i])))
+	})
+}
+
+// hasSpellings reports whether a query can tell apart values of a type that compare equal, as it
+// can 1 month and 30 days by adding them to a date.
+func hasSpellings(t sql.Type) bool {
+	return t.Contains(func(k sql.Kind) bool { return k == sql.Interval || k == sql.JSONB || k == sql.JSON }) && !t.Contains(sql.Kind.IsFloat)
+}
+
+// exactKey is canonical, except that it keeps such values apart.
+func exactKey(e *expr.Expr) *expr.Expr {
+	if hasSpellings(e.Type) {
+		return e
+	}
+	return canonical(e)
+}
+
+// spelling returns what is equal only for values with the same exactKey.
+func spelling(e *expr.Expr) *expr.Expr {
+	if !hasSpellings(e.Type) && !e.Type.Contains(func(k sql.Kind) bool { return k == sql.JSON }) {
+		return e
+	}
+	text, err := function.Cast(e.Arg(), sql.Text.Type(), function.Explicit, function.Env{Zone: time.UTC})
+	if err != nil {
+		panic(err)
+	}
+	return expr.Call(text, exactKey(e))
 }
 
 // shifted returns columns as they are behind so many others.

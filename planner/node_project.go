@@ -37,6 +37,8 @@ type Project struct {
 	Input Node
 	Exprs []*expr.Expr
 	Names []string
+	// order is the ORDER BY of a query that ends here, over the input as it was bound.
+	order []SortKey
 }
 
 // Shape implements Node.

@@ -19,6 +19,14 @@ type Sort struct {
 // Shape implements Node.
 func (n *Sort) Shape() Shape { return n.Input.Shape() }
 
+// keys returns the order, given the input's columns.
+func (n *Sort) keys(columns []*expr.Expr) (keys []SortKey) {
+	for i, column := range n.Columns {
+		keys = append(keys, SortKey{columns[column], n.Orders[i]})
+	}
+	return keys
+}
+
 func (n *Sort) inputs() []*Node { return []*Node{&n.Input} }
 
 func (*Sort) exprs() []**expr.Expr { return nil }

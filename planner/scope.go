@@ -131,6 +131,9 @@ func (s *scope) column(ref *sql.ColumnRef) (*expr.Expr, error) {
 	if (name == "window_start" || name == "window_end") && !slices.Contains(names, name) {
 		return nil, err.WithHint("TUMBLE, HOP, CUMULATE and SESSION in FROM add this column.")
 	}
+	if name == "window_time" && slices.Contains(names, "window_end") {
+		return nil, err.WithHint("window_start and window_end have watermarks, so either can be the time of a further window or join.")
+	}
 	return nil, err.Suggest(name, names)
 }
 

@@ -148,9 +148,15 @@ func (c *cursor) tableAlias() Alias {
 	name := c.aliasName(c.ident)
 	alias := Alias{Pos: name.Pos, Name: name.Name}
 	if name.Name != "" && c.at("(") {
-		for _, column := range c.identList() {
-			alias.Columns = append(alias.Columns, column.Name)
-		}
+		c.expect("(")
+		alias.Columns = commaList(c, func() string {
+			column := c.ident()
+			if c.atBareAlias() {
+				fail(Unsupported(column.Pos, "a column definition list").WithHint("To take JSON apart by types, cast it to a STRUCT."))
+			}
+			return column.Name
+		})
+		c.expect(")")
 	}
 	return alias
 }

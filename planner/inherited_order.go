@@ -1,0 +1,66 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/expr"
+)
+
+// withOrder returns the order in which PostgreSQL would read n's rows, where a query can
+// count on one: that of a subquery's ORDER BY, or of the values that a function returns. Rows
+// here come in any order, so it is made of keys, which a copy of n has after its own columns.
+func withOrder(n Node) (Node, []SortKey) {
+	switch n := n.(type) {
+	case *Project:
+		input, order := n.Input, n.order
+		if order == nil {
+			input, order = withOrder(input)
+		}
+		p := &Project{Input: input, Exprs: slices.Clone(n.Exprs), Names: slices.Clone(n.Names)}
+		return p, mapped(order, func(key SortKey) SortKey {
+			at := slices.IndexFunc(p.Exprs, key.Expr.Equal)
+			if at < 0 {
+				at, p.Exprs, p.Names = len(p.Exprs), append(p.Exprs, key.Expr), append(p.Names, "order")
+			}
+			return SortKey{expr.Column(at, key.Expr.Type), key.Order}
+		})
+	case *Filter:
+		input, order := withOrder(n.Input)
+		return &Filter{input, n.Condition}, order
+	case *Unnest:
+		numbered := *n
+		numbered.Ordinality = true
+		columns := numbered.Shape().references()
+		return &numbered, []SortKey{{Expr: columns[len(columns)-1]}}
+	case *Use:
+		// Other uses have the same columns, so none can be added.
+		if root, order := withOrder(n.Shared.Root); len(root.Shape().Columns) == len(n.Shape().Columns) {
+			return n, order
+		}
+	}
+	return n, nil
+}
+
+// lacksOrder reports whether the call's result depends on an order that it does not name.
+func (c AggregateCall) lacksOrder() bool {
+	return c.Func.Ordered && len(c.Func.Orders) == 0 && !c.Distinct
+}
+
+// inOrder returns the call with an order, if it lacks one.
+func (c AggregateCall) inOrder(order []SortKey) AggregateCall {
+	if !c.lacksOrder() {
+		return c
+	}
+	f := *c.Func
+	for _, key := range order {
+		f.Params, f.Orders = append(slices.Clip(f.Params), key.Expr.Type), append(f.Orders, key.Order)
+		c.Args = append(slices.Clip(c.Args), key.Expr)
+	}
+	c.Func = &f
+	return c
+}
+
+// lacksOrder reports whether the call goes by the order of its input.
+func (h *heldOver) lacksOrder() bool {
+	return len(h.orders) == 0 && slices.Contains([]OverFunction{RowNumber, Ntile, Lag, Lead}, h.Func)
+}
