@@ -161,6 +161,7 @@ func openWithTurnstile(t *testing.T, dir string) (*DB, *turnstile) {
 }
 
 func TestStuckPipelineHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
 	db, s := openWithTurnstile(t, t.TempDir())
 	mustExec(t, db, `CREATE STREAM s (n INT);
 		CREATE VIEW stuck WITH (pipeline = 'slow', latency_target = '1ms') AS SELECT sum(turnstile(n)) FROM s;
@@ -193,6 +194,22 @@ func TestStuckSinkHoldsUpNoOtherPipeline(t *testing.T) {
 	expectRows(t, db, `TABLE v`, "40")
 	close(l.gate)
 	if mustExec(t, db, `FLUSH`); len(l.lines("out")) != 40 {
+		t.Errorf("the sink has %d rows", len(l.lines("out")))
+	}
+}
+
+func TestPausingAStuckSinkFreesItsInput(t *testing.T) {
+	t.Parallel()
+	l := newLedger()
+	l.gate = make(chan struct{})
+	db := openTest(t, engine.Config{Connectors: l.connectors(), MemoryLimit: 16 << 20, FS: vfs.NewMem()})
+	write := strings.Repeat(`INSERT INTO s VALUES (repeat('x', 500000));`, 4)
+	mustExec(t, db, `CREATE STREAM s (pad TEXT); CREATE SINK out FROM s WITH (connector = 'ledger');
+		CREATE VIEW v AS SELECT count(*) FROM s;`+write+`PAUSE out;`+write+write+write)
+	expectRows(t, db, `TABLE v`, "16")
+	expectNotice(t, db, `FLUSH`, `sink "out" is paused`)
+	close(l.gate)
+	if mustExec(t, db, `RESUME out; FLUSH`); len(l.lines("out")) != 16 {
 		t.Errorf("the sink has %d rows", len(l.lines("out")))
 	}
 }

@@ -119,7 +119,7 @@ func (p *Pipeline) NewFlow(c FlowConfig) *Flow {
 	}
 	if c.Outbox == nil {
 		f.View = newStore(c.ID, c.Plan.Shape, c.Retention)
-		f.View.writer = f
+		f.View.writer, f.View.fragmented = f, true
 	} else {
 		c.Outbox.flow = f
 	}

@@ -143,7 +143,7 @@ func (f *Flow) pausedBy() string {
 
 // isOwed reports whether the flow has yet to finish some input up to a number, and will.
 func (f *Flow) isOwed(seq uint64) bool {
-	isStuck := f.isAbandoned() && !f.Outbox.hasRoom()
+	isStuck := f.Outbox != nil && (f.paused || f.isAbandoned()) && !f.Outbox.hasRoom()
 	return f.isActive() && !f.blocked && !isStuck && f.frontier <= min(seq, f.barrier)
 }
 

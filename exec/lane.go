@@ -22,9 +22,10 @@ type lane struct {
 	members    []*Flow
 	groups     []*group
 	controller controller
-	// epoch counts its steps, and began is when the latest did.
+	// epoch counts its steps, began is when the latest did, and took how long that was.
 	epoch uint64
 	began time.Time
+	took  time.Duration
 	// overloaded says that input waited longer than the latency target.
 	overloaded bool
 	// rested is when it began to wait for other lanes, so that a checkpoint can be cut.
@@ -83,6 +84,7 @@ func (l *lane) takeTurn() (s *stepState, over bool) {
 	l.mu.Unlock()
 	if s = (&stepState{retry: l.rest()}); s.retry == 0 {
 		s = l.step()
+		l.took = time.Since(l.began)
 	}
 	if l.keepUp(); l.runTasks() {
 		l.wake()
@@ -92,7 +94,7 @@ func (l *lane) takeTurn() (s *stepState, over bool) {
 
 // rest returns how long to wait before the next step, for the sake of a checkpoint that
 // needs all lanes between steps at once. The lane with the longer steps waits for the others,
-// and no longer than its own budget, unless memory has run out.
+// and no longer than one of its own, unless memory has run out.
 func (l *lane) rest() time.Duration {
 	if !l.checkpoints.due {
 		l.rested = time.Time{}
@@ -107,7 +109,7 @@ func (l *lane) rest() time.Duration {
 	if l.rested.IsZero() {
 		l.rested = time.Now()
 	}
-	return max(0, l.budget().Step-time.Since(l.rested))
+	return max(0, max(l.took, l.budget().Step)-time.Since(l.rested))
 }
 
 // aside lets other lanes have the turn while the flow works on what is only its own.

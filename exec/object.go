@@ -239,3 +239,37 @@ func (p *Pipeline) WasRead(ctx context.Context, o *Object) (ended bool) {
 	})
 	return ended
 }
+
+// Redirect is for the rebuild of Open: it binds what was bound to a stand-in to the view that
+// has replaced that.
+func (p *Pipeline) Redirect(standIn, view *Store) {
+	for _, o := range p.objects {
+		for i := 0; o.Flow != nil && i < len(o.Flow.inputs); i++ {
+			if in := o.Flow.inputs[i]; in.Store == standIn {
+				in.Store = view
+			}
+		}
+	}
+}
+
+// sortFlows puts each after those that it reads.
+func (p *Pipeline) sortFlows() {
+	sorted, placed := make([]*Flow, 0, len(p.flows)), map[*Flow]bool{nil: true}
+	for _, f := range p.flows {
+		placed[f] = false
+	}
+	var place func(*Flow)
+	place = func(f *Flow) {
+		if done, known := placed[f]; known && !done {
+			placed[f] = true
+			for _, in := range f.inputs {
+				place(in.upstream())
+			}
+			sorted = append(sorted, f)
+		}
+	}
+	for _, f := range p.flows {
+		place(f)
+	}
+	p.flows = sorted
+}

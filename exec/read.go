@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
+
+	"github.com/streamsql/streamsql/sql"
 )
 
 // Read returns the rows of some stores after one and the same input, once they are sure
@@ -63,7 +65,9 @@ func (r *snapshotRead) tryTogether() bool {
 		case s.writer != nil && s.writer.blocked:
 			r.err = cmp.Or(r.err, s.writer.trouble)
 		case s.writer == nil || s.gone != nil || s.writer.barrier != noLimit && !s.writer.isOwed(noLimit):
-			r.take(i)
+			if r.take(i); r.rows[i] == nil && r.err == nil {
+				r.err = sql.Errorf(sql.ObjectNotInPrerequisiteState, "view %q has no answer yet, since %q is paused", s.writer.Name, s.writer.pausedBy())
+			}
 		case !r.appointed:
 			p.appoint(s, p.seq, func() { r.take(i) })
 			p.wake()

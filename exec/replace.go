@@ -34,8 +34,8 @@ type Replacement struct {
 // Replace starts a view beside the one that it is to replace. With keep, it takes over the
 // closed windows of that. The caller must Close the replacement, and then Release the view
 // that is left over.
-func (p *Pipeline) Replace(ctx context.Context, old, new *Object, keep bool) (*Replacement, error) {
-	r := &Replacement{pipeline: p, old: old.Flow, new: new.Flow, objects: [2]*Object{old, new}}
+func (p *Pipeline) Replace(ctx context.Context, old, next *Object, keep bool) (*Replacement, error) {
+	r := &Replacement{pipeline: p, old: old.Flow, new: next.Flow, objects: [2]*Object{old, next}}
 	err := r.await(ctx, func() (bool, error) {
 		if r.old.replacement != nil {
 			return false, sql.Errorf(sql.ObjectInUse, "it is being replaced already")
@@ -45,8 +45,8 @@ func (p *Pipeline) Replace(ctx context.Context, old, new *Object, keep bool) (*R
 		}
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		new.provisional, r.new.Alone, r.old.replacement, r.new.replacement = true, true, r, r
-		p.objects = append(p.objects, new)
+		next.provisional, r.new.Alone, r.old.replacement, r.new.replacement = true, true, r, r
+		p.objects = append(p.objects, next)
 		p.add(r.new)
 		r.beginDifference(keep)
 		for _, in := range r.new.roots() {
@@ -268,38 +268,4 @@ func (r *Replacement) Close() (swapped bool) {
 		return true
 	})
 	return r.swapped
-}
-
-// Redirect is for the rebuild of Open: it binds what was bound to a stand-in to the view that
-// has replaced that.
-func (p *Pipeline) Redirect(standIn, view *Store) {
-	for _, o := range p.objects {
-		for i := 0; o.Flow != nil && i < len(o.Flow.inputs); i++ {
-			if in := o.Flow.inputs[i]; in.Store == standIn {
-				in.Store = view
-			}
-		}
-	}
-}
-
-// sortFlows puts each after those that it reads.
-func (p *Pipeline) sortFlows() {
-	sorted, placed := make([]*Flow, 0, len(p.flows)), map[*Flow]bool{nil: true}
-	for _, f := range p.flows {
-		placed[f] = false
-	}
-	var place func(*Flow)
-	place = func(f *Flow) {
-		if done, known := placed[f]; known && !done {
-			placed[f] = true
-			for _, in := range f.inputs {
-				place(in.upstream())
-			}
-			sorted = append(sorted, f)
-		}
-	}
-	for _, f := range p.flows {
-		place(f)
-	}
-	p.flows = sorted
 }

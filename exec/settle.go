@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 )
 
 // Patience is whether to wait for sources that a lack of disk has paused.
@@ -68,15 +69,17 @@ func readToEnd(flows []*Flow, bounded bool) (latest uint64, ended bool) {
 }
 
 // Drain waits until the reader of a flow's outbox is done with all that is in it by
-// now. It returns the flow's error as its first result.
+// now. It returns the flow's error as its first result. A reader that may have been paused
+// for being stuck gets only a moment.
 func (p *Pipeline) Drain(ctx context.Context, f *Flow) (failure, err error) {
 	written, _ := f.Outbox.Counts()
+	asked := time.Now()
 	err = p.do(ctx, func() bool {
 		_, done := f.Outbox.Counts()
 		abandoned := f.Outbox.failure()
 		p.reviewAll()
 		failure = cmp.Or(f.trouble, abandoned)
-		return done >= written && f.Outbox.hasResumed() || abandoned != nil
+		return done >= written && f.Outbox.hasResumed() || abandoned != nil || f.paused && time.Since(asked) > tidyingInterval
 	})
 	return failure, err
 }

@@ -24,7 +24,7 @@ type Store struct {
 	progress operator.Progress
 	// seq is the number of the latest input that changed the rows.
 	seq uint64
-	// fragmented says that a view's rows are not an answer.
+	// fragmented says that a view's rows are not an answer, as they are not before its first.
 	fragmented bool
 	// err is why no more will come, and gone why the rows cannot be read any more.
 	err, gone error

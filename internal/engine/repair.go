@@ -10,8 +10,8 @@ import (
 
 // repair runs a change to the object of an ALTER with the catalog locked. It lets writes go on,
 // since they may be waiting for that very change.
-func (st *statement) repair(ctx context.Context, target sql.Target, change func(*object) error) error {
-	return st.locked(ctx, func(context.Context) error {
+func (st *statement) repair(ctx context.Context, target sql.Target, change func(context.Context, *object) error) error {
+	return st.locked(ctx, func(ctx context.Context) error {
 		if target.IfExists && target.Name.Schema != systemSchema && st.catalog.find(target.Name.Name) == nil {
 			st.notice("%s %q does not exist, skipping", target.Kind, target.Name.String())
 			return nil
@@ -20,12 +20,12 @@ func (st *statement) repair(ctx context.Context, target sql.Target, change func(
 		if err != nil {
 			return err
 		}
-		return change(o)
+		return change(ctx, o)
 	})
 }
 
 func (st *statement) pause(ctx context.Context, s *sql.Pause) error {
-	return st.repair(ctx, s.Target, func(o *object) error {
+	return st.repair(ctx, s.Target, func(ctx context.Context, o *object) error {
 		if o.Flow == nil && o.Source == nil {
 			return sql.Errorf(sql.WrongObjectType, "%s has no connector to pause", o).At(s.Target.Name.Pos).
 				WithHint("Pause the views and sinks that read it.")
@@ -41,7 +41,7 @@ func (st *statement) resume(ctx context.Context, s *sql.Resume) error {
 		st.catchUp(ctx, append(st.catalog.dependants(o), o)...)
 	}
 	var lost *object
-	err := st.repair(ctx, s.Target, func(o *object) error {
+	err := st.repair(ctx, s.Target, func(ctx context.Context, o *object) error {
 		var inFlow bool
 		inLoader, err := o.loader.around(ctx, st.life, s.Skip, func() (err error) {
 			inFlow, err = st.pipeline.Resume(ctx, o.stored(), s.Skip)
@@ -103,7 +103,7 @@ func (st *statement) recompute(ctx context.Context, o *object) error {
 }
 
 func (st *statement) seek(ctx context.Context, s *sql.Seek) error {
-	return st.repair(ctx, s.Target, func(o *object) error {
+	return st.repair(ctx, s.Target, func(ctx context.Context, o *object) error {
 		if o.Source == nil {
 			return sql.Errorf(sql.WrongObjectType, "%s has no connector to seek in", o).At(s.Target.Name.Pos)
 		}

@@ -25,9 +25,6 @@ func (st *statement) replaceView(ctx context.Context, create *sql.CreateView) er
 	if err := st.checkStorable(create); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(st.life, cancel)()
 	r := &viewSwap{statement: st, create: create, new: newObject(&exec.Object{ID: st.pipeline.NewID()}, st.newRecipe())}
 	err := st.locked(ctx, r.begin)
 	if err == nil {
@@ -47,6 +44,10 @@ func (st *statement) replaceView(ctx context.Context, create *sql.CreateView) er
 
 // locked calls f with the latest catalog, locked.
 func (st *statement) locked(ctx context.Context, f func(context.Context) error) error {
+	// Close needs the lock.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(st.life, cancel)()
 	unlock, err := st.lockCatalog(ctx)
 	if err != nil {
 		return err
@@ -203,7 +204,7 @@ func (st *statement) remakeStandIn(o *object) error {
 // succeed publishes an object at a restart, in the place of its stand-in if it has one.
 func (st *statement) succeed(o *object) {
 	if standIn := st.catalog.find(o.Name); standIn != nil && o.Kind == sql.ViewObject {
-		o.latest, o.former = standIn.latest, append(standIn.former, standIn)
+		o.latest, o.former = standIn.latest, slices.Concat(standIn.former, []*object{standIn})
 		st.pipeline.Redirect(standIn.Store, o.Store)
 	}
 	st.publish(o)

@@ -76,7 +76,7 @@ func (st *statement) alterOptions(ctx context.Context, s *sql.AlterOptions) erro
 	if err := st.checkStorable(s); err != nil {
 		return err
 	}
-	return st.repair(ctx, s.Target, func(old *object) error {
+	return st.repair(ctx, s.Target, func(ctx context.Context, old *object) error {
 		first, err := decodeRecipe(old.stored().Definition)
 		if err != nil {
 			return err
