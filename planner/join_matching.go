@@ -43,7 +43,8 @@ func (s JoinSide) IsFreed() bool { return s.Reach != window.End }
 
 // Matching says how to run the join.
 func (n *Join) Matching() Matching {
-	m := n.byKeys(n.On.Conjuncts())
+	m := n.sides()
+	m.findKeys(n.On.Conjuncts())
 	m.boundTimes(n.On, n.zone)
 	m.Streams = n.Once && !m.isTimed() && !n.Kind.ShowsUnmatched(Right)
 	appendOnly := m.Sides[Left].AppendOnly && m.Sides[Right].AppendOnly
@@ -57,8 +58,8 @@ func (n *Join) Matching() Matching {
 	return m
 }
 
-// byKeys returns the matching of some conditions that makes no use of time.
-func (n *Join) byKeys(conditions []*expr.Expr) Matching {
+// sides returns a matching that has no condition yet.
+func (n *Join) sides() Matching {
 	m := Matching{Kind: n.Kind, Output: n.output, Once: n.Once}
 	for side, input := range n.inputs() {
 		m.Sides[side] = JoinSide{Shape: (*input).Shape(), Time: -1, Reach: window.End}
@@ -66,6 +67,11 @@ func (n *Join) byKeys(conditions []*expr.Expr) Matching {
 	if m.Output == nil {
 		m.Output = sequence(m.width())
 	}
+	return m
+}
+
+// findKeys takes some conditions apart, and makes no use of time.
+func (m *Matching) findKeys(conditions []*expr.Expr) {
 	var residual []*expr.Expr
 	for _, c := range conditions {
 		operands, nullsMatch, ok := m.split().equality(c)
@@ -82,7 +88,6 @@ func (n *Join) byKeys(conditions []*expr.Expr) Matching {
 	if residual = slices.DeleteFunc(residual, isTrue); len(residual) > 0 {
 		m.Residual = and(residual)
 	}
-	return m
 }
 
 func (m Matching) split() split { return split(len(m.Sides[Left].Columns)) }

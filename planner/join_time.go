@@ -76,13 +76,18 @@ func (m *Matching) boundTimes(on *expr.Expr, zone *time.Location) {
 	}
 }
 
+// compareTimes returns the difference that a condition compares with zero, if nothing varies
+// in it but two timestamp columns.
+func compareTimes(c *expr.Expr, zone *time.Location) (sum timeSum, ok bool) {
+	sum.zone = zone
+	ok = isCallOf(c, "=", "<", "<=", ">", ">=") && sum.add(c.Args[0], 1) && sum.add(c.Args[1], -1)
+	return sum, ok && len(sum.added) == 1 && len(sum.subtracted) == 1
+}
+
 // tieOf reads a comparison in which nothing varies but one timestamp column of each side.
 func (m *Matching) tieOf(c *expr.Expr, zone *time.Location) (t tie, ok bool) {
-	if !isCallOf(c, "=", "<", "<=", ">", ">=") {
-		return t, false
-	}
-	sum := timeSum{zone: zone}
-	if !sum.add(c.Args[0], 1) || !sum.add(c.Args[1], -1) || len(sum.added) != 1 || len(sum.subtracted) != 1 {
+	sum, ok := compareTimes(c, zone)
+	if !ok {
 		return t, false
 	}
 	// The comparison is of added - subtracted + constant with zero.
@@ -212,4 +217,34 @@ func apart(right, left []Column) []Column {
 		}
 	}
 	return right
+}
+
+// tiesTimes reports whether a condition limits how far apart two columns with watermarks are,
+// in this join or one under it. It has to get to the join that brings them together, whose
+// state nothing else would free.
+func (n *Join) tiesTimes(c *expr.Expr) bool {
+	sum, ok := compareTimes(c, n.zone)
+	if !ok {
+		return false
+	}
+	marked := append(watermarksUnder(n.Left), watermarksUnder(n.Right)...)
+	return marked[sum.added[0]] && marked[sum.subtracted[0]]
+}
+
+// watermarksUnder says of each column whether it has a watermark before it is joined.
+func watermarksUnder(n Node) []bool {
+	if f, ok := n.(*Filter); ok {
+		return watermarksUnder(f.Input)
+	}
+	j, ok := n.(*Join)
+	switch {
+	case !ok || j.output != nil:
+		s := JoinSide{Shape: n.Shape()}
+		return mapped(sequence(len(s.Columns)), s.hasWatermark)
+	case j.Kind.HasPairs():
+		return append(watermarksUnder(j.Left), watermarksUnder(j.Right)...)
+	case j.Kind == MarkJoin:
+		return append(watermarksUnder(j.Left), false)
+	}
+	return watermarksUnder(j.Left)
 }

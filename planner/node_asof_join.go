@@ -24,10 +24,11 @@ type Nearest struct {
 
 // Matching says how to run the join.
 func (n *AsOfJoin) Matching() (Matching, Nearest) {
-	conditions, at := n.On.Conjuncts(), n.split()
+	m := n.sides()
+	conditions, at := n.On.Conjuncts(), m.split()
 	i := slices.IndexFunc(conditions, at.isInequality)
 	inequality := conditions[i]
-	m := n.byKeys(slices.Delete(conditions, i, i+1))
+	m.findKeys(slices.Delete(conditions, i, i+1))
 	times, swapped, _ := at.operands(inequality)
 	near := Nearest{Forward: isCallOf(inequality, "<", "<=") != swapped, Strict: isCallOf(inequality, "<", ">")}
 	for side, e := range times {

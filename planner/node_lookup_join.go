@@ -5,7 +5,8 @@ type LookupJoin struct{ Join }
 
 // Matching says how to run the join.
 func (n *LookupJoin) Matching() Matching {
-	m := n.byKeys(n.On.Conjuncts())
+	m := n.sides()
+	m.findKeys(n.On.Conjuncts())
 	m.Streams = true
 	return m
 }

@@ -17,6 +17,7 @@ func orderJoins(node Node) Node {
 	if len(c.inputs) < 3 {
 		return nil
 	}
+	c.ties = slices.DeleteFunc(slices.Clone(c.conditions), func(e *expr.Expr) bool { return !top.tiesTimes(e) })
 	order := c.order()
 	if slices.IsSorted(order) {
 		return nil
@@ -60,6 +61,8 @@ func orderJoins(node Node) Node {
 type chain struct {
 	inputs     []Node
 	conditions []*expr.Expr
+	// ties has those of them that make interval joins.
+	ties []*expr.Expr
 	// owners has the input that each column is from.
 	owners []int
 }
@@ -76,7 +79,7 @@ func chainOf(n Node) (c chain) {
 	return c
 }
 
-// order takes, each time, the first input that an equality links to those before.
+// order takes, each time, the first input that an equality or a tie links to those before.
 func (c chain) order() []int {
 	order, rest := []int{0}, sequence(len(c.inputs))[1:]
 	for len(rest) > 0 {
@@ -93,7 +96,7 @@ func (c chain) readsOnly(e *expr.Expr, inputs []int) bool {
 	return !e.Reads(func(column int) bool { return !slices.Contains(inputs, c.owners[column]) })
 }
 
-// links reports whether e would be a key in a join of some inputs with another.
+// links reports whether e would be a key or a tie in a join of some inputs with another.
 func (c chain) links(e *expr.Expr, joined []int, input int) bool {
 	isInput := func(column int) bool { return c.owners[column] == input }
 	if !e.Reads(isInput) || e.Reads(func(column int) bool { return !isInput(column) && !slices.Contains(joined, c.owners[column]) }) {
@@ -106,5 +109,5 @@ func (c chain) links(e *expr.Expr, joined []int, input int) bool {
 		return 0
 	})
 	_, _, isKey := split(1).equality(sides)
-	return isKey
+	return isKey || slices.Contains(c.ties, e) && split(1).reads(sides, Left)
 }

@@ -39,11 +39,11 @@ func (n *Join) pushAs(self Node, f *Filter) Node {
 	var pushed, kept []*expr.Expr
 	switch n.Kind {
 	case InnerJoin:
-		pushed, kept = sift(conditions, true, func(*expr.Expr) bool { return true })
+		pushed, kept = n.sift(conditions, true, func(*expr.Expr) bool { return true })
 		n.On = all(slices.Concat(n.On.Conjuncts(), pushed))
 	case FullJoin:
 	case RightJoin:
-		pushed, kept = sift(conditions, true, func(c *expr.Expr) bool { return !at.reads(c, Left) })
+		pushed, kept = n.sift(conditions, true, func(c *expr.Expr) bool { return !at.reads(c, Left) })
 		n.Right = filtered(n.Right, mapped(pushed, at.own))
 	default:
 		return n.pushLeft(self, conditions, !n.Kind.ShowsUnmatched(Left) || n.Kind == AntiJoin)
@@ -58,7 +58,7 @@ func (n *Join) pushAs(self Node, f *Filter) Node {
 // a join that drops left rows, since that may be what guards it.
 func (n *Join) pushLeft(self Node, conditions []*expr.Expr, drops bool) Node {
 	at := n.split()
-	pushed, kept := sift(conditions, !drops, func(c *expr.Expr) bool { return !at.reads(c, Right) })
+	pushed, kept := n.sift(conditions, !drops, func(c *expr.Expr) bool { return !at.reads(c, Right) })
 	if len(pushed) == 0 {
 		return nil
 	}
@@ -77,11 +77,11 @@ func widthOf(n Node) int {
 }
 
 // sift returns the conditions that are wanted and can go first, and the others. One that can
-// fail must not overtake one that may guard it, and moves only if isFirst.
-func sift(conditions []*expr.Expr, isFirst bool, wanted func(*expr.Expr) bool) (moved, kept []*expr.Expr) {
+// fail must not overtake one that may guard it, and moves only if isFirst, or if it ties times.
+func (n *Join) sift(conditions []*expr.Expr, isFirst bool, wanted func(*expr.Expr) bool) (moved, kept []*expr.Expr) {
 	for _, c := range conditions {
 		isBound := !c.Any(func(n *expr.Expr) bool { return n.Op == expr.OpPlaceholder })
-		if wanted(c) && isBound && !c.Volatile() && (isFirst && len(kept) == 0 || neverFails(c)) {
+		if wanted(c) && isBound && !c.Volatile() && (isFirst && len(kept) == 0 || neverFails(c) || n.tiesTimes(c)) {
 			moved = append(moved, c)
 		} else {
 			kept = append(kept, c)
@@ -170,7 +170,7 @@ func pushJoinCondition(node Node) Node {
 		}
 		return Left
 	}
-	pushed, kept := sift(conditions, true, func(c *expr.Expr) bool {
+	pushed, kept := n.sift(conditions, true, func(c *expr.Expr) bool {
 		return !at.reads(c, sideOf(c).Other()) && !n.Kind.ShowsUnmatched(sideOf(c))
 	})
 	if len(pushed) == 0 {
