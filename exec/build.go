@@ -5,7 +5,14 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/aggregate"
+	"github.com/streamsql/streamsql/exec/join"
 	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/over"
+	"github.com/streamsql/streamsql/exec/partition"
+	"github.com/streamsql/streamsql/exec/pattern"
+	"github.com/streamsql/streamsql/exec/rank"
+	"github.com/streamsql/streamsql/exec/unnest"
+	"github.com/streamsql/streamsql/exec/volatile"
 	"github.com/streamsql/streamsql/planner"
 )
 
@@ -43,9 +50,72 @@ func (d *dataflow) build(n planner.Node, next operator.Operator) {
 		a := aggregate.New(n, next, aggregate.Config{NewStats: d.newStats, MinSample: d.tuning.MinSample, State: d.state})
 		d.aggregates = append(d.aggregates, a)
 		d.build(n.Input, a)
+	case *planner.Expand:
+		d.build(n.Input, aggregate.NewExpand(d.to("grouping_sets", next), n))
+	case *planner.Join:
+		d.buildJoin(n, join.New(n.Matching(), n.Shape(), d.joinConfig("join", next)))
+	case *planner.LookupJoin:
+		d.buildJoin(&n.Join, join.New(n.Matching(), n.Shape(), d.joinConfig("lookup_join", next)))
+	case *planner.AsOfJoin:
+		d.buildJoin(&n.Join, join.NewAsOf(n, d.joinConfig("asof_join", next)))
+	case *planner.Arrival:
+		d.build(n.Input, partition.NewArrival(n, d.to("arrival", next), d.state))
+	case *planner.TopN:
+		d.build(n.Input, rank.New(n, d.to("top", next), d.state))
+	case *planner.Over:
+		o := over.New(n, d.to("over", next), d.state)
+		if holder, ok := o.(interface{ Bytes() int }); ok {
+			d.holders = append(d.holders, holder)
+		}
+		d.build(n.Input, o)
+	case *planner.Unnest:
+		u := unnest.New(d.to("unnest", next), n, d.state, d.unnests)
+		d.unnests = append(d.unnests, u)
+		d.build(n.Input, u)
+	case *planner.Match:
+		d.build(n.Input, pattern.New(d.to("match", next), n, d.state))
+	case *planner.Temporal:
+		d.build(n.Input, volatile.NewFilter(d.to("temporal_filter", next), n, d.state))
+		if n.Ticks != nil {
+			d.connect(n.Ticks, d.to("clock", volatile.Ticks{}))
+		}
+	case *planner.Draw:
+		draw := volatile.NewDraw(d.to("draw", next), n, &d.seed, len(d.draws))
+		d.draws = append(d.draws, draw)
+		d.build(n.Input, draw)
 	default:
-		if !d.buildJoin(n, next) && !d.buildOrdered(n, next) && !d.buildPattern(n, next) && !d.buildGrouping(n, next) {
-			panic(fmt.Sprintf("no operator for %T", n))
+		panic(fmt.Sprintf("no operator for %T", n))
+	}
+}
+
+func (d *dataflow) joinConfig(kind string, next operator.Operator) join.Config {
+	return join.Config{Output: d.to(kind, next), State: d.state, Later: d.laterJoins}
+}
+
+// buildJoin makes the operators of a join's inputs.
+func (d *dataflow) buildJoin(n *planner.Join, j *join.Join) {
+	later := d.laterJoins
+	d.laterJoins = append(slices.Clip(later), j)
+	d.build(n.Left, j.Input(planner.Left))
+	d.build(n.Right, j.Input(planner.Right))
+	d.laterJoins = later
+}
+
+// buildLimited is build for the input of a limit. The functions that feed nothing else stop
+// once that is full, or the query would never get to its other leaves.
+func (d *dataflow) buildLimited(n planner.Node, l *operator.Limit) {
+	next := len(d.unnests)
+	for d.build(n, l); ; {
+		switch node := n.(type) {
+		case *planner.Project:
+			n = node.Input
+		case *planner.Filter:
+			n = node.Input
+		case *planner.Unnest:
+			d.unnests[next].Limit = l
+			n, next = node.Input, next+1
+		default:
+			return
 		}
 	}
 }
