@@ -98,6 +98,7 @@ type outcome struct {
 // run takes one step. After an error the operators' state is of no more use.
 func (d *dataflow) run(feeds []feed, now int64) (o outcome, err error) {
 	defer sql.RecoverAs(&err)
+	defer operator.Recover(&err)
 	for _, w := range d.step.Workers {
 		w.Now, w.Report = now, operator.Report{}
 	}

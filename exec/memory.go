@@ -59,13 +59,24 @@ func (r *reservation) resize(bytes int64) error {
 	// A small query is not made to fail by what a large one has taken.
 	if reserved > m.share(queryShare) && bytes > m.limit/256 {
 		r.release()
-		return sql.Errorf(sql.OutOfMemory, "the query needs more memory than the limit of %d MB leaves it", m.limit>>20).
-			WithHint("Raise the limit, or take fewer rows at once. Unlike a statement, a view can spill its groups to disk.")
+		return m.exceeded()
 	}
 	if reserved+m.held.Load() > m.share(spillShare) {
 		m.wake()
 	}
 	return nil
+}
+
+func (m *memory) exceeded() error {
+	return sql.Errorf(sql.OutOfMemory, "the query needs more memory than the limit of %d MB leaves it", m.limit>>20).
+		WithHint("Raise the limit, or take fewer rows at once. Unlike a statement, a view can spill its groups to disk.")
+}
+
+// room returns how many bytes a query's step may pile up before they are reserved. It is
+// never too little for the rows of an ordinary step.
+func (r *reservation) room() int64 {
+	const least = 32 << 20
+	return max(least, r.memory.share(queryShare)-(r.memory.reserved.Load()-r.bytes))
 }
 
 func (r *reservation) release() { _ = r.resize(0) } // shrinking cannot fail

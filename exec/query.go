@@ -124,6 +124,7 @@ func (q *Query) step(ctx context.Context) error {
 		rows, q.inputErr = q.read(ctx)
 		q.stepRows = min(2*q.stepRows, largestQueryStep)
 	}
+	q.flow.step.Leash = operator.Leash{Context: ctx, Room: q.memory.room(), NoRoom: q.memory.memory.exceeded}
 	failure, err := q.run(rows, q.feeds[q.at].progress)
 	if failure != nil && q.flow.rewind() {
 		return q.runRowByRow(rows)

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"math"
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/operator"
@@ -119,6 +120,12 @@ func (f *found) batch(s *side) *vector.Batch {
 	return b
 }
 
+// maxCopies bounds the weight of a pair, so that counts of them are far from overflowing.
+const maxCopies = 1 << 40
+
+var errTooManyCopies = sql.Errorf(sql.ProgramLimitExceeded, "a join gives more than %d copies of one row", int64(maxCopies)).
+	WithHint("A condition may be missing.")
+
 // pair puts together rows of one side and as many of the other. The pairs have the
 // watermarks and origins of the first.
 func (l *layout) pair(which planner.Side, own, other *vector.Batch) *vector.Batch {
@@ -129,6 +136,9 @@ func (l *layout) pair(which planner.Side, own, other *vector.Batch) *vector.Batc
 	if other.Weights != nil {
 		pairs.Weights = make([]int64, own.Len)
 		for row, weight := range other.Weights {
+			if math.Abs(float64(weight)*float64(own.Weight(row))) > maxCopies {
+				operator.Halt(errTooManyCopies)
+			}
 			pairs.Weights[row] = weight * own.Weight(row)
 		}
 	}

@@ -30,6 +30,7 @@ type side struct {
 
 	// arrived has the step's input so far, by the worker that pushed it.
 	arrived [][]*input
+	pile    operator.Pile
 }
 
 // order is how the stored rows of a key are sorted, before their values.
@@ -75,6 +76,7 @@ func (s *side) push(w *operator.Worker, b *vector.Batch, mayStore bool) {
 	if b = s.programs.Run(w, b); b.Len == 0 {
 		return
 	}
+	s.pile.Add(w, b.Size())
 	in := s.index(b)
 	if mayStore {
 		s.encode(in, w.Now)
@@ -84,6 +86,7 @@ func (s *side) push(w *operator.Worker, b *vector.Batch, mayStore bool) {
 
 // take returns the step's input, in order.
 func (s *side) take() (inputs []*input, rows int) {
+	s.pile.Reset()
 	for id, arrived := range s.arrived {
 		inputs, s.arrived[id] = append(inputs, arrived...), nil
 	}

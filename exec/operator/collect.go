@@ -7,6 +7,7 @@ type Collector struct {
 	// Progress is that of the last step.
 	Progress Progress
 	workers  [][]*vector.Batch
+	pile     Pile
 }
 
 // NewCollector returns a collector for the given number of workers.
@@ -16,7 +17,9 @@ func NewCollector(workers int) *Collector {
 
 // Push implements Operator.
 func (c *Collector) Push(w *Worker, b *vector.Batch) {
-	c.workers[w.ID] = append(c.workers[w.ID], b.Dense())
+	b = b.Dense()
+	c.pile.Add(w, b.Size())
+	c.workers[w.ID] = append(c.workers[w.ID], b)
 }
 
 // Finish implements Operator.
@@ -28,5 +31,6 @@ func (c *Collector) Take() []*vector.Batch {
 	for id, batches := range c.workers {
 		all, c.workers[id] = append(all, batches...), nil
 	}
+	c.pile.Reset()
 	return all
 }

@@ -79,6 +79,17 @@ func Unweighted(b *vector.Batch) *vector.Batch {
 	return &out
 }
 
+// Unweighted is the function of that name, but halts a step that has no room for the rows.
+func (w *Worker) Unweighted(b *vector.Batch) *vector.Batch {
+	const rowOverhead = 16
+	var rows int64
+	for _, weight := range b.Weights {
+		rows += max(weight, -weight)
+	}
+	w.Need(rows, rowOverhead+int64(b.Size()/max(1, b.Len)))
+	return Unweighted(b)
+}
+
 // FirstUnweighted is Unweighted for the first rows of a dense batch of insertions, whose
 // weights a join can make too large to spell out at once. The rest may be nil.
 func FirstUnweighted(b *vector.Batch) (first, rest *vector.Batch) {

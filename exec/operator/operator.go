@@ -63,6 +63,7 @@ func (o Output) Begin(w *Worker, b *vector.Batch) { w.Charge(o.Stats).RowsIn += 
 
 // Emit pushes a batch to the next operator, a vector of rows at a time.
 func (o Output) Emit(w *Worker, b *vector.Batch) {
+	w.Heed()
 	n := b.Rows()
 	o.Stats.Workers[w.ID].RowsOut += int64(n)
 	for from := 0; from < n; from += w.VectorRows {

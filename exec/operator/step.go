@@ -24,6 +24,7 @@ type Step struct {
 	Incomplete bool
 	// Err is set during Finish by an operator that cannot go on, and fails the query.
 	Err error
+	Leash
 }
 
 // Worker owns one share of every operator's state. It is not tied to a goroutine,
@@ -35,6 +36,7 @@ type Worker struct {
 	// Now is the step's clock, as a TIMESTAMPTZ.
 	Now int64
 	Report
+	*Leash
 
 	charged *Counters
 	since   time.Time
@@ -44,7 +46,7 @@ type Worker struct {
 func NewStep(workers, vectorRows int) *Step {
 	s := &Step{Workers: make([]*Worker, workers)}
 	for id := range s.Workers {
-		s.Workers[id] = &Worker{ID: id, VectorRows: vectorRows}
+		s.Workers[id] = &Worker{ID: id, VectorRows: vectorRows, Leash: &s.Leash}
 	}
 	return s
 }
@@ -67,13 +69,18 @@ func (s *Step) Parallel(rows int, f func(w *Worker)) {
 	}
 	var (
 		running  sync.WaitGroup
-		panicked atomic.Value
+		panicked atomic.Pointer[any]
 	)
 	guarded := func() {
 		defer func() {
-			if cause := recover(); cause != nil {
-				panicked.Store(fmt.Sprintf("%v\n%s", cause, debug.Stack()))
+			cause := recover()
+			if cause == nil {
+				return
 			}
+			if _, isHalt := cause.(halt); !isHalt {
+				cause = fmt.Sprintf("%v\n%s", cause, debug.Stack())
+			}
+			panicked.Store(&cause)
 		}()
 		work()
 	}
@@ -83,7 +90,7 @@ func (s *Step) Parallel(rows int, f func(w *Worker)) {
 	guarded()
 	running.Wait()
 	if cause := panicked.Load(); cause != nil {
-		panic(cause)
+		panic(*cause)
 	}
 }
 

@@ -2,6 +2,7 @@ package over
 
 import (
 	"github.com/streamsql/streamsql/exec/accumulate"
+	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -34,15 +35,16 @@ func (*aggregate) add(*sequence, int64, span) {}
 func (a *aggregate) finish() (*vector.Vector, []function.Failure) { return a.values, a.failures }
 
 // run makes moves and reads, given the input of the moves.
-func (a *aggregate) run(r *schedule, in accumulate.Input) {
+func (a *aggregate) run(w *operator.Worker, r *schedule, in accumulate.Input) {
 	// Asking for a round's results costs about as much as this many more reads.
 	const roundCost = 16
 	var failures []function.Failure
 	if a.scratch != nil && len(r.readEnds)*roundCost > len(r.readSlots) {
 		a.values, failures = a.byPrefixSums(r, in)
 	} else {
-		a.values, failures = a.byRounds(r, in)
+		a.values, failures = a.byRounds(w, r, in)
 	}
+	w.Need(int64(len(r.readOf)), int64(a.values.Size()/a.values.Len()))
 	if a.values, a.failures = a.values.Take(r.readOf), nil; len(failures) == 0 {
 		return
 	}
@@ -58,13 +60,14 @@ func (a *aggregate) run(r *schedule, in accumulate.Input) {
 }
 
 // byRounds returns the result of each read.
-func (a *aggregate) byRounds(r *schedule, in accumulate.Input) (*vector.Vector, []function.Failure) {
+func (a *aggregate) byRounds(w *operator.Worker, r *schedule, in accumulate.Input) (*vector.Vector, []function.Failure) {
 	var (
 		parts      = make([]*vector.Vector, len(r.readEnds))
 		failures   []function.Failure
 		rows       = vector.Sequence(len(r.moves))
 		args       = make([]*vector.Vector, len(in.Args))
 		move, read int32
+		bytes      int64
 	)
 	for round, readEnd := range r.readEnds {
 		if moveEnd := r.moveEnds[round]; moveEnd > move {
@@ -76,6 +79,9 @@ func (a *aggregate) byRounds(r *schedule, in accumulate.Input) (*vector.Vector, 
 		}
 		var failed []function.Failure
 		parts[round], failed = a.sums.Result(r.readSlots[read:readEnd])
+		bytes += int64(parts[round].Size())
+		w.Need(1, bytes)
+		w.Heed()
 		for _, f := range failed {
 			failures = append(failures, function.Failure{Row: read + f.Row, Err: f.Err})
 		}

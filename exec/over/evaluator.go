@@ -103,7 +103,7 @@ func (e *evaluator) addRow(s *sequence, position, weight int64) {
 // flush delivers what has been added. It must be called before an entry is deleted.
 func (e *evaluator) flush(w *operator.Worker) {
 	for _, sl := range e.sliders {
-		sl.run()
+		sl.run(w)
 	}
 	if len(e.weights) == 0 {
 		return

@@ -37,6 +37,9 @@ func (o *once) Finish(s *operator.Step, p operator.Progress) {
 	o.out.Next.Finish(s, operator.Progress{Ended: p.Ended})
 }
 
+// heldRowBytes is what a sequence takes for each copy of a row that it holds, as it grows.
+const heldRowBytes = 48
+
 func (o *once) evaluate(w *operator.Worker) {
 	w.Charge(o.out.Stats)
 	table := state.NewTable()
@@ -48,6 +51,7 @@ func (o *once) evaluate(w *operator.Worker) {
 	o.inbox.Gather(w, open, func(*partition.Group) {}, func(groups []partition.Group) {
 		var s sequence
 		for _, g := range groups {
+			w.Need(g.Copies(), heldRowBytes)
 			s.hold(g.Slot, g.Rows, o.numbersGroups)
 			e.add(w, &s, span{0, s.rows.len}, 1)
 		}

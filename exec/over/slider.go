@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/accumulate"
+	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/partition"
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -102,7 +103,7 @@ func (sl *slider) follow(slot int32, element []byte, position, weight int64) {
 }
 
 // run makes the moves and the reads.
-func (sl *slider) run() {
+func (sl *slider) run(w *operator.Worker) {
 	if len(sl.slots) == 0 {
 		return
 	}
@@ -110,7 +111,7 @@ func (sl *slider) run() {
 	operands := vector.DecodeKeys(sl.operands.Take(r.moves), sl.operandTypes)
 	weights := vector.Gather(sl.weights, r.moves)
 	for _, c := range sl.calls {
-		c.run(r, accumulate.NewInput(c.function, vector.Gather(operands, c.operands), weights))
+		c.run(w, r, accumulate.NewInput(c.function, vector.Gather(operands, c.operands), weights))
 	}
 	sl.operands, sl.weights, sl.leadsTo = truncated(sl.operands), sl.weights[:0], sl.leadsTo[:0]
 	sl.slots, sl.rounds, sl.readOf = sl.slots[:0], sl.rounds[:0], sl.readOf[:0]

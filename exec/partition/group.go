@@ -28,6 +28,14 @@ type Row struct {
 
 func compareRows(a, b Row) int { return bytes.Compare(a.Key, b.Key) }
 
+// Copies returns the sum of the rows' weights.
+func (g *Group) Copies() (n int64) {
+	for _, r := range g.Rows {
+		n += r.Weight
+	}
+	return n
+}
+
 // Sort puts the rows in the order of their keys.
 func (g *Group) Sort() {
 	// Many rows are sorted by radix, on about as much of their keys as two numbers take.

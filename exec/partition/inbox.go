@@ -25,6 +25,7 @@ type Inbox struct {
 	columns, operands int
 	exchange          *operator.Exchange[*input]
 	desks             []desk
+	pile              operator.Pile
 	// isPicky says that most of the latest rows were narrowed away. Otherwise all rows are
 	// encoded as they are pushed, while they are in the cache.
 	isPicky atomic.Bool
@@ -77,6 +78,7 @@ func (x *Inbox) width() int { return len(x.orders) + x.columns + x.operands }
 // Push sends rows to their owners.
 func (x *Inbox) Push(w *operator.Worker, b *vector.Batch) {
 	b = x.programs.Run(w, b)
+	x.pile.Add(w, b.Size())
 	in := &input{
 		// An origin would keep its whole chunk alive.
 		Batch:    &vector.Batch{Columns: b.Columns[:x.width()], Len: b.Len, Weights: b.Weights},
@@ -114,6 +116,7 @@ type Opener func(keys state.Keys, rows []int32) []int32
 // that are left without rows are included.
 func (x *Inbox) Gather(w *operator.Worker, open Opener, narrow func(*Group), take func([]Group)) {
 	d := &x.desks[w.ID]
+	x.pile.Reset()
 	x.exchange.Receive(w, d.accept)
 	if d.pushed, d.bytes = 0, 0; len(d.parcels) == 0 {
 		return

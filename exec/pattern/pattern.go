@@ -100,7 +100,7 @@ func (o *Operator) Push(w *operator.Worker, b *vector.Batch) {
 		times := b.Columns[o.Time]
 		b = b.Take(slices.DeleteFunc(vector.Sequence(b.Len), func(row int32) bool { return times.IsNull(int(row)) }))
 	}
-	b = operator.Unweighted(b)
+	b = w.Unweighted(b)
 	a := &arrival{sender: w.ID, partitions: state.HashKeys(vector.EncodeKeys(b.Columns[:o.Partition], b.Len))}
 	switch o.Time {
 	case planner.Clock:

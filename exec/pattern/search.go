@@ -130,11 +130,12 @@ func (s *search) run(w *operator.Worker) {
 
 // round pursues the attempts that have had their answers, and begins more.
 func (s *search) round(w *operator.Worker, isFirst bool) {
+	w.Heed()
 	questions, answered := s.questions, s.asking
 	s.questions, s.asking = make([]question, 0, len(questions)), make([]thread, 0, len(answered))
 	if isFirst {
 		for number := range int32(len(s.partitions)) {
-			s.begin(number, 1)
+			s.begin(w, number, 1)
 		}
 		return
 	}
@@ -156,14 +157,15 @@ func (s *search) round(w *operator.Worker, isFirst bool) {
 			}
 			s.decide(number)
 		}
-		s.begin(number, ahead-(len(s.questions)-asked))
+		s.begin(w, number, ahead-(len(s.questions)-asked))
 	}
 }
 
 // begin takes up a partition's next attempts, until some number of them are asking.
-func (s *search) begin(number int32, room int) {
+func (s *search) begin(w *operator.Worker, number int32, room int) {
 	p, first := &s.partitions[number], [1]thread{{run: run{variable: none}, state: int32(s.Program.Start)}}
 	for p.pursued = max(p.pursued, p.head); room > 0 && p.pursued < p.to; p.pursued = max(p.pursued+1, p.head) {
+		w.Heed()
 		a, threads := &s.attempts[p.pursued], first[:]
 		if a.begun {
 			threads = s.parked[a.from:a.to]

@@ -1,0 +1,58 @@
+package streamsql
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/streamsql/streamsql/internal/engine"
+)
+
+// Each of these would take gigabytes within one step.
+func TestQueriesFailBeforeAStepExhaustsMemory(t *testing.T) {
+	db := openTest(t, engine.Config{MemoryLimit: 64 << 20})
+	const (
+		numbers = `generate_series(1, 50000) x`
+		cubed   = `(SELECT x FROM generate_series(1, 10) x, generate_series(1, 50000) a, generate_series(1, 50000) b) c`
+	)
+	for _, query := range []string{
+		`SELECT array_agg(x) OVER (ORDER BY x) FROM ` + numbers,
+		`SELECT array_agg(x) OVER () FROM ` + numbers,
+		`SELECT string_agg(repeat('a', 100), '') OVER () FROM ` + numbers,
+		`SELECT rank() OVER (ORDER BY a) FROM (SELECT array_agg(x) OVER (ORDER BY x) a FROM ` + numbers + `) r`,
+		`SELECT y FROM (SELECT array_agg(x) OVER (ORDER BY x) a FROM ` + numbers + `) r JOIN generate_series(1, 2) y ON a[y] = y`,
+		`SELECT sum(x) OVER () FROM ` + cubed,
+		`SELECT x FROM ` + cubed + ` LIMIT 10000000000`,
+		`SELECT * FROM ` + cubed + ` MATCH_RECOGNIZE (ORDER BY x MEASURES a.x AS y PATTERN (a) DEFINE a AS x > 0)`,
+	} {
+		_, err := db.Exec(t.Context(), query)
+		expectMessage(t, err, "53200", "64 MB")
+	}
+}
+
+// Each of these would take minutes within one step.
+func TestQueriesAreCancelledWithinAStep(t *testing.T) {
+	db := openTest(t, engine.Config{})
+	for _, query := range []string{
+		`SELECT max(cardinality(a)) FROM (SELECT array_agg(x) OVER (ROWS 300 PRECEDING) a FROM generate_series(1, 500000) x) r`,
+		`SELECT 1 FROM generate_series(1, 50000) a, generate_series(1, 50000) b, generate_series(1, 50000) c LIMIT 1 OFFSET 1e14`,
+		`SELECT * FROM (SELECT x FROM generate_series(1, 90000) x) r
+			MATCH_RECOGNIZE (ORDER BY x MEASURES b.x AS y PATTERN (a+ b) DEFINE a AS x > 0, b AS x < 0)`,
+	} {
+		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+		start := time.Now()
+		_, err := db.Exec(ctx, query)
+		if cancel(); !errors.Is(err, context.DeadlineExceeded) || time.Since(start) > 10*time.Second {
+			t.Errorf("%s: got %v after %v", query, err, time.Since(start))
+		}
+	}
+}
+
+func TestJoinsRefuseMoreCopiesThanCanBeCounted(t *testing.T) {
+	db := openTest(t, engine.Config{})
+	mustExec(t, db, `CREATE TABLE t (x INT); INSERT INTO t SELECT x FROM generate_series(1, 65536) x`)
+	expectRows(t, db, `SELECT count(*) FROM t a, t b, t c`, "281474976710656")
+	_, err := db.Exec(t.Context(), `SELECT count(*) FROM t a, t b, t c, t d`)
+	expectMessage(t, err, "54000")
+}
