@@ -116,7 +116,33 @@ func (b *binder) tableFunction(call *sql.TableFunction) (Node, *scope, error) {
 	if u, ok := n.(*Unnest); len(s.columns) == 1 && (!ok || !u.Calls[0].Spread) {
 		s.columns[0].isWhole = true
 	}
+	if n, err = b.withArgumentSubqueries(n); err != nil {
+		return nil, nil, err
+	}
 	return aliased(n, s, call.Alias)
+}
+
+// withArgumentSubqueries computes the subqueries of a function in FROM, in the row that it
+// stands on.
+func (b *binder) withArgumentSubqueries(n Node) (Node, error) {
+	places, width := n.exprs(), len(n.Shape().Columns)
+	args := mapped(places, func(e **expr.Expr) *expr.Expr { return *e })
+	if !slices.ContainsFunc(args, expr.Holds[*subquery]) {
+		return n, nil
+	}
+	row, args, err := b.withSubqueries(oneRow(), args)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.checkRepeatable(row, 0, args...); err != nil {
+		return nil, err
+	}
+	*n.inputs()[0] = row
+	for i, place := range places {
+		*place = args[i]
+	}
+	all := sequence(len(n.Shape().Columns))
+	return picked(n, all[len(all)-width:]), nil
 }
 
 func (b *binder) unnest(s *scope, call *sql.TableFunction) (Node, error) {
