@@ -213,3 +213,28 @@ func TestPausingAStuckSinkFreesItsInput(t *testing.T) {
 		t.Errorf("the sink has %d rows", len(l.lines("out")))
 	}
 }
+
+func TestReadingsPartAndSeekBackMidway(t *testing.T) {
+	const good = 2000
+	path := filepath.ToSlash(filepath.Join(t.TempDir(), "n.csv"))
+	if err := os.WriteFile(path, []byte("a,b\n"+strings.Repeat("1,1\n", good)+"1,bad\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	db := openDurable(t, engine.Config{})
+	mustExec(t, db.DB, `CREATE STREAM s (a INT, b INT) WITH (connector = 'file', path = '`+path+`', max_rate = 100);
+		CREATE VIEW of_a AS SELECT sum(a) FROM s; CREATE VIEW of_b AS SELECT sum(b) FROM s`)
+	if err := db.engine.Start(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	time.Sleep(50 * time.Millisecond) // any place will do
+	mustExec(t, db.DB, `PAUSE s; ALTER STREAM s SET (on_error = 'fail'); ALTER STREAM s RESET (max_rate); ALTER STREAM s SEEK 'earliest'`)
+	read := atoi(mustQuery(t, db.DB, `TABLE of_a`)[0])
+	db.reopen(db.fs.CrashClone(vfs.CrashCloneCfg{}))
+	mustExec(t, db.DB, `RESUME s`)
+	expectRows(t, db.DB, `TABLE of_a`, fmt.Sprint(read+good+1))
+	_, err := db.Exec(t.Context(), `TABLE of_b`)
+	expectMessage(t, err, "22P02", fmt.Sprint("n.csv:", good+2))
+	mustExec(t, db.DB, `RESUME s SKIP`)
+	db.reopen(db.fs.CrashClone(vfs.CrashCloneCfg{}))
+	expectRows(t, db.DB, `TABLE of_b`, fmt.Sprint(read+good))
+}
