@@ -16,13 +16,15 @@ type lifted struct {
 	total bool
 }
 
-// lift works where only filters, projections and groupings lie above the references. It
-// leaves n as it is.
+// lift works where only filters, projections, groupings and the left sides of joins lie above
+// the references. It leaves n as it is.
 func (b *binder) lift(n Node, c *correlation) (l lifted, ok bool) {
 	if !c.isUnder(n) {
 		return lifted{node: n, outputs: n.Shape().references()}, true
 	}
-	switch n.(type) {
+	switch n := n.(type) {
+	case *Join:
+		return b.liftOverJoin(n, c)
 	case *Filter, *Project, *Aggregate:
 	default:
 		return l, false
@@ -45,6 +47,28 @@ func (b *binder) lift(n Node, c *correlation) (l lifted, ok bool) {
 		return b.liftOverGroups(n, exprs, l, c)
 	}
 	l.outputs = exprs
+	return l, true
+}
+
+// liftOverJoin spares a subquery that has one of its own from being computed by domain. Its
+// join then also sees left rows that no outer row asks for, so the condition must not fail.
+func (b *binder) liftOverJoin(n *Join, c *correlation) (l lifted, ok bool) {
+	if n.Kind.ShowsUnmatched(Right) || c.isUnder(n.Right) {
+		return l, false
+	}
+	if l, ok = b.lift(n.Left, c); !ok || l.total {
+		return l, false
+	}
+	width := len(l.node.Shape().Columns)
+	columns, j := slices.Concat(l.outputs, shifted(n.Right.Shape().references(), width)), *n
+	if j.Left, j.On = l.node, n.On.Substitute(columns); c.isIn(j.On) || !neverFails(j.On) || j.On.Volatile() {
+		return l, false
+	}
+	if l.node = &j; n.Kind.HasPairs() {
+		l.outputs = columns
+	} else if n.Kind == MarkJoin {
+		l.outputs = append(slices.Clip(l.outputs), expr.Column(width, markColumn.Type))
+	}
 	return l, true
 }
 
