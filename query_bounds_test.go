@@ -56,3 +56,12 @@ func TestJoinsRefuseMoreCopiesThanCanBeCounted(t *testing.T) {
 	_, err := db.Exec(t.Context(), `SELECT count(*) FROM t a, t b, t c, t d`)
 	expectMessage(t, err, "54000")
 }
+
+func TestSubscriptionToEndlessCopiesFailsAlone(t *testing.T) {
+	db := openTest(t, engine.Config{})
+	mustExec(t, db, `CREATE TABLE t (n INT); INSERT INTO t SELECT 1 FROM generate_series(1, 10000)`)
+	_, err := follow(t, db, `SELECT a.n FROM t a, t b, t c`).sub.Next(t.Context())
+	if e := (*Error)(nil); !errors.As(err, &e) || e.Code != "53200" {
+		t.Errorf("got %v", err)
+	}
+}
