@@ -19,6 +19,9 @@ func (c *Context) namesAggregate(name string) bool {
 
 // aggregate binds a call of an aggregate function as a column after the input's.
 func (s *scope) aggregate(c *sql.Call) (*expr.Expr, error) {
+	if outer := s.ownerOf(c); outer != nil {
+		return outer.resolve(c)
+	}
 	switch {
 	case s.clause == insideAggregate:
 		return nil, sql.Errorf(sql.GroupingError, "aggregate function calls cannot be nested").At(c.Pos)
@@ -30,6 +33,32 @@ func (s *scope) aggregate(c *sql.Call) (*expr.Expr, error) {
 		return nil, err
 	}
 	return expr.Column(len(s.columns)+addCall(s.calls, call), call.Func.Result), nil
+}
+
+// ownerOf returns the enclosing query whose rows a call aggregates, if it reads only outer
+// columns and that query can have an aggregate there. The innermost that it reads counts.
+func (s *scope) ownerOf(c *sql.Call) *correlation {
+	var around []*correlation
+	for outer := s.enclosing; outer != nil; outer = outer.scope.enclosing {
+		around = append(around, outer)
+	}
+	if s.clause == insideAggregate || !slices.ContainsFunc(around, func(outer *correlation) bool { return outer.scope.clause == "" }) {
+		return nil
+	}
+	// The call is bound on trial, so what it reads is forgotten again.
+	read := mapped(around, func(outer *correlation) int { return len(outer.args) })
+	call, err := s.in(insideAggregate).aggregateCall(c)
+	for i, outer := range around {
+		outer.args = outer.args[:read[i]]
+	}
+	if err != nil || slices.ContainsFunc(call.Operands(), readsRow) {
+		return nil
+	}
+	i := slices.IndexFunc(around, func(outer *correlation) bool { return slices.ContainsFunc(call.Operands(), outer.isIn) })
+	if i < 0 || around[i].scope.clause != "" {
+		return nil
+	}
+	return around[i]
 }
 
 // aggregateCall binds a call's function, arguments, ORDER BY and FILTER, and ignores its

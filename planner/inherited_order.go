@@ -4,10 +4,12 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
 )
 
 // withOrder returns the order in which PostgreSQL would read n's rows, where a query can
-// count on one: that of a subquery's ORDER BY, or of the values that a function returns. Rows
+// count on one: that of a subquery's ORDER BY, of VALUES, or of what a function returns. Rows
 // here come in any order, so it is made of keys, which a copy of n has after its own columns.
 func withOrder(n Node) (Node, []SortKey) {
 	switch n := n.(type) {
@@ -32,6 +34,13 @@ func withOrder(n Node) (Node, []SortKey) {
 		numbered.Ordinality = true
 		columns := numbered.Shape().references()
 		return &numbered, []SortKey{{Expr: columns[len(columns)-1]}}
+	case *Values:
+		if n.Rows.Len < 2 {
+			break
+		}
+		numbers := vector.Of(sql.BigInt.Type(), mapped(sequence(n.Rows.Len), func(row int) int64 { return int64(row) }), nil)
+		rows := vector.NewBatch(append(slices.Clip(n.Rows.Columns), numbers), n.Rows.Len)
+		return &Values{Rows: rows, Names: append(slices.Clip(n.Names), "order")}, []SortKey{{Expr: expr.Column(len(n.Names), numbers.Type)}}
 	case *Use:
 		// Other uses have the same columns, so none can be added.
 		if root, order := withOrder(n.Shared.Root); len(root.Shape().Columns) == len(n.Shape().Columns) {
