@@ -87,9 +87,25 @@ func aggregates(events []event) string {
 
 func floatText(x float64) string {
 	if abs := math.Abs(x); abs != 0 && (abs < 1e-4 || abs >= 1e15) {
-		return strconv.FormatFloat(x, 'e', -1, 64)
+		for digits := range 16 {
+			if text := strconv.FormatFloat(x, 'e', digits, 64); isNearest(x, text) {
+				return text
+			}
+		}
+		return strconv.FormatFloat(x, 'e', 16, 64)
 	}
 	return strconv.FormatFloat(x, 'f', -1, 64)
+}
+
+// isNearest reports whether a decimal is nearer to x than to either neighbour. Unlike Go,
+// PostgreSQL never prints one that lies halfway.
+func isNearest(x float64, decimal string) bool {
+	exact, _ := new(big.Rat).SetString(decimal)
+	distance := func(y float64) *big.Rat {
+		d := new(big.Rat).SetFloat64(y)
+		return d.Abs(d.Sub(d, exact))
+	}
+	return distance(x).Cmp(distance(math.Nextafter(x, math.Inf(1)))) < 0 && distance(x).Cmp(distance(math.Nextafter(x, math.Inf(-1)))) < 0
 }
 
 func distinct(values []int) []int { return slices.Compact(slices.Sorted(slices.Values(values))) }
