@@ -160,15 +160,6 @@ func (at split) own(e *expr.Expr) *expr.Expr {
 	})
 }
 
-func renumber(e *expr.Expr, to func(column int) int) *expr.Expr {
-	return e.Rewrite(func(n *expr.Expr) *expr.Expr {
-		if n.Op != expr.OpColumn {
-			return n
-		}
-		return expr.Column(to(n.Column), n.Type)
-	})
-}
-
 // operands returns the two arguments of a call, if each reads one side. swapped says that
 // the right one is written first.
 func (at split) operands(c *expr.Expr) (operands [2]*expr.Expr, swapped, ok bool) {
@@ -205,20 +196,4 @@ func (at split) guard(key *expr.Expr, earlier []*expr.Expr) *expr.Expr {
 		return key
 	}
 	return expr.Conditional(expr.OpCase, and(guards), key, expr.Null(key.Type))
-}
-
-func isCallOf(e *expr.Expr, names ...string) bool {
-	return e.Op == expr.OpCall && slices.Contains(names, e.Func.Name)
-}
-
-func isTrue(e *expr.Expr) bool { return e.Op == expr.OpConstant && expr.Truths(e.Value)[0] }
-
-// neverFails knows more functions than canFail, which goes by whether they are cheap.
-func neverFails(e *expr.Expr) bool {
-	return !e.Any(func(n *expr.Expr) bool {
-		isLike := isCallOf(n, "like", "ilike") && n.Args[1].Op == expr.OpConstant
-		return n.Op == expr.OpCall && !n.Func.Cheap && !isLike && !isCallOf(n,
-			"=", "<>", "<", "<=", ">", ">=", "in", "is distinct from", "nullif", "greatest", "least",
-			"lower", "upper", "length", "char_length", "starts_with")
-	})
 }

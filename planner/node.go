@@ -86,3 +86,8 @@ func (w *walker) walk(n Node) {
 func addresses(exprs []*expr.Expr) []**expr.Expr {
 	return mapped(sequence(len(exprs)), func(i int) **expr.Expr { return &exprs[i] })
 }
+
+// contents returns the expression in each place.
+func contents(places []**expr.Expr) []*expr.Expr {
+	return mapped(places, func(e **expr.Expr) *expr.Expr { return *e })
+}

@@ -97,27 +97,6 @@ func (n *Unnest) push(f *Filter) Node {
 	return pushSafely(f, &n.Input)
 }
 
-// pushSafely is pushInto for a node that starts with its input's columns and drops some of
-// its rows, on which no condition may then fail.
-func pushSafely(f *Filter, below *Node) Node {
-	columns := (*below).Shape().references()
-	var pushed, kept []*expr.Expr
-	for _, c := range f.Condition.Conjuncts() {
-		if neverFails(c) && !c.Volatile() && !c.Reads(func(column int) bool { return column >= len(columns) }) {
-			pushed = append(pushed, c)
-		} else {
-			kept = append(kept, c)
-		}
-	}
-	if len(pushed) == 0 {
-		return nil
-	}
-	if *below = (&Filter{*below, and(pushed)}); len(kept) == 0 {
-		return f.Input
-	}
-	return &Filter{f.Input, and(kept)}
-}
-
 func (n *Unnest) identity() string {
 	calls := mapped(n.Calls, func(c TableCall) string {
 		return fmt.Sprintf("%s(%s):%s spread=%t", c.Func.Name, identifyExprs(c.Args), c.Func.Result, c.Spread)

@@ -130,13 +130,6 @@ func (n *Ordering) push(f *Filter) Node {
 	return filtered(f.Input, kept)
 }
 
-func filtered(n Node, conditions []*expr.Expr) Node {
-	if len(conditions) == 0 {
-		return n
-	}
-	return &Filter{n, and(conditions)}
-}
-
 func (n *Ordering) expireAfter(ttl int64) {
 	if n.canExpire(n.Input.Shape()) {
 		n.TTL = ttl

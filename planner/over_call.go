@@ -105,7 +105,3 @@ func (c OverCall) format(names []string) string {
 	}
 	return fmt.Sprintf("%s(%s)", c.Func, formatAll(contents(c.exprs()), names))
 }
-
-func contents(places []**expr.Expr) []*expr.Expr {
-	return mapped(places, func(e **expr.Expr) *expr.Expr { return *e })
-}

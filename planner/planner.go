@@ -5,7 +5,6 @@
 package planner
 
 import (
-	"slices"
 	"time"
 
 	"github.com/streamsql/streamsql/internal/function"
@@ -104,7 +103,8 @@ func (b *binder) finish(root Node, limit int64) (*Plan, error) {
 	}
 	shape.Shuffled = !arrivesInOrder(root)
 	root = inlineSingleUses(root)
-	root = rewriteAll(root, slices.Concat([]rule{pushFilter, mergeProjects, sharePanes, keepTop}, joinRules, overRules)...)
+	// Joins are ordered while the topmost still has all of their conditions.
+	root = rewriteAll(root, pushFilter, mergeProjects, sharePanes, keepTop, orderJoins, pushJoinCondition, limitRanks)
 	if err := checkSessions(root); err != nil {
 		return nil, err
 	}

@@ -7,13 +7,13 @@ import (
 	"github.com/streamsql/streamsql/internal/expr"
 )
 
-// overRules finds the limits that reach a rank only once filters have been pushed down.
-var overRules = []rule{func(n Node) Node {
+// limitRanks finds the limits that reach a rank only once filters have been pushed down.
+func limitRanks(n Node) Node {
 	if f, ok := n.(*Filter); ok {
 		return rankLimiter{}.limit(f)
 	}
 	return nil
-}}
+}
 
 // settleRanks returns a plan that computes only the rows that a filter on a rank leaves, or
 // nil for any other filter. Such a plan may have a key, so it is made as the filter is bound.

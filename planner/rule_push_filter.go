@@ -11,7 +11,7 @@ func pushFilter(n Node) Node {
 	if !ok {
 		return nil
 	}
-	if c := f.Condition; c.Op == expr.OpConstant && expr.Truths(c.Value)[0] {
+	if isTrue(f.Condition) {
 		return f.Input
 	}
 	if in, ok := f.Input.(pusher); ok {
@@ -42,15 +42,25 @@ func pushInto(f *Filter, below *Node, exprs []*expr.Expr) Node {
 	if len(pushed) == 0 {
 		return nil
 	}
-	*below = &Filter{*below, and(pushed)}
-	if len(kept) == 0 {
-		return f.Input
-	}
-	return &Filter{f.Input, and(kept)}
+	*below = filtered(*below, pushed)
+	return filtered(f.Input, kept)
 }
 
-func and(conditions []*expr.Expr) *expr.Expr { return expr.Conditional(expr.OpAnd, conditions...) }
-
-func canFail(e *expr.Expr) bool {
-	return e.Any(func(n *expr.Expr) bool { return n.Op == expr.OpCall && !n.Func.Cheap })
+// pushSafely is pushInto for a node that starts with its input's columns and drops some of
+// its rows, on which no condition may then fail.
+func pushSafely(f *Filter, below *Node) Node {
+	columns := (*below).Shape().references()
+	var pushed, kept []*expr.Expr
+	for _, c := range f.Condition.Conjuncts() {
+		if neverFails(c) && !c.Volatile() && !c.Reads(func(column int) bool { return column >= len(columns) }) {
+			pushed = append(pushed, c)
+		} else {
+			kept = append(kept, c)
+		}
+	}
+	if len(pushed) == 0 {
+		return nil
+	}
+	*below = filtered(*below, pushed)
+	return filtered(f.Input, kept)
 }

@@ -6,9 +6,6 @@ import (
 	"github.com/streamsql/streamsql/internal/expr"
 )
 
-// Joins are ordered while the topmost still has all of their conditions.
-var joinRules = []rule{orderJoins, pushJoinCondition}
-
 // settleJoins gives the joins under a filter their conditions at once, because those
 // decide which columns keep their watermarks.
 func settleJoins(f *Filter) Node {
@@ -16,7 +13,7 @@ func settleJoins(f *Filter) Node {
 		switch n.(type) {
 		case *Filter, *Project:
 		case *Join, *LookupJoin, *AsOfJoin:
-			return rewrite(f, append([]rule{pushFilter}, joinRules...)...)
+			return rewrite(f, pushFilter, orderJoins, pushJoinCondition)
 		default:
 			return f
 		}
@@ -88,14 +85,6 @@ func (n *Join) sift(conditions []*expr.Expr, isFirst bool, wanted func(*expr.Exp
 		}
 	}
 	return moved, kept
-}
-
-// all is and for any number of conditions.
-func all(conditions []*expr.Expr) *expr.Expr {
-	if conditions = slices.DeleteFunc(slices.Clone(conditions), isTrue); len(conditions) == 0 {
-		return expr.Bool(true)
-	}
-	return and(conditions)
 }
 
 // narrow stops an outer join from padding rows that the conditions would drop.

@@ -35,28 +35,12 @@ type position struct {
 
 // effort is what one worker has done toward closing in a step.
 type effort struct {
-	// left is how many more entries may come due.
-	left int
+	state.Effort
 	// shown counts the rows of overlapping windows in this round.
 	shown int64
 	done  bool
 
 	_ [40]byte // keeps workers off each other's cache lines
-}
-
-func (e *effort) isSpent() bool { return e.left <= 0 }
-
-// drain hands out what is due. It returns false if e is spent before all of it.
-func (e *effort) drain(timers *state.Timers, now int64, handle func(due []int32)) bool {
-	for timers.IsDue(now) {
-		if e.isSpent() {
-			return false
-		}
-		due := timers.Due(now)
-		e.left -= len(due)
-		handle(due)
-	}
-	return true
 }
 
 // advance closes what the input's progress allows, and finishes the next operator.
@@ -82,7 +66,7 @@ func (o *Operator) advance(s *operator.Step, p operator.Progress, rows int) {
 // wave moves all shares to the target, or as far toward it as one step should go.
 func (o *Operator) wave(s *operator.Step, target int64, rows int) {
 	const longestStride = 64
-	at, efforts := o.at, vector.Filled(len(o.shares), effort{left: o.set.Allowance(len(o.shares))})
+	at, efforts := o.at, vector.Filled(len(o.shares), effort{Effort: o.set.Effort(len(o.shares))})
 	if !at.paused {
 		at.stride, at.shown = 0, 0
 	}
@@ -97,7 +81,7 @@ func (o *Operator) wave(s *operator.Step, target int64, rows int) {
 		}
 		switch o.round(s, efforts, rows); {
 		case at.paused:
-			s.Unfinished, s.Incomplete = true, true
+			s.Pause()
 			return
 		case at.watermark == window.End:
 			for _, t := range o.tables {

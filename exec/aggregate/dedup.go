@@ -228,5 +228,5 @@ func (d *dedup) expire(w *operator.Worker, watermark int64, e *effort) bool {
 		return true
 	}
 	w.Charge(d.stats)
-	return e.drain(p.expires, window.Shift(watermark, -d.closing.Lateness), p.Delete)
+	return e.Drain(p.expires, window.Shift(watermark, -d.closing.Lateness), p.Delete)
 }

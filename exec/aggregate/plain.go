@@ -115,7 +115,7 @@ func (*plainShare) reach(int64) int64 { return window.End }
 func (s *plainShare) close(w *operator.Worker, e *effort) bool {
 	switch {
 	case s.timers != nil:
-		return e.drain(s.timers, s.at.watermark, func(due []int32) { s.closeGroups(w, due) })
+		return e.Drain(s.timers, s.at.watermark, func(due []int32) { s.closeGroups(w, due) })
 	case s.expiry != nil:
 		return s.expire(w, e)
 	case s.mode == planner.EmitAtEnd && s.at.watermark == window.End:
@@ -140,15 +140,7 @@ func (s *plainShare) closeGroups(w *operator.Worker, due []int32) {
 
 // expire forgets the groups whose time to live has run out.
 func (s *plainShare) expire(w *operator.Worker, e *effort) bool {
-	for s.expiry.IsDue(w.Now) {
-		if e.isSpent() {
-			return false
-		}
-		lapsed, looked := s.expiry.Due(w.Now)
-		e.left -= looked
-		s.forget(w, lapsed)
-	}
-	return true
+	return e.Expire(s.expiry, w.Now, func(lapsed []int32) { s.forget(w, lapsed) })
 }
 
 // forget retracts and deletes groups that are shown.

@@ -185,7 +185,7 @@ func (*sessionShare) reach(int64) int64 { return window.End }
 
 func (s *sessionShare) close(w *operator.Worker, e *effort) bool {
 	watermark := s.at.watermark
-	return e.drain(s.ends, watermark, func(due []int32) {
+	return e.Drain(s.ends, watermark, func(due []int32) {
 		var closed, expired []int32
 		for _, slot := range due {
 			switch end := s.details.Values[slot].Last + s.gap; {

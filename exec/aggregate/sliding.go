@@ -147,11 +147,11 @@ func (s *slidingShare) reach(n int64) int64 {
 func (s *slidingShare) close(w *operator.Worker, e *effort) bool {
 	last := window.Shift(s.grid.FirstOpen(s.at.watermark), -1)
 	for phase, k := s.upcoming(last); phase != nil; phase, k = s.upcoming(last) {
-		if e.isSpent() {
+		if e.IsSpent() {
 			return false
 		}
 		due := phase.Due(k)
-		switch e.left -= len(due); phase {
+		switch e.Effort -= state.Effort(len(due)); phase {
 		case s.enters:
 			s.enter(due, k)
 		case s.shows:

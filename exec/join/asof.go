@@ -87,7 +87,7 @@ func (o *asOf) finish(s *operator.Step, p [2]operator.Progress) operator.Progres
 		done[w.ID] = sh.advance(horizons)
 	})
 	if slices.Contains(done, false) {
-		pause(s)
+		s.Pause()
 	} else {
 		o.reach(horizons)
 	}
@@ -146,15 +146,15 @@ func (sh *asOfShare) addVersions(inputs []*input) {
 // want. It returns false if it left some of that for the next step.
 func (sh *asOfShare) advance(horizons [2]int64) bool {
 	right := window.Shift(horizons[planner.Right], -1)
-	both, allowance := min(right, window.Shift(horizons[planner.Left], -1)), sh.set.Allowance(len(sh.shares))
+	both, effort := min(right, window.Shift(horizons[planner.Left], -1)), sh.set.Effort(len(sh.shares))
 	passed := both
 	if sh.once {
 		passed = right
 	}
 	answer := func(due []int32) { sh.answer(due, passed, right) }
-	return drain(sh.rows.timers, passed, &allowance, answer) &&
-		(!sh.Forward || drain(sh.awaited, right, &allowance, answer)) &&
-		(both == window.End || drain(sh.versions.timers, both, &allowance, func(due []int32) { sh.dropVersions(due, both) }))
+	return drain(sh.rows.timers, passed, &effort, answer) &&
+		(!sh.Forward || drain(sh.awaited, right, &effort, answer)) &&
+		(both == window.End || drain(sh.versions.timers, both, &effort, func(due []int32) { sh.dropVersions(due, both) }))
 }
 
 // answer takes the entries' rows up to a time, as far as versions up to another settle them.

@@ -99,6 +99,3 @@ func budget(w *operator.Worker, rows int) int { return outputVectors*w.VectorRow
 func backlogRows(s *operator.Step) int {
 	return backlogVectors * len(s.Workers) * s.Workers[0].VectorRows
 }
-
-// pause says that the output so far is no answer without that of the next step.
-func pause(s *operator.Step) { s.Unfinished, s.Incomplete = true, true }

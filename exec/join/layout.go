@@ -82,11 +82,7 @@ func (l *layout) workers() int { return len(l.Stats.Workers) }
 
 // newTables makes the table of a side's rows.
 func (l *layout) newTables(which planner.Side) *state.Tables {
-	workers := l.workers()
-	return l.set.NewTables(state.TableConfig{
-		Name: [...]string{"left", "right"}[which], Workers: workers,
-		Owner: func(key []byte) int { return operator.Owner(state.Hash(key), workers) },
-	})
+	return operator.NewTables(l.set, [...]string{"left", "right"}[which], l.workers())
 }
 
 // found is stored rows that are on their way to the output.

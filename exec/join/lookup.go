@@ -8,7 +8,6 @@ import (
 	"github.com/streamsql/streamsql/internal/expr"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
-	"github.com/streamsql/streamsql/window"
 )
 
 // lookup is a join whose left rows are matched once, with the right side as their step
@@ -23,11 +22,10 @@ type lookup struct {
 	tables  *state.Tables
 	stores  []*store
 	readers []*reader
-	backlog *backlog
-	// reported has the watermarks of the output, as of the last step without a backlog. It is
-	// nil for a column that has none.
-	reported []*int64
-	ended    *bool
+	backlog backlog
+	// held has the output's progress, as of the last step without a backlog.
+	held  *operator.HeldProgress
+	ended *bool
 	// waits says that left rows go to the backlog until the right side has ended. Only a
 	// query that runs once does that, and has such rows only if its sides share an input.
 	waits bool
@@ -42,15 +40,10 @@ type query struct {
 
 func newLookup(m planner.Matching, shape planner.Shape, c Config) *lookup {
 	o := &lookup{layout: newLayout(m, shape, [2]*expr.Expr{}, c), config: c, waits: m.Once, ended: state.NewValue(c.State, "ended", false)}
-	o.tables, o.reported = o.newTables(planner.Right), make([]*int64, len(o.sources))
+	o.tables, o.held = o.newTables(planner.Right), operator.NewHeldProgress(c.State, shape)
 	for worker := range o.workers() {
 		o.stores = append(o.stores, newStore(o.tables.Share(worker)))
 		o.readers = append(o.readers, &reader{lookup: o, padding: o.sides[planner.Right].nullRow()})
-	}
-	for i, from := range o.sources {
-		if from.column >= 0 {
-			o.reported[i] = state.NewValue(c.State, "watermark", window.Beginning)
-		}
 	}
 	o.backlog = newBacklog(o.layout)
 	return o
@@ -60,7 +53,7 @@ func (o *lookup) push(w *operator.Worker, which planner.Side, b *vector.Batch) {
 	o.sides[which].push(w, b, which == planner.Right && o.sides[which].AppendOnly)
 }
 
-func (o *lookup) isBehind() bool { return !o.backlog.isEmpty() && !o.waits }
+func (o *lookup) isBehind() bool { return !o.backlog.IsEmpty() && !o.waits }
 
 func (o *lookup) finish(s *operator.Step, p [2]operator.Progress) operator.Progress {
 	o.waits = o.waits && !p[planner.Right].Ended
@@ -95,7 +88,7 @@ func (o *lookup) finish(s *operator.Step, p [2]operator.Progress) operator.Progr
 // takeQueries returns the left rows that are next.
 func (o *lookup) takeQueries(s *operator.Step) (queries []query, rows int) {
 	inputs, _ := o.sides[planner.Left].take()
-	if o.waits || !o.backlog.isEmpty() {
+	if o.waits || !o.backlog.IsEmpty() {
 		for _, in := range inputs {
 			o.backlog.append([]piece{{planner.Left, in, vector.Sequence(in.Len)}})
 		}
@@ -156,21 +149,18 @@ func (o *lookup) withinBudget(queries []query, budget int) (_ []query, rows int)
 // advance passes on the left side's progress, unless rows from before it are still to come.
 func (o *lookup) advance(s *operator.Step, left operator.Progress) operator.Progress {
 	if o.isBehind() {
-		pause(s)
+		s.Pause()
 	}
-	if !o.backlog.isEmpty() {
-		left = operator.Progress{}
+	if !o.backlog.IsEmpty() {
+		return o.held.Get()
 	}
 	if left.Ended && !*o.ended {
 		*o.ended = true
 		o.tables.Clear()
 	}
-	p := operator.Progress{Ended: left.Ended, Watermarks: vector.Filled(len(o.sources), window.Beginning)}
-	for i, reported := range o.reported {
-		if reported != nil {
-			*reported = max(*reported, left.At(o.sources[i].column))
-			p.Watermarks[i] = *reported
-		}
+	columns := make([]int, len(o.sources))
+	for i, from := range o.sources {
+		columns[i] = from.column
 	}
-	return p
+	return o.held.Set(left.Pick(columns))
 }

@@ -223,7 +223,7 @@ func (o *owner) keep(rows []int32, passed int64) {
 // expire frees what the horizons have passed, and shows the rows that have waited for a
 // match in vain. It returns false if it left some for the next step.
 func (o *owner) expire(horizons [2]int64) bool {
-	allowance := o.set.Allowance(len(o.owners))
+	effort := o.set.Effort(len(o.owners))
 	for _, which := range bothSides {
 		s, passed := o.stores[which], o.passed(which, horizons, o.w.Now)
 		var visit func(slot int32, row []byte, count int64)
@@ -239,7 +239,7 @@ func (o *owner) expire(horizons [2]int64) bool {
 		} else if s.timers == nil || passed == window.End {
 			continue // the whole table is about to be cleared, if anything is
 		}
-		done := drain(s.timers, passed, &allowance, func(due []int32) { s.expire(due, passed, visit) })
+		done := drain(s.timers, passed, &effort, func(due []int32) { s.expire(due, passed, visit) })
 		if o.showStored(which); !done {
 			return false
 		}

@@ -206,19 +206,11 @@ func (s *store) removeWhile(slot int32, isDoomed func(row []byte, count int64) b
 	doomed.reset()
 }
 
-// drain hands out what is due, for as long as a worker's allowance of entries lasts. It
-// returns false if that is spent first.
-func drain(timers *state.Timers, now int64, allowance *int, handle func(due []int32)) bool {
-	for timers.IsDue(now) {
-		if *allowance <= 0 {
-			return false
-		}
-		due := timers.Due(now)
-		*allowance -= len(due)
-		// Entries that are freed in order are used again in order, and so are next to each
-		// other in memory when they come due.
+// drain is Effort.Drain with the entries in order. Those that are freed in order are used again
+// in order, and so are next to each other in memory when they come due.
+func drain(timers *state.Timers, now int64, e *state.Effort, handle func(due []int32)) bool {
+	return e.Drain(timers, now, func(due []int32) {
 		slices.Sort(due)
 		handle(due)
-	}
-	return true
+	})
 }

@@ -22,7 +22,7 @@ type symmetric struct {
 	config  Config
 	tables  [2][]*state.Tables
 	owners  []*owner
-	backlog *backlog
+	backlog backlog
 	// horizons has, for each side, the earliest time of any change that has not had all of
 	// its effects. It is window.End once the side has ended.
 	horizons *[2]int64
@@ -108,7 +108,7 @@ func (o *symmetric) push(w *operator.Worker, which planner.Side, b *vector.Batch
 	s.push(w, b, s.AppendOnly && o.horizons[which.Other()] != window.End)
 }
 
-func (o *symmetric) isBehind() bool { return !o.backlog.isEmpty() }
+func (o *symmetric) isBehind() bool { return !o.backlog.IsEmpty() }
 
 func (o *symmetric) finish(s *operator.Step, p [2]operator.Progress) operator.Progress {
 	var horizons [2]int64
@@ -116,8 +116,8 @@ func (o *symmetric) finish(s *operator.Step, p [2]operator.Progress) operator.Pr
 		horizons[which] = max(o.horizons[which], side.horizon(p[which]))
 	}
 	o.apply(s, horizons)
-	if !o.backlog.isEmpty() || !o.expire(s, horizons) {
-		pause(s)
+	if !o.backlog.IsEmpty() || !o.expire(s, horizons) {
+		s.Pause()
 	}
 	return o.progress()
 }
@@ -127,7 +127,7 @@ func (o *symmetric) apply(s *operator.Step, horizons [2]int64) {
 	left, leftRows := o.sides[planner.Left].take()
 	right, rightRows := o.sides[planner.Right].take()
 	inputs, rows, rest := [2][]*input{left, right}, leftRows+rightRows, make([][]piece, len(o.owners))
-	if o.backlog.isEmpty() {
+	if o.backlog.IsEmpty() {
 		s.Parallel(rows, func(w *operator.Worker) {
 			owner := o.owners[w.ID].begin(w, rows)
 			first, last := owner.schedule(inputs)

@@ -1,5 +1,7 @@
 package operator
 
+import "github.com/streamsql/streamsql/exec/state"
+
 // Keys fall into a fixed number of shards, and shards are dealt to workers.
 const (
 	shardBits = 10
@@ -11,6 +13,11 @@ func ShardOf(hash uint64) int { return int(hash >> (64 - shardBits)) }
 
 // Owner returns the worker that owns the keys with a hash.
 func Owner(hash uint64, workers int) int { return ShardOf(hash) * workers >> shardBits }
+
+// NewTables adds a table to a set, each of whose keys is with its Owner.
+func NewTables(set *state.Set, name string, workers int) *state.Tables {
+	return set.NewTables(state.TableConfig{Name: name, Workers: workers, Owner: func(key []byte) int { return Owner(state.Hash(key), workers) }})
+}
 
 // Exchange carries rows between workers within a step. Rows are not copied: a
 // parcel names them in the sender's input, a T. Each box has one writer and, after a

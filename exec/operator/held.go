@@ -24,14 +24,16 @@ func NewHeldProgress(set *state.Set, output planner.Shape) *HeldProgress {
 	return h
 }
 
-// Set remembers p, and returns it.
+// Set remembers p, and returns it. No watermark goes back.
 func (h *HeldProgress) Set(p Progress) Progress {
 	for i, watermark := range h.watermarks {
 		if watermark != nil {
-			*watermark = p.At(i)
+			*watermark = max(*watermark, p.At(i))
 		}
 	}
-	return p
+	held := h.Get()
+	held.Ended = p.Ended
+	return held
 }
 
 // Get returns the watermarks that were last set.

@@ -27,6 +27,9 @@ type Step struct {
 	Leash
 }
 
+// Pause says that the output so far is no answer without that of the next step.
+func (s *Step) Pause() { s.Unfinished, s.Incomplete = true, true }
+
 // Worker owns one share of every operator's state. It is not tied to a goroutine,
 // but only one runs it at a time.
 type Worker struct {

@@ -35,7 +35,7 @@ type timed struct {
 
 func newTimed(l *layout, out operator.Output, set *state.Set) *timed {
 	workers, output := len(out.Stats.Workers), l.Shape()
-	tables := partition.NewTables(set, workers)
+	tables := operator.NewTables(set, "partitions", workers)
 	o := &timed{
 		layout: l, out: out, column: l.Order[0].Expr.Column,
 		pacer: partition.NewPacer(set, tables, output, out.Next), final: state.NewValue(set, "final", window.Beginning),
@@ -87,7 +87,7 @@ func (o *timed) Finish(s *operator.Step, p operator.Progress) {
 		p.Watermarks = slices.Clone(p.Watermarks)
 		p.Watermarks[o.column] = window.Shift(p.Watermarks[o.column], -delay)
 	}
-	o.pacer.Finish(s, p, rows, func(w *operator.Worker, e *partition.Effort) bool {
+	o.pacer.Finish(s, p, rows, func(w *operator.Worker, e *state.Effort) bool {
 		w.Charge(o.out.Stats)
 		return o.shares[w.ID].advance(w, e)
 	})

@@ -187,7 +187,7 @@ func (t *timeline) wait(s *sequence) bool {
 	return expires > *t.final
 }
 
-func (t *timeline) advance(w *operator.Worker, e *partition.Effort) bool {
+func (t *timeline) advance(w *operator.Worker, e *state.Effort) bool {
 	return e.Drain(t.timers, *t.final, func(due []int32) { t.emitReady(w, due) }) &&
 		(t.expiry == nil || e.Expire(t.expiry, w.Now, func(lapsed []int32) { t.expire(w, lapsed) }))
 }

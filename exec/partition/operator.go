@@ -62,7 +62,7 @@ type share struct {
 // New returns an operator whose containers are in a set.
 func New(c Config, out operator.Output, set *state.Set) *Operator {
 	workers := len(out.Stats.Workers)
-	tables := NewTables(set, workers)
+	tables := operator.NewTables(set, "partitions", workers)
 	o := &Operator{
 		out: out, schedule: c.Schedule(), set: set,
 		inbox: NewInbox(c.Ordering, c.Operands, workers), pacer: NewPacer(set, tables, c.Output, out.Next),
@@ -106,7 +106,7 @@ func (o *Operator) Finish(s *operator.Step, p operator.Progress) {
 	if rows = 0; p.Ended || slices.ContainsFunc(o.shares, func(sh *share) bool { return sh.timers != nil && sh.timers.IsDue(watermark) }) {
 		rows = int(o.set.Usage().Rows)
 	}
-	o.pacer.Finish(s, p, rows, func(w *operator.Worker, e *Effort) bool {
+	o.pacer.Finish(s, p, rows, func(w *operator.Worker, e *state.Effort) bool {
 		w.Charge(o.out.Stats)
 		return o.shares[w.ID].advance(w, watermark, e)
 	})
@@ -169,7 +169,7 @@ func (s *share) wait(slot int32, shown bool) {
 	s.timers.Set(slot, bound)
 }
 
-func (s *share) advance(w *operator.Worker, watermark int64, e *Effort) bool {
+func (s *share) advance(w *operator.Worker, watermark int64, e *state.Effort) bool {
 	switch {
 	case s.timers != nil:
 		return e.Drain(s.timers, watermark, func(due []int32) { s.close(w, due) })

@@ -141,7 +141,7 @@ func (o *Operator) Finish(s *operator.Step, p operator.Progress) {
 		s.Err, paused = cmp.Or(s.Err, sh.search.err), paused || sh.paused
 	}
 	if paused {
-		s.Unfinished, s.Incomplete = true, true
+		s.Pause()
 		o.Next.Finish(s, o.held.Get())
 		return
 	}

@@ -126,7 +126,7 @@ func (o *Operator) Finish(s *operator.Step, p operator.Progress) {
 	o.Next.Finish(s, o.held.Set(p.Pick(o.sources)))
 }
 
-func (o *Operator) isBehind() bool { return !o.backlog.isEmpty() }
+func (o *Operator) isBehind() bool { return !o.backlog.IsEmpty() }
 
 // usualFanOut is how many values a row may give without holding up its step.
 const usualFanOut = 16
@@ -135,7 +135,7 @@ const usualFanOut = 16
 func (o *Operator) choose(w *operator.Worker, arrived []*piece) []span {
 	if o.Limit != nil && o.Limit.IsFull() {
 		for o.isBehind() {
-			o.backlog.pop()
+			o.backlog.Pop()
 		}
 		return nil
 	}
@@ -148,12 +148,12 @@ func (o *Operator) choose(w *operator.Worker, arrived []*piece) []span {
 	}
 	for c.budget > 0 && o.isBehind() {
 		p, _ := o.expand(o.backlog.first())
-		if c.take(p, &o.backlog.at.cursor) {
-			o.backlog.pop()
+		if c.take(p, o.backlog.cursor) {
+			o.backlog.Pop()
 		}
 	}
 	for _, p := range arrived {
-		if o.isBehind() || !c.take(p, &o.backlog.at.cursor) {
+		if o.isBehind() || !c.take(p, o.backlog.cursor) {
 			o.backlog.push(p.operands)
 		}
 	}

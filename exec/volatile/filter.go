@@ -53,9 +53,7 @@ type entry struct {
 func NewFilter(out operator.Output, n *planner.Temporal, set *state.Set) *Filter {
 	workers := len(out.Stats.Workers)
 	o := &Filter{Output: out, types: n.Shape().Types(), exchange: operator.NewExchange[*timedRows](workers)}
-	o.tables = set.NewTables(state.TableConfig{
-		Name: "timed", Workers: workers, Owner: func(key []byte) int { return operator.Owner(state.Hash(key), workers) },
-	})
+	o.tables = operator.NewTables(set, "timed", workers)
 	for id := range workers {
 		table := o.tables.Share(id)
 		sh := &share{table: table, entries: state.NewColumn[entry](table.Slots()), timers: state.NewTimers(table.Slots())}
@@ -154,7 +152,7 @@ func (o *Filter) Finish(s *operator.Step, p operator.Progress) {
 		o.fire(w)
 	})
 	if slices.ContainsFunc(o.shares, isDue) {
-		s.Unfinished, s.Incomplete = true, true
+		s.Pause()
 	}
 	o.Next.Finish(s, operator.Progress{Ended: p.Ended && o.tables.Len() == 0})
 }
