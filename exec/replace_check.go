@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/streamsql/streamsql/exec/accumulate"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -120,7 +121,7 @@ func (r *Replacement) demandOf(in *input) (demand, error) {
 	f, was, is := in.flow, r.old.View.progress, r.new.View.progress
 	// A subscriber is told of retractions in any case, so only operators can mind them.
 	passesOn := f.ID == 0 && f.isLive() && f.dataflow.state.IsEmpty() && !f.traits.ReadsClock
-	d := demand{flow: f, nothing: was.Ended, additions: in.leaf.Shape().AppendOnly && !passesOn, passed: map[int]int64{}}
+	d := demand{flow: f, nothing: was.Ended, additions: in.leaf.Shape().AppendOnly && !passesOn && !in.isOnlySummed(), passed: map[int]int64{}}
 	if was.Ended && !is.Ended {
 		return d, d.finished()
 	}
@@ -134,6 +135,16 @@ func (r *Replacement) demandOf(in *input) (demand, error) {
 		}
 	}
 	return d, nil
+}
+
+// isOnlySummed reports whether the input's rows go into nothing but counts and sums, which can
+// take one back whatever they were planned on.
+func (in *input) isOnlySummed() bool {
+	return slices.ContainsFunc(in.flow.Plan.Aggregates(), func(a *planner.Aggregate) bool {
+		return a.FollowsOnly(in.leaf) && !slices.ContainsFunc(a.Calls, func(c planner.AggregateCall) bool {
+			return !accumulate.Call{Func: c.Func, Distinct: c.Distinct}.IsAdditive()
+		})
+	})
 }
 
 // outOfStep returns the flows that merge the old view with other input, if it has stopped short of

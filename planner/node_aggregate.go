@@ -82,6 +82,24 @@ func (n *Aggregate) closing(in Shape) Closing {
 	return c
 }
 
+// FollowsOnly reports whether the groups are at all times those of a leaf's rows, with nothing
+// between that remembers any, and nothing that depends on time.
+func (n *Aggregate) FollowsOnly(leaf Node) bool {
+	for at := Node(n); at != leaf; at = *at.inputs()[0] {
+		switch at.(type) {
+		case *Filter, *Project, *Expand:
+		default:
+			if at != n {
+				return false
+			}
+		}
+		if slices.ContainsFunc(at.exprs(), func(e **expr.Expr) bool { return (*e).Volatile() }) {
+			return false
+		}
+	}
+	return n.Bounds == 0 && n.TTL == 0
+}
+
 // HoldsDistinct reports whether a group keeps the values of its DISTINCT calls itself,
 // as it must if it merges with others or expires.
 func (n *Aggregate) HoldsDistinct() bool { return n.Panes || n.TTL > 0 }
