@@ -159,6 +159,10 @@ func (s *scope) fold(e *expr.Expr) (*expr.Expr, error) {
 	}
 	v, err := expr.Evaluate(e, s.Now)
 	switch {
+	case err == nil && isProctime(e):
+		folded := expr.Constant(v)
+		folded.Func = e.Func
+		return folded, nil
 	case err == nil:
 		return expr.Constant(v), nil
 	case s.guarded:

@@ -64,15 +64,12 @@ type heldOver struct {
 	pos        sql.Pos
 	partitions int
 	orders     []vector.Order
-	// byClock says that the only sort key is written as proctime(), which a query that
-	// runs once makes a constant.
-	byClock bool
 }
 
 // Equal implements expr.Placeholder.
 func (h *heldOver) Equal(other expr.Placeholder) bool {
 	o, ok := other.(*heldOver)
-	return ok && h.partitions == o.partitions && slices.Equal(h.orders, o.orders) && h.byClock == o.byClock && h.sameFunction(o.OverCall)
+	return ok && h.partitions == o.partitions && slices.Equal(h.orders, o.orders) && h.sameFunction(o.OverCall)
 }
 
 // findOver returns the place of a call with OVER among expressions, which may be nil.
@@ -143,7 +140,7 @@ func (s *selection) computeOver(n Node, exprs []*expr.Expr) (Node, []*expr.Expr,
 	exprs, _ = expr.Fill(exprs, func(h *heldOver, held *expr.Expr) (*expr.Expr, error) {
 		keys, args := held.Args[h.partitions:], held.Args[h.partitions+len(h.orders):]
 		order := mapped(sequence(len(h.orders)), func(i int) SortKey { return SortKey{canonical(keys[i]), h.orders[i]} })
-		if len(order) == 1 && (h.byClock || in.timeOf(keys[0]).Kind == ProcessingTime) && canNumberArrivals(n) {
+		if len(order) == 1 && in.timeOf(keys[0]).Kind == ProcessingTime && canNumberArrivals(n) {
 			arrival = cmp.Or(arrival, &Arrival{Input: n, Time: keys[0]})
 			order = arrival.order(h.orders[0])
 		} else if h.lacksOrder() {

@@ -82,8 +82,6 @@ func (s *scope) windowKeys(h *heldOver, spec *sql.WindowSpec) (keys []*expr.Expr
 	for _, item := range spec.OrderBy {
 		written = append(written, item.Expr)
 		h.orders = append(h.orders, vector.Order{Descending: item.Descending, NullsFirst: item.NullsFirst})
-		call, ok := item.Expr.(*sql.Call)
-		h.byClock = ok && call.Name == "proctime" && len(spec.OrderBy) == 1
 	}
 	keys = make([]*expr.Expr, len(written))
 	for i, e := range written {

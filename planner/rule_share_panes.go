@@ -55,7 +55,7 @@ func checkSessions(root Node) error {
 	for _, w := range nodesOf[*Window](root) {
 		if w.Kind == window.Session && !w.Panes {
 			return sql.Errorf(sql.FeatureNotSupported, "SESSION needs a GROUP BY on its bounds, and cannot use them before that").At(w.Pos).
-				WithDetail("The bounds of a session cannot be used in WHERE, in aggregates or in other keys.").
+				WithDetail("The bounds of a session cannot be used in WHERE, in aggregates or in other keys. Joins and subqueries belong in the relation that SESSION reads.").
 				WithHint("Group by window_start and window_end, and use them in the select list or in HAVING.")
 		}
 	}

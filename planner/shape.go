@@ -107,7 +107,8 @@ func (s Shape) timeOf(e *expr.Expr) Time {
 	return Time{}
 }
 
-func isProctime(e *expr.Expr) bool { return e.Op == expr.OpCall && e.Func.Name == "proctime" }
+// isProctime also knows the constant that a query which runs once makes of the call.
+func isProctime(e *expr.Expr) bool { return e.Func != nil && e.Func.Name == "proctime" }
 
 // keyAmong returns where the shape's key is among exprs, or nil if it is not.
 func (s Shape) keyAmong(exprs []*expr.Expr) []int {

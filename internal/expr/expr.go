@@ -36,7 +36,8 @@ type Expr struct {
 	Column int
 	// Value holds an OpConstant in one row, or the set in which a call looks.
 	Value *vector.Vector
-	Func  *function.Scalar
+	// Func is what an OpCall calls. A constant may keep the function that gave it.
+	Func *function.Scalar
 	// Placeholder is what an OpPlaceholder stands for.
 	Placeholder Placeholder
 
