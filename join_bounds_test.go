@@ -144,3 +144,20 @@ func TestJoinGivesRepeatedRowsAFewAtATime(t *testing.T) {
 		t.Errorf("got %d rows, want 50,000 of each of two", len(rows))
 	}
 }
+
+// Comparing all pairs of the one key would take many minutes.
+func TestExistsStopsAtAMatch(t *testing.T) {
+	db := openTest(t, engine.Config{})
+	const (
+		lonely = `SELECT n FROM s a WHERE NOT EXISTS (SELECT FROM s b WHERE b.k = a.k AND %s)`
+		last   = `b.at > a.at AND b.at < a.at + INTERVAL '2 days'`
+	)
+	mustExec(t, db, `CREATE STREAM s (at TIMESTAMP, k INT, n INT, WATERMARK FOR at AS at);
+		CREATE VIEW v AS `+fmt.Sprintf(lonely, last)+`;
+		INSERT INTO s SELECT TIMESTAMP '2000-01-01' + n * INTERVAL '1 second', 1, n FROM generate_series(1, 100000) n;
+		ALTER STREAM s ADVANCE WATERMARK TO '2001-01-01'`)
+	expectRows(t, db, `TABLE v`, "100000")
+	expectRows(t, db, fmt.Sprintf(lonely, last), "100000")
+	expectRows(t, db, fmt.Sprintf(lonely, `b.n > a.n`), "100000")
+	expectRows(t, db, fmt.Sprintf(lonely, `b.n <> a.n`))
+}

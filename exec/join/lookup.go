@@ -137,7 +137,7 @@ func (o *lookup) withinBudget(queries []query, budget int) (_ []query, rows int)
 				queries[i].to = row
 				return queries[:i+1], rows + row
 			}
-			if slot >= 0 {
+			if slot >= 0 && o.kind.HasPairs() {
 				budget -= o.storeOf(q, row).rows.Len(slot)
 			}
 		}

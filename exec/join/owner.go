@@ -60,9 +60,10 @@ func (o *owner) applyAll(pieces []piece, horizons [2]int64) []piece {
 func (o *owner) apply(p piece, passed int64) (done int) {
 	other := p.side.Other()
 	o.piece, o.matches, o.slots = p, make([]int64, len(p.rows)), o.stores[other].table.Find(p.in.keys, p.rows)
+	tried := o.tryFirst()
 	for ; done < len(p.rows) && o.budget > 0; done++ {
-		if o.slots[done] >= 0 && p.in.matchable.Get(int(p.rows[done])) {
-			o.probe(done)
+		if o.mayMatch(done) && o.matches[done] == 0 {
+			o.probe(done, tried)
 		}
 	}
 	o.compare()
@@ -78,8 +79,41 @@ func (o *owner) apply(p piece, passed int64) (done int) {
 	return done
 }
 
-// probe looks for the matches of the piece's i-th row.
-func (o *owner) probe(i int) {
+func (o *owner) mayMatch(i int) bool { return o.slots[i] >= 0 && o.in.matchable.Get(int(o.rows[i])) }
+
+// tryFirst compares rows that need only one match with their first few candidates, which spares
+// most of them the rest. It returns how many that is.
+func (o *owner) tryFirst() int {
+	const few = 4
+	if !o.retires || o.side != planner.Left || o.residuals == nil {
+		return 0
+	}
+	budget := o.budget // the piece has to get further in any case
+	for i, row := range o.rows {
+		if n := 0; o.mayMatch(i) {
+			first, last := o.reach(int(row))
+			o.stores[planner.Right].between(o.slots[i], first, last, func(stored []byte, count int64) bool {
+				o.propose(i, stored, count)
+				n++
+				return n < few
+			})
+		}
+	}
+	o.compare()
+	o.budget = budget
+	return few
+}
+
+// propose adds a candidate for the piece's i-th row.
+func (o *owner) propose(i int, stored []byte, count int64) {
+	o.candidates.add(stored, count)
+	if o.indexes = append(o.indexes, int32(i)); len(o.indexes) >= o.w.VectorRows {
+		o.compare()
+	}
+}
+
+// probe looks for the matches of the piece's i-th row, after the candidates that have been tried.
+func (o *owner) probe(i, tried int) {
 	row, slot, other := int(o.rows[i]), o.slots[i], o.stores[o.side.Other()]
 	if other.keyMatches != nil {
 		other.table.Touch(o.slots[i : i+1])
@@ -96,9 +130,8 @@ func (o *owner) probe(i int) {
 	switch {
 	case o.kind.HasPairs() || o.residuals != nil || other.rowMatches != nil:
 		other.between(slot, first, last, func(stored []byte, count int64) bool {
-			o.candidates.add(stored, count)
-			if o.indexes = append(o.indexes, int32(i)); len(o.indexes) >= o.w.VectorRows {
-				o.compare()
+			if tried--; tried < 0 {
+				o.propose(i, stored, count)
 			}
 			return true
 		})

@@ -2,6 +2,7 @@ package join
 
 import (
 	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 )
@@ -24,26 +25,61 @@ type reader struct {
 
 func (r *reader) answer(w *operator.Worker, q query) {
 	r.w, r.query, r.isMatched = w, q, make([]bool, q.in.Len)
+	if r.kind.HasPairs() {
+		r.showPairs()
+	} else {
+		r.findMatched()
+		r.showAlone()
+	}
+	r.query = query{}
+}
+
+func (r *reader) showPairs() {
+	q := r.query
 	for row := q.from; row < q.to; row++ {
-		switch slot := q.slots[row]; {
-		case slot < 0:
-		case r.kind.HasPairs() || r.residuals != nil:
-			r.storeOf(q, row).rows.Each(slot, func(stored []byte, count int64) {
-				r.actual = append(r.actual, int32(len(r.rows)))
-				r.add(row, stored, count)
-			})
-		default:
-			r.isMatched[row] = true
+		if slot := q.slots[row]; slot >= 0 {
+			r.storeOf(q, row).rows.Each(slot, func(stored []byte, count int64) { r.addActual(row, stored, count) })
 		}
 		// Whether the row needs its padding may be known only later.
 		if r.kind == planner.LeftJoin && (q.slots[row] < 0 || r.residuals != nil) {
 			r.add(row, r.padding, 1)
 		}
 	}
-	if r.compare(); !r.kind.HasPairs() {
-		r.showAlone()
+	r.compare()
+}
+
+// findMatched needs only one match for a row. It first tries the least and the greatest of the
+// right rows, one of which meets an inequality if any does, and then the others.
+func (r *reader) findMatched() {
+	for row := r.from; row < r.to; row++ {
+		slot, rows := r.slots[row], r.storeOf(r.query, row).rows
+		if r.residuals == nil || slot < 0 {
+			r.isMatched[row] = slot >= 0
+			continue
+		}
+		for _, end := range []state.End{state.Least, state.Greatest}[:min(2, rows.Len(slot))] {
+			stored, _ := rows.At(slot, end)
+			r.addActual(row, stored, 1)
+		}
 	}
-	r.query = query{}
+	r.compare()
+	for row := r.from; row < r.to; row++ {
+		if slot := r.slots[row]; slot >= 0 && !r.isMatched[row] {
+			r.w.Heed()
+			rows, at := r.storeOf(r.query, row).rows, 0
+			rows.Each(slot, func(stored []byte, _ int64) {
+				if at++; at > 1 && at < rows.Len(slot) {
+					r.addActual(row, stored, 1)
+				}
+			})
+		}
+	}
+	r.compare()
+}
+
+func (r *reader) addActual(row int, stored []byte, count int64) {
+	r.actual = append(r.actual, int32(len(r.rows)))
+	r.add(row, stored, count)
 }
 
 func (r *reader) add(row int, stored []byte, count int64) {
