@@ -12,6 +12,8 @@ type cte struct {
 	// binder sees what there was to see where the query was written.
 	binder *binder
 	shared *Shared
+	// width is the number of its columns, to which withOrder may add.
+	width int
 }
 
 // including returns a binder that also knows the queries of a WITH.
@@ -29,7 +31,7 @@ func (b *binder) including(with []sql.CTE) (*binder, error) {
 
 func (c *cte) use() (Node, error) {
 	if c.shared != nil {
-		return c.shared.use(), nil
+		return &Use{Shared: c.shared, Columns: sequence(c.width)}, nil
 	}
 	n, err := c.binder.query(c.Query)
 	if err != nil {
@@ -48,6 +50,6 @@ func (c *cte) use() (Node, error) {
 			return n, nil // it is rewritten for the outer rows wherever it is used
 		}
 	}
-	c.shared = share(n)
+	c.shared, c.width = share(n), len(names)
 	return c.shared.use(), nil
 }

@@ -18,7 +18,7 @@ func withOrder(n Node) (Node, []SortKey) {
 		if order == nil {
 			input, order = withOrder(input)
 		}
-		p := &Project{Input: input, Exprs: slices.Clone(n.Exprs), Names: slices.Clone(n.Names)}
+		p := &Project{Input: input, Exprs: slices.Clone(n.Exprs), Names: slices.Clone(n.Names), order: order}
 		return p, mapped(order, func(key SortKey) SortKey {
 			at := slices.IndexFunc(p.Exprs, key.Expr.Equal)
 			if at < 0 {
@@ -42,9 +42,10 @@ func withOrder(n Node) (Node, []SortKey) {
 		rows := vector.NewBatch(append(slices.Clip(n.Rows.Columns), numbers), n.Rows.Len)
 		return &Values{Rows: rows, Names: append(slices.Clip(n.Names), "order")}, []SortKey{{Expr: expr.Column(len(n.Names), numbers.Type)}}
 	case *Use:
-		// Other uses have the same columns, so none can be added.
-		if root, order := withOrder(n.Shared.Root); len(root.Shape().Columns) == len(n.Shape().Columns) {
-			return n, order
+		// The other uses go on reading the columns that they have.
+		if root, order := withOrder(n.Shared.Root); len(order) > 0 {
+			n.Shared.Root, n.Shared.shape = root, root.Shape()
+			return n.Shared.use(), order
 		}
 	}
 	return n, nil

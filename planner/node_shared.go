@@ -30,6 +30,14 @@ type Use struct {
 // Shape implements Node.
 func (n *Use) Shape() Shape { return n.Shared.shape.pick(n.Columns) }
 
+// over returns the columns that n reads, of its root or of a copy of that.
+func (n *Use) over(root Node) Node {
+	if len(n.Columns) == len(n.Shared.shape.Columns) {
+		return root
+	}
+	return picked(root, n.Columns)
+}
+
 func (*Use) inputs() []*Node { return nil }
 
 func (*Use) exprs() []**expr.Expr { return nil }
@@ -73,7 +81,7 @@ func inlineSingleUses(root Node) Node {
 	}
 	root = rewriteAll(root, func(n Node) Node {
 		if use, ok := n.(*Use); ok && uses[use.Shared] == 1 {
-			return use.Shared.Root
+			return use.over(use.Shared.Root)
 		}
 		return nil
 	})

@@ -90,7 +90,7 @@ func (l rankLimiter) into(n Node, column int) Node {
 	case *Project:
 		if e := n.Exprs[column]; e.Op == expr.OpColumn {
 			if input := l.into(n.Input, e.Column); input != nil {
-				return &Project{Input: input, Exprs: slices.Clone(n.Exprs), Names: n.Names}
+				return &Project{Input: input, Exprs: slices.Clone(n.Exprs), Names: n.Names, order: n.order}
 			}
 		}
 	case *Filter:
@@ -98,8 +98,11 @@ func (l rankLimiter) into(n Node, column int) Node {
 			return &Filter{input, n.Condition}
 		}
 	case *Use:
-		if l.shared = true; l.binding {
-			return l.into(n.Shared.Root, column)
+		if l.shared = true; !l.binding {
+			break
+		}
+		if root := l.into(n.Shared.Root, column); root != nil {
+			return n.over(root)
 		}
 	case *Over:
 		if n.onlyRanks() && n.Keep == Unlimited && column == len(n.Shape().Columns)-1 {
