@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"io"
-	"math"
 	"slices"
 
 	"github.com/streamsql/streamsql/exec"
@@ -100,7 +99,7 @@ func (s *Subscription) Next(ctx context.Context) (Step, error) {
 	// A join can repeat a row more often than there is room to spell out.
 	resize := s.pipeline.Reserve()
 	defer func() { _ = resize(0) }() // shrinking cannot fail
-	if err := resize(repeatedBytes(out.Changes)); err != nil {
+	if err := resize(operator.RepeatedBytes(out.Changes...)); err != nil {
 		return Step{}, err
 	}
 	step := Step{Snapshot: out.Snapshot}
@@ -117,18 +116,6 @@ func (s *Subscription) Next(ctx context.Context) (Step, error) {
 		}
 	}
 	return step, nil
-}
-
-// repeatedBytes returns about how much the copies take that some weights stand for.
-func repeatedBytes(changes []*vector.Batch) int64 {
-	var bytes float64
-	for _, b := range changes {
-		rowBytes := float64(16 + b.Size()/max(1, b.Len))
-		for _, weight := range b.Weights {
-			bytes += (math.Abs(float64(weight)) - 1) * rowBytes
-		}
-	}
-	return int64(min(bytes, 1<<60))
 }
 
 // Close ends the subscription. It may be called more than once, on any goroutine.
