@@ -120,6 +120,7 @@ type savedOutbox struct {
 	Written, Done      tally
 	Committed, Ceiling uint64
 	Open               bool
+	Whole              int64
 }
 
 type savedReading struct {

@@ -55,7 +55,9 @@ type Outbox struct {
 	ceiling uint64
 	// open says that the latest output was Partial.
 	open bool
-	err  error
+	// whole counts the rows up to the latest output that was not.
+	whole int64
+	err   error
 	// abandoned is why the reader has stopped.
 	abandoned error
 
@@ -121,6 +123,9 @@ func (o *Outbox) put(d delivery, snapshot bool) error {
 	o.written = tally{o.written.Outputs + 1, o.written.Rows + int64(vector.CountRows(d.batches)), o.written.Bytes + int64(out.bytes)}
 	out.through, o.latest = o.written, out.Step
 	o.outputs, o.open = append(o.outputs, out), out.Partial && o.flow.ID != 0
+	if !o.open {
+		o.whole = o.written.Rows
+	}
 	signal(o.arrived)
 	return nil
 }
@@ -245,6 +250,13 @@ func (o *Outbox) Counts() (written, done int64) {
 		return o.written.Rows, o.written.Rows // the reader only has to skip what a replay gave
 	}
 	return o.written.Rows, o.done.Rows
+}
+
+// committable returns how many rows the reader can be done with before more are put in.
+func (o *Outbox) committable() int64 {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.whole
 }
 
 func (o *Outbox) hasResumed() bool {

@@ -68,12 +68,11 @@ func readToEnd(flows []*Flow, bounded bool) (latest uint64, ended bool) {
 	return latest, true
 }
 
-// Drain waits until the reader of a flow's outbox is done with all that is in it by
+// Drain waits until the reader of a flow's outbox is done with all whole output in it by
 // now. It returns the flow's error as its first result. A reader that may have been paused
 // for being stuck gets only a moment.
 func (p *Pipeline) Drain(ctx context.Context, f *Flow) (failure, err error) {
-	written, _ := f.Outbox.Counts()
-	asked := time.Now()
+	written, asked := f.Outbox.committable(), time.Now()
 	err = p.do(ctx, func() bool {
 		_, done := f.Outbox.Counts()
 		abandoned := f.Outbox.failure()

@@ -24,6 +24,8 @@ type sinkWriter struct {
 	snapshot bool
 	// committed is the step up to which earlier writers had all output.
 	committed uint64
+	// begun is an output that has been read, and is to start the next commit.
+	begun *exec.Output
 
 	// cancel and stopped are nil until it is started.
 	cancel   context.CancelFunc
@@ -77,7 +79,7 @@ func (w *sinkWriter) run(ctx context.Context, outbox *exec.Outbox) (err error) {
 	if w.writer == nil {
 		err = w.resume(ctx, outbox)
 	}
-	for err == nil {
+	for w.begun = nil; err == nil; {
 		err = w.transact(ctx, outbox)
 	}
 	return err
@@ -105,7 +107,7 @@ func (w *sinkWriter) resume(ctx context.Context, outbox *exec.Outbox) error {
 // way.
 func (w *sinkWriter) transact(ctx context.Context, outbox *exec.Outbox) error {
 	const mostRows = 1 << 20
-	out, err := outbox.Next(ctx)
+	out, err := w.first(ctx, outbox)
 	for rows := 0; err == nil; {
 		if err := attempt(func() error { return w.write(ctx, out) }); err != nil {
 			return err
@@ -119,6 +121,10 @@ func (w *sinkWriter) transact(ctx context.Context, outbox *exec.Outbox) error {
 		}
 		next, more, _ := outbox.Poll() // Next repeats the error
 		if !more {
+			break
+		}
+		if next.Partial { // the rest may be held up for long
+			w.begun = &next
 			break
 		}
 		out = next
@@ -136,6 +142,14 @@ func (w *sinkWriter) transact(ctx context.Context, outbox *exec.Outbox) error {
 	}
 	outbox.Done(out)
 	return nil
+}
+
+func (w *sinkWriter) first(ctx context.Context, outbox *exec.Outbox) (exec.Output, error) {
+	if out := w.begun; out != nil {
+		w.begun = nil
+		return *out, nil
+	}
+	return outbox.Next(ctx)
 }
 
 func (w *sinkWriter) write(ctx context.Context, out exec.Output) error {
