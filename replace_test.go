@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -142,4 +144,27 @@ func TestReplacementReadsAsFarAsTheOldView(t *testing.T) {
 	after := count()
 	eventually(t, func() bool { return count() > after+200 })
 	expectRows(t, db, `SELECT n - kinds, n - extract(epoch FROM max)::bigint FROM seen`, "0 0")
+}
+
+func TestOverloadThatComesDuringAReplacement(t *testing.T) {
+	path := filepath.ToSlash(filepath.Join(t.TempDir(), "n.csv"))
+	if err := os.WriteFile(path, []byte("n\n1\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	db := openDurable(t, engine.Config{})
+	mustExec(t, db.DB, `CREATE STREAM f (n INT) WITH (connector = 'file', path = '`+path+`', max_rate = 2); CREATE STREAM s (n INT);
+		CREATE FUNCTION g(x BIGINT) RETURNS BIGINT RETURN x; CREATE VIEW v AS TABLE s`)
+	replaced := make(chan error)
+	go func() {
+		_, err := db.Exec(t.Context(), `CREATE OR REPLACE VIEW v AS SELECT sum(g(n)) FROM (TABLE f UNION ALL TABLE s) AS x`)
+		replaced <- err
+	}()
+	time.Sleep(100 * time.Millisecond) // the file takes longer
+	mustExec(t, db.DB, `CREATE FUNCTION g(x INT) RETURNS DOUBLE PRECISION RETURN x / 2.0`)
+	if err := <-replaced; err != nil {
+		t.Fatal(err)
+	}
+	before := mustQuery(t, db.DB, `TABLE v`)
+	db.restart()
+	expectRows(t, db.DB, `TABLE v`, before...)
 }

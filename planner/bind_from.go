@@ -65,5 +65,8 @@ func (b *binder) relation(name sql.Name) (Node, error) {
 	if err != nil {
 		return nil, sql.ErrorAt(err, name.Pos)
 	}
+	if !slices.Contains(b.Named, r) {
+		b.Named = append(b.Named, r)
+	}
 	return &Scan{Relation: r, Columns: sequence(len(r.Columns)), Snapshot: !b.continuous}, nil
 }

@@ -73,7 +73,7 @@ func (s *scope) passed(e *expr.Expr, t sql.Type, pos sql.Pos) (*expr.Expr, error
 // inline returns a function's result. The arguments that were left out are nil.
 func (s *scope) inline(f *Function, args []*expr.Expr) (_ *expr.Expr, err error) {
 	own := *s.Context
-	if own.Catalog, own.Called = (recorded{f}), nil; own.inlining.calls == nil {
+	if own.Catalog, own.Called, own.Named = (recorded{f}), nil, nil; own.inlining.calls == nil {
 		own.inlining.calls = new(int)
 	}
 	if *own.inlining.calls++; *own.inlining.calls > maxInlined {

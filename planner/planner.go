@@ -36,6 +36,8 @@ type Context struct {
 	Library function.Library
 	// Called collects the functions from CREATE FUNCTION that are bound.
 	Called []*Function
+	// Named collects the relations that are bound, whether or not the plan goes on to read them.
+	Named []*Relation
 
 	inlining inlining
 }

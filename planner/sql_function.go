@@ -59,7 +59,7 @@ func (c *Context) DefineFunction(create *sql.CreateFunction) (*Function, error) 
 		return nil, err
 	}
 	own := *c
-	own.Catalog, own.Called = recorder{c, f}, nil
+	own.Catalog, own.Called, own.Named = recorder{c, f}, nil, nil
 	b := &binder{Context: &own}
 	args := make([]*expr.Expr, len(f.Types))
 	for i, p := range create.Params {

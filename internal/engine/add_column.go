@@ -72,7 +72,7 @@ func (st *statement) widened(old *object, s *sql.AddColumns, entry *exec.Object)
 	if o.definition == old.definition {
 		return nil, nil, nil
 	}
-	o.declared, o.text, o.uses = &declared, declared.SQL(), append(o.uses, st.calledFunctions()...)
+	o.declared, o.text, o.uses = &declared, declared.SQL(), append(o.uses, st.used()...)
 	if o.Source == nil {
 		err = checkNoMetadata(&declared)
 	} else if src, err = st.sourceAnew(o); err == nil {

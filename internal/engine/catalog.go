@@ -43,7 +43,7 @@ type object struct {
 	sink      *sinkWriter
 
 	function *planner.Function
-	// uses has the functions that it calls, and what a function reads.
+	// uses has the functions and relations that its statement names, and a restart needs.
 	uses []*object
 }
 

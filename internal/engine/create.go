@@ -95,8 +95,8 @@ func (st *statement) warn(o *object) {
 
 // build gives an object the parts that its statement calls for. It starts none of them.
 func (st *statement) build(o *object, s sql.Statement) error {
-	st.Called = nil
-	defer func() { o.uses = append(o.uses, st.calledFunctions()...) }()
+	st.Called, st.Named = nil, nil
+	defer func() { o.uses = append(o.uses, st.used()...) }()
 	switch s := s.(type) {
 	case *sql.CreateRelation:
 		return st.buildRelation(o, s)

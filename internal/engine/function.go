@@ -45,9 +45,11 @@ func (c *catalog) undefinedFunction(s sql.FunctionSignature) *sql.Error {
 	return sql.Errorf(sql.UndefinedFunction, "function %s does not exist", name).At(s.Name.Pos).Suggest(name, names)
 }
 
-// calledFunctions returns those that the statement has bound.
-func (st *statement) calledFunctions() []*object {
-	return slices.DeleteFunc(slices.Clone(st.catalog.objects), func(o *object) bool { return !slices.Contains(st.Called, o.function) })
+// used returns the functions and relations that the statement has bound.
+func (st *statement) used() []*object {
+	return slices.DeleteFunc(slices.Clone(st.catalog.objects), func(o *object) bool {
+		return !slices.Contains(st.Called, o.function) && !slices.Contains(st.Named, o.Relation)
+	})
 }
 
 func (st *statement) createFunction(ctx context.Context, create *sql.CreateFunction) error {

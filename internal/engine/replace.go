@@ -63,6 +63,8 @@ type viewSwap struct {
 	*exec.Replacement
 	create   *sql.CreateView
 	old, new *object
+	// plannedOn is the catalog as it was at the start.
+	plannedOn *catalog
 }
 
 // refusal names the view in an error. It passes nil, and a cancellation, through.
@@ -80,6 +82,7 @@ func (r *viewSwap) begin(ctx context.Context) (err error) {
 	if r.old, err = r.catalog.lookup(r.create.Name, sql.ViewObject); err != nil {
 		return err
 	}
+	r.plannedOn = r.catalog
 	if err := r.build(r.new, r.create); err != nil {
 		return err
 	}
@@ -103,8 +106,9 @@ func (r *viewSwap) checkDependants() error {
 			return sql.Errorf(sql.DependentObjectsStillExist, "%s reads it", o).WithHint("Drop the function first, and create it again afterwards.")
 		}
 	}
-	for _, input := range r.new.inputs {
-		if input.latest.Load().restsOn(r.old.is) {
+	above := append(r.catalog.dependants(r.old), r.old)
+	for _, input := range slices.Concat(r.new.inputs, r.new.uses) {
+		if slices.ContainsFunc(above, input.is) {
 			return sql.Errorf(sql.InvalidObjectDefinition, "it would read itself").WithDetail("The new query reads %s.", input)
 		}
 	}
@@ -155,6 +159,9 @@ func (r *viewSwap) swap(ctx context.Context) error {
 	if isStale(r.old) || slices.ContainsFunc(slices.Concat(r.new.inputs, r.new.uses), isStale) {
 		return errReplaced
 	}
+	if slices.ContainsFunc(r.new.uses, r.hasOtherOverloads) {
+		return errReplaced
+	}
 	if err := r.checkDependants(); err != nil {
 		return r.refusal(err)
 	}
@@ -185,10 +192,15 @@ func (r *viewSwap) swap(ctx context.Context) error {
 	return nil
 }
 
+// hasOtherOverloads reports whether a call of a function could now be bound to another.
+func (r *viewSwap) hasOtherOverloads(o *object) bool {
+	return o.function != nil && !slices.Equal(r.catalog.functionsNamed(o.Name), r.plannedOn.functionsNamed(o.Name))
+}
+
 // isBoundTo reports whether some object was planned on a version of a view.
 func (c *catalog) isBoundTo(view *object) bool {
 	return slices.ContainsFunc(c.objects, func(o *object) bool {
-		return slices.ContainsFunc(o.inputs, func(input *object) bool { return input.Relation == view.Relation })
+		return slices.ContainsFunc(slices.Concat(o.inputs, o.uses), func(input *object) bool { return input.Relation == view.Relation })
 	})
 }
 

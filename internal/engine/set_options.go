@@ -181,15 +181,11 @@ func (st *statement) checkRest(o *object, opts options, tuning *queryOptions) (f
 
 // replan plans a query with the object's options, on all else as it was when that was made.
 func (st *statement) replan(o *object, q *sql.Query) (*planner.Plan, error) {
-	known := slices.Concat(o.inputs, o.uses)
-	for i := 0; i < len(known); i++ {
-		known = append(known, slices.DeleteFunc(slices.Clone(known[i].uses), func(u *object) bool { return slices.Contains(known, u) })...)
-	}
 	then, err := st.asOf(o.recipe)
 	if err != nil {
 		return nil, err
 	}
-	then.Catalog = &catalog{known}
+	then.Catalog = &catalog{o.uses}
 	return then.Continuous(q, o.tuning.Options)
 }
 
