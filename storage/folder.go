@@ -241,7 +241,8 @@ func (f *Folder) shutDown() error {
 	}
 	err := f.release()
 	if f.journal == nil {
-		err = errors.Join(err, withPath("remove", f.dir, f.fs.RemoveAll(f.dir)))
+		err = errors.Join(err, withPath("remove", f.dir, f.fs.RemoveAll(f.fs.PathJoin(f.dir, stateName))))
+		_ = f.fs.RemoveAll(f.dir) // a sweep may be making the lock again, and then removes the rest
 	}
 	return err
 }
