@@ -238,3 +238,17 @@ func TestReadingsPartAndSeekBackMidway(t *testing.T) {
 	db.reopen(db.fs.CrashClone(vfs.CrashCloneCfg{}))
 	expectRows(t, db.DB, `TABLE of_b`, fmt.Sprint(read+good))
 }
+
+func TestSeekPastAShownFailureKeepsWhatCameBeforeACrash(t *testing.T) {
+	path := filepath.ToSlash(filepath.Join(t.TempDir(), "n.csv"))
+	if err := os.WriteFile(path, []byte("n\n1\nbad\n10\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	db := openDurable(t, engine.Config{})
+	_, err := db.Exec(t.Context(), `CREATE STREAM s (n INT) WITH (connector = 'file', path = '`+path+`', on_error = 'fail');
+		CREATE VIEW v AS SELECT sum(n) FROM s; TABLE v`)
+	expectMessage(t, err, "22P02", "n.csv:3")
+	db.reopen(db.fs.CrashClone(vfs.CrashCloneCfg{}))
+	mustExec(t, db.DB, `ALTER STREAM s SEEK '4'`)
+	expectRows(t, db.DB, `TABLE v`, "11")
+}

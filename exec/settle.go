@@ -46,6 +46,10 @@ func (p *Pipeline) Settle(ctx context.Context, patience Patience, flows ...*Flow
 		}
 		return true
 	})
+	if err == nil && slices.ContainsFunc(all, func(s Settled) bool { return s.Err != nil }) {
+		// A failure tells how far its input has come, and a repair may build on that.
+		_ = p.Sync() // the first error is the one to tell
+	}
 	return all, err
 }
 
