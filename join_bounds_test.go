@@ -68,7 +68,7 @@ func TestJoinsSpreadTheirFanOut(t *testing.T) {
 		mustExec(t, d.DB, `DELETE FROM t`)
 		d.crash(r)
 		expectRows(t, d.DB, `TABLE twice`, "0 NULL")
-		expectStateRows(t, d.DB, "looked_up", 0)
+		expectNoState(t, d.DB, "looked_up")
 	})
 }
 
@@ -119,7 +119,7 @@ func TestJoinsOverExpiringStreams(t *testing.T) {
 		}
 		clock.advance(ttl * time.Second)
 		expectSet(t, d.DB, `TABLE joined`, oracle.rows(streams[0], streams[1]))
-		expectStateRows(t, d.DB, "joined", 0)
+		expectNoState(t, d.DB, "joined")
 	})
 }
 

@@ -134,8 +134,8 @@ func (p *partition) onTime() (events []event) {
 	return events
 }
 
-func expectStateRows(t *testing.T, db *DB, view string, want int) {
+func expectNoState(t *testing.T, db *DB, view string) {
 	t.Helper()
 	mustExec(t, db, `FLUSH`)
-	expectRows(t, db, `SELECT state_rows FROM streamsql.views WHERE name = '`+view+`'`, fmt.Sprint(want))
+	expectRows(t, db, `SELECT state_rows FROM streamsql.views WHERE name = '`+view+`'`, "0")
 }

@@ -44,7 +44,7 @@ func TestJoinsOverChangingTables(t *testing.T) {
 			changes.reach(t, want)
 		}
 		mustExec(t, s.DB, `DELETE FROM t; DELETE FROM u`)
-		expectStateRows(t, s.DB, "joined", 0)
+		expectNoState(t, s.DB, "joined")
 	})
 }
 
@@ -93,7 +93,7 @@ func TestJoinsOverIntervals(t *testing.T) {
 		streams.advance(t, s.DB, 0, 10_000)
 		streams.advance(t, s.DB, 1, 10_000)
 		if check(); freed[0] && freed[1] {
-			expectStateRows(t, s.DB, "joined", 0)
+			expectNoState(t, s.DB, "joined")
 		}
 	})
 }
@@ -151,7 +151,7 @@ func TestJoinsOverWindows(t *testing.T) {
 			}
 			expectSet(t, s.DB, `TABLE joined`, oracle.rows(inputs[0], inputs[1]))
 		}
-		expectStateRows(t, s.DB, "joined", 0)
+		expectNoState(t, s.DB, "joined")
 	})
 }
 
@@ -257,6 +257,6 @@ func TestLookupJoinOverChangingTable(t *testing.T) {
 			expectSet(t, s.DB, query, oracle.rows(p.events, slices.Collect(maps.Values(table))))
 		}
 		mustExec(t, s.DB, `DELETE FROM t`)
-		expectStateRows(t, s.DB, "joined", 0)
+		expectNoState(t, s.DB, "joined")
 	})
 }

@@ -49,6 +49,9 @@ func TestLogic(t *testing.T) {
 		t.Run(strings.TrimPrefix(filepath.ToSlash(path), "testdata/"), func(t *testing.T) {
 			for name, config := range configurations() {
 				t.Run(name, func(t *testing.T) {
+					if testing.Short() && strings.Contains(path, "flights") && config.Tuning.Workers != 4 {
+						t.Skip("short runs take the large files under one tuning")
+					}
 					t.Parallel()
 					db := openTest(t, config)
 					for _, r := range records {

@@ -159,11 +159,6 @@ func (s *scope) operator(o *sql.Operator) (*expr.Expr, error) {
 	if o.Left == nil {
 		return s.applyTo(o.Symbol, o.Right)
 	}
-	if row, ok := o.Left.(*sql.Row); ok && len(row.Fields) > 1 {
-		if _, ok := o.Right.(*sql.Subquery); ok {
-			return nil, sql.Unsupported(o.Pos, "comparing a row with a subquery").WithHint("Use IN, or compare each column.")
-		}
-	}
 	name, negated := operatorName(o.Symbol)
 	e, err := s.applyTo(name, o.Left, o.Right)
 	if err != nil || !negated {
