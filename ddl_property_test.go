@@ -62,7 +62,7 @@ func (d *ddlRun) try(format string, args ...any) bool {
 	defer cancel()
 	_, err := d.Exec(ctx, text)
 	d.log.add(fmt.Sprintf("%s; -- %v", text, err))
-	if e, ok := errors.AsType[*Error](err); err != nil && (!ok || ctx.Err() != nil || strings.HasPrefix(string(e.Code), "XX")) {
+	if e, ok := errors.AsType[*Error](err); err != nil && (!ok || ctx.Err() != nil || strings.HasPrefix(e.Code, "XX")) {
 		d.t.Errorf("%s: %v", text, err)
 	}
 	return err == nil
