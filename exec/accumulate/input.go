@@ -3,6 +3,7 @@ package accumulate
 import (
 	"slices"
 
+	"github.com/streamsql/streamsql/internal/expr"
 	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/internal/vector"
 )
@@ -25,15 +26,7 @@ func NewInput(f *function.Aggregate, operands []*vector.Vector, weights []int64)
 		valid = valid.And(arg.Valid)
 	}
 	if len(operands) > len(in.Args) {
-		filter := operands[len(in.Args)]
-		valid, in.Weights = valid.And(filter.Valid), make([]int64, len(weights))
-		for row, passes := range filter.Bools() {
-			var weight int64
-			if passes {
-				weight = weights[row]
-			}
-			in.Weights[row] = weight
-		}
+		in.Weights = Filtered(weights, operands[len(in.Args)])
 	} else if valid != nil {
 		in.Weights = slices.Clone(weights)
 	}
@@ -41,6 +34,19 @@ func NewInput(f *function.Aggregate, operands []*vector.Vector, weights []int64)
 		in.Weights[row] = 0
 	}
 	return in
+}
+
+// Filtered returns weights that are zero where a FILTER is not true.
+func Filtered(weights []int64, filter *vector.Vector) []int64 {
+	out := make([]int64, len(weights))
+	for row, passes := range expr.Truths(filter) {
+		var weight int64
+		if passes {
+			weight = weights[row]
+		}
+		out[row] = weight
+	}
+	return out
 }
 
 // keys returns each row's arguments as one key.

@@ -83,8 +83,17 @@ func (m *inputMaker) make(w *operator.Worker, b *vector.Batch) *input {
 	if in.weights == nil {
 		in.weights = scratch.ones[:b.Len]
 	}
+	filtered := make([][]int64, len(b.Columns)) // calls often share their filters
 	for i, c := range m.calls {
-		call := accumulate.NewInput(c.Func, vector.Gather(b.Columns, m.operands[i]), in.weights)
+		args, weights := m.operands[i][:len(c.Args)], in.weights
+		if c.Filter != nil {
+			filter := m.operands[i][len(args)]
+			if filtered[filter] == nil {
+				filtered[filter] = accumulate.Filtered(weights, b.Columns[filter])
+			}
+			weights = filtered[filter]
+		}
+		call := accumulate.NewInput(c.Func, vector.Gather(b.Columns, args), weights)
 		if c.Distinct && !m.HoldsDistinct() {
 			in.distinct[i] = call
 		} else {
