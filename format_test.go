@@ -53,6 +53,20 @@ func TestStoredFormats(t *testing.T) {
 	}
 }
 
+// Format 1 kept the place of a new view in the queues in another way than later ones do.
+func TestStoredFormatWithViewsCatchingUp(t *testing.T) {
+	dir := filepath.Join("testdata", "formats", "1-busy")
+	script, err := os.ReadFile(filepath.Join(dir, "script.sql"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored := engine.Config{DataDir: "data", FS: vfs.NewMem()}
+	copyFolder(t, vfs.Default, filepath.Join(dir, "data"), stored.FS, "data")
+	got, want := openTest(t, stored), openTest(t, engine.Config{})
+	mustExec(t, want, string(script))
+	expectSameContents(t, got, want)
+}
+
 func copyFolder(t *testing.T, from vfs.FS, path string, to vfs.FS, target string) {
 	t.Helper()
 	if found, err := vfs.Clone(from, to, path, target); !found || err != nil {

@@ -37,7 +37,7 @@ type VersionError struct {
 }
 
 func (e *VersionError) Error() string {
-	return fmt.Sprintf("data folder %s has format version %d, but this build supports version %d",
+	return fmt.Sprintf("data folder %s has format version %d, but this build reads up to version %d",
 		e.Path, e.Found, e.Supported)
 }
 

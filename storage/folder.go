@@ -108,14 +108,14 @@ func (f *Folder) StartCompactions() { f.scheduler.start() }
 
 // load creates or recovers the locked folder.
 func (f *Folder) load(o *pebble.Options) error {
-	whole, err := checkLayout(f.fs, f.dir)
+	version, err := checkLayout(f.fs, f.dir)
 	if err != nil {
 		return err
 	}
 	// Pebble takes a damaged MANIFEST for a short one, and deletes the tables that it
 	// does not name. So the journal must vouch for the checkpoint before Pebble may write.
 	var h head
-	if whole {
+	if version > 0 {
 		h, err = f.peekHead(f.guard.dir, o)
 	} else {
 		err = beginCreation(f.fs, f.dir)
@@ -139,10 +139,13 @@ func (f *Folder) load(o *pebble.Options) error {
 	if err != nil {
 		return err
 	}
-	if whole {
+	switch version {
+	case FormatVersion:
 		err = syncDir(f.fs, f.dir) // its creator may have been killed just after the rename
-	} else {
+	case 0:
 		err = rename(f.fs, f.fs.PathJoin(f.dir, creatingName), f.fs.PathJoin(f.dir, formatName))
+	default:
+		err = markCurrent(f.fs, f.dir)
 	}
 	if err != nil {
 		return err

@@ -12,8 +12,9 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// FormatVersion is the version of the folders that this build reads and writes.
-const FormatVersion = 1
+// FormatVersion is the version of the folders that this build writes. It opens all earlier
+// ones, and marks them as its own.
+const FormatVersion = 2
 
 // A folder holds these, and whatever else its owner puts there. FORMAT comes last, so
 // a folder that has it is whole.
@@ -32,56 +33,56 @@ const (
 
 func formatText() []byte { return fmt.Appendf(nil, formatLine, FormatVersion) }
 
-// checkFormat reports whether dir has a FORMAT, and fails unless that is ours.
-func checkFormat(fsys vfs.FS, dir string) (found bool, _ error) {
+// checkFormat returns the version in dir's FORMAT, or 0 without one. It fails for a later
+// version than ours.
+func checkFormat(fsys vfs.FS, dir string) (version int, _ error) {
 	name := fsys.PathJoin(dir, formatName)
 	f, err := fsys.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+		return 0, nil
 	} else if err != nil {
-		return false, withPath("open", name, err)
+		return 0, withPath("open", name, err)
 	}
 	defer f.Close()
 	text, err := io.ReadAll(io.LimitReader(f, 256))
 	if err != nil {
-		return false, withPath("read", name, err)
+		return 0, withPath("read", name, err)
 	}
-	var version int
 	if _, err := fmt.Sscanf(string(text), formatLine, &version); err != nil || version < 1 {
-		return false, corruptf(name, "%q does not give a format version", text)
+		return 0, corruptf(name, "%q does not give a format version", text)
 	}
-	if version != FormatVersion {
-		return false, &VersionError{Found: version, Supported: FormatVersion, Path: dir}
+	if version > FormatVersion {
+		return 0, &VersionError{Found: version, Supported: FormatVersion, Path: dir}
 	}
-	return true, nil
+	return version, nil
 }
 
-// checkLayout reports whether the locked dir is a whole folder. If it is not, there is
-// no data in it to lose.
-func checkLayout(fsys vfs.FS, dir string) (whole bool, _ error) {
-	whole, err := checkFormat(fsys, dir)
+// checkLayout returns the version of the locked dir, or 0 if it is not a whole folder. Then
+// there is no data in it to lose.
+func checkLayout(fsys vfs.FS, dir string) (version int, _ error) {
+	version, err := checkFormat(fsys, dir)
 	if err != nil {
-		return false, err
+		return 0, err
 	}
 	names, err := fsys.List(dir)
 	if err != nil {
-		return false, withPath("list", dir, err)
+		return 0, withPath("list", dir, err)
 	}
-	creating := slices.Contains(names, creatingName)
+	whole, creating := version > 0, slices.Contains(names, creatingName)
 	for _, part := range []string{stateName, journalName} {
 		switch has := slices.Contains(names, part); {
 		case whole && !has:
-			return false, corruptf(fsys.PathJoin(dir, part), "it is missing")
+			return 0, corruptf(fsys.PathJoin(dir, part), "it is missing")
 		case !whole && has && !creating:
-			return false, corruptf(fsys.PathJoin(dir, formatName),
+			return 0, corruptf(fsys.PathJoin(dir, formatName),
 				"it is missing, but %s is there: the folder is damaged, an unfinished backup, or not a data folder", part)
 		}
 	}
 	if whole && creating {
 		name := fsys.PathJoin(dir, creatingName)
-		return true, withPath("remove", name, fsys.Remove(name))
+		return version, withPath("remove", name, fsys.Remove(name))
 	}
-	return whole, nil
+	return version, nil
 }
 
 // beginCreation lays out an empty folder, over whatever an earlier attempt left.
@@ -104,6 +105,15 @@ func beginCreation(fsys vfs.FS, dir string) error {
 		return err
 	}
 	return writeFile(fsys, segmentPath(fsys, journal, 1), nil)
+}
+
+// markCurrent keeps earlier builds from a folder that is about to get what they cannot read.
+func markCurrent(fsys vfs.FS, dir string) error {
+	next := fsys.PathJoin(dir, creatingName)
+	if err := writeFile(fsys, next, formatText()); err != nil {
+		return err
+	}
+	return rename(fsys, next, fsys.PathJoin(dir, formatName))
 }
 
 // lockDir locks dir against other processes and this one.
