@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,6 +17,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/storage"
 )
 
 func expectMessage(t *testing.T, err error, code string, parts ...string) {
@@ -39,7 +41,7 @@ func TestFolderOpensOnlyOnceAndOnlyIfItIsNotNewer(t *testing.T) {
 	path := filepath.Join(dir, "FORMAT")
 	text, err := os.ReadFile(path)
 	if err == nil {
-		err = os.WriteFile(path, []byte(strings.Replace(string(text), "1", "999", 1)), 0o600)
+		err = os.WriteFile(path, []byte(strings.Replace(string(text), strconv.Itoa(storage.FormatVersion), "999", 1)), 0o600)
 	}
 	if err != nil {
 		t.Fatal(err)
