@@ -38,7 +38,7 @@ func randomTuning(r *rand.Rand) exec.Tuning {
 
 func forSeeds(t *testing.T, n int, test func(t *testing.T, r *rand.Rand)) {
 	if testing.Short() {
-		n = (n + 14) / 15 // under the race detector Pebble checks its invariants, which is slow
+		n /= 4
 	}
 	for seed := range n {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
