@@ -1,13 +1,11 @@
 package streamsql
 
 import (
-	"context"
 	"fmt"
 	"math/rand/v2"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/streamsql/streamsql/internal/engine"
 )
@@ -87,12 +85,22 @@ func TestRelationsAreReadAtOneMoment(t *testing.T) {
 		CREATE VIEW above AS SELECT n FROM slow;
 		CREATE VIEW fast AS SELECT count(*) AS n FROM credits`)
 	const gaps = `SELECT a.n - f.n AS views, a.n - (SELECT count(*) FROM credits) AS own FROM above a, fast f`
-	ctx, stop := context.WithCancel(t.Context())
+	// The writer gets a few turns for each read, so that the slow view is behind but not by far.
+	turns := make(chan struct{}, 5)
 	var writers sync.WaitGroup
-	defer writers.Wait()
+	stop := sync.OnceFunc(func() {
+		close(turns)
+		writers.Wait()
+	})
 	defer stop()
+	read := func(query string) {
+		for range cap(turns) {
+			turns <- struct{}{}
+		}
+		expectRows(t, db, query, "0 0")
+	}
 	writers.Go(func() {
-		for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
+		for range turns {
 			_, err := db.Exec(t.Context(), `BEGIN; INSERT INTO debits SELECT generate_series(1, 20); INSERT INTO credits SELECT generate_series(1, 20); COMMIT`)
 			if err != nil {
 				t.Error(err)
@@ -102,14 +110,13 @@ func TestRelationsAreReadAtOneMoment(t *testing.T) {
 	changes := follow(t, db, gaps)
 	changes.reach(t, []string{"0 0"})
 	for i := range 30 {
-		expectRows(t, db, gaps, "0 0")
+		read(gaps)
 		if i%10 == 0 {
 			mustExec(t, db, fmt.Sprintf(`CREATE VIEW v%d AS %s`, i, gaps))
 		}
-		expectRows(t, db, fmt.Sprintf(`SELECT * FROM v%d`, i/10*10), "0 0")
+		read(fmt.Sprintf(`SELECT * FROM v%d`, i/10*10))
 	}
 	stop()
-	writers.Wait()
 	mustExec(t, db, `INSERT INTO debits VALUES (0)`)
 	changes.passThrough(t, [][]string{{"0 0"}, {"1 1"}})
 }
