@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/engine"
 )
 
@@ -26,7 +27,7 @@ func TestTimeBoundedStateStaysFlat(t *testing.T) {
 			PATTERN (a+ b) WITHIN INTERVAL '1 minute' DEFINE a AS a.n >= 0, b AS b.n < 0)`,
 	}
 	var clock manualClock
-	db := openTest(t, engine.Config{Clock: clock.now})
+	db := openTest(t, engine.Config{Clock: clock.now, Tuning: exec.Tuning{Workers: 2, VectorRows: 1024, StepRows: 1024, MinSample: 256}})
 	mustExec(t, db, `CREATE STREAM s (ts TIMESTAMPTZ, k INT, n INT, WATERMARK FOR ts AS ts - INTERVAL '5 seconds')`)
 	for name, query := range views {
 		mustExec(t, db, `CREATE VIEW `+name+` AS `+query)
@@ -35,6 +36,7 @@ func TestTimeBoundedStateStaysFlat(t *testing.T) {
 	start, early := clock.now(), map[string][2]int{}
 	for from := 0; from < 10*rows; from += rowsAtOnce {
 		clock.advance(rowsAtOnce * time.Second)
+		mustExec(t, db, `FLUSH`) // or a window of the clock may close only after the next has taken room
 		appendNumbers(t, db, "s", rowsAtOnce, func(n int) []any {
 			return []any{start.Add(time.Duration(from+n) * time.Second), (from + n) / 3, from + n}
 		})
