@@ -109,15 +109,38 @@ func TestTemporalFilterOutlivesItsInput(t *testing.T) {
 		FLUSH;
 		CREATE VIEW of_file AS SELECT * FROM s WHERE now() < to_timestamp(1e9 + n);
 		CREATE VIEW of_view AS SELECT * FROM copied WHERE now() < to_timestamp(1e9 + n);
-		CREATE VIEW of_series AS SELECT * FROM generate_series(1, 2) n WHERE now() < to_timestamp(1e9 + n)`, path))
+		CREATE VIEW of_series AS SELECT * FROM generate_series(1, 2) n WHERE now() < to_timestamp(1e9 + n);
+		CREATE VIEW further AS SELECT * FROM of_file`, path))
 	for _, want := range [][]string{{"1", "2"}, {"2"}, nil} {
-		for range 2 {
-			for _, view := range []string{"of_file", "of_view", "of_series"} {
+		// Each view has its turn to be the first that is read, while it may still be replaying.
+		views := []string{"of_file", "of_view", "of_series", "further"}
+		for first := range views {
+			for _, view := range slices.Concat(views[first:], views[:first]) {
 				expectSet(t, db.DB, `SELECT * FROM `+view, want)
 			}
 			db.crash(rand.New(rand.NewPCG(1, 1)))
 		}
 		clock.advance(time.Second)
+	}
+}
+
+// A read sees the time at which it was asked, even while a restart has earlier times to replay.
+func TestReadsAfterARestartSeeTheTime(t *testing.T) {
+	const rows = 40
+	var clock manualClock
+	db := openDurable(t, engine.Config{Clock: clock.now})
+	mustExec(t, db.DB, fmt.Sprintf(`
+		CREATE TABLE t (n INT);
+		INSERT INTO t SELECT * FROM generate_series(1, %[1]d);
+		CREATE VIEW of_table AS SELECT * FROM t WHERE now() < to_timestamp(1e9 + n);
+		CREATE VIEW of_series AS SELECT * FROM generate_series(1, %[1]d) n WHERE now() < to_timestamp(1e9 + n);
+		CREATE VIEW after_table AS SELECT * FROM of_table;
+		CREATE VIEW after_series AS SELECT * FROM of_series`, rows))
+	views := []string{"of_table", "of_series", "after_table", "after_series"}
+	for i := range rows {
+		db.crash(rand.New(rand.NewPCG(1, 1)))
+		clock.advance(time.Second)
+		expectRows(t, db.DB, `SELECT count(*) FROM `+views[i%len(views)], fmt.Sprint(rows-i-1))
 	}
 }
 

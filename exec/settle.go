@@ -24,18 +24,22 @@ type Settled struct {
 }
 
 // Settle waits until the flows have seen every write that is acknowledged by now,
-// and all of their bounded sources. It does not wait for what a pause or a failure holds up.
+// all of their bounded sources, and the time that it is now. It does not wait for what a
+// pause or a failure holds up.
 func (p *Pipeline) Settle(ctx context.Context, patience Patience, flows ...*Flow) ([]Settled, error) {
 	var all []Settled
-	seq, entered := p.latestInput(), false
+	p.mu.Lock()
+	seq, now, entered := p.seq, p.readClock(), false
+	p.mu.Unlock()
 	err := p.do(ctx, func() bool {
 		if p.reviewAll(); !entered {
-			var latest uint64
-			if latest, entered = readToEnd(flows, patience == AwaitPaused || !p.IsPaused()); !entered {
+			latest, ended := readToEnd(flows, patience == AwaitPaused || !p.IsPaused())
+			clocks := clocksOf(flows)
+			if entered = ended && !slices.ContainsFunc(clocks, func(in *input) bool { return in.awaitsTick(now) }); !entered {
 				return false
 			}
-			if seq = max(seq, latest); slices.ContainsFunc(flows, func(f *Flow) bool { return f.needs.OnTimer }) {
-				seq = p.latestInput() // with the tick of the step that has just been taken
+			if seq = max(seq, latest); len(clocks) > 0 {
+				seq = p.latestInput() // with their ticks
 			}
 		}
 		if slices.ContainsFunc(flows, func(f *Flow) bool { return f.isOwed(seq) }) {
@@ -70,6 +74,41 @@ func readToEnd(flows []*Flow, bounded bool) (latest uint64, ended bool) {
 		}
 	}
 	return latest, true
+}
+
+// clocksOf returns the inputs that tell the time to the timers on the way to some flows,
+// unless those are held up.
+func clocksOf(flows []*Flow) (clocks []*input) {
+	for _, f := range flows {
+		if !f.isTicking() {
+			continue
+		}
+		for _, in := range f.lineage() {
+			if in.index == 0 && in.flow.traits.OnTimer && in.flow.isTicking() {
+				clocks = append(clocks, in.flow.roots()...)
+			}
+		}
+	}
+	return clocks
+}
+
+func (f *Flow) isTicking() bool {
+	return f.isLive() && !f.isHeld() && !f.blocked && f.barrier == noLimit
+}
+
+// awaitsTick reports whether a root input has yet to be given a time as late as now, and will be.
+func (in *input) awaitsTick(now int64) bool {
+	p := in.flow.pipeline
+	if !in.flow.isTicking() {
+		return false
+	}
+	if r := in.reading; r != nil {
+		isStopped := r.feed == nil || r.done || r.isPaused() || r.isJournaled() && p.IsPaused() || r.isAhead()
+		return !isStopped && r.isOwedTick(now)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return in.Store != nil && millisecond(now) > millisecond(in.Store.now)
 }
 
 // Drain waits until the reader of a flow's outbox is done with all whole output in it by
