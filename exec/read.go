@@ -57,7 +57,6 @@ func (r *snapshotRead) tryLatest() bool {
 
 func (r *snapshotRead) tryTogether() bool {
 	p := r.pipeline
-	p.reviewAll()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, s := range r.stores {

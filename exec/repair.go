@@ -21,7 +21,6 @@ func (p *Pipeline) amend(ctx context.Context, change func() (done bool, refusal 
 	)
 	err := p.do(ctx, func() (done bool) {
 		if refusal = p.Err(); refusal == nil {
-			p.reviewAll()
 			done, refusal = change()
 		}
 		if done {

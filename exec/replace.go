@@ -73,7 +73,6 @@ func (r *Replacement) await(ctx context.Context, try func() (bool, error)) error
 
 func (r *Replacement) failure() error {
 	p, f := r.pipeline, r.new
-	p.reviewAll()
 	isPaused := func(in *input) bool { return in.reading != nil && !in.reading.done && in.reading.isPaused() }
 	if f.pausedBy() != "" || slices.ContainsFunc(f.inputs, isPaused) {
 		return sql.Errorf(sql.ObjectNotInPrerequisiteState, "the new query cannot catch up while its input is paused").WithHint("Resume that first.")

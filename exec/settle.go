@@ -32,7 +32,7 @@ func (p *Pipeline) Settle(ctx context.Context, patience Patience, flows ...*Flow
 	seq, now, entered := p.seq, p.readClock(), false
 	p.mu.Unlock()
 	err := p.do(ctx, func() bool {
-		if p.reviewAll(); !entered {
+		if !entered {
 			latest, ended := readToEnd(flows, patience == AwaitPaused || !p.IsPaused())
 			clocks := clocksOf(flows)
 			if entered = ended && !slices.ContainsFunc(clocks, func(in *input) bool { return in.awaitsTick(now) }); !entered {
@@ -119,7 +119,6 @@ func (p *Pipeline) Drain(ctx context.Context, f *Flow) (failure, err error) {
 	err = p.do(ctx, func() bool {
 		_, done := f.Outbox.Counts()
 		abandoned := f.Outbox.failure()
-		p.reviewAll()
 		failure = cmp.Or(f.trouble, abandoned)
 		return done >= written && f.Outbox.hasResumed() || abandoned != nil || f.paused && time.Since(asked) > tidyingInterval
 	})

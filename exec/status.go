@@ -57,7 +57,6 @@ func (p *Pipeline) Status(ctx context.Context, flows ...*Flow) ([]Status, error)
 		if slices.ContainsFunc(flows, isRunning) && time.Since(asked) < tidyingInterval/10 {
 			return false
 		}
-		p.reviewAll()
 		for _, f := range flows {
 			s := f.status()
 			s.Behind = f.lane.overloaded && f.isLive() && s.QueuedRows > 0

@@ -45,7 +45,11 @@ func (p *Pipeline) runTasks() bool {
 	p.tasks = slices.DeleteFunc(p.tasks, func(t *task) bool {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if !t.over && t.try() {
+		if t.over {
+			return true
+		}
+		// The task before may have paused a flow, and after a restart there may have been no step.
+		if p.reviewAll(); t.try() {
 			t.over = true
 			close(t.done)
 		}
