@@ -2,6 +2,7 @@ package storage
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -66,18 +67,20 @@ func TestMovingPrefixDoesNotPileUp(t *testing.T) {
 			w.DeleteRange(nil, number(i))
 		}))
 	}
-	levels, err := f.db.SSTables(pebble.WithProperties())
-	check(t, err)
-	var tables, tombstones uint64
-	for _, level := range levels {
-		for _, table := range level {
-			tables++
-			tombstones += table.Properties.NumRangeDeletions
+	isWithin := func(most uint64) bool {
+		levels, err := f.db.SSTables(pebble.WithProperties())
+		check(t, err)
+		var tables, tombstones uint64
+		for _, table := range slices.Concat(levels...) {
+			tables, tombstones = tables+1, tombstones+table.Properties.NumRangeDeletions
 		}
+		return tables <= most && tombstones <= most
 	}
-	if tables > 2*maxSublevels || tombstones > 2*maxSublevels {
-		t.Fatalf("%d tables, %d tombstones", tables, tombstones)
+	// Small commits may run this far ahead of the compactions.
+	if !isWithin(2 * maxSmallSublevels) {
+		t.Fatal("commits did not wait for compactions")
 	}
+	eventually(t, "few tables and tombstones are left", func() bool { return isWithin(2 * maxSublevels) })
 }
 
 func TestLogIsNotRewritten(t *testing.T) {
