@@ -34,6 +34,9 @@ type Context struct {
 	Params []*vector.Vector
 	// Library has the functions that were written in Go.
 	Library function.Library
+	// Client and Objects are what functions may ask about. They are nil for a definition.
+	Client  function.Session
+	Objects function.Catalog
 	// Called collects the functions from CREATE FUNCTION that are bound.
 	Called []*Function
 	// Named collects the relations that are bound, whether or not the plan goes on to read them.
@@ -42,7 +45,9 @@ type Context struct {
 	inlining inlining
 }
 
-func (c *Context) env() function.Env { return function.Env{Zone: c.Zone} }
+func (c *Context) env() function.Env {
+	return function.Env{Zone: c.Zone, Session: c.Client, Catalog: c.Objects}
+}
 
 // Options are the options of a view that shape its plan.
 type Options struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strconv"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -17,6 +18,8 @@ import (
 
 // Result is what a statement returns.
 type Result struct {
+	// Command is the start of PostgreSQL's command tag, such as "CREATE VIEW".
+	Command string
 	// Columns and Rows are nil for a statement that returns no rows.
 	Columns []planner.Column
 	Rows    Rows
@@ -27,6 +30,19 @@ type Result struct {
 	Notices  []string
 	// Zone is the one in which to show a TIMESTAMPTZ.
 	Zone *time.Location
+}
+
+// Tag returns the command tag, once some rows have been sent.
+func (r *Result) Tag(sent int64) string {
+	switch r.Command {
+	case "SELECT", "FETCH":
+		return r.Command + " " + strconv.FormatInt(sent, 10)
+	case "INSERT":
+		return "INSERT 0 " + strconv.FormatInt(r.Affected, 10)
+	case "UPDATE", "DELETE", "MOVE", "COPY":
+		return r.Command + " " + strconv.FormatInt(r.Affected, 10)
+	}
+	return r.Command
 }
 
 // Rows is a result's rows, which may be computed as they are read.

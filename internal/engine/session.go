@@ -25,6 +25,12 @@ type Session struct {
 	block  atomic.Pointer[block]
 	// confined says that it runs nothing outside a transaction.
 	confined bool
+
+	// user is empty for the program that has opened the engine.
+	user string
+
+	prepared map[string]*Prepared
+	portals  map[string]*Portal
 }
 
 // NewSession returns a session in UTC.
@@ -108,6 +114,7 @@ func (s *Session) Execute(ctx context.Context, parsed sql.Parsed, params []*vect
 			return err
 		}
 		r = cmp.Or(r, &Result{})
+		r.Command = cmp.Or(r.Command, sql.Command(parsed.Statement))
 		if r.Notices, r.Zone = st.notices, st.Context.Zone; r.Rows != nil && !r.Endless && st.block != nil {
 			r.Rows = blockRows{r.Rows, st.block}
 		}
@@ -127,10 +134,23 @@ func (st *statement) admit(s sql.Statement) error {
 	return st.block.admit(s, st.catalog)
 }
 
+// acquaint lets functions ask about the session and the catalog, unless the statement is stored.
+func (st *statement) acquaint(s sql.Statement) {
+	switch s.(type) {
+	case *sql.CreateRelation, *sql.CreateView, *sql.CreateSink, *sql.CreateFunction, *sql.AddColumns, *sql.AlterOptions:
+	default:
+		st.Client, st.Objects = st, st.describer()
+	}
+}
+
 func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, error) {
+	if err := st.authorize(s); err != nil {
+		return nil, err
+	}
 	if err := st.admit(s); err != nil {
 		return nil, err
 	}
+	st.acquaint(s)
 	if done, err := st.control(ctx, s); done {
 		return nil, err
 	}

@@ -14,6 +14,9 @@ import (
 // when the function is resolved, so a view keeps the zone in which it was made.
 type Env struct {
 	Zone *time.Location
+	// Session and Catalog are nil in a definition, which outlives its session.
+	Session Session
+	Catalog Catalog
 }
 
 // Arg is what the planner knows of an argument.

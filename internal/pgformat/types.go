@@ -1,0 +1,73 @@
+// Package pgformat knows how PostgreSQL numbers types and writes their values: in text, in
+// binary, and in the formats of COPY.
+package pgformat
+
+import (
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/streamsql/streamsql/sql"
+)
+
+// TypeInfo is a type as pg_type lists it.
+type TypeInfo struct {
+	Type          sql.Type
+	Name          string
+	OID, ArrayOID uint32
+	// Size is the length of a value in bytes, or negative if that varies.
+	Size int16
+}
+
+// Types lists the types that are not arrays.
+var Types = []TypeInfo{
+	{sql.Boolean.Type(), "bool", pgtype.BoolOID, pgtype.BoolArrayOID, 1},
+	{sql.SmallInt.Type(), "int2", pgtype.Int2OID, pgtype.Int2ArrayOID, 2},
+	{sql.Int.Type(), "int4", pgtype.Int4OID, pgtype.Int4ArrayOID, 4},
+	{sql.BigInt.Type(), "int8", pgtype.Int8OID, pgtype.Int8ArrayOID, 8},
+	{sql.Numeric.Type(), "numeric", pgtype.NumericOID, pgtype.NumericArrayOID, -1},
+	{sql.Real.Type(), "float4", pgtype.Float4OID, pgtype.Float4ArrayOID, 4},
+	{sql.Double.Type(), "float8", pgtype.Float8OID, pgtype.Float8ArrayOID, 8},
+	{sql.Text.Type(), "text", pgtype.TextOID, pgtype.TextArrayOID, -1},
+	{sql.Text.Type(), "varchar", pgtype.VarcharOID, pgtype.VarcharArrayOID, -1},
+	{sql.Bytea.Type(), "bytea", pgtype.ByteaOID, pgtype.ByteaArrayOID, -1},
+	{sql.UUID.Type(), "uuid", pgtype.UUIDOID, pgtype.UUIDArrayOID, 16},
+	{sql.Date.Type(), "date", pgtype.DateOID, pgtype.DateArrayOID, 4},
+	{sql.Time.Type(), "time", pgtype.TimeOID, pgtype.TimeArrayOID, 8},
+	{sql.Timestamp.Type(), "timestamp", pgtype.TimestampOID, pgtype.TimestampArrayOID, 8},
+	{sql.TimestampTZ.Type(), "timestamptz", pgtype.TimestamptzOID, pgtype.TimestamptzArrayOID, 8},
+	{sql.Interval.Type(), "interval", pgtype.IntervalOID, pgtype.IntervalArrayOID, 16},
+	{sql.JSON.Type(), "json", pgtype.JSONOID, pgtype.JSONArrayOID, -1},
+	{sql.JSONB.Type(), "jsonb", pgtype.JSONBOID, pgtype.JSONBArrayOID, -1},
+	{sql.StructKind.Type(), "record", pgtype.RecordOID, pgtype.RecordArrayOID, -1},
+}
+
+// Description is what a client is told of a column's type.
+type Description struct {
+	OID      uint32
+	Size     int16
+	Modifier int32
+}
+
+// Describe returns the description of a type.
+func Describe(t sql.Type) Description {
+	for _, info := range Types {
+		if info.Type.Kind == t.Kind {
+			return Description{info.OID, info.Size, -1}
+		}
+	}
+	return Description{pgtype.TextOID, -1, -1}
+}
+
+// TypeOf returns the type that an OID stands for. That of 0 is unknown.
+func TypeOf(oid uint32) (sql.Type, error) {
+	for _, info := range Types {
+		switch oid {
+		case 0, pgtype.UnknownOID:
+			return sql.Type{}, nil
+		case info.OID:
+			return info.Type, nil
+		case info.ArrayOID:
+			return sql.ArrayOf(info.Type), nil
+		}
+	}
+	return sql.Type{}, sql.Errorf(sql.UndefinedObject, "type with OID %d does not exist", oid)
+}
