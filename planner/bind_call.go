@@ -92,6 +92,9 @@ func (s *scope) cast(e *expr.Expr, t sql.Type, c function.Coercion, pos sql.Pos)
 	if e.Type == t {
 		return e, nil
 	}
+	if i, ok := s.untypedParam(e); ok {
+		return s.inferParam(i, t), nil
+	}
 	f, err := function.Cast(e.Arg(), t, c, s.env())
 	if err != nil {
 		return nil, sql.ErrorAt(err, pos)
@@ -165,7 +168,7 @@ func (s *scope) fold(e *expr.Expr) (*expr.Expr, error) {
 		return folded, nil
 	case err == nil:
 		return expr.Constant(v), nil
-	case s.guarded:
+	case s.guarded, s.isDry() && len(s.Params) > 0:
 		return e, nil
 	}
 	return nil, err

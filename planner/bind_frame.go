@@ -78,7 +78,7 @@ func (s *scope) frameOffset(keyword string, offset sql.Expr, keys []*expr.Expr) 
 	if e, err = s.require(e, t, function.Assignment, keyword, offset.Position()); err != nil {
 		return nil, err
 	}
-	v, err := expr.Evaluate(e, s.Now)
+	v, err := s.evaluate(e)
 	switch {
 	case err != nil:
 		return nil, err

@@ -71,6 +71,9 @@ func (s *scope) nullTest(operand sql.Expr, negated bool) (*expr.Expr, error) {
 	case e.Type.Kind == sql.StructKind:
 		return s.apply("is all null", e)
 	}
+	if _, untyped := s.untypedParam(e); untyped {
+		e = expr.Null(sql.Text.Type()) // any type would do here, so another place is to decide
+	}
 	if e, err = s.apply("is null", e); err != nil || !negated {
 		return e, err
 	}

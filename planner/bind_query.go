@@ -88,7 +88,7 @@ func (b *binder) constant(e sql.Expr, t sql.Type, clause string) (*vector.Vector
 	if err := checkScalar(bound, clause); err != nil {
 		return nil, sql.ErrorAt(err, e.Position())
 	}
-	v, err := expr.Evaluate(bound, b.Now)
+	v, err := b.evaluate(bound)
 	return v, sql.ErrorAt(err, e.Position())
 }
 
@@ -165,7 +165,7 @@ func (b *binder) evaluateAll(exprs []*expr.Expr, cells []sql.Expr) (*vector.Vect
 			continue
 		}
 		var err error
-		if parts[i], err = expr.Evaluate(e, b.Now); err != nil {
+		if parts[i], err = b.evaluate(e); err != nil {
 			return nil, sql.ErrorAt(err, cells[i].Position())
 		}
 	}

@@ -158,21 +158,6 @@ func (b *binder) functionBody(f *Function, args []*expr.Expr, guarded bool) (*ex
 	return body.Substitute(row), nil
 }
 
-// numberedParams is the table whose column n is $n.
-const numberedParams = "$"
-
-// param binds $n.
-func (s *scope) param(p *sql.Param) (*expr.Expr, error) {
-	f := s.inlining.Function
-	switch {
-	case f != nil && p.Number >= 1 && p.Number <= len(f.Types):
-		return s.bind(&sql.ColumnRef{Pos: p.Pos, Parts: []string{numberedParams, strconv.Itoa(p.Number)}})
-	case f == nil && p.Number >= 1 && p.Number <= len(s.Params):
-		return expr.Constant(s.Params[p.Number-1]), nil
-	}
-	return nil, sql.Errorf(sql.UndefinedParameter, "there is no parameter $%d", p.Number)
-}
-
 // computedAfter returns a body that is NULL with its argument if it is strict, and that sees
 // one value of an argument such as random(). A program computes a part once for all uses that
 // come after a first one for the same rows, and the condition of a CASE is that first use.

@@ -124,6 +124,9 @@ func (b *binder) windowSpec(kind window.Kind, args map[string]sql.Expr) (window.
 	if spec.Slide == 0 {
 		spec.Slide = spec.Size
 	}
+	if b.isDry() && len(b.Params) > 0 {
+		spec.Slide = spec.Size // stand-ins need not suit each other
+	}
 	switch {
 	case kind == window.Cumulate && spec.Size%spec.Slide != 0:
 		return spec, sql.Errorf(sql.InvalidParameterValue, "the size of CUMULATE must be a multiple of its step").
@@ -146,7 +149,9 @@ func (b *binder) zone(e sql.Expr) (*time.Location, error) {
 	if err != nil {
 		return nil, err
 	}
-	if v.IsNull(0) {
+	if v.IsNull(0) && b.isDry() {
+		return time.UTC, nil
+	} else if v.IsNull(0) {
 		return nil, sql.Errorf(sql.InvalidParameterValue, "time_zone must not be null")
 	}
 	name := string(v.AppendText(nil, 0, nil))

@@ -42,7 +42,8 @@ type Context struct {
 	// Named collects the relations that are bound, whether or not the plan goes on to read them.
 	Named []*Relation
 
-	inlining inlining
+	inlining  inlining
+	inference *inference
 }
 
 func (c *Context) env() function.Env {

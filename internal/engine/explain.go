@@ -11,6 +11,8 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
+const explainHeading = "QUERY PLAN"
+
 func (st *statement) explain(ctx context.Context, s *sql.Explain) (*Result, error) {
 	lines, err := st.explanation(ctx, s)
 	if err != nil {
@@ -20,7 +22,7 @@ func (st *statement) explain(ctx context.Context, s *sql.Explain) (*Result, erro
 	for i, line := range lines {
 		rows[i] = []any{line}
 	}
-	return textTable([]string{"QUERY PLAN"}, rows), nil
+	return textTable([]string{explainHeading}, rows), nil
 }
 
 func (st *statement) explanation(ctx context.Context, s *sql.Explain) ([]string, error) {

@@ -2,7 +2,10 @@ package engine
 
 import (
 	"context"
+	"math"
+	"slices"
 
+	"github.com/streamsql/streamsql/internal/pgformat"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -15,12 +18,109 @@ type Prepared struct {
 	Params []sql.Type
 	// Columns is nil unless it returns rows.
 	Columns []planner.Column
+
+	// catalog is the one in which those were found.
+	catalog *catalog
 }
+
+// maxParams is as many as the protocol can bind.
+const maxParams = math.MaxUint16
 
 // Prepare finds the types of a statement without running it. Those of its first parameters
 // may be declared; the others, and those that are unknown, follow from their places.
-func (s *Session) Prepare(_ context.Context, parsed sql.Parsed, declared []sql.Type) (*Prepared, error) {
-	return &Prepared{Parsed: parsed, Params: declared}, nil
+func (s *Session) Prepare(ctx context.Context, parsed sql.Parsed, declared []sql.Type) (p *Prepared, err error) {
+	err = s.run(ctx, parsed.Text, nil, func(st *statement) error {
+		p, err = st.prepareStatement(parsed, declared)
+		return err
+	})
+	return p, err
+}
+
+func (st *statement) prepareStatement(parsed sql.Parsed, declared []sql.Type) (_ *Prepared, err error) {
+	if parsed.Params > maxParams {
+		return nil, sql.Errorf(sql.ProgramLimitExceeded, "a statement can have at most %d parameters", maxParams)
+	}
+	p := &Prepared{Parsed: parsed, Params: make([]sql.Type, max(len(declared), parsed.Params)), catalog: st.catalog}
+	copy(p.Params, declared)
+	st.acquaint(p.Statement)
+	p.Params, err = st.InferParams(p.Params, func() (err error) {
+		p.Columns, err = st.columnsOf(p.Statement)
+		return err
+	})
+	if err != nil && st.block != nil && st.block.failed.Load() {
+		return nil, errFailedBlock
+	} else if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// columnsOf binds what can have parameters in a statement, and returns the columns of its result.
+func (st *statement) columnsOf(s sql.Statement) ([]planner.Column, error) {
+	switch s := s.(type) {
+	case *sql.Query:
+		return st.columnsOfQuery(s)
+	case *sql.Insert:
+		o, err := st.writable(s.Table)
+		if err != nil {
+			return nil, err
+		}
+		bound, err := st.Insert(s, o.definition, st.plainOptions())
+		if err != nil {
+			return nil, err
+		}
+		return resultOf(bound.Returning).Columns, nil
+	case *sql.Update:
+		return st.columnsOfChange(s.Table, func(d *planner.Definition) (*planner.Change, error) { return st.Update(s, d, st.plainOptions()) })
+	case *sql.Delete:
+		return st.columnsOfChange(s.Table, func(d *planner.Definition) (*planner.Change, error) { return st.Delete(s, d, st.plainOptions()) })
+	case *sql.AdvanceWatermark:
+		_, _, err := st.watermarkOf(s)
+		return nil, err
+	case *sql.Explain:
+		_, err := st.columnsOf(s.Statement)
+		return textTable([]string{explainHeading}, nil).Columns, err
+	case *sql.ShowObjects, *sql.ShowCreate, *sql.Describe, *sql.Show:
+		return st.columnsOfListing(s)
+	}
+	return nil, nil
+}
+
+func (st *statement) columnsOfQuery(q *sql.Query) ([]planner.Column, error) {
+	bind := st.Query
+	if q.EmitChanges {
+		bind = st.Continuous
+	}
+	switch plan, err := bind(q, st.plainOptions()); {
+	case err != nil:
+		return nil, err
+	case q.EmitChanges:
+		return withOp(plan.Columns), nil
+	default:
+		return append([]planner.Column{}, plan.Columns...), nil
+	}
+}
+
+func (st *statement) columnsOfChange(table sql.Name, bind func(*planner.Definition) (*planner.Change, error)) ([]planner.Column, error) {
+	o, err := st.changeable(table)
+	if err != nil {
+		return nil, err
+	}
+	bound, err := bind(o.definition)
+	if err != nil {
+		return nil, err
+	}
+	return resultOf(bound.Returning).Columns, nil
+}
+
+// columnsOfListing runs a statement that neither changes anything nor waits.
+func (st *statement) columnsOfListing(s sql.Statement) ([]planner.Column, error) {
+	r, err := st.execute(st.life, s)
+	if err != nil {
+		return nil, err
+	}
+	r.Rows.Close()
+	return r.Columns, nil
 }
 
 // Run is Execute for a statement that is prepared. Its result has the columns that it promised.
@@ -28,5 +128,31 @@ func (s *Session) Run(ctx context.Context, p *Prepared, params []*vector.Vector)
 	if p.Statement == nil {
 		return &Result{}, nil
 	}
-	return s.Execute(ctx, p.Parsed, params)
+	return s.perform(ctx, p.Parsed, params, func(st *statement) (*Result, error) { return st.runPrepared(ctx, p) })
+}
+
+func (st *statement) runPrepared(ctx context.Context, p *Prepared) (*Result, error) {
+	// A write cannot be taken back once its result has turned out to be another.
+	if _, reads := p.Statement.(*sql.Query); !reads && len(p.Columns) > 0 && st.catalog != p.catalog {
+		now, err := st.prepareStatement(p.Parsed, p.Params)
+		if err == nil && !p.promises(now.Columns) {
+			return nil, errOtherColumns
+		}
+	}
+	r, err := st.execute(ctx, p.Statement)
+	if err == nil && r != nil && r.Rows != nil && !p.promises(r.Columns) {
+		r.Rows.Close()
+		return nil, errOtherColumns
+	}
+	return r, err
+}
+
+// Drivers know this error by its words, and prepare the statement again.
+var errOtherColumns = sql.Errorf(sql.FeatureNotSupported, "cached plan must not change result type")
+
+// promises reports whether a client that expects the statement's columns can read others.
+func (p *Prepared) promises(columns []planner.Column) bool {
+	return slices.EqualFunc(p.Columns, columns, func(a, b planner.Column) bool {
+		return a.Name == b.Name && (a.Type == b.Type || pgformat.Describe(a.Type).OID == pgformat.Describe(b.Type).OID)
+	})
 }

@@ -20,8 +20,7 @@ func (st *statement) query(ctx context.Context, q *sql.Query) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		columns := append([]planner.Column{{Name: "op", Type: sql.Text.Type()}}, sub.Columns...)
-		return &Result{Columns: columns, Rows: &changeRows{Subscription: sub}, Endless: true}, nil
+		return &Result{Columns: withOp(sub.Columns), Rows: &changeRows{Subscription: sub}, Endless: true}, nil
 	}
 	plan, err := st.Query(q, st.plainOptions())
 	if err != nil {

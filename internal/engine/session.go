@@ -107,10 +107,17 @@ func (s *Session) run(ctx context.Context, text string, params []*vector.Vector,
 }
 
 // Execute runs a statement. The result's rows, if it has any, must be closed.
-func (s *Session) Execute(ctx context.Context, parsed sql.Parsed, params []*vector.Vector) (r *Result, err error) {
+func (s *Session) Execute(ctx context.Context, parsed sql.Parsed, params []*vector.Vector) (*Result, error) {
+	return s.perform(ctx, parsed, params, func(st *statement) (*Result, error) { return st.execute(ctx, parsed.Statement) })
+}
+
+// perform runs a statement in a given way, and completes its result.
+func (s *Session) perform(
+	ctx context.Context, parsed sql.Parsed, params []*vector.Vector, execute func(*statement) (*Result, error),
+) (r *Result, err error) {
 	err = s.run(ctx, parsed.Text, params, func(st *statement) error {
 		st.usesParams = parsed.Params > 0
-		if r, err = st.execute(ctx, parsed.Statement); err != nil {
+		if r, err = execute(st); err != nil {
 			return err
 		}
 		r = cmp.Or(r, &Result{})

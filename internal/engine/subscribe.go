@@ -130,6 +130,10 @@ type changeRows struct {
 	pending Batches
 }
 
+func withOp(columns []planner.Column) []planner.Column {
+	return append([]planner.Column{{Name: "op", Type: sql.Text.Type()}}, columns...)
+}
+
 func (r *changeRows) Next(ctx context.Context) (*vector.Batch, error) {
 	for len(r.pending) == 0 {
 		step, err := r.Subscription.Next(ctx)

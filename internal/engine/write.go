@@ -114,19 +114,25 @@ func (st *statement) insertRows(ctx context.Context, o *object, rows *vector.Bat
 	})
 }
 
-func (st *statement) advanceWatermark(ctx context.Context, s *sql.AdvanceWatermark) error {
+// watermarkOf returns the stream of a statement, and the time to which it is to come.
+func (st *statement) watermarkOf(s *sql.AdvanceWatermark) (*object, *vector.Vector, error) {
 	o, err := st.catalog.lookup(s.Stream, sql.StreamObject)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	if o.definition.EventTime < 0 {
-		return sql.Errorf(sql.ObjectNotInPrerequisiteState, "%s has no watermark", o).At(s.Stream.Pos)
+		return nil, nil, sql.Errorf(sql.ObjectNotInPrerequisiteState, "%s has no watermark", o).At(s.Stream.Pos)
 	}
 	if o.Source != nil {
-		return sql.Unsupported(s.Stream.Pos, "ADVANCE WATERMARK on a stream with a connector").
+		return nil, nil, sql.Unsupported(s.Stream.Pos, "ADVANCE WATERMARK on a stream with a connector").
 			WithHint("Set idle_timeout to let time pass while the source is silent.")
 	}
 	to, err := st.Constant(s.To, o.Columns[o.definition.EventTime].Type, "ADVANCE WATERMARK")
+	return o, to, err
+}
+
+func (st *statement) advanceWatermark(ctx context.Context, s *sql.AdvanceWatermark) error {
+	o, to, err := st.watermarkOf(s)
 	if err != nil {
 		return err
 	}
