@@ -77,6 +77,9 @@ func (s *scope) bind(e sql.Expr) (*expr.Expr, error) {
 	case *sql.Call:
 		return s.call(e)
 	case *sql.Cast:
+		if err := e.Type.CheckStorable(e.Pos); err != nil && s.continuous {
+			return nil, err
+		}
 		operand, err := s.expr(castOperand(e))
 		if err != nil {
 			return nil, err

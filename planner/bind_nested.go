@@ -76,7 +76,7 @@ func (s *scope) subscript(e *sql.Subscript) (*expr.Expr, error) {
 	case operand.Type.Kind != sql.ArrayKind:
 		return nil, sql.Errorf(sql.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", operand.Type)
 	}
-	low, err := s.arrayIndex(e.Low, 1)
+	low, err := s.arrayIndex(operand, e.Low, 1)
 	if err != nil {
 		return nil, err
 	}
@@ -86,14 +86,15 @@ func (s *scope) subscript(e *sql.Subscript) (*expr.Expr, error) {
 	if inner, ok := e.Operand.(*sql.Subscript); ok && inner.Slice && operand.Type.Element().Kind == sql.ArrayKind {
 		return nil, sql.Unsupported(e.Pos, "a slice of several dimensions")
 	}
-	high, err := s.arrayIndex(e.High, math.MaxInt32)
+	high, err := s.arrayIndex(operand, e.High, math.MaxInt32)
 	if err != nil {
 		return nil, err
 	}
 	return s.apply("[:]", operand, low, high)
 }
 
-func (s *scope) arrayIndex(e sql.Expr, otherwise int64) (*expr.Expr, error) {
+// arrayIndex returns the position, from 1, that a subscript stands for.
+func (s *scope) arrayIndex(array *expr.Expr, e sql.Expr, otherwise int64) (*expr.Expr, error) {
 	if e == nil {
 		return expr.Constant(vector.Of(sql.Int.Type(), []int64{otherwise}, nil)), nil
 	}
@@ -104,7 +105,10 @@ func (s *scope) arrayIndex(e sql.Expr, otherwise int64) (*expr.Expr, error) {
 	if !s.canCast(index, sql.Int.Type(), function.Assignment) {
 		return nil, sql.Errorf(sql.DatatypeMismatch, "array subscript must have type integer").At(e.Position())
 	}
-	return s.cast(index, sql.Int.Type(), function.Assignment, e.Position())
+	if index, err = s.cast(index, sql.Int.Type(), function.Assignment, e.Position()); err != nil || !array.Type.IsVector() {
+		return index, err
+	}
+	return s.apply("+", index, expr.Constant(vector.Of(sql.Int.Type(), []int64{1}, nil)))
 }
 
 func (s *scope) jsonSubscript(document *expr.Expr, e *sql.Subscript) (*expr.Expr, error) {

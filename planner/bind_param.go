@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/streamsql/streamsql/internal/expr"
+	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
@@ -19,9 +20,18 @@ func (s *scope) param(p *sql.Param) (*expr.Expr, error) {
 	case f != nil && p.Number >= 1 && p.Number <= len(f.Types):
 		return s.bind(&sql.ColumnRef{Pos: p.Pos, Parts: []string{numberedParams, strconv.Itoa(p.Number)}})
 	case f == nil && p.Number >= 1 && p.Number <= len(s.Params):
-		return expr.Constant(s.Params[p.Number-1]), nil
+		return s.identified(expr.Constant(s.Params[p.Number-1]))
 	}
 	return nil, sql.Errorf(sql.UndefinedParameter, "there is no parameter $%d", p.Number)
+}
+
+// identified looks up the objects that a parameter of a type such as regclass names.
+func (s *scope) identified(param *expr.Expr) (*expr.Expr, error) {
+	f, err := function.Identify(param.Type, s.env())
+	if f == nil {
+		return param, err
+	}
+	return s.fold(expr.Call(f, param))
 }
 
 // InferParams calls bind for the sake of types alone, and returns those of the parameters. One

@@ -48,6 +48,8 @@ func ParamTypes(params []sql.FunctionParam) []sql.Type {
 func unmodified(t sql.Type) sql.Type {
 	if t.Kind.IsNested() {
 		return t
+	} else if t.Flavor != sql.Plain {
+		return t.Flavor.Type()
 	}
 	return t.Kind.Type()
 }

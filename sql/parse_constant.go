@@ -53,7 +53,7 @@ func (c *cursor) atTypedLiteral() bool {
 	if c.peek(n).is("precision") || c.peek(n).is("varying") {
 		n++
 	}
-	if _, known := typeNames[c.peek(0).text]; c.peek(n).is("(") && (known || n > 1) {
+	if _, known := typeNames[c.peek(0).text]; c.peek(n).is("(") && (known || n > 1 || c.at("char") || c.at("character")) {
 		n = c.pastGroup(n)
 	}
 	if (c.peek(n).is("with") || c.peek(n).is("without")) && c.peek(n+1).is("time") {

@@ -160,7 +160,7 @@ func (c *cursor) primaryKey(rel *CreateRelation, pos Pos, columns []Ident) {
 func (c *cursor) column(rel *CreateRelation) ColumnDef {
 	column := ColumnDef{Name: c.ident()}
 	if !c.at("as") {
-		column.Type, _ = c.typeName()
+		column.Type = c.storedType()
 	}
 	nullable := false
 	for {

@@ -44,9 +44,8 @@ var typeNames = map[string]namedType{
 	"jsonb":            {JSONB, "jsonb"},
 }
 
-var unsupportedTypes = wordSet(`bigserial bit box bpchar char character cidr circle
-	inet jsonpath line macaddr money name oid point polygon regclass regnamespace
-	regproc regtype serial smallserial timetz tsquery tsvector varbit xml`)
+var unsupportedTypes = wordSet(`bigserial bit box cidr circle inet jsonpath line macaddr
+	money point polygon serial smallserial timetz tsquery tsvector varbit xml`)
 
 // foreignTypes translates the names that users bring from Flink and MySQL.
 var foreignTypes = map[string]string{
@@ -63,6 +62,16 @@ var foreignTypes = map[string]string{
 
 // typeName reads a type, and returns it with the label of a Cast to it.
 func (c *cursor) typeName() (Type, string) { return c.nestedType(maxTypeDepth) }
+
+// storedType reads the type of a column, a parameter or a function's result.
+func (c *cursor) storedType() Type {
+	pos := c.pos()
+	typ, _ := c.typeName()
+	if err := typ.CheckStorable(pos); err != nil {
+		fail(err)
+	}
+	return typ
+}
 
 // maxTypeDepth bounds how deeply the arrays and structs of a type nest.
 const maxTypeDepth = 32
@@ -112,14 +121,24 @@ func (c *cursor) structFields(depth int) Type {
 }
 
 func (c *cursor) scalarType() (Type, string) {
-	c.accept("pg_catalog", ".")
+	qualified := c.accept("pg_catalog", ".")
 	pos := c.pos()
+	// As a keyword, CHAR is CHAR(1), and not the type that the catalog calls "char".
+	isChar := !qualified && (c.at("char") || c.at("character")) && !c.peek(1).is("varying")
 	name := c.typeWords()
+	if isChar {
+		name = "bpchar"
+	}
 	named, ok := typeNames[name]
-	if !ok {
+	typ := named.kind.Type()
+	if flavor := FlavorNamed(name); flavor != Plain {
+		typ, named.label = flavor.Type(), name
+	} else if !ok {
 		fail(unknownType(name, pos))
 	}
-	typ := named.kind.Type()
+	if isChar {
+		typ.Length = 1
+	}
 	if c.accept("(") {
 		modifiers := commaList(c, c.typeModifier)
 		c.expect(")")
@@ -218,7 +237,7 @@ func modifiedType(name string, typ Type, modifiers []int) (Type, *Error) {
 		return NumericType(n, scale), within("scale", scale, 0, n)
 	case len(modifiers) > 1:
 		return typ, Errorf(InvalidParameterValue, "invalid type modifier")
-	case name == "varchar":
+	case name == "varchar" || name == "bpchar":
 		typ.Length = n
 		return typ, within("length", n, 1, maxVarcharLength)
 	case name == "float":

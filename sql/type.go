@@ -33,6 +33,8 @@ const (
 	// ArrayKind and StructKind are not types by themselves; see ArrayOf and StructOf.
 	ArrayKind
 	StructKind
+	// Reg is the kind of regclass and its like: OIDs that are read and shown as names.
+	Reg
 )
 
 const (
@@ -44,11 +46,12 @@ const (
 
 // Type is a SQL type. Types compare with ==.
 type Type struct {
-	Kind Kind
+	Kind   Kind
+	Flavor Flavor
 	// Precision and Scale belong to NUMERIC. Every value of a column has the
 	// same scale. Precision is 0 for a NUMERIC declared without one.
 	Precision, Scale int
-	// Length is the n of VARCHAR(n), or 0.
+	// Length is the n of VARCHAR(n) and CHAR(n), or 0.
 	Length int
 	// DroppedDigits is 6-p for TIME(p) and TIMESTAMP[TZ](p): how many digits of
 	// the microseconds are rounded away.
@@ -119,6 +122,7 @@ var kindNames = [...]string{
 	JSONB:       "jsonb",
 	ArrayKind:   "array",
 	StructKind:  "record",
+	Reg:         "oid",
 }
 
 // String returns the kind's name as PostgreSQL prints it.
@@ -133,6 +137,10 @@ func KindNamed(name string) (Kind, bool) {
 // String returns the type's name as PostgreSQL prints it.
 func (t Type) String() string {
 	switch {
+	case t.Flavor == Bpchar && t.Length > 0:
+		return fmt.Sprintf("character(%d)", t.Length)
+	case t.Flavor != Plain:
+		return t.Flavor.String()
 	case t.parts != nil:
 		return t.nestedName()
 	case t.Kind == Numeric && t.Precision > 0:

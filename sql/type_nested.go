@@ -24,7 +24,7 @@ func intern(fields []StructField) *parts {
 	var key []byte
 	for _, f := range fields {
 		t := f.Type
-		key = fmt.Appendf(key, "%q %d %d %d %d %d %p,", f.Name, t.Kind, t.Precision, t.Scale, t.Length, t.DroppedDigits, t.parts)
+		key = fmt.Appendf(key, "%q %d %d %d %d %d %d %p,", f.Name, t.Kind, t.Flavor, t.Precision, t.Scale, t.Length, t.DroppedDigits, t.parts)
 	}
 	p, _ := interned.LoadOrStore(string(key), &parts{slices.Clone(fields)})
 	return p.(*parts)
@@ -74,7 +74,7 @@ func (t Type) Map(f func(Type) Type) Type {
 	for i := range fields {
 		fields[i].Type = fields[i].Type.Map(f)
 	}
-	return Type{Kind: t.Kind, parts: intern(fields)}
+	return Type{Kind: t.Kind, Flavor: t.Flavor, parts: intern(fields)}
 }
 
 func (t Type) nestedName() string {

@@ -13,9 +13,11 @@ var arrayFunctions = []definition{
 	define("[]", "`a[i]`: the element at a position from 1, or NULL if there is none.", on("T[], int -> T", subscript)),
 	define("[:]", "`a[from:to]`: the elements in that range. Either bound may be left out.", on("T[], int, int -> T[]", sliceArray)),
 	define("cardinality", "The number of elements, in all dimensions.", on("array -> int", cardinality)),
-	define("array_length, array_upper", "The length of a dimension, counted from 1; NULL for an empty array.",
-		on("array, int -> int", bounds(func(length int64) int64 { return length }))),
-	define("array_lower", "1, where `array_length` is not NULL.", on("array, int -> int", bounds(func(int64) int64 { return 1 }))),
+	define("array_length", "The length of a dimension, counted from 1; NULL for an empty array.",
+		on("array, int -> int", bounds(func(_, length int64) int64 { return length }))),
+	define("array_lower", "The first subscript, where `array_length` is not NULL: 1, or 0 for `int2vector` and `oidvector`.",
+		on("array, int -> int", bounds(func(first, _ int64) int64 { return first }))),
+	define("array_upper", "The last subscript.", on("array, int -> int", bounds(func(first, length int64) int64 { return first + length - 1 }))),
 	define("array_ndims", "The number of dimensions; NULL for an empty array.", on("array -> int", countDimensions)),
 	define("array_dims", "The dimensions as text, such as `[1:3]`.", on("array -> text", describeDimensions)),
 	define("||", "Joins arrays, or adds an element at one end. A NULL array counts as empty.",
@@ -158,12 +160,20 @@ func lengths(v *vector.Vector) (byDimension [][]int64) {
 	}
 }
 
-func bounds(of func(length int64) int64) Kernel {
+// firstSubscript returns the subscript of an array's first element.
+func firstSubscript(array sql.Type) int64 {
+	if array.IsVector() {
+		return 0
+	}
+	return 1
+}
+
+func bounds(of func(first, length int64) int64) Kernel {
 	return func(c *Call) *vector.Vector {
 		byDimension, asked := lengths(c.Args[0]), c.Args[1].Ints()
 		return fill(c, func(i int) (int64, error) {
 			if d := asked[i]; d >= 1 && d <= int64(len(byDimension)) && byDimension[d-1][i] > 0 {
-				return of(byDimension[d-1][i]), nil
+				return of(firstSubscript(c.Args[0].Type), byDimension[d-1][i]), nil
 			}
 			return 0, errNull
 		})
@@ -187,7 +197,8 @@ func describeDimensions(c *Call) *vector.Vector {
 			if counts[i] == 0 {
 				return nil, errNull
 			}
-			dst = fmt.Appendf(dst, "[1:%d]", counts[i])
+			first := firstSubscript(c.Args[0].Type)
+			dst = fmt.Appendf(dst, "[%d:%d]", first, first+counts[i]-1)
 		}
 		return dst, nil
 	})

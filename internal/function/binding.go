@@ -41,6 +41,10 @@ func newBinding(name string, o overload, args []Arg, env Env) (*binding, error) 
 			if _, err := Cast(a, s.Params[i], Implicit, env); err != nil {
 				return nil, unresolved(name, args, false)
 			}
+		case sql.FlavorNamed(spelling) != sql.Plain:
+			s.Params[i] = spelledType(spelling, common)
+		case k == sql.Text && a.Type.Flavor == sql.Bpchar:
+			s.Params[i] = k.Type() // which drops the padding
 		case k == anyKind || k == nonArrayKind || k == a.Type.Kind:
 			s.Params[i] = a.Type.Map(unknownAsText) // no kernel minds modifiers, so spare the cast
 		case k.IsNested() && !slices.ContainsFunc(args, func(a Arg) bool { return a.Type.Kind == k }):

@@ -29,6 +29,13 @@ func exactCast(from, to sql.Type, c Coercion, env Env) (*Scalar, error) {
 		return nil, cannotCast(from, to)
 	}
 	s := &Scalar{Name: "cast", Params: []sql.Type{from}, Result: to}
+	if from != to {
+		if done, err := castFlavored(s, c, env); err != nil {
+			return nil, err
+		} else if done {
+			return s, nil
+		}
+	}
 	switch k := from.Kind; {
 	case from == to:
 		s.Kernel, s.Cheap = relabel, true
@@ -37,6 +44,11 @@ func exactCast(from, to sql.Type, c Coercion, env Env) (*Scalar, error) {
 		s.Cheap = (k == sql.Text || k == sql.Unknown) && to.Length == 0
 	case k == sql.Text || k == sql.Unknown:
 		s.Kernel = zonedKernel(castFromText).in(env.Zone)
+		if complete, err := Identify(to, env); err != nil {
+			return nil, err
+		} else if read := s.Kernel; complete != nil {
+			s.Kernel = func(c *Call) *vector.Vector { return c.with(complete.Kernel, read(c)) }
+		}
 	case k.IsNested():
 		if err := castNested(s, c, env); err != nil {
 			return nil, err
@@ -64,6 +76,7 @@ func coercionFor(from, to sql.Kind) (_ Coercion, ok bool) {
 		return Implicit, true
 	case to == sql.Text,
 		from.IsNumber() && to.IsNumber(),
+		from == sql.Reg && to.IsInteger(),
 		from.IsJSON() && to.IsJSON(),
 		from.IsTimestamp() && categoryOf(to) == sql.TimestampTZ,
 		from == sql.Interval && to == sql.Time:

@@ -16,7 +16,9 @@ func cannotCast(from, to sql.Type) error {
 
 // typeName names a type in a message, without the modifiers of a scalar.
 func typeName(t sql.Type) string {
-	if t.Kind.IsNested() {
+	if t.Flavor != sql.Plain {
+		return t.Flavor.String()
+	} else if t.Kind.IsNested() {
 		return t.String()
 	}
 	return t.Kind.String()
@@ -70,9 +72,9 @@ func storedAlike(from, to sql.Type) bool {
 	case from.Kind == sql.ArrayKind && to.Kind == sql.ArrayKind:
 		return storedAlike(from.Element(), to.Element())
 	case from.Kind.IsInteger() && to.Kind.IsInteger():
-		return from.Kind <= to.Kind
+		return from.Kind <= to.Kind && (to.Flavor == sql.Plain || to.Flavor == from.Flavor)
 	}
-	return from == to || to == sql.Text.Type() && unknownAsText(from).Kind == sql.Text
+	return from == to || to == sql.Text.Type() && unknownAsText(from).Kind == sql.Text && from.Flavor != sql.Bpchar
 }
 
 // mapElements applies a function to each element of an array.
@@ -80,7 +82,10 @@ func mapElements(f *Scalar) Kernel {
 	return func(c *Call) *vector.Vector {
 		elements, offsets := c.Args[0].Elements()
 		mapped, failures := f.Apply([]*vector.Vector{elements}, elements.Len(), c.Now)
-		return vector.ArrayOf(mapped, offsets, c.failOwners(failures, offsets))
+		valid := c.failOwners(failures, offsets).And(c.Args[0].Valid)
+		arrays := vector.ArrayOf(mapped, offsets, valid)
+		arrays.Type.Flavor = c.Result.Flavor
+		return arrays
 	}
 }
 

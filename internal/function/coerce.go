@@ -10,7 +10,7 @@ import (
 // categoryOf names a family of kinds by the member that PostgreSQL prefers.
 func categoryOf(k sql.Kind) sql.Kind {
 	switch {
-	case k.IsNumber():
+	case k.IsNumber() || k == sql.Reg:
 		return sql.Double
 	case k == sql.Date || k == sql.Time || k == sql.Timestamp:
 		return sql.TimestampTZ
@@ -24,6 +24,10 @@ func castsImplicitly(from, to sql.Kind) bool {
 	switch {
 	case from == to || from == sql.Unknown:
 		return true
+	case from == sql.Reg:
+		return to == sql.BigInt
+	case to == sql.Reg:
+		return from.IsInteger() || from == sql.Text
 	case from.IsNumber():
 		return to.IsNumber() && from < to
 	case from == sql.Date || from == sql.Timestamp:
@@ -35,6 +39,9 @@ func castsImplicitly(from, to sql.Kind) bool {
 // CommonType returns the type to which the branches of a CASE, or the like, can
 // all be cast implicitly. Literals alone are text.
 func CommonType(args []Arg) (sql.Type, error) {
+	if flavored, ok := commonFlavor(args); ok {
+		return flavored, nil
+	}
 	var common sql.Type
 	uniform := true
 	for _, a := range args {

@@ -61,9 +61,12 @@ func (b *binding) unify() error {
 		return unresolvedOperator(b.Name, b.args, false).WithHint("JSON values cannot be compared. Cast them to JSONB.")
 	case common.Kind == sql.Real && x != y && min(x, y) != sql.Unknown:
 		common = sql.Double.Type()
+	case common.Flavor == sql.Bpchar:
+		common.Length = 0 // which drops the padding
 	}
 	for i, a := range b.args {
-		if b.Params[i] = common; a.Type.Kind == common.Kind && a.Type.Scale == common.Scale && !common.Kind.IsNested() {
+		if b.Params[i] = common; a.Type.Kind == common.Kind && a.Type.Scale == common.Scale && !common.Kind.IsNested() &&
+			a.Type.Flavor != sql.Bpchar && common.Kind != sql.Reg {
 			b.Params[i] = a.Type
 		}
 	}

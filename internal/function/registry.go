@@ -103,13 +103,16 @@ func on(signature string, k Kernel) overload { return bound(signature, always(k)
 
 // bound returns an overload whose kernel or types depend on the call. A signature
 // reads "text, int, text? -> text", where ? marks a param that may be left out
-// and ... one that may be repeated.
+// and ... one that may be repeated. A type with a flavor has its name in pg_type.
 func bound(signature string, bind binder) overload {
 	o := overload{signature: signature, variadic: strings.Contains(signature, "..."), bind: bind}
 	kind := func(name string) sql.Kind {
 		name = strings.Trim(name, " ?.,")
 		o.spellings = append(o.spellings, name)
 		k, ok := kindsByName[strings.TrimSuffix(name, "[]")]
+		if flavor := sql.FlavorNamed(strings.TrimSuffix(name, "[]")); flavor != sql.Plain {
+			k, ok = flavor.Type().Kind, true
+		}
 		switch {
 		case !ok:
 			panic("function: malformed signature " + signature)
@@ -159,6 +162,9 @@ func spelledType(spelling string, common sql.Type) sql.Type {
 	}
 	if spelling == "T" {
 		return common
+	}
+	if flavor := sql.FlavorNamed(spelling); flavor != sql.Plain {
+		return flavor.Type()
 	}
 	return kindsByName[spelling].Type()
 }

@@ -79,6 +79,7 @@ func subscripts(c *Call) Expansion {
 			if out[i] = places[i] + 1; len(c.Args) > 2 && c.Args[2].Bools()[row] {
 				out[i] = counts[row] - places[i]
 			}
+			out[i] += firstSubscript(c.Args[0].Type) - 1
 		}
 		return vector.Of(c.Result, out, nil)
 	}}

@@ -222,8 +222,13 @@ func bindTypeOf(b *binding) error {
 	for t.Kind == sql.ArrayKind {
 		t, suffix = t.Element(), "[]"
 	}
-	name := t.Kind.String() + suffix
-	if t.Length > 0 {
+	if b.args[0].Type.IsVector() {
+		t, suffix = b.args[0].Type, ""
+	}
+	name := typeName(t) + suffix
+	if t.Kind == sql.StructKind {
+		name = t.Kind.String() + suffix
+	} else if t.Length > 0 && t.Flavor == sql.Plain {
 		name = "character varying" + suffix
 	}
 	b.Kernel = func(c *Call) *vector.Vector {

@@ -38,6 +38,24 @@ var Types = []TypeInfo{
 	{sql.JSON.Type(), "json", pgtype.JSONOID, pgtype.JSONArrayOID, -1},
 	{sql.JSONB.Type(), "jsonb", pgtype.JSONBOID, pgtype.JSONBArrayOID, -1},
 	{sql.StructKind.Type(), "record", pgtype.RecordOID, pgtype.RecordArrayOID, -1},
+
+	{sql.OID.Type(), "oid", 26, 1028, 4},
+	{sql.XID.Type(), "xid", 28, 1011, 4},
+	{sql.Identifier.Type(), "name", 19, 1003, 64},
+	{sql.InternalChar.Type(), "char", 18, 1002, 1},
+	{sql.Bpchar.Type(), "bpchar", 1042, 1014, -1},
+	{sql.NodeTree.Type(), "pg_node_tree", 194, 0, -1},
+	{sql.ACLItem.Type(), "aclitem", 1033, 1034, 12},
+	{sql.Void.Type(), "void", 2278, 0, 4},
+	{sql.Int2Vector.Type(), "int2vector", 22, 1006, -1},
+	{sql.OIDVector.Type(), "oidvector", 30, 1013, -1},
+	{sql.RegClass.Type(), "regclass", 2205, 2210, 4},
+	{sql.RegType.Type(), "regtype", 2206, 2211, 4},
+	{sql.RegProc.Type(), "regproc", 24, 1008, 4},
+	{sql.RegProcedure.Type(), "regprocedure", 2202, 2207, 4},
+	{sql.RegNamespace.Type(), "regnamespace", 4089, 4090, 4},
+	{sql.RegRole.Type(), "regrole", 4096, 4097, 4},
+	{sql.RegConfig.Type(), "regconfig", 3734, 3735, 4},
 }
 
 // Description is what a client is told of a column's type.
@@ -50,7 +68,7 @@ type Description struct {
 // Describe returns the description of a type.
 func Describe(t sql.Type) Description {
 	for _, info := range Types {
-		if info.Type.Kind == t.Kind {
+		if info.Type.Kind == t.Kind && info.Type.Flavor == t.Flavor {
 			return Description{info.OID, info.Size, -1}
 		}
 	}

@@ -24,6 +24,8 @@ func (v *Vector) Arrow() arrow.Array {
 		return v.nestedArrow()
 	case v.Type.Kind == sql.JSONB:
 		return v.ToJSON(nil).Arrow()
+	case v.Type.Kind == sql.Reg:
+		return v.ToText(nil).Arrow()
 	}
 	buffers := make([]*memory.Buffer, 2, 3)
 	nulls := v.Valid.countNulls(v.Len())

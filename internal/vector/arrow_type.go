@@ -43,6 +43,8 @@ func arrowType(t sql.Type) arrow.DataType {
 	switch {
 	case t.Kind.IsNested():
 		return nestedArrowType(t)
+	case t.Kind == sql.Reg:
+		return arrowTypes[sql.Text]
 	case t.Kind == sql.Numeric:
 		return &arrow.Decimal128Type{Precision: int32(t.Digits()), Scale: int32(t.Scale)}
 	}

@@ -50,7 +50,7 @@ func (w *jsonWriter) append(dst []byte, t *tree, row int) []byte {
 	case kind == sql.Boolean:
 		return strconv.AppendBool(dst, t.Bools()[row])
 	case kind.IsFloat() && (math.IsNaN(t.Floats()[row]) || math.IsInf(t.Floats()[row], 0)):
-	case kind.IsNumber(), kind.IsJSON():
+	case kind.IsNumber() && t.Type.Flavor == sql.Plain, kind.IsJSON():
 		return t.AppendText(dst, row, w.zone)
 	}
 	if w.scratch = t.AppendText(w.scratch[:0], row, w.zone); kind.IsTimestamp() {

@@ -8,7 +8,7 @@ import (
 
 func (b *Builder) appendArrayText(text []byte, zone *value.Zone) error {
 	elements := NewBuilder(b.Type.Element(), 0)
-	err := value.SplitArray(text, elements.Type.Kind == sql.ArrayKind, func(element []byte) error {
+	err := value.SplitArray(text, elements.Type.Kind == sql.ArrayKind && !elements.Type.IsVector(), func(element []byte) error {
 		return elements.appendOptional(element, zone)
 	})
 	if err == nil {
@@ -59,6 +59,9 @@ func (v *Vector) ToText(zone *value.Zone) *Vector {
 func (t *tree) appendText(dst []byte, row int, zone *value.Zone) []byte {
 	switch t.Type.Kind {
 	case sql.ArrayKind:
+		if t.Type.IsVector() {
+			return t.appendVectorText(dst, row)
+		}
 		return t.appendArrayText(dst, row, zone)
 	case sql.StructKind:
 		dst = append(dst, '(')
@@ -85,7 +88,7 @@ func (t *tree) appendArrayText(dst []byte, row int, zone *value.Zone) []byte {
 		switch {
 		case elements.IsNull(i):
 			dst = append(dst, "NULL"...)
-		case elements.Type.Kind == sql.ArrayKind:
+		case elements.Type.Kind == sql.ArrayKind && !elements.Type.IsVector():
 			dst = elements.appendText(dst, i, zone)
 		default:
 			dst = value.QuoteElement(elements.appendText(dst, i, zone), len(dst))

@@ -13,6 +13,9 @@ import (
 // AppendText adds the value that text spells in one of PostgreSQL's input forms.
 // A TIMESTAMPTZ without an offset is read in zone. On error it adds nothing.
 func (b *Builder) AppendText(text []byte, zone *value.Zone) error {
+	if b.Type.Flavor != sql.Plain {
+		return b.appendFlavoredText(text)
+	}
 	switch t := b.Type; t.Kind {
 	case sql.Boolean:
 		x, err := value.ParseBool(text)
@@ -126,6 +129,8 @@ func (v *Vector) AppendText(dst []byte, row int, zone *value.Zone) []byte {
 		return value.AppendUUID(dst, strings.At(row))
 	case sql.JSONB:
 		return jsonb.Value(strings.At(row)).AppendJSON(dst)
+	case sql.Reg:
+		return v.appendRegText(dst, row)
 	case sql.ArrayKind, sql.StructKind:
 		t := v.Slice(row, row+1).tree()
 		return t.appendText(dst, 0, zone)

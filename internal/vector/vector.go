@@ -11,7 +11,7 @@
 //	[]float64         REAL, DOUBLE PRECISION
 //	[]value.Decimal   NUMERIC
 //	[]value.Interval  INTERVAL
-//	Bytes             TEXT, BYTEA, UUID, JSON[B], arrays, structs, and literals of unknown type
+//	Bytes             TEXT, BYTEA, UUID, JSON[B], arrays, structs, regclass and its like, and literals of unknown type
 package vector
 
 import (
