@@ -54,6 +54,9 @@ type readyQuery struct {
 // prepare waits for a plan's inputs. The table that it is to change, if any, is always current.
 func (st *statement) prepare(ctx context.Context, plan *planner.Plan, changed *object) (*readyQuery, error) {
 	inputs := st.catalog.inputsOf(plan)
+	if err := st.makeWayToRead(ctx, inputs); err != nil {
+		return nil, err
+	}
 	c := exec.QueryConfig{
 		Plan: plan, Tuning: st.config.Tuning, Now: st.Now, Name: nameOfFirst(inputs), Inputs: map[*planner.Relation]exec.QueryInput{},
 	}

@@ -25,6 +25,8 @@ type Session struct {
 	block  atomic.Pointer[block]
 	// confined says that it runs nothing outside a transaction.
 	confined bool
+	// grouped says that it runs all up to Sync in a transaction.
+	grouped bool
 
 	// user is empty for the program that has opened the engine.
 	user string
@@ -157,8 +159,14 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 	if err := st.admit(s); err != nil {
 		return nil, err
 	}
+	if err := st.makeWay(ctx, s); err != nil {
+		return nil, err
+	}
 	st.acquaint(s)
-	if done, err := st.control(ctx, s); done {
+	if end, ok := s.(*sql.End); ok {
+		return st.end(ctx, end)
+	}
+	if done, err := st.control(s); done {
 		return nil, err
 	}
 	switch s := s.(type) {

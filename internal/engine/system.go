@@ -75,6 +75,11 @@ func systemRelation(name sql.Name) (*planner.Relation, error) {
 }
 
 func (st *statement) systemRows(ctx context.Context, r *planner.Relation) (result.Rows, error) {
+	if st.isGrouped() {
+		if err := st.commitEarly(ctx); err != nil {
+			return result.Rows{}, err
+		}
+	}
 	st.catchUp(ctx, st.catalog.objects...)
 	tables, name := systemTables(), strings.TrimPrefix(r.Name, systemSchema+".")
 	rows, err := tables[slices.IndexFunc(tables, func(t systemTable) bool { return t.name == name })].rows(st, ctx)

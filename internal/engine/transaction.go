@@ -83,7 +83,7 @@ func (tx *transaction) setModes(m sql.TransactionModes) error {
 
 // start comes before each statement that reads or writes.
 func (tx *transaction) start(c *catalog) (err error) {
-	if !tx.started && (tx.isolation == sql.RepeatableRead || tx.isolation == sql.Serializable) {
+	if tx.snapshot == nil && (tx.isolation == sql.RepeatableRead || tx.isolation == sql.Serializable) {
 		var stores []*exec.Store
 		for _, o := range c.objects {
 			if o.isLocal() {
@@ -202,6 +202,17 @@ func (tx *transaction) commit(ctx context.Context) error {
 		return writes, nil
 	}
 	return tx.pipeline.Commit(ctx, c)
+}
+
+// startOver follows a commit after which the transaction goes on.
+func (tx *transaction) startOver() {
+	tx.release()
+	tx.drafts, tx.snapshot, tx.read = nil, nil, nil
+}
+
+// isBehind reports whether an object is a view that lacks some of the transaction's writes.
+func (tx *transaction) isBehind(o *object) bool {
+	return o.Flow != nil && len(tx.drafts) > 0 && o.restsOn(func(input *object) bool { return tx.draftOf(input) != nil })
 }
 
 // release gives back all that the transaction holds.

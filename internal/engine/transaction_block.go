@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/streamsql/streamsql/exec"
@@ -17,6 +19,8 @@ type block struct {
 	// turn is a lock, which guards the transaction and ended.
 	turn  chan struct{}
 	ended bool
+	// implicit says that it is a group's, and has had no BEGIN.
+	implicit bool
 	// failed says that only a rollback can follow.
 	failed atomic.Bool
 }
@@ -24,7 +28,7 @@ type block struct {
 var errFailedBlock = sql.Errorf(sql.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
 
 // InTransaction reports whether a BEGIN has not been ended yet.
-func (s *Session) InTransaction() bool { return s.block.Load() != nil }
+func (s *Session) InTransaction() bool { return s.Status() != 'I' }
 
 // Fail aborts the open transaction, if any, for an error that Execute has not seen.
 func (s *Session) Fail() {
@@ -41,12 +45,12 @@ func (s *Session) Begin(ctx context.Context) (*Session, error) {
 	}
 	own := s.Fork()
 	own.confined = true
-	own.begin(s.engine.newTransaction())
+	own.block.Store(s.engine.newBlock())
 	return own, ctx.Err()
 }
 
-func (s *Session) begin(tx *transaction) bool {
-	return s.block.CompareAndSwap(nil, &block{transaction: tx, turn: make(chan struct{}, 1)})
+func (e *Engine) newBlock() *block {
+	return &block{transaction: e.newTransaction(), turn: make(chan struct{}, 1)}
 }
 
 // Adopt takes over the open transaction of a session that runs no statement. If it has one
@@ -64,8 +68,7 @@ func (s *Session) Adopt(from *Session) error {
 func (s *Session) Commit(ctx context.Context) error {
 	defer s.Rollback() // in case it does not get its turn
 	return s.run(ctx, "", nil, func(st *statement) error {
-		failed := st.block != nil && st.block.failed.Load()
-		if err := st.end(ctx, &sql.End{}); err != nil || !failed {
+		if r, err := st.end(ctx, &sql.End{}); err != nil || r == nil {
 			return err
 		}
 		return sql.Errorf(sql.InFailedSQLTransaction, "the transaction was rolled back, since one of its statements had failed")
@@ -74,6 +77,9 @@ func (s *Session) Commit(ctx context.Context) error {
 
 // Rollback ends the open transaction, and reports whether there was one.
 func (s *Session) Rollback() bool {
+	if s.block.Load() == nil {
+		return false
+	}
 	b, _ := s.enter(context.Background()) // it fails only without one
 	if b != nil {
 		defer b.leave()
@@ -84,6 +90,11 @@ func (s *Session) Rollback() bool {
 
 // enter waits for its turn in the open transaction. Without one it returns nil.
 func (s *Session) enter(ctx context.Context) (*block, error) {
+	if s.grouped && s.block.Load() == nil {
+		b := s.engine.newBlock()
+		b.implicit = true
+		s.block.Store(b)
+	}
 	for b := s.block.Load(); b != nil; b = s.block.Load() {
 		select {
 		case b.turn <- struct{}{}:
@@ -106,37 +117,30 @@ func (b *block) leave() { <-b.turn }
 
 // close ends a block, whose turn the caller has. The next may be nil.
 func (s *Session) close(b, next *block) {
+	s.closePortals()
 	b.release()
 	b.ended = true
 	s.block.Store(next)
 }
 
-// control runs a statement that is about transactions, and reports whether s is one.
-func (st *statement) control(ctx context.Context, s sql.Statement) (bool, error) {
+// control runs a statement that begins or shapes a transaction, and reports whether s is one.
+func (st *statement) control(s sql.Statement) (bool, error) {
 	switch s := s.(type) {
 	case *sql.Begin:
-		if st.block == nil {
-			tx := st.newTransaction()
-			if err := tx.setModes(s.Modes); err != nil || st.begin(tx) {
-				return true, err
-			}
-		}
-		st.notice("there is already a transaction in progress")
-	case *sql.End:
-		return true, st.end(ctx, s)
+		return true, st.begin(s)
 	case *sql.SetTransaction:
 		if st.block != nil {
 			return true, st.block.setModes(s.Modes)
 		}
 		st.notice("SET TRANSACTION can only be used in transaction blocks")
 	case *sql.Savepoint:
-		if st.block == nil {
+		if st.block == nil || st.isGrouped() {
 			return true, needsBlock("a savepoint")
 		}
 		st.block.savepoints = append(st.block.savepoints, savepoint{s.Name.Name, st.block.clone()})
 		return true, st.block.account()
 	case *sql.EndSavepoint:
-		if st.block == nil {
+		if st.block == nil || st.isGrouped() {
 			return true, needsBlock("a savepoint")
 		}
 		err := st.block.endSavepoint(s)
@@ -148,36 +152,57 @@ func (st *statement) control(ctx context.Context, s sql.Statement) (bool, error)
 	return true, nil
 }
 
+// begin runs BEGIN. In a group, the statements before it become part of the transaction.
+func (st *statement) begin(s *sql.Begin) error {
+	if st.isGrouped() {
+		err := st.block.setModes(s.Modes)
+		st.block.implicit = err != nil
+		return err
+	}
+	if st.block == nil {
+		b := st.newBlock()
+		if err := b.setModes(s.Modes); err != nil || st.Session.block.CompareAndSwap(nil, b) {
+			return err
+		}
+	}
+	st.notice("there is already a transaction in progress")
+	return nil
+}
+
 func needsBlock(what string) error {
 	return sql.Errorf(sql.NoActiveSQLTransaction, "%s can only be used in transaction blocks", what)
 }
 
-// end runs COMMIT or ROLLBACK. The transaction ends even if that fails.
-func (st *statement) end(ctx context.Context, s *sql.End) error {
+// end runs COMMIT or ROLLBACK. The transaction ends even if that fails. Only a COMMIT that has
+// to roll back has a result.
+func (st *statement) end(ctx context.Context, s *sql.End) (r *Result, _ error) {
 	b := st.block
-	if b == nil && s.Chain {
-		return needsBlock("AND CHAIN")
-	} else if b == nil {
-		st.notice("there is no transaction in progress")
-		return nil
+	if b == nil || b.implicit {
+		if s.Chain {
+			return nil, needsBlock("AND CHAIN")
+		}
+		if st.notice("there is no transaction in progress"); b == nil {
+			return nil, nil
+		}
 	}
 	var next *block
 	defer func() { st.close(b, next) }()
 	if failed := b.failed.Load(); failed && !s.Rollback {
 		st.notice("the transaction is rolled back, since one of its statements has failed")
+		r = &Result{Command: sql.Command(&sql.End{Rollback: true})}
 	} else if !s.Rollback {
 		if err := b.commit(ctx); err != nil {
-			return err
+			return nil, err
 		}
 		if b.zone != nil {
 			st.zone.Store(b.zone)
 		}
 	}
 	if s.Chain {
-		next = &block{transaction: st.newTransaction(), turn: make(chan struct{}, 1)}
+		next = st.newBlock()
 		next.isolation, next.readOnly = b.isolation, b.readOnly
 	}
-	return nil
+	return r, nil
 }
 
 // admit refuses a statement that cannot be part of the transaction.
@@ -196,12 +221,19 @@ func (b *block) admit(s sql.Statement, c *catalog) error {
 			return sql.Errorf(sql.ReadOnlySQLTransaction, "cannot write in a read-only transaction")
 		}
 		return b.start(c)
-	case *sql.Begin, *sql.End, *sql.SetTransaction, *sql.Savepoint, *sql.EndSavepoint, *sql.Set,
-		*sql.Show, *sql.ShowObjects, *sql.ShowCreate, *sql.Describe, *sql.Flush, *sql.Checkpoint, *sql.Backup:
+	}
+	if b.implicit || !isDefinition(s) {
 		return nil
 	}
 	return sql.Unsupported(s.Position(), "CREATE, ALTER or DROP inside a transaction").
 		WithHint("Run it before BEGIN or after COMMIT. It is atomic by itself.")
+}
+
+// isDefinition reports whether a statement creates, changes or drops an object.
+func isDefinition(s sql.Statement) bool {
+	verb, _, _ := strings.Cut(sql.Command(s), " ")
+	_, writes := s.(*sql.AdvanceWatermark)
+	return !writes && slices.Contains([]string{"CREATE", "ALTER", "DROP", "COMMENT", "PAUSE", "RESUME"}, verb)
 }
 
 // blockRows are the rows of a statement whose failure is that of its transaction.

@@ -54,6 +54,9 @@ func (e *Engine) commit(ctx context.Context, o *object, kind writeKind, prepare 
 func (st *statement) write(
 	ctx context.Context, o *object, kind writeKind, returning *planner.Returning, prepare func(table) (exec.Write, *vector.Batch, error),
 ) (*Result, error) {
+	if err := st.makeWayToWrite(ctx, o); err != nil {
+		return nil, err
+	}
 	r, write := resultOf(returning), st.commit
 	if st.block != nil {
 		write = st.block.write
