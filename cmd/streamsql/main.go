@@ -48,7 +48,7 @@ func execute(ctx context.Context, args []string, c console) int {
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return flagsFromEnvironment(cmd.Flags()) },
 		RunE:              func(*cobra.Command, []string) error { return errors.New("no command given") },
 	}
-	root.AddCommand(newRunCommand(c, &status))
+	root.AddCommand(newRunCommand(c, &status), newServeCommand(c, &status))
 	root.SetArgs(args)
 	root.SetOut(c.out)
 	root.SetErr(c.err)

@@ -1,0 +1,193 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/server"
+)
+
+// drainTime is how long running statements get to finish once the server is told to stop.
+const drainTime = 5 * time.Second
+
+type serveFlags struct {
+	listen, http, init string
+	maxConnections     int
+	engineFlags
+}
+
+func newServeCommand(c console, status *int) *cobra.Command {
+	var flags serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve a database to PostgreSQL clients",
+		Long: `Serves a database to psql and PostgreSQL's drivers until it is interrupted.
+
+Flags can also be set in the environment, as in STREAMSQL_LISTEN=127.0.0.1:6000.`,
+		Example: `  streamsql serve --init schema.sql
+  psql -h localhost -p 5433`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := flags.check(); err != nil {
+				return err
+			}
+			messages := &messages{to: c.err}
+			s := &service{flags: flags, log: slog.New(slog.NewTextHandler(c.err, nil))}
+			var err error
+			if flags.init != "" {
+				s.scripts, err = readScripts([]string{flags.init}, nil, c.in)
+			}
+			if err == nil {
+				err = s.run(cmd.Context(), func(ctx context.Context) error { <-ctx.Done(); return nil })
+			}
+			if err != nil {
+				messages.fail(s.current, err)
+				*status = exitError
+			}
+			return nil
+		},
+	}
+	flags.register(cmd.Flags(), "./streamsql-data")
+	cmd.Flags().StringVar(&flags.init, "init", "", "run the SQL in `FILE` at every start")
+	return cmd
+}
+
+// register adds the flags of every command that serves. An empty data folder keeps nothing.
+func (f *serveFlags) register(flags *pflag.FlagSet, data string) {
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:5433", "`ADDRESS` for PostgreSQL clients")
+	flags.StringVar(&f.http, "http", "127.0.0.1:8433", "`ADDRESS` for health checks; empty turns them off")
+	flags.IntVar(&f.maxConnections, "max-connections", server.DefaultMaxConnections, "sessions that may be open at once")
+	f.engineFlags.register(flags)
+	if data != "" {
+		flag := flags.Lookup("data")
+		f.data, flag.DefValue, flag.Usage = data, data, "keep the database in `DIR`"
+	}
+}
+
+func (f *serveFlags) check() error {
+	if _, _, err := net.SplitHostPort(f.listen); err != nil {
+		return fmt.Errorf("--listen must be a host and a port, such as 127.0.0.1:5433, not %q", f.listen)
+	}
+	if _, _, err := net.SplitHostPort(f.http); err != nil && f.http != "" {
+		return fmt.Errorf("--http must be a host and a port, such as 127.0.0.1:8433, or empty, not %q", f.http)
+	}
+	if f.maxConnections < 1 {
+		return fmt.Errorf("--max-connections must be at least 1, not %d", f.maxConnections)
+	}
+	if f.data == "" && f.flags.Lookup("data").DefValue != "" {
+		return errors.New("--data is empty; it must name a folder")
+	}
+	return f.engineFlags.check()
+}
+
+// service is an engine with its servers.
+type service struct {
+	flags serveFlags
+	log   *slog.Logger
+	// scripts run before any client gets in, and current is the one that is being run.
+	scripts []script
+	current script
+
+	// These are set for the function that run calls.
+	engine  *engine.Engine
+	server  *server.Server
+	address net.Addr
+}
+
+// run starts the service, calls meanwhile, and drains once that has returned.
+func (s *service) run(ctx context.Context, meanwhile func(context.Context) error) (err error) {
+	// Addresses come first, so that one that is taken leaves the data folder untouched.
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.flags.listen)
+	if err != nil {
+		return fmt.Errorf("cannot listen for clients: %w; choose another address with --listen", err)
+	}
+	defer listener.Close()
+	health := &server.Health{}
+	stopHTTP, err := s.serveHTTP(ctx, health)
+	if err != nil {
+		return err
+	}
+	defer stopHTTP()
+
+	config, serverConfig := s.flags.config(), server.Config{Log: s.log, MaxConnections: s.flags.maxConnections}
+	config.OnPause = s.logPause
+	limitHeap(config.MemoryLimit)
+	if s.engine, err = engine.Open(config); err != nil {
+		return err
+	}
+	defer func() {
+		if err = errors.Join(err, s.engine.Close()); err == nil {
+			s.log.Info("stopped")
+		}
+	}()
+	if err := s.initialize(ctx); err != nil {
+		return err
+	}
+
+	s.server, s.address = server.New(s.engine, serverConfig), listener.Addr()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	served := make(chan error, 1)
+	go func() {
+		served <- s.server.Serve(listener)
+		stop()
+	}()
+	health.SetReady(true)
+	s.log.Info("listening for PostgreSQL clients", "address", s.address.String(), "data", s.flags.data)
+	err = meanwhile(ctx)
+	health.SetReady(false)
+	s.drain(context.WithoutCancel(ctx))
+	return errors.Join(err, <-served)
+}
+
+func (s *service) drain(ctx context.Context) {
+	s.log.Info("shutting down")
+	ctx, cancel := context.WithTimeout(ctx, drainTime)
+	defer cancel()
+	if s.server.Shutdown(ctx) != nil {
+		s.log.Warn("interrupted the statements that did not finish in time", "time", drainTime)
+	}
+}
+
+// serveHTTP does without the default address if that is taken, as it is by a second server.
+func (s *service) serveHTTP(ctx context.Context, handler http.Handler) (stop func(), _ error) {
+	if s.flags.http == "" {
+		return func() {}, nil
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.flags.http)
+	if err != nil && s.flags.flags.Changed("http") {
+		return nil, fmt.Errorf("cannot listen for HTTP: %w; choose another address with --http", err)
+	} else if err != nil {
+		s.log.Warn("going on without HTTP; choose another address with --http", "error", err)
+		return func() {}, nil
+	}
+	const patience = 10 * time.Second
+	web := &http.Server{
+		Handler: handler, ReadTimeout: patience, WriteTimeout: patience, MaxHeaderBytes: 16 << 10,
+		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+	go func() {
+		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			s.log.Error("HTTP has stopped", "error", err)
+		}
+	}()
+	s.log.Info("listening for HTTP", "address", listener.Addr().String())
+	return func() { _ = web.Close() }, nil // nothing is lost with a health check
+}
+
+func (s *service) logPause(paused bool) {
+	if paused {
+		s.log.Warn("input is paused, because less disk space is free than --min-free-disk")
+	} else {
+		s.log.Info("input has resumed")
+	}
+}

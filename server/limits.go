@@ -1,0 +1,19 @@
+package server
+
+import "time"
+
+// The limits that are not in Config. docs/server.md lists them for users.
+const (
+	// maxLoginBytes bounds a message of a client that has not been authenticated.
+	maxLoginBytes = 10_000
+	// maxMessageBytes bounds any other message, and so the parameters of a statement.
+	maxMessageBytes = 64 << 20
+	// maxQueryBytes bounds the SQL in one message.
+	maxQueryBytes = 16 << 20
+	// maxAheadBytes bounds what is taken from a client while its session is busy.
+	maxAheadBytes = 8 << 20
+	// leastArriving is how many connections may wait to log in, however few sessions there may be.
+	leastArriving = 64
+	// farewellTime is how long a client has to take the reason why its connection ends.
+	farewellTime = time.Second
+)

@@ -1,0 +1,95 @@
+package server
+
+import (
+	"context"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// query answers a message of the simple protocol.
+func (c *conn) query(source string) {
+	c.session.Forget("")
+	c.session.ClosePortal("")
+	if err := c.runAll(source); err != nil {
+		c.fail(err, source)
+		_ = c.sync() // it only undoes, and the client has its error
+	}
+	c.ready()
+}
+
+// runAll runs statements as one implicit transaction. A syntax error in any keeps all from running.
+func (c *conn) runAll(source string) error {
+	statements, err := parse(source)
+	if err != nil {
+		return err
+	}
+	if len(statements) == 0 {
+		c.send(&pgproto3.EmptyQueryResponse{})
+		return c.sync()
+	}
+	for i, parsed := range statements {
+		last := i == len(statements)-1
+		if !last {
+			c.group()
+		}
+		ctx, done := c.session.Attend(c.ctx, parsed.Text)
+		tag, err := c.run(ctx, parsed)
+		// The last tag says that all has been committed.
+		if err = done(err); err == nil && last {
+			err = c.sync()
+		}
+		if err != nil {
+			return err
+		}
+		c.complete(tag)
+		if err := c.flushIfFull(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// run sends all of a statement's answer but its tag.
+func (c *conn) run(ctx context.Context, parsed sql.Parsed) (tag string, err error) {
+	result, err := c.session.Execute(ctx, parsed, nil)
+	if err != nil {
+		return "", err
+	}
+	if result.Rows != nil {
+		defer result.Rows.Close()
+	}
+	c.sendNotices(&result.Notices)
+	c.expendable.Store(result.Endless)
+	defer c.expendable.Store(false)
+	if copied, err := c.copy(ctx, result); copied || result.Rows == nil {
+		return result.Tag(0), err
+	}
+	if err := c.describeRows(result.Columns, nil); err != nil {
+		return "", err
+	}
+	next := func(ctx context.Context, _ int) (*vector.Batch, error) { return result.Rows.Next(ctx) }
+	sent, _, err := c.sendRows(ctx, result, nil, next, 0)
+	return result.Tag(sent), err
+}
+
+// parse reads all the statements of a message.
+func parse(source string) (statements []sql.Parsed, _ error) {
+	if len(source) > maxQueryBytes {
+		return nil, sql.Errorf(sql.ProgramLimitExceeded, "a query of %d bytes is too long", len(source)).
+			WithDetail("The SQL of one message can have %d MiB.", maxQueryBytes>>20).WithHint("Send large values as parameters, and many rows with COPY.")
+	}
+	if !utf8.ValidString(source) {
+		return nil, sql.Errorf(sql.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8"`)
+	}
+	for parsed, err := range sql.Statements(source) {
+		if err != nil {
+			return nil, err
+		}
+		statements = append(statements, parsed)
+	}
+	return statements, nil
+}
