@@ -1,13 +1,13 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"sync"
 
+	"github.com/streamsql/streamsql/cmd/streamsql/render"
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -33,28 +33,11 @@ func (m *messages) print(text string) {
 
 // fail reports an error, which may have a place in a script.
 func (m *messages) fail(s script, err error) {
-	var e *sql.Error
-	switch {
-	case errors.Is(err, context.Canceled):
-		m.print("ERROR:  interrupted")
-		return
-	case !errors.As(err, &e):
-		m.print("ERROR:  " + printable(err.Error()))
-		return
+	place := render.Place{Text: s.text}
+	if e, ok := errors.AsType[*sql.Error](err); ok && e.Pos > 0 {
+		place.File = s.name
 	}
-	lines := []string{fmt.Sprintf("ERROR:  %s (SQLSTATE %s)", printable(e.Message), e.Code)}
-	if at := int(e.Pos) - 1; at >= 0 && at <= len(s.text) {
-		if s.name != "" {
-			lines[0] = fmt.Sprintf("%s:%d: %s", printable(s.name), 1+strings.Count(s.text[:at], "\n"), lines[0])
-		}
-		lines = append(lines, strings.TrimRight(e.Excerpt(s.text), "\n"))
-	}
-	for _, part := range []struct{ label, text string }{{"DETAIL", e.Detail}, {"HINT", e.Hint}} {
-		for line := range strings.Lines(part.text) {
-			lines = append(lines, part.label+":  "+printable(strings.TrimSuffix(line, "\n")))
-		}
-	}
-	m.print(strings.Join(lines, "\n"))
+	m.print(render.Error(err, place))
 }
 
 // pause is called by the engine when free disk space runs low, and when it is back.
@@ -78,7 +61,7 @@ func (m *messages) reject(object string, r operator.Reject) {
 	if place == "" {
 		place = "row " + shorten(string(r.Record))
 	}
-	m.print(printable(fmt.Sprintf("REJECTED:  %s: %s (in %s)", place, shorten(r.Err.Error()), object)))
+	m.print(render.Printable(fmt.Sprintf("REJECTED:  %s: %s (in %s)", place, shorten(r.Err.Error()), object)))
 }
 
 func shorten(s string) string {
@@ -92,17 +75,10 @@ func shorten(s string) string {
 func (m *messages) summarize(bad, late int64) {
 	if late > 0 {
 		m.print(fmt.Sprintf("WARNING:  %s too late for any window; a longer watermark delay or allowed_lateness keeps more",
-			counted(late, "row came", "rows came")))
+			render.Counted(late, "row came", "rows came")))
 	}
 	if bad > 0 {
 		m.print(fmt.Sprintf("WARNING:  %s rejected; end the script with SELECT * FROM streamsql.rejects to list them",
-			counted(bad, "record was", "records were")))
+			render.Counted(bad, "record was", "records were")))
 	}
-}
-
-func counted(n int64, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
 }

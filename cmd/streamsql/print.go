@@ -5,49 +5,52 @@ import (
 	"errors"
 	"io"
 
+	"github.com/streamsql/streamsql/cmd/streamsql/render"
 	"github.com/streamsql/streamsql/internal/engine"
 	"github.com/streamsql/streamsql/internal/vector"
-	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql/value"
 )
 
-// printer turns one result into whole lines of text.
-type printer interface {
-	// rows appends what can be printed after a batch. It is called at least once.
-	rows(dst []byte, b *vector.Batch) []byte
-	end(dst []byte) []byte
-}
-
-// layout is what a printer knows of a result.
-type layout struct {
-	columns []planner.Column
-	zone    *value.Zone
-	// endless says not to wait for more rows before printing.
-	endless bool
-}
-
-type format func(layout) printer
-
-var formats = map[string]format{"table": newTablePrinter, "csv": newCSVPrinter, "json": newJSONPrinter}
-
-func printResult(ctx context.Context, out io.Writer, r *engine.Result, f format) error {
-	const bufferSize = 64 << 10
-	p := f(layout{r.Columns, value.NewZone(r.Zone), r.Endless})
-	var text []byte
+func printResult(ctx context.Context, out io.Writer, r *engine.Result, format render.Format) error {
+	layout := render.Layout{Format: format}
+	for _, c := range r.Columns {
+		layout.Columns = append(layout.Columns, render.Column{Name: c.Name, Number: c.Type.Kind.IsNumber()})
+	}
+	p, zone := render.NewPrinter(out, layout), value.NewZone(r.Zone)
 	for {
 		b, err := r.Rows.Next(ctx)
 		if errors.Is(err, io.EOF) {
-			_, err = out.Write(p.end(p.rows(text, &vector.Batch{})))
-			return err
+			return p.End()
+		}
+		if err == nil {
+			err = printBatch(p, b, format, zone)
+		}
+		if err == nil && r.Endless {
+			err = p.Flush()
 		}
 		if err != nil {
 			return err
 		}
-		if text = p.rows(text, b); r.Endless || len(text) >= bufferSize {
-			if _, err := out.Write(text); err != nil {
-				return err
-			}
-			text = text[:0]
+	}
+}
+
+func printBatch(p *render.Printer, b *vector.Batch, format render.Format, zone *value.Zone) error {
+	columns, cells, buffers := make([]*vector.Vector, len(b.Columns)), make([][]byte, len(b.Columns)), make([][]byte, len(b.Columns))
+	for i, column := range b.Columns {
+		if columns[i], buffers[i] = column, []byte{}; format == render.JSON {
+			columns[i] = column.ToJSON(zone)
 		}
 	}
+	for row := range b.Len {
+		for i, column := range columns {
+			if cells[i] = nil; !column.IsNull(row) {
+				buffers[i] = column.AppendText(buffers[i][:0], row, zone)
+				cells[i] = buffers[i]
+			}
+		}
+		if err := p.Row(cells); err != nil {
+			return err
+		}
+	}
+	return nil
 }

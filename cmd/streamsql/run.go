@@ -3,15 +3,13 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/streamsql/streamsql/cmd/streamsql/render"
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/file"
 	"github.com/streamsql/streamsql/exec"
@@ -21,13 +19,13 @@ import (
 
 type runFlags struct {
 	commands   []string
-	format     string
+	format     render.Format
 	cpuProfile string
 	engineFlags
 }
 
 func newRunCommand(c console, status *int) *cobra.Command {
-	var flags runFlags
+	flags := runFlags{format: render.Table}
 	cmd := &cobra.Command{
 		Use:   "run [FILE.sql...] [-c SQL]",
 		Short: "Run SQL scripts and print their results",
@@ -48,18 +46,15 @@ Exit status: 0 done, 1 error, 2 usage, 3 done but records were rejected.`,
 		},
 	}
 	cmd.Flags().StringArrayVarP(&flags.commands, "command", "c", nil, "`SQL` to run after the files; may be repeated")
-	cmd.Flags().StringVar(&flags.format, "format", "table", "how to print results: table, csv or json")
+	cmd.Flags().Var(&flags.format, "format", "how to print results: table, csv or json")
 	flags.register(cmd.Flags())
 	cmd.Flags().StringVar(&flags.cpuProfile, "cpu-profile", "", "write a CPU profile for 'go tool pprof' to `FILE`")
 	return cmd
 }
 
 func (f runFlags) check(paths []string) error {
-	switch {
-	case len(paths)+len(f.commands) == 0:
+	if len(paths)+len(f.commands) == 0 {
 		return errors.New("give a file of SQL, or -c and a statement")
-	case formats[f.format] == nil:
-		return fmt.Errorf("--format must be one of %s, not %q", strings.Join(slices.Sorted(maps.Keys(formats)), ", "), f.format)
 	}
 	return f.engineFlags.check()
 }
@@ -96,14 +91,14 @@ type runner struct {
 	session  *engine.Session
 	messages *messages
 	out      io.Writer
-	format   format
+	format   render.Format
 	// current is the script that is being run.
 	current script
 }
 
 // run returns the exit status.
 func run(ctx context.Context, paths []string, flags runFlags, c console) int {
-	r := &runner{messages: &messages{to: c.err}, format: formats[flags.format]}
+	r := &runner{messages: &messages{to: c.err}, format: flags.format}
 	r.out = r.messages.around(c.out)
 	if err := r.run(ctx, paths, flags, c.in); err != nil {
 		r.messages.fail(r.current, err)
@@ -135,7 +130,7 @@ func (r *runner) run(ctx context.Context, paths []string, flags runFlags, stdin 
 		return err
 	}
 	for _, warning := range r.engine.Unread(ctx, config.Connectors != nil && isPiped(stdin)) {
-		r.messages.print("WARNING:  " + printable(warning))
+		r.messages.print("WARNING:  " + render.Printable(warning))
 	}
 	r.session = r.engine.NewSession()
 	r.session.Script = true

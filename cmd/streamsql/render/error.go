@@ -1,0 +1,56 @@
+package render
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/streamsql/streamsql/sql"
+)
+
+// Place is the text that the position of an error counts in.
+type Place struct {
+	Text string
+	// File is empty unless the text is from one, in which LinesBefore precede it.
+	File        string
+	LinesBefore int
+}
+
+// Error describes an error as psql does, without a final newline.
+func Error(err error, p Place) string {
+	line := p.LinesBefore + 1
+	var text string
+	switch e, isSQL := errors.AsType[*sql.Error](err); {
+	case errors.Is(err, context.Canceled):
+		return "ERROR:  interrupted"
+	case !isSQL:
+		text = Message("ERROR", err.Error())
+	default:
+		text = "ERROR:  " + Printable(e.Message)
+		if e.Code != "" {
+			text += fmt.Sprintf(" (SQLSTATE %s)", Printable(string(e.Code)))
+		}
+		if at := int(e.Pos) - 1; at >= 0 && at <= len(p.Text) {
+			line += strings.Count(p.Text[:at], "\n")
+			text += "\n" + e.At(e.Pos+sql.Pos(p.LinesBefore)).Excerpt(strings.Repeat("\n", p.LinesBefore)+p.Text)
+		}
+		text += Remarks("DETAIL", e.Detail) + Remarks("HINT", e.Hint)
+	}
+	if p.File != "" {
+		return fmt.Sprintf("%s:%d: %s", Printable(p.File), line, text)
+	}
+	return text
+}
+
+// Message returns text under a label such as NOTICE.
+func Message(label, text string) string { return Printable(label) + ":  " + Printable(text) }
+
+// Remarks returns what follows a message: each line of text under a label, after a newline.
+func Remarks(label, text string) string {
+	var remarks strings.Builder
+	for line := range strings.Lines(text) {
+		remarks.WriteString("\n" + Message(label, strings.TrimSuffix(line, "\n")))
+	}
+	return remarks.String()
+}
