@@ -3,6 +3,8 @@
 package pgformat
 
 import (
+	"cmp"
+
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/streamsql/streamsql/sql"
@@ -65,27 +67,68 @@ type Description struct {
 	Modifier int32
 }
 
-// Describe returns the description of a type.
+// modifierOffset is what PostgreSQL adds to the modifiers of types whose values vary in length.
+const modifierOffset = 4
+
+// Describe returns the description of a type. An array of arrays is described as PostgreSQL
+// describes an array of several dimensions, and a literal of unknown type as text.
 func Describe(t sql.Type) Description {
-	for _, info := range Types {
-		if info.Type.Kind == t.Kind && info.Type.Flavor == t.Flavor {
-			return Description{info.OID, info.Size, -1}
-		}
+	leaf, dimensions := leafOf(t)
+	info := infoOf(leaf)
+	if dimensions > 0 {
+		return Description{cmp.Or(info.ArrayOID, pgtype.TextArrayOID), -1, modifierOf(leaf)}
 	}
-	return Description{pgtype.TextOID, -1, -1}
+	return Description{info.OID, info.Size, modifierOf(leaf)}
 }
 
-// TypeOf returns the type that an OID stands for. That of 0 is unknown.
+// leafOf returns what an array of any depth holds, and that depth. An oidvector or an
+// int2vector counts as one value.
+func leafOf(t sql.Type) (_ sql.Type, dimensions int) {
+	for ; t.Kind == sql.ArrayKind && !t.IsVector(); t = t.Element() {
+		dimensions++
+	}
+	return t, dimensions
+}
+
+func infoOf(t sql.Type) *TypeInfo {
+	kind, varchar := cmp.Or(t.Kind, sql.Text), t.Length > 0 && t.Flavor == sql.Plain
+	for i := range Types {
+		if info := &Types[i]; info.Type.Kind == kind && info.Type.Flavor == t.Flavor && varchar == (info.OID == pgtype.VarcharOID) {
+			return info
+		}
+	}
+	panic("pgformat: no OID for type " + t.String())
+}
+
+func modifierOf(t sql.Type) int32 {
+	switch {
+	case t.Kind == sql.Numeric && t.Precision > 0:
+		return int32(t.Precision<<16|t.Scale) + modifierOffset
+	case t.Length > 0:
+		return int32(t.Length) + modifierOffset
+	case t.DroppedDigits > 0:
+		return int32(6 - t.DroppedDigits)
+	}
+	return -1
+}
+
+// TypeOf returns the type that an OID stands for. That of 0 is unknown, and so is that of a
+// record, whose fields have to follow from its place.
 func TypeOf(oid uint32) (sql.Type, error) {
+	switch oid {
+	case 0, pgtype.UnknownOID, pgtype.RecordOID, pgtype.RecordArrayOID:
+		return sql.Type{}, nil
+	}
 	for _, info := range Types {
 		switch oid {
-		case 0, pgtype.UnknownOID:
-			return sql.Type{}, nil
 		case info.OID:
 			return info.Type, nil
 		case info.ArrayOID:
 			return sql.ArrayOf(info.Type), nil
 		}
+	}
+	if known, ok := pgtype.NewMap().TypeForOID(oid); ok {
+		return sql.Type{}, sql.Unsupported(0, "type "+known.Name)
 	}
 	return sql.Type{}, sql.Errorf(sql.UndefinedObject, "type with OID %d does not exist", oid)
 }

@@ -76,7 +76,7 @@ func push[T any](s *[]T, x T, err error) error {
 }
 
 func (b *Builder) appendString(text []byte) error {
-	if err := checkEncoding(text); err != nil {
+	if err := CheckEncoding(text); err != nil {
 		return err
 	}
 	if limit := b.Type.Length; limit > 0 && len(text) > limit {
@@ -151,14 +151,15 @@ func (v *Vector) CheckText() error {
 	}
 	strings := v.Bytes()
 	for row := range strings.Len() {
-		if err := checkEncoding(strings.At(row)); err != nil && !v.IsNull(row) {
+		if err := CheckEncoding(strings.At(row)); err != nil && !v.IsNull(row) {
 			return err
 		}
 	}
 	return nil
 }
 
-func checkEncoding(text []byte) error {
+// CheckEncoding returns an error if text is not valid UTF-8 or holds a NUL.
+func CheckEncoding(text []byte) error {
 	if utf8.Valid(text) && bytes.IndexByte(text, 0) < 0 {
 		return nil
 	}
