@@ -127,7 +127,7 @@ func (b *binder) functionBody(f *Function, args []*expr.Expr, guarded bool) (*ex
 	})
 	s := b.newScope().in("a function")
 	for i, p := range f.create.Params {
-		s.add(f.Name, []Column{{Name: p.Name.Name, Type: args[i].Type}}, p.Name.Name == "")
+		s.add(f.create.Name.Name, []Column{{Name: p.Name.Name, Type: args[i].Type}}, p.Name.Name == "")
 	}
 	for i, arg := range args {
 		s.add(numberedParams, []Column{{Name: strconv.Itoa(i + 1), Type: arg.Type}}, true)

@@ -216,7 +216,7 @@ func checkAllScalar(exprs []*expr.Expr, place string) (err error) {
 
 func (b *binder) rowScope(d *Definition, alias string) *scope {
 	if alias == "" {
-		alias = d.Name
+		alias = d.LocalName()
 	}
 	return b.newScope().add(alias, d.Columns, false).in("UPDATE")
 }

@@ -97,7 +97,7 @@ func (b *binder) defineColumn(d *Definition, i int, def sql.ColumnDef, all []sql
 	if def.Computed == nil {
 		return nil
 	}
-	s := b.newScope().add(d.Name, d.Columns, false).in("a computed column")
+	s := b.newScope().add(d.LocalName(), d.Columns, false).in("a computed column")
 	if column.Type.Kind == sql.Unknown {
 		rules.Computed, err = s.value(def.Computed)
 	} else {

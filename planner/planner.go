@@ -14,9 +14,18 @@ import (
 
 // Relation is a stream, table or view as queries see it.
 type Relation struct {
-	Name string
-	Kind sql.ObjectKind
+	// Name starts with Schema and a dot, unless that is empty, as it is for the default one.
+	Name, Schema string
+	Kind         sql.ObjectKind
 	Shape
+}
+
+// LocalName returns the relation's name within its schema.
+func (r *Relation) LocalName() string {
+	if r.Schema == "" {
+		return r.Name
+	}
+	return r.Name[len(r.Schema)+1:]
 }
 
 // Catalog finds relations.

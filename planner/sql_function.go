@@ -20,6 +20,9 @@ type Function struct {
 	Calls []*Function
 
 	create *sql.CreateFunction
+	// These have the same by the names as they are written, whatever the search path is later.
+	relations map[string]*Relation
+	functions map[string][]*Function
 }
 
 // FunctionCatalog is a Catalog that also has functions.
@@ -57,6 +60,7 @@ func unmodified(t sql.Type) sql.Type {
 // DefineFunction binds CREATE FUNCTION, and with it the body, for the sake of its errors.
 func (c *Context) DefineFunction(create *sql.CreateFunction) (*Function, error) {
 	f := &Function{Name: create.Name.Name, Types: ParamTypes(create.Params), create: create}
+	f.relations, f.functions = map[string]*Relation{}, map[string][]*Function{}
 	if err := checkParams(create.Params); err != nil {
 		return nil, err
 	}
@@ -117,11 +121,14 @@ type recorder struct {
 	f     *Function
 }
 
-func (r recorder) Functions(name string) []*Function { return r.outer.overloadsOf(name) }
+func (r recorder) Functions(name string) []*Function {
+	r.f.functions[name] = r.outer.overloadsOf(name)
+	return r.f.functions[name]
+}
 
 func (r recorder) Relation(name sql.Name) (*Relation, error) {
 	relation, err := r.outer.Catalog.Relation(name)
-	if err == nil && !slices.Contains(r.f.Reads, relation) {
+	if r.f.relations[name.SQL()] = relation; err == nil && !slices.Contains(r.f.Reads, relation) {
 		r.f.Reads = append(r.f.Reads, relation)
 	}
 	return relation, err
@@ -131,15 +138,12 @@ func (r recorder) Relation(name sql.Name) (*Relation, error) {
 type recorded struct{ *Function }
 
 func (r recorded) Functions(name string) []*Function {
-	return slices.DeleteFunc(slices.Clone(r.Calls), func(f *Function) bool { return f.Name != name })
+	return slices.DeleteFunc(slices.Clone(r.functions[name]), func(f *Function) bool { return !slices.Contains(r.Calls, f) })
 }
 
 func (r recorded) Relation(name sql.Name) (*Relation, error) {
-	// The name of a system table has its schema in it.
-	for _, written := range []string{name.String(), name.Name} {
-		if i := slices.IndexFunc(r.Reads, func(read *Relation) bool { return read.Name == written }); i >= 0 {
-			return r.Reads[i], nil
-		}
+	if relation := r.relations[name.SQL()]; relation != nil {
+		return relation, nil
 	}
 	return nil, sql.Errorf(sql.InternalError, "function %s has lost relation %q", r.Signature(), name)
 }

@@ -17,12 +17,16 @@ const (
 	ViewObject
 	SinkObject
 	FunctionObject
+	SchemaObject
 )
 
 // String returns the kind's keyword in lower case.
 func (k ObjectKind) String() string {
-	return [...]string{"relation", "stream", "table", "view", "sink", "function"}[k]
+	return [...]string{"relation", "stream", "table", "view", "sink", "function", "schema"}[k]
 }
+
+// IsRelation reports whether k is a stream, table, view or sink, which share their names.
+func (k ObjectKind) IsRelation() bool { return k >= StreamObject && k <= SinkObject }
 
 type (
 	// CreateRelation is CREATE STREAM or CREATE TABLE.

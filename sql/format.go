@@ -20,8 +20,16 @@ func (r *CreateRelation) SQL() string {
 	if w := r.Watermark; w != nil {
 		elements = append(elements, "WATERMARK FOR "+QuoteIdent(w.Column.Name)+" AS "+w.Text)
 	}
-	text := fmt.Sprintf("CREATE %s %s (%s)", strings.ToUpper(r.Kind.String()), QuoteIdent(r.Name.Name), strings.Join(elements, ", "))
+	text := fmt.Sprintf("CREATE %s %s (%s)", strings.ToUpper(r.Kind.String()), r.Name.SQL(), strings.Join(elements, ", "))
 	return text + withClause(r.Options)
+}
+
+// SQL returns the name as text, quoted where it has to be.
+func (n Name) SQL() string {
+	if n.Schema == "" {
+		return QuoteIdent(n.Name)
+	}
+	return QuoteIdent(n.Schema) + "." + QuoteIdent(n.Name)
 }
 
 // withClause starts with a space, unless it is empty.

@@ -18,6 +18,10 @@ func (c *cursor) statement() Statement {
 		return c.delete(pos)
 	case c.accept("truncate"):
 		return c.truncate(pos)
+	case c.accept("create", "schema"):
+		return c.createSchema(pos)
+	case c.accept("drop", "schema"):
+		return c.dropSchema(pos)
 	case c.accept("create"):
 		return c.create(pos)
 	case c.accept("drop"):
@@ -125,6 +129,9 @@ func (c *cursor) expectKindAfter(command string) ObjectKind {
 func (c *cursor) show(pos Pos) Statement {
 	if c.accept("create") {
 		return &ShowCreate{Pos: pos, Kind: c.optionalKind(), Name: c.objectName()}
+	}
+	if c.accept("schemas") {
+		return &ShowObjects{Pos: pos, Kind: SchemaObject}
 	}
 	if kind := c.acceptKind("s"); kind != AnyObject {
 		return &ShowObjects{Pos: pos, Kind: kind}

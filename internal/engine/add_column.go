@@ -44,7 +44,7 @@ func (st *statement) addColumns(ctx context.Context, s *sql.AddColumns) error {
 
 // addColumnsAgain is addColumns after a restart.
 func (st *statement) addColumnsAgain(s *sql.AddColumns, entry *exec.Object) error {
-	old, err := st.catalog.lookup(s.Target.Name, s.Target.Kind)
+	old, err := st.lookup(s.Target.Name, s.Target.Kind)
 	if err != nil {
 		return err
 	}

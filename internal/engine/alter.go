@@ -59,11 +59,11 @@ func (st *statement) publishVersion(o *object) {
 // if it may be missing and is.
 func (st *statement) lockTarget(ctx context.Context, target sql.Target) (_ *object, unlock func(), _ error) {
 	for {
-		if target.IfExists && target.Name.Schema != systemSchema && st.catalog.find(target.Name.Name) == nil {
+		if target.IfExists && st.isMissing(target.Name) {
 			st.notice("%s %q does not exist, skipping", target.Kind, target.Name.String())
 			return nil, nil, nil
 		}
-		o, err := st.catalog.lookup(target.Name, target.Kind)
+		o, err := st.lookup(target.Name, target.Kind)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -83,7 +83,7 @@ func (st *statement) lockTarget(ctx context.Context, target sql.Target) (_ *obje
 			unlockCatalog()
 			unlockWrites()
 		}
-		if st.refresh(); st.catalog.find(o.Name) == o {
+		if st.refresh(); st.catalog.named(o.Name) == o {
 			return o, unlock, nil
 		}
 		unlock()

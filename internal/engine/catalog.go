@@ -11,7 +11,7 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-// object is a stream, table, view, sink or function. It does not change once it is made.
+// object is a stream, table, view, sink, function or schema. It does not change once it is made.
 //
 // A stream or table has a definition, and a Store, a Source or, if a loader fills the
 // one from the other, both. A view or sink has a Flow, and inputs unless it reads only
@@ -90,71 +90,18 @@ func (o *object) failed(cause error) error {
 // catalog is the objects at one moment, each after those that it reads.
 type catalog struct{ objects []*object }
 
-const (
-	userSchema   = "public"
-	systemSchema = "streamsql"
-)
-
 func (c *catalog) with(o *object) *catalog { return &catalog{append(slices.Clip(c.objects), o)} }
 
 func (c *catalog) without(gone ...*object) *catalog {
 	return &catalog{slices.DeleteFunc(slices.Clone(c.objects), func(o *object) bool { return slices.Contains(gone, o) })}
 }
 
-// find returns the object of a name, or nil. Functions have names of their own.
-func (c *catalog) find(name string) *object {
-	if i := slices.IndexFunc(c.objects, func(o *object) bool { return o.Name == name && o.function == nil }); i >= 0 {
+// named returns the stream, table, view or sink that has a Name, or nil.
+func (c *catalog) named(name string) *object {
+	if i := slices.IndexFunc(c.objects, func(o *object) bool { return o.Name == name && o.Kind.IsRelation() }); i >= 0 {
 		return c.objects[i]
 	}
 	return nil
-}
-
-// checkUserSchema refuses a name outside the schema that users can change.
-func checkUserSchema(name sql.Name) error {
-	switch name.Schema {
-	case "", userSchema:
-		return nil
-	case systemSchema:
-		return sql.Errorf(sql.InsufficientPrivilege, "schema %q is read-only", systemSchema).At(name.Pos)
-	}
-	return sql.Errorf(sql.InvalidSchemaName, "schema %q does not exist", name.Schema).At(name.Pos).
-		Suggest(name.Schema, []string{userSchema, systemSchema})
-}
-
-// lookup returns a user's object of the given kind.
-func (c *catalog) lookup(name sql.Name, kind sql.ObjectKind) (*object, error) {
-	if err := checkUserSchema(name); err != nil {
-		return nil, err
-	}
-	o := c.find(name.Name)
-	if o == nil {
-		var names []string
-		for _, other := range c.objects {
-			if other.function == nil {
-				names = append(names, other.Name)
-			}
-		}
-		return nil, sql.Errorf(sql.UndefinedTable, "%s %q does not exist", kind, name.String()).At(name.Pos).Suggest(name.Name, names)
-	}
-	if kind != sql.AnyObject && o.Kind != kind {
-		return nil, sql.Errorf(sql.WrongObjectType, "%q is a %s, not a %s", o.Name, o.Kind, kind).At(name.Pos)
-	}
-	return o, nil
-}
-
-// Relation implements planner.Catalog.
-func (c *catalog) Relation(name sql.Name) (*planner.Relation, error) {
-	if name.Schema == systemSchema {
-		return systemRelation(name)
-	}
-	o, err := c.lookup(name, sql.AnyObject)
-	if err != nil {
-		return nil, err
-	}
-	if o.Kind == sql.SinkObject {
-		return nil, sql.Errorf(sql.WrongObjectType, "%s cannot be read", o).WithHint("Create a view, and feed the sink from that.")
-	}
-	return o.Relation, nil
 }
 
 // inputsOf returns the user's objects that a plan reads, each once.
@@ -169,7 +116,7 @@ func (c *catalog) inputsOf(plan *planner.Plan) (inputs []*object) {
 
 // objectOf returns the version of an object that has a relation, or nil for a system table.
 func (c *catalog) objectOf(r *planner.Relation) *object {
-	o := c.find(r.Name)
+	o := c.named(r.Name)
 	for o != nil && o.Relation != r {
 		o = o.earlier
 	}

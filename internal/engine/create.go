@@ -27,7 +27,7 @@ func (st *statement) define(ctx context.Context, s sql.Statement) error {
 	case *sql.CreateSink:
 		return st.create(ctx, s, s.Name, s.IfNotExists)
 	case *sql.CreateView:
-		if s.OrReplace && st.catalog.find(s.Name.Name) != nil {
+		if st.replaces(s) {
 			return errAltered // it has been made meanwhile
 		}
 		return st.create(ctx, s, s.Name, s.IfNotExists)
@@ -35,6 +35,10 @@ func (st *statement) define(ctx context.Context, s sql.Statement) error {
 		return st.createFunction(ctx, s)
 	case *sql.DropFunction:
 		return st.dropFunctions(ctx, s)
+	case *sql.CreateSchema:
+		return st.createSchema(ctx, s)
+	case *sql.DropSchema:
+		return st.dropSchemas(ctx, s)
 	case *sql.Drop:
 		return st.drop(ctx, s)
 	}
@@ -102,6 +106,8 @@ func (st *statement) build(o *object, s sql.Statement) error {
 		return st.buildRelation(o, s)
 	case *sql.CreateFunction:
 		return st.buildFunction(o, s)
+	case *sql.CreateSchema:
+		return buildSchema(o, s)
 	case *sql.CreateView:
 		return st.buildView(o, s)
 	case *sql.CreateSink:
@@ -112,10 +118,11 @@ func (st *statement) build(o *object, s sql.Statement) error {
 
 // claim reports whether an object of the name is to be made.
 func (st *statement) claim(name sql.Name, ifNotExists bool) (bool, error) {
-	if err := checkUserSchema(name); err != nil {
+	name, err := st.placed(name)
+	if err != nil {
 		return false, err
 	}
-	o := st.catalog.find(name.Name)
+	o := st.catalog.named(identify(name.Schema, name.Name, sql.AnyObject).Name)
 	switch {
 	case o == nil:
 		return true, nil
@@ -215,7 +222,7 @@ func (st *statement) buildView(o *object, create *sql.CreateView) error {
 	if err != nil {
 		return err
 	}
-	o.Relation = &planner.Relation{Name: create.Name.Name, Kind: sql.ViewObject, Shape: plan.Shape}
+	o.Relation = st.newRelation(o, create.Name, sql.ViewObject, plan.Shape)
 	config := st.flowConfig(o.Name, plan, opts)
 	config.ID, config.Retention = o.ID, opts.retention
 	o.Flow, o.inputs = st.pipeline.NewFlow(config), st.catalog.inputsOf(plan)

@@ -12,11 +12,11 @@ import (
 func (st *statement) drop(ctx context.Context, d *sql.Drop) error {
 	var named []*object
 	for _, name := range d.Names {
-		if d.IfExists && name.Schema != systemSchema && st.catalog.find(name.Name) == nil {
+		if d.IfExists && st.isMissing(name) {
 			st.notice("%s %q does not exist, skipping", d.Kind, name.String())
 			continue
 		}
-		o, err := st.catalog.lookup(name, d.Kind)
+		o, err := st.lookup(name, d.Kind)
 		if err != nil {
 			return err
 		}

@@ -68,7 +68,7 @@ func explainContinuous(plan *planner.Plan, opts queryOptions) []string {
 }
 
 func (st *statement) explainObject(ctx context.Context, s *sql.Explain) ([]string, error) {
-	o, err := st.catalog.lookup(s.Object, sql.AnyObject)
+	o, err := st.lookup(s.Object, sql.AnyObject)
 	if err != nil {
 		return nil, err
 	}

@@ -9,28 +9,44 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-// Functions implements planner.FunctionCatalog.
-func (c *catalog) Functions(name string) (overloads []*planner.Function) {
-	for _, o := range c.functionsNamed(name) {
+// Functions implements planner.FunctionCatalog. The name may start with a schema and a dot.
+func (st *statement) Functions(name string) (overloads []*planner.Function) {
+	written := sql.Name{Name: name}
+	if schema, local, ok := strings.Cut(name, "."); ok && st.catalog.checkSchema(schema, 0) == nil {
+		written = sql.Name{Schema: schema, Name: local}
+	}
+	for _, o := range st.functionsNamed(st.catalog, written) {
 		overloads = append(overloads, o.function)
 	}
 	return overloads
 }
 
-func (c *catalog) functionsNamed(name string) (overloads []*object) {
-	for _, o := range c.objects {
-		if o.function != nil && o.Name == name {
-			overloads = append(overloads, o)
+// functionsNamed returns the overloads of a name in a catalog, but for those that one in an
+// earlier schema hides.
+func (st *statement) functionsNamed(c *catalog, name sql.Name) (overloads []*object) {
+	all := slices.DeleteFunc(slices.Clone(c.objects), func(o *object) bool { return o.function == nil || o.localName() != name.Name })
+	if len(all) == 0 {
+		return nil
+	}
+	for _, schema := range st.schemasFor(name) {
+		for _, o := range all {
+			hides := func(other *object) bool { return slices.Equal(other.function.Types, o.function.Types) }
+			if o.schemaName() == schema && !slices.ContainsFunc(overloads, hides) {
+				overloads = append(overloads, o)
+			}
 		}
 	}
 	return overloads
 }
 
 // functionsLike returns the function of a signature, or all of a name that comes without one.
-func (c *catalog) functionsLike(s sql.FunctionSignature) ([]*object, error) {
-	return slices.DeleteFunc(c.functionsNamed(s.Name.Name), func(o *object) bool {
+func (st *statement) functionsLike(s sql.FunctionSignature) ([]*object, error) {
+	if isSystemSchema(s.Name.Schema) {
+		return nil, readOnlySchema(s.Name.Schema, s.Name.Pos)
+	}
+	return slices.DeleteFunc(st.functionsNamed(st.catalog, s.Name), func(o *object) bool {
 		return s.Params != nil && !slices.Equal(o.function.Types, planner.ParamTypes(s.Params))
-	}), checkUserSchema(s.Name)
+	}), st.catalog.checkSchema(s.Name.Schema, s.Name.Pos)
 }
 
 func (c *catalog) undefinedFunction(s sql.FunctionSignature) *sql.Error {
@@ -53,7 +69,11 @@ func (st *statement) used() []*object {
 }
 
 func (st *statement) createFunction(ctx context.Context, create *sql.CreateFunction) error {
-	same, err := st.catalog.functionsLike(sql.FunctionSignature{Name: create.Name, Params: create.Params})
+	name, err := st.placed(create.Name)
+	if err != nil {
+		return err
+	}
+	same, err := st.functionsLike(sql.FunctionSignature{Name: name, Params: create.Params})
 	switch {
 	case err != nil:
 		return err
@@ -73,7 +93,6 @@ func (st *statement) createFunction(ctx context.Context, create *sql.CreateFunct
 			At(create.Name.Pos).WithDetail("%s", describeDependants(users, old)).WithHint("Drop them first, or choose another name.")
 	}
 	st.catalog = st.catalog.without(old)
-	st.Catalog = st.catalog
 	return st.add(ctx, create, old)
 }
 
@@ -82,7 +101,8 @@ func (st *statement) buildFunction(o *object, create *sql.CreateFunction) error 
 	if err != nil {
 		return err
 	}
-	o.Relation, o.function = &planner.Relation{Name: f.Name, Kind: sql.FunctionObject}, f
+	o.Relation, o.function = st.newRelation(o, create.Name, sql.FunctionObject, planner.Shape{}), f
+	f.Name = o.Name
 	for _, r := range f.Reads {
 		if read := st.catalog.objectOf(r); read != nil {
 			o.uses = append(o.uses, read)
@@ -94,7 +114,7 @@ func (st *statement) buildFunction(o *object, create *sql.CreateFunction) error 
 func (st *statement) dropFunctions(ctx context.Context, d *sql.DropFunction) error {
 	var named []*object
 	for _, s := range d.Functions {
-		found, err := st.catalog.functionsLike(s)
+		found, err := st.functionsLike(s)
 		switch {
 		case err != nil:
 			return err

@@ -17,6 +17,9 @@ import (
 // recipe is all that it takes to make an object, or a change to one, again. Its fields are
 // stored in their order.
 type recipe struct {
+	// path has the schemas in which its names were looked for. Unless it is the default, it is
+	// stored after an empty string, which no text is.
+	path []string
 	// text is the statement that made it, in a time zone and at a time.
 	text, zone string
 	now        int64
@@ -28,18 +31,35 @@ type recipe struct {
 	outline []byte
 }
 
+var defaultPath = []string{userSchema}
+
 func (st *statement) newRecipe() recipe {
-	return recipe{text: st.text, zone: st.Context.Zone.String(), now: st.Now}
+	return recipe{path: st.searchPath(), text: st.text, zone: st.Context.Zone.String(), now: st.Now}
 }
 
 func (r recipe) encode() []byte {
-	record := wire.AppendInt(wire.AppendBytes(wire.AppendBytes(nil, r.text), r.zone), r.now)
+	var record []byte
+	if !slices.Equal(r.path, defaultPath) {
+		record = wire.AppendInt(wire.AppendBytes(record, ""), len(r.path))
+		for _, schema := range r.path {
+			record = wire.AppendBytes(record, schema)
+		}
+	}
+	record = wire.AppendInt(wire.AppendBytes(wire.AppendBytes(record, r.text), r.zone), r.now)
 	return append(wire.AppendBool(wire.AppendBool(wire.AppendBytes(record, r.uuid), r.bounded), r.transient), r.outline...)
 }
 
 func decodeRecipe(record []byte) (recipe, error) {
 	d := wire.NewDecoder(record)
-	r := recipe{string(d.Bytes()), string(d.Bytes()), d.Int(), string(d.Bytes()), d.Bool(), d.Bool(), d.Rest()}
+	path, text := defaultPath, d.Bytes()
+	if len(text) == 0 {
+		path = make([]string, d.Count())
+		for i := range path {
+			path[i] = string(d.Bytes())
+		}
+		text = d.Bytes()
+	}
+	r := recipe{path, string(text), string(d.Bytes()), d.Int(), string(d.Bytes()), d.Bool(), d.Bool(), d.Rest()}
 	return r, d.End()
 }
 
@@ -69,10 +89,10 @@ func (r recipe) statement() (sql.Statement, error) {
 	return nil, wire.ErrMalformed
 }
 
-// asOf returns a statement with a recipe's text, zone and time.
+// asOf returns a statement with a recipe's text, path, zone and time.
 func (e *Engine) asOf(r recipe) (st *statement, err error) {
 	st = e.NewSession().newStatement(r.text, nil)
-	st.Now = r.now
+	st.Now, st.path = r.now, r.path
 	st.Context.Zone, err = value.LoadZone(r.zone)
 	return st, err
 }

@@ -26,6 +26,7 @@ func (st *statement) buildRelation(o *object, create *sql.CreateRelation) (err e
 	if err != nil {
 		return err
 	}
+	d.Relation = *st.newRelation(o, create.Name, d.Kind, d.Shape)
 	opts := newOptions(create.Options, create.Name.Pos)
 	conn, connected, err := st.connectorOf(opts)
 	if err != nil {

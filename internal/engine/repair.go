@@ -12,11 +12,11 @@ import (
 // since they may be waiting for that very change.
 func (st *statement) repair(ctx context.Context, target sql.Target, change func(context.Context, *object) error) error {
 	return st.locked(ctx, func(ctx context.Context) error {
-		if target.IfExists && target.Name.Schema != systemSchema && st.catalog.find(target.Name.Name) == nil {
+		if target.IfExists && st.isMissing(target.Name) {
 			st.notice("%s %q does not exist, skipping", target.Kind, target.Name.String())
 			return nil
 		}
-		o, err := st.catalog.lookup(target.Name, target.Kind)
+		o, err := st.lookup(target.Name, target.Kind)
 		if err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ func (st *statement) pause(ctx context.Context, s *sql.Pause) error {
 }
 
 func (st *statement) resume(ctx context.Context, s *sql.Resume) error {
-	if o := st.catalog.find(s.Target.Name.Name); o != nil && s.Skip {
+	if o := st.find(s.Target.Name); o != nil && s.Skip {
 		// After a restart, a source has to come to its bad record again.
 		st.catchUp(ctx, append(st.catalog.dependants(o), o)...)
 	}

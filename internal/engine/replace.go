@@ -76,10 +76,11 @@ func (r *viewSwap) refusal(err error) error {
 }
 
 func (r *viewSwap) begin(ctx context.Context) (err error) {
-	if r.catalog.find(r.create.Name.Name) == nil {
+	name, err := r.placed(r.create.Name)
+	if err != nil || r.find(name) == nil {
 		return errReplaced // it has been dropped meanwhile
 	}
-	if r.old, err = r.catalog.lookup(r.create.Name, sql.ViewObject); err != nil {
+	if r.old, err = r.lookup(name, sql.ViewObject); err != nil {
 		return err
 	}
 	r.plannedOn = r.catalog
@@ -159,7 +160,7 @@ func (r *viewSwap) swap(ctx context.Context) error {
 	if isStale(r.old) || slices.ContainsFunc(slices.Concat(r.new.inputs, r.new.uses), isStale) {
 		return errReplaced
 	}
-	if slices.ContainsFunc(r.new.uses, r.hasOtherOverloads) {
+	if slices.ContainsFunc(r.new.uses, r.hasRival) {
 		return errReplaced
 	}
 	if err := r.checkDependants(); err != nil {
@@ -192,9 +193,12 @@ func (r *viewSwap) swap(ctx context.Context) error {
 	return nil
 }
 
-// hasOtherOverloads reports whether a call of a function could now be bound to another.
-func (r *viewSwap) hasOtherOverloads(o *object) bool {
-	return o.function != nil && !slices.Equal(r.catalog.functionsNamed(o.Name), r.plannedOn.functionsNamed(o.Name))
+// hasRival reports whether an object has been made meanwhile for which a name of another could now stand.
+func (r *viewSwap) hasRival(o *object) bool {
+	return slices.ContainsFunc(r.catalog.objects, func(other *object) bool {
+		isAlike := other.localName() == o.localName() && (other.Kind == o.Kind || other.Kind.IsRelation() && o.Kind.IsRelation())
+		return isAlike && !slices.ContainsFunc(r.plannedOn.objects, other.is)
+	})
 }
 
 // isBoundTo reports whether some object was planned on a version of a view.
@@ -206,8 +210,13 @@ func (c *catalog) isBoundTo(view *object) bool {
 
 // remakeStandIn publishes what stands for a replaced view until the restart comes to the next.
 func (st *statement) remakeStandIn(o *object) error {
+	made, err := o.statement()
+	if err != nil {
+		return err
+	}
 	d := wire.NewDecoder(o.outline)
-	o.Relation = &planner.Relation{Name: string(d.Bytes()), Kind: sql.ViewObject, Shape: planner.ReadShape(&d)}
+	d.Bytes() // the name
+	o.Relation = st.newRelation(o, made.(*sql.CreateView).Name, sql.ViewObject, planner.ReadShape(&d))
 	o.entry, o.Object = o.Object, &exec.Object{Store: new(exec.Store)}
 	st.succeed(o)
 	return d.End()
@@ -215,7 +224,7 @@ func (st *statement) remakeStandIn(o *object) error {
 
 // succeed publishes an object at a restart, in the place of its stand-in if it has one.
 func (st *statement) succeed(o *object) {
-	if standIn := st.catalog.find(o.Name); standIn != nil && o.Kind == sql.ViewObject {
+	if standIn := st.catalog.named(o.Name); standIn != nil && o.Kind == sql.ViewObject {
 		o.latest, o.former = standIn.latest, slices.Concat(standIn.former, []*object{standIn})
 		st.pipeline.Redirect(standIn.Store, o.Store)
 	}

@@ -54,6 +54,8 @@ type statement struct {
 	*Engine
 	planner.Context
 	catalog *catalog
+	// path is nil unless it is that of a stored statement.
+	path []string
 	// block is nil outside a transaction.
 	block *block
 	text  string
@@ -66,16 +68,13 @@ type statement struct {
 
 func (s *Session) newStatement(text string, params []*vector.Vector) *statement {
 	st := &statement{Session: s, Engine: s.engine, text: text}
-	st.Context = planner.Context{Zone: s.zone.Load(), Now: s.engine.now(), Params: params, Library: s.engine.config.Library}
+	st.Context = planner.Context{Catalog: st, Zone: s.zone.Load(), Now: s.engine.now(), Params: params, Library: s.engine.config.Library}
 	st.refresh()
 	return st
 }
 
 // refresh takes the latest catalog.
-func (st *statement) refresh() {
-	st.catalog = st.Engine.catalog.Load()
-	st.Catalog = st.catalog
-}
+func (st *statement) refresh() { st.catalog = st.Engine.catalog.Load() }
 
 func (st *statement) notice(format string, args ...any) {
 	st.notices = append(st.notices, fmt.Sprintf(format, args...))
@@ -202,7 +201,7 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 		if err := st.awaitInputs(ctx, s.Query, false); err != nil {
 			return nil, err
 		}
-		if s.OrReplace && st.catalog.find(s.Name.Name) != nil {
+		if st.replaces(s) {
 			return nil, st.replaceView(ctx, s)
 		}
 	case *sql.AddColumns:

@@ -185,7 +185,7 @@ func (st *statement) replan(o *object, q *sql.Query) (*planner.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	then.Catalog = &catalog{o.uses}
+	then.catalog = &catalog{o.uses}
 	return then.Continuous(q, o.tuning.Options)
 }
 

@@ -13,6 +13,12 @@ func (st *statement) showObjects(s *sql.ShowObjects) *Result {
 		return st.showFunctions()
 	}
 	var rows [][]any
+	if s.Kind == sql.SchemaObject {
+		for _, name := range st.catalog.schemaNames() {
+			rows = append(rows, []any{name})
+		}
+		return textTable([]string{"name"}, rows)
+	}
 	for _, o := range st.catalog.ofKind(s.Kind) {
 		rows = append(rows, []any{o.Name})
 	}
@@ -28,12 +34,12 @@ func (c *catalog) ofKind(kinds ...sql.ObjectKind) []*object {
 
 func (st *statement) showCreate(s *sql.ShowCreate) (*Result, error) {
 	signature := sql.FunctionSignature{Name: s.Name}
-	objects, err := st.catalog.functionsLike(signature)
+	objects, err := st.functionsLike(signature)
 	if s.Kind == sql.FunctionObject && len(objects) == 0 {
 		err = st.catalog.undefinedFunction(signature)
-	} else if s.Kind != sql.FunctionObject && (s.Kind != sql.AnyObject || len(objects) == 0 || st.catalog.find(s.Name.Name) != nil) {
+	} else if s.Kind != sql.FunctionObject && (s.Kind != sql.AnyObject || len(objects) == 0 || st.find(s.Name) != nil) {
 		objects = make([]*object, 1)
-		objects[0], err = st.catalog.lookup(s.Name, s.Kind)
+		objects[0], err = st.lookup(s.Name, s.Kind)
 	}
 	if err != nil {
 		return nil, err
@@ -58,15 +64,6 @@ func (st *statement) describe(s *sql.Describe) (*Result, error) {
 		rows[i] = []any{c.Name, c.Type.String(), nullIfEmpty(strings.Join(o.traits(i), ", "))}
 	}
 	return textTable([]string{"name", "type", "details"}, rows), nil
-}
-
-// describable is lookup, but also finds the system tables.
-func (st *statement) describable(name sql.Name, kind sql.ObjectKind) (*object, error) {
-	if name.Schema != systemSchema {
-		return st.catalog.lookup(name, kind)
-	}
-	r, err := systemRelation(name)
-	return &object{Relation: r}, err
 }
 
 // traits returns what there is to say of a column besides its type.

@@ -26,7 +26,7 @@ func (st *statement) buildSink(o *object, create *sql.CreateSink) error {
 	if !st.rebuilding {
 		o.uuid = uuid.NewString()
 	}
-	o.Relation = &planner.Relation{Name: create.Name.Name, Kind: sql.SinkObject, Shape: plan.Shape}
+	o.Relation = st.newRelation(o, create.Name, sql.SinkObject, plan.Shape)
 	w := &sinkWriter{pipeline: st.pipeline, schema: Schema(plan.Columns), snapshot: opts.Bool("snapshot", true)}
 	if w.connect, err = st.newSink(o, conn, opts); err != nil {
 		return err

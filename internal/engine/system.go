@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/streamsql/streamsql/exec"
@@ -59,30 +58,42 @@ func systemTables() []systemTable {
 	}
 }
 
-func systemRelation(name sql.Name) (*planner.Relation, error) {
-	var names []string
+func systemTableNames() (names []string) {
 	for _, t := range systemTables() {
-		if names = append(names, t.name); t.name != name.Name {
-			continue
-		}
-		r := &planner.Relation{Name: name.String(), Kind: sql.TableObject}
-		for _, c := range t.columns {
-			r.Columns = append(r.Columns, planner.Column{Name: c.name, Type: c.kind.Type()})
-		}
-		return r, nil
+		names = append(names, t.name)
 	}
-	return nil, sql.Errorf(sql.UndefinedTable, "relation %q does not exist", name.String()).At(name.Pos).Suggest(name.Name, names)
+	return names
+}
+
+// systemRelation returns one that is not a user's, or nil.
+func systemRelation(schema, name string) *planner.Relation {
+	if schema == catalogSchema || schema == informationSchema {
+		return catalogRelation(schema, name)
+	} else if schema != systemSchema {
+		return nil
+	}
+	i := slices.Index(systemTableNames(), name)
+	if i < 0 {
+		return nil
+	}
+	r := identify(schema, name, sql.TableObject)
+	for _, c := range systemTables()[i].columns {
+		r.Columns = append(r.Columns, planner.Column{Name: c.name, Type: c.kind.Type()})
+	}
+	return &r
 }
 
 func (st *statement) systemRows(ctx context.Context, r *planner.Relation) (result.Rows, error) {
+	if r.Schema != systemSchema {
+		return st.catalogRows(ctx, r)
+	}
 	if st.isGrouped() {
 		if err := st.commitEarly(ctx); err != nil {
 			return result.Rows{}, err
 		}
 	}
 	st.catchUp(ctx, st.catalog.objects...)
-	tables, name := systemTables(), strings.TrimPrefix(r.Name, systemSchema+".")
-	rows, err := tables[slices.IndexFunc(tables, func(t systemTable) bool { return t.name == name })].rows(st, ctx)
+	rows, err := systemTables()[slices.Index(systemTableNames(), r.LocalName())].rows(st, ctx)
 	if err != nil {
 		return result.Rows{}, err
 	}

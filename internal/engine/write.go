@@ -14,7 +14,7 @@ import (
 
 // writable returns a stream or table that has no connector.
 func (st *statement) writable(name sql.Name) (*object, error) {
-	o, err := st.catalog.lookup(name, sql.AnyObject)
+	o, err := st.lookup(name, sql.AnyObject)
 	switch {
 	case err != nil:
 		return nil, err
@@ -119,7 +119,7 @@ func (st *statement) insertRows(ctx context.Context, o *object, rows *vector.Bat
 
 // watermarkOf returns the stream of a statement, and the time to which it is to come.
 func (st *statement) watermarkOf(s *sql.AdvanceWatermark) (*object, *vector.Vector, error) {
-	o, err := st.catalog.lookup(s.Stream, sql.StreamObject)
+	o, err := st.lookup(s.Stream, sql.StreamObject)
 	if err != nil {
 		return nil, nil, err
 	}
