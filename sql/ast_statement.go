@@ -334,6 +334,8 @@ type Option struct {
 	Name     Ident
 	Value    string
 	ValuePos Pos
+	// Secret is the name in name = SECRET Secret, which has no Value.
+	Secret string
 }
 
 // OnConflict is ON CONFLICT [(Columns)] DO UPDATE SET ... [WHERE Where], or DO

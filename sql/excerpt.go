@@ -20,15 +20,18 @@ const (
 //	LINE 1: SELECT 1 2
 //	                 ^
 //
-// It returns "" if the error has no position in script.
+// Secrets are masked. It returns "" if the error has no position in script.
 func (e *Error) Excerpt(script string) string {
 	offset := int(e.Pos) - 1
 	if offset < 0 || offset > len(script) {
 		return ""
 	}
-	if offset == len(script) {
+	line := strings.Count(script[:offset], "\n") + 1
+	if script, offset = maskAround(script, offset); offset == len(script) {
 		// The end of the input is best shown where the last line stops.
+		blanks := script
 		script = strings.TrimRightFunc(script, unicode.IsSpace)
+		line -= strings.Count(blanks[len(script):], "\n")
 		offset = len(script)
 	}
 	head := strings.TrimPrefix(script[:offset], byteOrderMark)
@@ -42,7 +45,7 @@ func (e *Error) Excerpt(script string) string {
 	if len(after) > excerptAfter {
 		after = append(after[:excerptAfter], []rune("...")...)
 	}
-	lead := fmt.Sprintf("LINE %d: %s", strings.Count(head, "\n")+1, string(before))
+	lead := fmt.Sprintf("LINE %d: %s", line, string(before))
 	return strings.Map(blankControl, lead+string(after)) + "\n" + strings.Repeat(" ", columns(lead)) + "^"
 }
 

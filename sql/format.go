@@ -39,7 +39,11 @@ func withClause(options []Option) string {
 	}
 	written := make([]string, len(options))
 	for i, o := range options {
-		written[i] = QuoteIdent(o.Name.Name) + " = " + QuoteLiteral(o.Value)
+		value := QuoteLiteral(o.Value)
+		if o.Secret != "" {
+			value = "SECRET " + QuoteIdent(o.Secret)
+		}
+		written[i] = QuoteIdent(o.Name.Name) + " = " + value
 	}
 	return " WITH (" + strings.Join(written, ", ") + ")"
 }

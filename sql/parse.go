@@ -29,12 +29,13 @@ func Statements(script string) iter.Seq2[Parsed, error] {
 		}
 		var tokens []token
 		for l.offset < len(script) {
+			start := l.offset
 			parsed, err := catch(func() Parsed {
 				tokens = l.statement(tokens[:0])
 				return parseStatement(script, tokens)
 			})
 			if err != nil {
-				yield(Parsed{}, err)
+				yield(Parsed{}, discreet(err, script, start))
 				return
 			}
 			if parsed.Statement != nil && !yield(parsed, nil) {

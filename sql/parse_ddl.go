@@ -244,7 +244,7 @@ func (c *cursor) optionList() []Option {
 		}
 		seen[name.Name] = true
 		c.expect("=")
-		return Option{Name: name, ValuePos: c.pos(), Value: c.optionValue()}
+		return c.option(name)
 	})
 	c.expect(")")
 	return options

@@ -6,6 +6,12 @@ import "strings"
 // the heads of statements are read here, and the queries and expressions in them
 // go through TiDB.
 func (c *cursor) statement() Statement {
+	if s := c.userStatement(); s != nil {
+		return s
+	}
+	if s := c.secretStatement(); s != nil {
+		return s
+	}
 	t := c.peek(0)
 	switch pos := t.pos(); {
 	case c.atQuery():
