@@ -43,6 +43,8 @@ type conn struct {
 	key      cancelKey
 	// session is nil until the client has logged in.
 	session *engine.Session
+	// text is the latest statement.
+	text string
 	// grouped says that the session has been told to Group since its last Sync.
 	grouped bool
 	// skipping says that a message has failed, and those before the next Sync are ignored.
@@ -52,7 +54,7 @@ type conn struct {
 
 func newConn(s *Server, socket net.Conn, local bool) *conn {
 	c := &conn{server: s, socket: socket, local: local}
-	c.link.Conn = socket
+	c.link.Conn, c.link.arrived.L = socket, &c.link.mu
 	c.in = newInbox(&c.link)
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	c.expendable.Store(true)
@@ -150,30 +152,57 @@ func (c *conn) step() {
 	if err != nil {
 		return
 	}
-	c.expendable.Store(false)
 	m, err := c.decode(kind, body)
 	if c.skipping && kind != 'S' && kind != 'X' {
-		c.expendable.Store(true)
 		return
 	}
+	c.expendable.Store(false)
+	var source string
 	switch m := m.(type) {
+	case nil:
 	case *pgproto3.Query:
-		c.query(m.String)
+		source, err = m.String, c.query(m.String)
+	case *pgproto3.Sync:
+		err = c.sync()
+	case *pgproto3.Flush:
+		c.rest()
+	case *pgproto3.FunctionCall:
+		err = sql.Unsupported(0, "the protocol's function call")
 	case *pgproto3.Terminate:
 		c.end(io.EOF)
+	case *pgproto3.CopyData, *pgproto3.CopyDone, *pgproto3.CopyFail:
+		c.expendable.Store(true) // they are the rest of a COPY that has failed
+	default:
+		source, err = c.extended(m)
 	}
 	if err != nil {
-		c.fail(err, "")
+		c.fail(err, source)
+	}
+	if kind == 'Q' || kind == 'S' || kind == 'F' {
+		if c.skipping = false; err != nil {
+			_ = c.sync() // it only undoes, and the client has its error
+		}
+		c.ready()
+	} else if err != nil {
+		c.skipping = true
+		c.rest()
+	} else {
+		_ = c.flushIfFull() // it has ended the connection
 	}
 }
 
-// sync ends the implicit transaction, if there is one.
+func (c *conn) attend(text string) (context.Context, func(error) error) {
+	c.text = text
+	return c.session.Attend(c.ctx, text)
+}
+
+// sync ends the implicit transaction, if there is one. Only that can wait, and be canceled.
 func (c *conn) sync() error {
 	if !c.grouped {
 		return c.session.Sync(c.ctx)
 	}
 	c.grouped = false
-	ctx, done := c.session.Attend(c.ctx, "COMMIT")
+	ctx, done := c.attend(c.text)
 	return done(c.session.Sync(ctx))
 }
 
@@ -191,6 +220,11 @@ func (c *conn) ready() {
 		c.send(&pgproto3.ParameterStatus{Name: s.Name, Value: s.Value})
 	}
 	c.out = append(c.out, 'Z', 0, 0, 0, 5, c.session.Status())
+	c.rest()
+}
+
+// rest sends all that the client is waiting for.
+func (c *conn) rest() {
 	_ = c.flush() // it has ended the connection
 	c.expendable.Store(true)
 }

@@ -17,36 +17,48 @@ const patrolEvery = 100 * time.Millisecond
 //
 // Only a read tells that a client has gone, and a session that waits for a query does not
 // read. A second goroutine for each statement would cost more than a quick statement does, so
-// reads and writes only count themselves, and the patrol steps in when the counts stand still.
+// reads and writes only leave a mark, and the patrol steps in when the marks stay away.
 type link struct {
 	// Conn is replaced when TLS starts, before the link is watched.
 	net.Conn
 	watched atomic.Bool
 
-	// reading is held by whoever reads from Conn, and guards ahead.
-	reading sync.Mutex
-	ahead   bytes.Buffer
-	reads   atomic.Uint64
-	// writes is odd during one.
-	writes atomic.Uint64
+	mu sync.Mutex
+	// One reads from Conn at a time: the session directly, or the watcher into ahead.
+	direct, watching bool
+	ahead            bytes.Buffer
+	// arrived says that the watcher has read, or has stopped.
+	arrived sync.Cond
+	// stirred says that the session has read since the patrol found nobody reading.
+	stirred bool
 
-	// The rest is the patrol's.
-	seenReads, seenWrites uint64
-	writingSince          time.Time
+	// writes counts their starts and ends, so it is odd during one.
+	writes atomic.Uint64
+	// The patrol saw it change last at writingSince, to seenWrites.
+	seenWrites   uint64
+	writingSince time.Time
 }
 
 func (l *link) Read(p []byte) (int, error) {
-	l.reads.Add(1)
-	l.reading.Lock()
-	defer l.reading.Unlock()
-	if l.ahead.Len() == 0 {
-		return l.Conn.Read(p)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for l.stirred = true; l.watching && l.ahead.Len() == 0; l.stirred = true {
+		l.arrived.Wait()
 	}
-	n, err := l.ahead.Read(p)
-	if l.ahead.Len() == 0 {
-		l.ahead = bytes.Buffer{}
+	if l.ahead.Len() > 0 {
+		n, err := l.ahead.Read(p)
+		if l.ahead.Len() == 0 {
+			l.ahead = bytes.Buffer{}
+		}
+		return n, err
 	}
-	return n, err
+	l.direct = true
+	l.mu.Unlock()
+	defer func() {
+		l.mu.Lock()
+		l.direct, l.stirred = false, true
+	}()
+	return l.Conn.Read(p)
 }
 
 // Write goes piece by piece, so that a slow client is not taken for one that has stopped.
@@ -59,20 +71,21 @@ func (l *link) Write(p []byte) (written int, err error) {
 	return written, err
 }
 
-// readAhead reads for a session until that reads again. Its caller has locked reading. It also
-// frees a client that sends a long pipeline before it reads any of the answers.
-func (l *link) readAhead(reads uint64, gone func(error)) {
-	defer l.reading.Unlock()
-	for l.reads.Load() == reads && l.ahead.Len() < maxAheadBytes {
-		l.ahead.Grow(readBytes)
-		room := l.ahead.AvailableBuffer()
-		n, err := l.Conn.Read(room[:min(cap(room), maxAheadBytes-l.ahead.Len())])
-		if l.ahead.Write(room[:n]); err != nil {
-			if !errors.Is(err, os.ErrDeadlineExceeded) {
-				gone(err)
-			}
-			return
+// watch reads for a session until that reads again. It also frees a client that sends a long
+// pipeline before it reads any of the answers.
+func (l *link) watch(gone func(error)) {
+	piece := make([]byte, readBytes)
+	for more := true; more; {
+		n, err := l.Conn.Read(piece)
+		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+			gone(err)
 		}
+		l.mu.Lock()
+		l.ahead.Write(piece[:n])
+		more = err == nil && !l.stirred && l.ahead.Len() < maxAheadBytes
+		l.watching = more
+		l.arrived.Signal()
+		l.mu.Unlock()
 	}
 }
 
@@ -83,11 +96,15 @@ func (l *link) inspect(now time.Time, patience time.Duration, gone func(error)) 
 	} else if writes%2 == 1 && now.Sub(l.writingSince) >= patience {
 		gone(errNotReading)
 	}
-	if reads := l.reads.Load(); reads != l.seenReads {
-		l.seenReads = reads
-	} else if l.reading.TryLock() {
-		go l.readAhead(reads, gone)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.watching || l.direct {
+		return
 	}
+	if l.watching = !l.stirred && l.ahead.Len() < maxAheadBytes; l.watching {
+		go l.watch(gone)
+	}
+	l.stirred = false
 }
 
 var errNotReading = errors.New("the client has stopped reading")

@@ -10,19 +10,11 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-// query answers a message of the simple protocol.
-func (c *conn) query(source string) {
+// query runs a message of the simple protocol as one implicit transaction. A syntax error in
+// any of its statements keeps all from running.
+func (c *conn) query(source string) error {
 	c.session.Forget("")
 	c.session.ClosePortal("")
-	if err := c.runAll(source); err != nil {
-		c.fail(err, source)
-		_ = c.sync() // it only undoes, and the client has its error
-	}
-	c.ready()
-}
-
-// runAll runs statements as one implicit transaction. A syntax error in any keeps all from running.
-func (c *conn) runAll(source string) error {
 	statements, err := parse(source)
 	if err != nil {
 		return err
@@ -36,7 +28,7 @@ func (c *conn) runAll(source string) error {
 		if !last {
 			c.group()
 		}
-		ctx, done := c.session.Attend(c.ctx, parsed.Text)
+		ctx, done := c.attend(parsed.Text)
 		tag, err := c.run(ctx, parsed)
 		// The last tag says that all has been committed.
 		if err = done(err); err == nil && last {

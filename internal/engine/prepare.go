@@ -18,6 +18,10 @@ type Prepared struct {
 	Params []sql.Type
 	// Columns is nil unless it returns rows.
 	Columns []planner.Column
+	// Source and OIDs are what a client sent, if one did: the text in which positions count,
+	// and the types that it declared, with 0 for none.
+	Source string
+	OIDs   []uint32
 
 	// catalog is the one in which those were found.
 	catalog *catalog
