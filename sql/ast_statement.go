@@ -228,21 +228,6 @@ type (
 		Object    Name
 	}
 
-	// Set is SET Name = Value, or with Reset, RESET Name or SET Name TO DEFAULT.
-	// SET TIME ZONE has the name "timezone".
-	Set struct {
-		Pos
-		Name  Ident
-		Value string
-		Reset bool
-	}
-
-	// Show is SHOW Name, of a setting.
-	Show struct {
-		Pos
-		Name Ident
-	}
-
 	// Flush is FLUSH.
 	Flush struct{ Pos }
 
@@ -378,8 +363,6 @@ func (*ShowObjects) statement()      {}
 func (*ShowCreate) statement()       {}
 func (*Describe) statement()         {}
 func (*Explain) statement()          {}
-func (*Set) statement()              {}
-func (*Show) statement()             {}
 func (*Flush) statement()            {}
 func (*Checkpoint) statement()       {}
 func (*Backup) statement()           {}

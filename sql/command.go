@@ -52,7 +52,7 @@ func Command(s Statement) string {
 			return "ROLLBACK"
 		}
 		return "RELEASE"
-	case *Set, *SetTransaction:
+	case *SetTransaction:
 		return "SET"
 	case *Explain:
 		return "EXPLAIN"

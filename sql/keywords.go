@@ -39,9 +39,8 @@ var clauseWords = strings.Fields(`cross emit except from full group having inner
 	intersect join left limit offset order qualify right union using where window`)
 
 // unsupportedCommands start statements that have no syntax tree.
-var unsupportedCommands = wordSet(`analyze call close cluster comment copy
-	deallocate declare discard do execute fetch grant listen lock merge move notify
-	prepare refresh reindex revoke unlisten vacuum`)
+var unsupportedCommands = wordSet(`analyze call cluster comment
+	copy do grant listen lock merge notify refresh reindex revoke vacuum`)
 
 // unsupportedObjects can follow CREATE, ALTER or DROP in PostgreSQL.
 var unsupportedObjects = wordSet(`aggregate cast collation database domain

@@ -12,6 +12,9 @@ func (c *cursor) statement() Statement {
 	if s := c.secretStatement(); s != nil {
 		return s
 	}
+	if s := c.sessionStatement(); s != nil {
+		return s
+	}
 	t := c.peek(0)
 	switch pos := t.pos(); {
 	case c.atQuery():
@@ -44,13 +47,6 @@ func (c *cursor) statement() Statement {
 		return &Describe{Pos: pos, Kind: c.optionalKind(), Name: c.objectName()}
 	case c.accept("explain"):
 		return c.explain(pos)
-	case c.at("set", "transaction") && c.peek(2).isLabel() && !c.peek(2).is("to"):
-		c.skip(2)
-		return &SetTransaction{Pos: pos, Modes: c.transactionModes()}
-	case c.accept("set"):
-		return c.set(pos)
-	case c.accept("reset"):
-		return &Set{Pos: pos, Name: c.settingName(), Reset: true}
 	case c.accept("flush"):
 		return &Flush{Pos: pos}
 	case c.accept("checkpoint"):
@@ -178,40 +174,6 @@ func (c *cursor) explainOptions() bool {
 	}
 	c.expect(")")
 	return analyze
-}
-
-func (c *cursor) set(pos Pos) *Set {
-	if c.peek(1).isLabel() && !c.peek(1).is("to") {
-		c.refuse("SET LOCAL", "local")
-		c.refuse("SET ROLE", "role")
-		c.accept("session")
-		c.refuse("SET SESSION CHARACTERISTICS", "characteristics", "as")
-		c.refuse("SET SESSION AUTHORIZATION", "authorization")
-	}
-	timeZone := c.at("time", "zone")
-	set := &Set{Pos: pos, Name: c.settingName()}
-	if timeZone {
-		c.refuse("SET TIME ZONE INTERVAL", "interval")
-	} else {
-		c.expectAny("=", "to")
-	}
-	if set.Reset = c.accept("default") || timeZone && c.accept("local"); !set.Reset {
-		set.Value = strings.Join(commaList(c, c.optionValue), ", ")
-	}
-	return set
-}
-
-// settingName reads the name of a setting, whose case never matters.
-func (c *cursor) settingName() Ident {
-	switch pos := c.pos(); {
-	case c.accept("time", "zone"):
-		return Ident{Pos: pos, Name: "timezone"}
-	case c.accept("transaction", "isolation", "level"):
-		return Ident{Pos: pos, Name: "transaction_isolation"}
-	}
-	name := c.dottedName()
-	name.Name = foldCase(name.Name)
-	return name
 }
 
 // dottedName reads a.b.c as one name.

@@ -1,27 +1,94 @@
 package engine
 
 import (
-	"context"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/streamsql/streamsql/sql"
 )
 
 // Login is what a client says when it connects.
 type Login struct {
 	User, Address string
-	// Settings has the values with which the session starts.
+	// Settings has the values with which the session starts, and to which RESET returns.
 	Settings map[string]string
-	// Terminate ends the connection, for pg_terminate_backend.
+	// Terminate ends the connection, for pg_terminate_backend. It must not block.
 	Terminate func()
+}
+
+// connection is what a session has if a client is connected to it.
+type connection struct {
+	Login
+	since time.Time
+	attendance
+	// reported has the values that the client was last told, which came from lastReported.
+	reported     map[string]string
+	lastReported *settings
+}
+
+// roster is the sessions that are connected.
+type roster struct {
+	mu     sync.Mutex
+	lastID uint32
+	byID   map[uint32]*Session
+}
+
+// newID returns a number that fits an INT, and that no connected session has.
+func (r *roster) newID() uint32 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for {
+		if r.lastID = r.lastID%math.MaxInt32 + 1; r.byID[r.lastID] == nil {
+			return r.lastID
+		}
+	}
+}
+
+func (r *roster) add(s *Session) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.byID == nil {
+		r.byID = map[uint32]*Session{}
+	}
+	r.byID[s.ID()] = s
+}
+
+func (r *roster) remove(s *Session) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.byID, s.ID())
 }
 
 // Connect returns the session of a client that has been authenticated. It must be closed.
 func (e *Engine) Connect(l Login) (*Session, error) {
-	s := e.NewSession()
-	s.user = l.User
+	values := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(l.Settings)) {
+		d, err := findSetting(name)
+		if err != nil {
+			return nil, err
+		}
+		if d.live != nil {
+			return nil, sql.Errorf(sql.CantChangeRuntimeParam, "parameter %q cannot be set when connecting", d.name)
+		}
+		if values[d.key()], err = d.read(l.Settings[name]); err != nil {
+			return nil, err
+		}
+	}
+	s := e.newSession(initialSettings.with(values))
+	if err := s.shared.startup.check(); err != nil {
+		return nil, err
+	}
+	s.user, s.connection = l.User, &connection{Login: l, since: time.Now(), reported: map[string]string{}}
+	s.connection.done = s.connection.finish
+	e.connected.add(s)
 	return s, nil
 }
 
 // ID is the number by which others know a connected session, as pg_backend_pid gives it.
-func (*Session) ID() uint32 { return 0 }
+func (s *Session) ID() uint32 { return s.shared.id }
 
 // Close rolls back what is open, and frees all that the session holds.
 func (s *Session) Close() {
@@ -29,19 +96,46 @@ func (s *Session) Close() {
 	for name := range s.portals {
 		s.ClosePortal(name)
 	}
+	if s.connection != nil {
+		s.engine.connected.remove(s)
+		s.connection.release()
+	}
 }
 
-// Attend returns the context for a piece of a client's work on a statement, which ends at
-// statement_timeout or with Cancel. Done takes the error of that work, and returns what to tell.
-func (*Session) Attend(ctx context.Context, _ string) (_ context.Context, done func(error) error) {
-	return ctx, func(err error) error { return err }
-}
+var (
+	errIdleInTransaction = sql.Errorf(sql.IdleInTransactionTimeout, "terminating connection due to idle-in-transaction timeout")
+	errIdleSession       = sql.Errorf(sql.IdleSessionTimeout, "terminating connection due to idle-session timeout")
+)
 
-// Cancel ends the work that is attended to, if any. It may be called on any goroutine.
-func (*Session) Cancel() {}
+// IdleTimeout returns how long the client may now take to send more, or 0 for ever, and the
+// error with which to end its connection after that.
+func (s *Session) IdleTimeout() (time.Duration, *sql.Error) {
+	if s.Status() != 'I' {
+		return s.settings().idleInTransaction, errIdleInTransaction
+	}
+	return s.settings().idleSession, errIdleSession
+}
 
 // Setting is a name and its value.
 type Setting struct{ Name, Value string }
 
 // Reports returns those of the settings that clients follow that have changed since the last call.
-func (*Session) Reports() []Setting { return nil }
+func (s *Session) Reports() (changed []Setting) {
+	c, now := s.connection, s.settings()
+	if c == nil || c.lastReported == now {
+		return nil
+	}
+	c.lastReported = now
+	st := s.newStatement("", nil)
+	st.ownSettings.Store(now)
+	for _, d := range allSettings {
+		if !d.reported {
+			continue
+		}
+		value := st.valueOf(d)
+		if last, ok := c.reported[d.name]; !ok || last != value {
+			c.reported[d.name], changed = value, append(changed, Setting{d.name, value})
+		}
+	}
+	return changed
+}

@@ -33,6 +33,8 @@ type Engine struct {
 	// unstarted says that some source waits for Start.
 	unstarted atomic.Bool
 
+	connected roster
+
 	// life ends with Close.
 	life    context.Context
 	stop    context.CancelFunc

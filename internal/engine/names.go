@@ -13,7 +13,7 @@ func (st *statement) searchPath() []string {
 		return st.path
 	}
 	path := []string{}
-	for _, name := range st.wantedPath() {
+	for _, name := range st.settings().path {
 		// A user who is called streamsql does not mean the system tables.
 		if name == "$user" && st.catalog.schema(st.User()) != nil {
 			name = st.User()
@@ -24,8 +24,6 @@ func (st *statement) searchPath() []string {
 	}
 	return path
 }
-
-func (*statement) wantedPath() []string { return []string{"$user", userSchema} }
 
 // schemasFor returns where to look for a name. The catalog comes last unless the path says
 // otherwise, so that a relation that is added to it hides none of the user's.

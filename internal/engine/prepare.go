@@ -132,7 +132,9 @@ func (s *Session) Run(ctx context.Context, p *Prepared, params []*vector.Vector)
 	if p.Statement == nil {
 		return &Result{}, nil
 	}
-	return s.perform(ctx, p.Parsed, params, func(st *statement) (*Result, error) { return st.runPrepared(ctx, p) })
+	return s.timed(ctx, func(ctx context.Context) (*Result, error) {
+		return s.perform(ctx, p.Parsed, params, func(st *statement) (*Result, error) { return st.runPrepared(ctx, p) })
+	})
 }
 
 func (st *statement) runPrepared(ctx context.Context, p *Prepared) (*Result, error) {

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -21,7 +21,7 @@ type Session struct {
 	// Script says that nobody else uses the engine. EMIT CHANGES then sets the pace
 	// of its sources and ends once they have drained, and system tables wait for them.
 	Script bool
-	zone   *atomic.Pointer[time.Location]
+	shared *shared
 	block  atomic.Pointer[block]
 	// confined says that it runs nothing outside a transaction.
 	confined bool
@@ -30,23 +30,37 @@ type Session struct {
 
 	// user is empty for the program that has opened the engine.
 	user string
+	// connection is nil unless the session is from Connect.
+	connection *connection
 
 	prepared map[string]*Prepared
 	portals  map[string]*Portal
 }
 
-// NewSession returns a session in UTC.
-func (e *Engine) NewSession() *Session {
-	s := &Session{engine: e, zone: new(atomic.Pointer[time.Location])}
-	s.zone.Store(time.UTC)
+// shared is what a session has in common with its forks.
+type shared struct {
+	id uint32
+	// startup has the values to which RESET returns.
+	startup *settings
+	// settings holds outside transactions. It is replaced under mu.
+	settings atomic.Pointer[settings]
+
+	mu sync.Mutex
+}
+
+// NewSession returns a session with the initial settings.
+func (e *Engine) NewSession() *Session { return e.newSession(initialSettings) }
+
+func (e *Engine) newSession(startup *settings) *Session {
+	s := &Session{engine: e, shared: &shared{id: e.connected.newID(), startup: startup}}
+	s.shared.settings.Store(startup)
 	return s
 }
 
 // Fork returns a session that shares the settings of s, but has its own transactions.
-func (s *Session) Fork() *Session { return &Session{engine: s.engine, Script: s.Script, zone: s.zone} }
-
-// Zone returns the session's time zone.
-func (s *Session) Zone() *time.Location { return s.zone.Load() }
+func (s *Session) Fork() *Session {
+	return &Session{engine: s.engine, Script: s.Script, shared: s.shared, user: s.user}
+}
 
 // statement is one run of a statement, against one catalog.
 type statement struct {
@@ -58,7 +72,11 @@ type statement struct {
 	path []string
 	// block is nil outside a transaction.
 	block *block
-	text  string
+	// modes are those of its transaction when it began.
+	modes sql.TransactionModes
+	// ownSettings is nil unless it has changed some outside a transaction.
+	ownSettings atomic.Pointer[settings]
+	text        string
 	// usesParams says that the text has a $n.
 	usesParams bool
 	// rebuilding says that it ran before a restart, and only its object is needed.
@@ -67,8 +85,9 @@ type statement struct {
 }
 
 func (s *Session) newStatement(text string, params []*vector.Vector) *statement {
-	st := &statement{Session: s, Engine: s.engine, text: text}
-	st.Context = planner.Context{Catalog: st, Zone: s.zone.Load(), Now: s.engine.now(), Params: params, Library: s.engine.config.Library}
+	now := s.current(nil)
+	st := &statement{Session: s, Engine: s.engine, text: text, modes: sql.TransactionModes{Isolation: now.isolation, ReadOnly: now.readOnly}}
+	st.Context = planner.Context{Catalog: st, Zone: now.zone, Now: s.engine.now(), Params: params, Library: s.engine.config.Library}
 	st.refresh()
 	return st
 }
@@ -77,7 +96,9 @@ func (s *Session) newStatement(text string, params []*vector.Vector) *statement 
 func (st *statement) refresh() { st.catalog = st.Engine.catalog.Load() }
 
 func (st *statement) notice(format string, args ...any) {
-	st.notices = append(st.notices, fmt.Sprintf(format, args...))
+	if !st.settings().quiet {
+		st.notices = append(st.notices, fmt.Sprintf(format, args...))
+	}
 }
 
 // run calls f with a new statement. In a transaction it waits for its turn, and an error
@@ -92,7 +113,8 @@ func (s *Session) run(ctx context.Context, text string, params []*vector.Vector,
 	}
 	st := s.newStatement(text, params)
 	if st.block = b; b != nil {
-		st.Now, st.Context.Zone = b.now, cmp.Or(b.zone, st.Context.Zone)
+		st.Now, st.Context.Zone = b.now, s.current(b).zone
+		st.modes = sql.TransactionModes{Isolation: b.isolation, ReadOnly: b.readOnly}
 		defer func() {
 			if err != nil {
 				b.failed.Store(true)
@@ -109,7 +131,9 @@ func (s *Session) run(ctx context.Context, text string, params []*vector.Vector,
 
 // Execute runs a statement. The result's rows, if it has any, must be closed.
 func (s *Session) Execute(ctx context.Context, parsed sql.Parsed, params []*vector.Vector) (*Result, error) {
-	return s.perform(ctx, parsed, params, func(st *statement) (*Result, error) { return st.execute(ctx, parsed.Statement) })
+	return s.timed(ctx, func(ctx context.Context) (*Result, error) {
+		return s.perform(ctx, parsed, params, func(st *statement) (*Result, error) { return st.execute(ctx, parsed.Statement) })
+	})
 }
 
 // perform runs a statement in a given way, and completes its result.
@@ -136,10 +160,12 @@ func (s *Session) perform(
 
 // admit refuses a statement that cannot be part of the open transaction.
 func (st *statement) admit(s sql.Statement) error {
-	if st.block == nil {
-		return nil
+	if st.block != nil {
+		if err := st.block.admit(s, st.catalog); err != nil {
+			return err
+		}
 	}
-	return st.block.admit(s, st.catalog)
+	return st.refuseIfReadOnly(s)
 }
 
 // acquaint lets functions ask about the session and the catalog, unless the statement is stored.
@@ -216,6 +242,8 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 		return nil, st.seek(ctx, s)
 	case *sql.Set:
 		return nil, st.set(s)
+	case *sql.SetDefaultModes:
+		return nil, st.setDefaultModes(s)
 	case *sql.Show:
 		return st.show(s)
 	}

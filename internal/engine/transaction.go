@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
-	"time"
+	"sync/atomic"
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/result"
@@ -27,6 +27,8 @@ type transaction struct {
 	read     []*object
 
 	effects
+	// settings is nil until one is set. Functions use it without the turn.
+	settings   atomic.Pointer[settingsDraft]
 	savepoints []savepoint
 	reserve    func(bytes int64) error
 }
@@ -35,8 +37,6 @@ type transaction struct {
 type effects struct {
 	drafts   []draft
 	readOnly bool
-	// zone is nil unless it was set.
-	zone *time.Location
 }
 
 // draft is what is to be written to one object.
@@ -51,6 +51,7 @@ type draft struct {
 type savepoint struct {
 	name string
 	effects
+	settings *settingsDraft
 }
 
 func (e effects) clone() effects {
@@ -66,8 +67,11 @@ func (e effects) draftOf(o *object) *draft {
 	return nil
 }
 
-func (e *Engine) newTransaction() *transaction {
-	return &transaction{pipeline: e.pipeline, now: e.now(), isolation: sql.ReadCommitted, reserve: e.pipeline.Reserve()}
+func (s *Session) newTransaction() *transaction {
+	e, defaults := s.engine, s.current(nil)
+	tx := &transaction{pipeline: e.pipeline, now: e.now(), isolation: defaults.isolation, reserve: e.pipeline.Reserve()}
+	tx.readOnly = defaults.readOnly
+	return tx
 }
 
 func (tx *transaction) setModes(m sql.TransactionModes) error {
@@ -231,6 +235,7 @@ func (tx *transaction) endSavepoint(s *sql.EndSavepoint) error {
 		}
 		if s.Rollback {
 			tx.effects, i = p.clone(), i+1
+			tx.settings.Store(p.settings)
 		}
 		tx.savepoints = slices.Delete(tx.savepoints, i, len(tx.savepoints))
 		return tx.account()

@@ -45,12 +45,12 @@ func (s *Session) Begin(ctx context.Context) (*Session, error) {
 	}
 	own := s.Fork()
 	own.confined = true
-	own.block.Store(s.engine.newBlock())
+	own.block.Store(s.newBlock())
 	return own, ctx.Err()
 }
 
-func (e *Engine) newBlock() *block {
-	return &block{transaction: e.newTransaction(), turn: make(chan struct{}, 1)}
+func (s *Session) newBlock() *block {
+	return &block{transaction: s.newTransaction(), turn: make(chan struct{}, 1)}
 }
 
 // Adopt takes over the open transaction of a session that runs no statement. If it has one
@@ -91,7 +91,7 @@ func (s *Session) Rollback() bool {
 // enter waits for its turn in the open transaction. Without one it returns nil.
 func (s *Session) enter(ctx context.Context) (*block, error) {
 	if s.grouped && s.block.Load() == nil {
-		b := s.engine.newBlock()
+		b := s.newBlock()
 		b.implicit = true
 		s.block.Store(b)
 	}
@@ -137,7 +137,7 @@ func (st *statement) control(s sql.Statement) (bool, error) {
 		if st.block == nil || st.isGrouped() {
 			return true, needsBlock("a savepoint")
 		}
-		st.block.savepoints = append(st.block.savepoints, savepoint{s.Name.Name, st.block.clone()})
+		st.block.savepoints = append(st.block.savepoints, savepoint{s.Name.Name, st.block.clone(), st.block.settings.Load()})
 		return true, st.block.account()
 	case *sql.EndSavepoint:
 		if st.block == nil || st.isGrouped() {
@@ -194,9 +194,7 @@ func (st *statement) end(ctx context.Context, s *sql.End) (r *Result, _ error) {
 		if err := b.commit(ctx); err != nil {
 			return nil, err
 		}
-		if b.zone != nil {
-			st.zone.Store(b.zone)
-		}
+		st.keepSettings(b.transaction)
 	}
 	if s.Chain {
 		next = st.newBlock()
