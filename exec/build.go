@@ -22,8 +22,10 @@ func (d *dataflow) build(n planner.Node, next operator.Operator) {
 	switch n := n.(type) {
 	case *planner.Scan:
 		d.connect(n, d.to("scan", next))
-	case *planner.Values:
+	case *planner.Values, *planner.Previous, *planner.Invariant:
 		d.connect(n, d.to("values", next))
+	case *planner.Recursion:
+		d.buildRecursion(n, next)
 	case *planner.Filter:
 		d.build(n.Input, operator.NewFilter(d.to("filter", next), n.Condition))
 	case *planner.Project:

@@ -56,7 +56,9 @@ type dataflow struct {
 	laterJoins []*join.Join
 	// holders keep rows outside the state, as only those of one-off queries may.
 	holders []interface{ Bytes() int }
-	state   *state.Set
+	// invariants has the inputs of each recursion.
+	invariants map[*planner.Recursion][]*invariant
+	state      *state.Set
 }
 
 type leaf struct {
@@ -74,7 +76,7 @@ func newDataflow(plan *planner.Plan, t Tuning, s *state.Set) *dataflow {
 	d := &dataflow{tuning: t, state: s, step: operator.NewStep(t.Workers, t.VectorRows), output: operator.NewCollector(t.Workers)}
 	// Tests with small vectors then also spread little work over many steps.
 	s.StepEntries = max(1, t.VectorRows*t.VectorRows/16)
-	d.tees = map[*planner.Shared]*operator.Tee{}
+	d.tees, d.invariants = map[*planner.Shared]*operator.Tee{}, map[*planner.Recursion][]*invariant{}
 	for _, n := range plan.Leaves() {
 		d.leaves = append(d.leaves, leaf{node: n})
 	}
@@ -126,6 +128,11 @@ func (d *dataflow) memory() int64 {
 	bytes := 2 * d.state.Usage().Memory
 	for _, s := range d.holders {
 		bytes += 4 * int64(s.Bytes())
+	}
+	for _, inputs := range d.invariants {
+		for _, in := range inputs {
+			bytes += int64(in.bytes)
+		}
 	}
 	return bytes
 }

@@ -30,6 +30,9 @@ type Query struct {
 	memory reservation
 	kept   int64
 
+	// recursion is set if the query is one of its rounds.
+	recursion *recursionInput
+
 	stepRows int
 	last     outcome
 	// inputErr comes after the rows that have been read.

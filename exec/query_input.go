@@ -20,6 +20,14 @@ type queryInput interface {
 
 // open starts to read a leaf.
 func (q *Query) open(leaf planner.Node) (queryInput, error) {
+	switch leaf := leaf.(type) {
+	case *planner.Recursion:
+		return q.openRecursion(leaf), nil
+	case *planner.Previous:
+		return replay(q.recursion.previous, leaf.Columns), nil
+	case *planner.Invariant:
+		return replay(q.recursion.invariants[leaf.Input].rows, nil), nil
+	}
 	scan, ok := leaf.(*planner.Scan)
 	if !ok {
 		return only(leaf.(*planner.Values).Rows), nil

@@ -14,6 +14,10 @@ type cte struct {
 	shared *Shared
 	// width is the number of its columns, to which withOrder may add.
 	width int
+	// binding is set while a query of WITH RECURSIVE is being bound.
+	binding bool
+	// self is set in the stand-in for such a query that it sees itself.
+	self *selfReference
 }
 
 // including returns a binder that also knows the queries of a WITH.
@@ -26,6 +30,11 @@ func (b *binder) including(with []sql.CTE) (*binder, error) {
 		next.with = append(slices.Clip(b.with), &cte{CTE: c, binder: b})
 		b = &next
 	}
+	for _, c := range b.with[len(b.with)-len(with):] {
+		if c.Recursive {
+			c.binder = b // it sees the later ones too
+		}
+	}
 	return b, nil
 }
 
@@ -33,17 +42,15 @@ func (c *cte) use() (Node, error) {
 	if c.shared != nil {
 		return &Use{Shared: c.shared, Columns: sequence(c.width)}, nil
 	}
-	n, err := c.binder.query(c.Query)
+	n, err := c.bind()
 	if err != nil {
 		return nil, err
 	}
 	shape := n.Shape()
-	if len(c.Columns) > len(shape.Columns) {
-		return nil, sql.Errorf(sql.InvalidColumnReference, "WITH query %q has %d columns available but %d columns specified",
-			c.Name.Name, len(shape.Columns), len(c.Columns)).At(c.Name.Pos)
+	names, err := c.names(shape)
+	if err != nil {
+		return nil, err
 	}
-	names := shape.Names()
-	copy(names, mapped(c.Columns, func(c sql.Ident) string { return c.Name }))
 	n = &Project{Input: n, Exprs: shape.references(), Names: names}
 	for outer := c.binder.enclosing; outer != nil; outer = outer.scope.enclosing {
 		if outer.isUnder(n) {
@@ -52,4 +59,22 @@ func (c *cte) use() (Node, error) {
 	}
 	c.shared, c.width = share(n), len(names)
 	return c.shared.use(), nil
+}
+
+func (c *cte) bind() (Node, error) {
+	if c.Recursive {
+		return c.bindRecursive()
+	}
+	return c.binder.query(c.Query)
+}
+
+// names returns those of the query's columns, with the ones that WITH gives in their place.
+func (c *cte) names(shape Shape) ([]string, error) {
+	if len(c.Columns) > len(shape.Columns) {
+		return nil, sql.Errorf(sql.InvalidColumnReference, "WITH query %q has %d columns available but %d columns specified",
+			c.Name.Name, len(shape.Columns), len(c.Columns)).At(c.Name.Pos)
+	}
+	names := shape.Names()
+	copy(names, mapped(c.Columns, func(c sql.Ident) string { return c.Name }))
+	return names, nil
 }

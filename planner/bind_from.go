@@ -58,6 +58,9 @@ func aliased(n Node, s *scope, alias sql.Alias) (Node, *scope, error) {
 func (b *binder) relation(name sql.Name) (Node, error) {
 	for _, c := range slices.Backward(b.with) {
 		if name.Schema == "" && c.Name.Name == name.Name {
+			if c.self != nil {
+				return c.self.bind(b, name)
+			}
 			return c.use()
 		}
 	}

@@ -93,6 +93,8 @@ func (d *domain) over(n Node) (Node, error) {
 		return d.overLimit(n)
 	case *Sort:
 		return d.over(n.Input)
+	case *Recursion:
+		return nil, sql.Unsupported(d.pos, "an outer reference in WITH RECURSIVE")
 	case *Filter, *Project, *Aggregate, *Expand, *Union, *Repeat, *Unnest, partitioned:
 	default:
 		construct, _, _ := strings.Cut(n.describe(namesOfInputs(n))[0], ":")

@@ -23,8 +23,8 @@ func (p *Plan) Explain() []string {
 			lines = append(lines, strings.Repeat("  ", depth)+line)
 			depth++
 		}
-		for _, input := range n.inputs() {
-			explain(*input, depth)
+		for _, input := range explained(n) {
+			explain(input, depth)
 		}
 		if use, ok := n.(*Use); ok && !slices.Contains(shown, use.Shared) {
 			shown = append(shown, use.Shared)

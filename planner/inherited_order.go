@@ -34,6 +34,10 @@ func withOrder(n Node) (Node, []SortKey) {
 		numbered.Ordinality = true
 		columns := numbered.Shape().references()
 		return &numbered, []SortKey{{Expr: columns[len(columns)-1]}}
+	case *Recursion:
+		numbered := *n
+		numbered.Ordinality = true
+		return &numbered, []SortKey{{Expr: numbered.Shape().references()[len(n.columns)]}}
 	case *Values:
 		if n.Rows.Len < 2 {
 			break

@@ -135,6 +135,7 @@ func (b *binder) finish(root Node, limit int64) (*Plan, error) {
 		expireState(root, b.options.StateTTL)
 	} else {
 		root = settleOrder(root)
+		planRounds(root)
 	}
 	p := &Plan{Root: root, Shape: shape, Limit: limit, options: b.options}
 	if !b.continuous {
@@ -146,13 +147,13 @@ func (b *binder) finish(root Node, limit int64) (*Plan, error) {
 	return p, err
 }
 
-// Leaves returns the plan's Scans and Values, in the order in which a query that runs
+// Leaves returns the plan's Scans, Values and the like, in the order in which a query that runs
 // once had best read them.
 func (p *Plan) Leaves() []Node {
 	var leaves []Node
 	(&walker{asRead: true, visit: func(n Node) {
 		switch n.(type) {
-		case *Scan, *Values, *Ticks:
+		case *Scan, *Values, *Ticks, *Recursion, *Previous, *Invariant:
 			leaves = append(leaves, n)
 		}
 	}}).walk(p.Root)

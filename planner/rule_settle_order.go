@@ -47,7 +47,7 @@ func isUnordered(n Node) bool {
 		return len(n.Keys) > 0
 	case *Use:
 		return true // its rows come among those of the other uses
-	case *Sort, *Limit:
+	case *Sort, *Limit, *Recursion:
 		return false
 	}
 	return traitsOf(n).Reorders || slices.ContainsFunc(n.inputs(), func(input *Node) bool { return isUnordered(*input) })

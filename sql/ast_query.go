@@ -19,6 +19,8 @@ type CTE struct {
 	Name    Ident
 	Columns []Ident
 	Query   *Query
+	// Recursive is set for all of the queries of WITH RECURSIVE.
+	Recursive bool
 }
 
 // OrderItem is one key of ORDER BY. NullsFirst has the default filled in.

@@ -55,12 +55,10 @@ func (r *rewriter) query() {
 }
 
 func (r *rewriter) with() {
-	if r.peek(1).isName() {
-		r.refuse("WITH RECURSIVE", "recursive")
-	}
+	recursive := r.peek(1).isName() && r.accept("recursive")
 	r.write("WITH")
 	r.list(func() {
-		cte := &CTE{Name: r.ident()}
+		cte := &CTE{Name: r.ident(), Recursive: recursive}
 		if r.at("(") {
 			cte.Columns = r.identList()
 		}
@@ -72,6 +70,8 @@ func (r *rewriter) with() {
 		r.write("AS")
 		r.refuseChange(r.peek(1))
 		r.subquery()
+		r.refuse("SEARCH in WITH", "search")
+		r.refuse("CYCLE in WITH", "cycle")
 	})
 	r.refuseChange(r.peek(0))
 }
