@@ -23,6 +23,8 @@ func TestQueriesFailBeforeAStepExhaustsMemory(t *testing.T) {
 		`SELECT rank() OVER (ORDER BY a) FROM (SELECT array_agg(x) OVER (ORDER BY x) a FROM ` + numbers + `) r`,
 		`SELECT y FROM (SELECT array_agg(x) OVER (ORDER BY x) a FROM ` + numbers + `) r JOIN generate_series(1, 2) y ON a[y] = y`,
 		`SELECT sum(x) OVER () FROM ` + cubed,
+		`WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT x FROM t, ` + numbers + `) SELECT count(*) FROM t`,
+		`WITH RECURSIVE t(n, s) AS (SELECT 1, '' UNION SELECT n + 1, repeat('a', 100000) FROM t) SELECT count(*) FROM t`,
 		`SELECT x FROM ` + cubed + ` LIMIT 10000000000`,
 		`SELECT * FROM ` + cubed + ` MATCH_RECOGNIZE (ORDER BY x MEASURES a.x AS y PATTERN (a) DEFINE a AS x > 0)`,
 	} {
@@ -37,6 +39,7 @@ func TestQueriesAreCancelledWithinAStep(t *testing.T) {
 	for _, query := range []string{
 		`SELECT max(cardinality(a)) FROM (SELECT array_agg(x) OVER (ROWS 300 PRECEDING) a FROM generate_series(1, 500000) x) r`,
 		`SELECT 1 FROM generate_series(1, 50000) a, generate_series(1, 50000) b, generate_series(1, 50000) c LIMIT 1 OFFSET 1e14`,
+		`WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT n FROM t) SELECT count(*) FROM t`,
 		`SELECT * FROM (SELECT x FROM generate_series(1, 90000) x) r
 			MATCH_RECOGNIZE (ORDER BY x MEASURES b.x AS y PATTERN (a+ b) DEFINE a AS x > 0, b AS x < 0)`,
 	} {

@@ -27,12 +27,8 @@ type domain struct {
 }
 
 func (b *binder) newDomain(q dependent, rows Node, values []*expr.Expr) *domain {
-	d := &domain{binder: b, dependent: q, rows: share(rows), values: values, depends: map[Node]bool{}, spread: map[*Shared]*Shared{}}
-	walk(q.node, func(n Node) {
-		use, isUse := n.(*Use)
-		d.depends[n] = q.isAt(n) || isUse && d.depends[use.Shared.Root] ||
-			slices.ContainsFunc(n.inputs(), func(input *Node) bool { return d.depends[*input] })
-	})
+	d := &domain{binder: b, dependent: q, rows: share(rows), values: values, spread: map[*Shared]*Shared{}}
+	d.depends = dependents(q.node, q.isAt)
 	return d
 }
 
@@ -94,7 +90,9 @@ func (d *domain) over(n Node) (Node, error) {
 	case *Sort:
 		return d.over(n.Input)
 	case *Recursion:
-		return nil, sql.Unsupported(d.pos, "an outer reference in WITH RECURSIVE")
+		return d.overRecursion(n)
+	case *Previous:
+		return d.overPrevious(n), nil
 	case *Filter, *Project, *Aggregate, *Expand, *Union, *Repeat, *Unnest, partitioned:
 	default:
 		construct, _, _ := strings.Cut(n.describe(namesOfInputs(n))[0], ":")

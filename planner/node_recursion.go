@@ -127,12 +127,9 @@ func planRounds(root Node) {
 // planOf takes the largest parts that do not read the previous round out of a term.
 func (n *Recursion) planOf(term Node) *Plan {
 	term = sorted(term)
-	varies := map[Node]bool{}
-	walk(term, func(node Node) {
-		previous, isPrevious := node.(*Previous)
-		use, isUse := node.(*Use)
-		varies[node] = isPrevious && previous.recursive == n.recursive || isUse && varies[use.Shared.Root] ||
-			slices.ContainsFunc(node.inputs(), func(input *Node) bool { return varies[*input] })
+	varies := dependents(term, func(node Node) bool {
+		previous, ok := node.(*Previous)
+		return ok && previous.recursive == n.recursive
 	})
 	lifted := map[*Shared]bool{}
 	var lift func(place *Node)
