@@ -24,6 +24,19 @@ type form struct {
 var notCompared = map[string]string{
 	"reads the clock or chance": "now proctime transaction_timestamp statement_timestamp clock_timestamp current_timestamp " +
 		"localtimestamp current_date current_time localtime random gen_random_uuid",
+	"depends on the catalog": "col_description format_type has_any_column_privilege has_column_privilege has_database_privilege " +
+		"has_function_privilege has_schema_privilege has_table_privilege has_type_privilege obj_description " +
+		"pg_char_to_encoding pg_collation_is_visible pg_conversion_is_visible pg_database_size pg_encoding_to_char " +
+		"pg_function_is_visible pg_get_constraintdef pg_get_expr pg_get_function_arguments " +
+		"pg_get_function_identity_arguments pg_get_function_result pg_get_function_sqlbody pg_get_functiondef " +
+		"pg_get_indexdef pg_get_keywords pg_get_partition_constraintdef pg_get_partkeydef pg_get_ruledef " +
+		"pg_get_serial_sequence pg_get_statisticsobjdef pg_get_statisticsobjdef_columns pg_get_triggerdef pg_get_userbyid " +
+		"pg_get_viewdef pg_has_role pg_indexes_size pg_opclass_is_visible pg_operator_is_visible pg_opfamily_is_visible " +
+		"pg_options_to_table pg_partition_ancestors pg_relation_is_publishable pg_relation_size " +
+		"pg_statistics_obj_is_visible pg_table_is_visible pg_table_size pg_tablespace_location pg_tablespace_size " +
+		"pg_total_relation_size pg_ts_config_is_visible pg_ts_dict_is_visible pg_ts_parser_is_visible " +
+		"pg_ts_template_is_visible pg_type_is_visible shobj_description to_regclass to_regnamespace to_regproc " +
+		"to_regprocedure to_regrole to_regtype",
 	"is not in PostgreSQL 15": "any_value arg_min arg_max min_by max_by approx_percentile approx_count_distinct",
 	"is refused": "@? @@ jsonb_path_exists jsonb_path_match jsonb_path_query jsonb_path_query_array jsonb_path_query_first " +
 		"json_to_record jsonb_to_record json_populate_record jsonb_populate_record",

@@ -30,6 +30,8 @@ type Engine struct {
 	// catalog is replaced, never changed, by whoever holds defining.
 	catalog  atomic.Pointer[catalog]
 	defining chan struct{}
+	// described is the catalog that pg_catalog was last asked about.
+	described atomic.Pointer[description]
 	// unstarted says that some source waits for Start.
 	unstarted atomic.Bool
 

@@ -3,19 +3,68 @@ package engine
 import (
 	"context"
 
+	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/internal/engine/pgcatalog"
 	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
 )
 
 // catalogRelation returns a relation of pg_catalog or information_schema, or nil. Its Name
 // is schema.name.
-func catalogRelation(_, _ string) *planner.Relation { return nil }
+func catalogRelation(schema, name string) *planner.Relation { return pgcatalog.Find(schema, name) }
 
 // catalogRows returns the rows of a relation from catalogRelation.
-func (*statement) catalogRows(context.Context, *planner.Relation) (result.Rows, error) {
-	return result.Rows{}, nil
+func (st *statement) catalogRows(_ context.Context, r *planner.Relation) (result.Rows, error) {
+	batches, err := pgcatalog.New(st.catalogState).Rows(r)
+	if err != nil {
+		return result.Rows{}, err
+	}
+	return result.Rows{Version: result.Empty(result.Layout{Types: r.Types()}).With(batches, 0)}, nil
 }
 
 // describer returns what functions know of the catalog.
-func (*statement) describer() function.Catalog { return nil }
+func (st *statement) describer() function.Catalog { return pgcatalog.New(st.catalogState) }
+
+func (st *statement) catalogState() *pgcatalog.State {
+	state := &pgcatalog.State{
+		Objects: st.describeCatalog(st.catalog), Path: st.searchPath(), User: st.User(), SessionRows: st.sessionRows, Measure: st.sizes,
+	}
+	for i, a := range st.accounts() {
+		state.Roles = append(state.Roles, pgcatalog.Role{OID: a.oid(i), Name: a.name, Admin: a.role == adminRole, Writes: a.role != readOnlyRole})
+	}
+	return state
+}
+
+// sessionRows returns the rows of pg_settings, pg_stat_activity, pg_prepared_statements or pg_cursors.
+func (*statement) sessionRows(string) []pgcatalog.Row { return nil }
+
+// oid returns the OID of the account at a place in the list. One that is not stored has no number.
+func (a account) oid(place int) uint32 {
+	switch {
+	case a.name == pgcatalog.DatabaseName:
+		return pgcatalog.OwnerOID
+	case a.id == 0:
+		return pgcatalog.FirstGuestOID + uint32(place)
+	}
+	return pgcatalog.OID(a.id)
+}
+
+// sizes returns the bytes that each relation takes, by OID.
+func (st *statement) sizes() (map[uint32]int64, error) {
+	objects := st.catalog.ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject)
+	stored := make([]*exec.Object, len(objects))
+	for i, o := range objects {
+		stored[i] = o.stored()
+	}
+	measured, err := st.pipeline.Footprints(st.life, stored...)
+	if err != nil {
+		return nil, exec.ErrClosed
+	}
+	sizes := make(map[uint32]int64, len(objects))
+	for i, f := range measured.Objects {
+		sizes[objects[i].oid()] = f.Memory + f.Disk
+	}
+	return sizes, nil
+}

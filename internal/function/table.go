@@ -7,7 +7,7 @@ import (
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
-var tableFunctions = slices.Concat(series, nestedTables, jsonTables)
+var tableFunctions = slices.Concat(series, nestedTables, jsonTables, catalogTables)
 
 // ReturnsRows reports whether the functions of a name have Expand in place of a Kernel.
 func ReturnsRows(name string) bool { return slices.Contains(TableNames(), name) }
