@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"syscall"
@@ -32,6 +33,21 @@ const (
 )
 
 func formatText() []byte { return fmt.Appendf(nil, formatLine, FormatVersion) }
+
+// Parts returns the paths within a data folder that nobody else should open.
+func Parts(dir string) []string {
+	return []string{filepath.Join(dir, lockName), filepath.Join(dir, journalName), filepath.Join(dir, stateName)}
+}
+
+// IsFolder reports whether dir is a data folder or a backup, even an unfinished one.
+func IsFolder(dir fs.FS) bool {
+	for _, name := range Parts(".") {
+		if _, err := fs.Lstat(dir, name); err != nil {
+			return false
+		}
+	}
+	return true
+}
 
 // checkFormat returns the version in dir's FORMAT, or 0 without one. It fails for a later
 // version than ours.

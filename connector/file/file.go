@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/internal/fileroot"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -15,6 +16,7 @@ type Option func(*settings)
 type settings struct {
 	stdin     *spool // nil if path = '-' is refused
 	chunkSize int
+	system    system
 }
 
 // WithStdin makes path = '-' read r. Without it that path is refused, since a
@@ -28,10 +30,16 @@ func WithStdin(r io.Reader) Option {
 	}
 }
 
-// Connector returns the connector named "file". It reads any file that the process
-// may read.
+// Below confines the connector as streamsql serve does. Programs outside this module
+// have no use for it.
+func Below(root *fileroot.Root) Option {
+	return func(s *settings) { s.system = system{root} }
+}
+
+// Connector returns the connector named "file". By default it reads any file that the
+// process may read.
 func Connector(options ...Option) connector.Connector {
-	s := settings{chunkSize: chunkSize}
+	s := settings{chunkSize: chunkSize, system: system{allFiles{}}}
 	for _, apply := range options {
 		apply(&s)
 	}

@@ -26,9 +26,10 @@ type input interface {
 
 // regularFile is a file up to the length that it had when it was listed.
 type regularFile struct {
-	path string
-	info os.FileInfo
-	file *os.File // nil until readAt needs it
+	system system
+	path   string
+	info   os.FileInfo
+	file   *os.File // nil until readAt needs it
 }
 
 func (f *regularFile) name() string { return f.path }
@@ -36,9 +37,9 @@ func (f *regularFile) name() string { return f.path }
 func (f *regularFile) size() int64 { return f.info.Size() }
 
 func (f *regularFile) open() (*os.File, error) {
-	file, err := os.Open(f.path)
+	file, err := f.system.Open(f.path)
 	if err != nil {
-		return nil, fileError(f.path, err)
+		return nil, f.system.explain(f.path, err)
 	}
 	if info, err := file.Stat(); err != nil || !os.SameFile(info, f.info) {
 		file.Close()

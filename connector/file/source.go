@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -136,7 +135,7 @@ func (s *source) list() ([]input, error) {
 		}
 		return []input{pipe{stdinName, s.stdin}}, nil
 	}
-	files, err := listFiles(s.path)
+	files, err := s.system.listFiles(s.path)
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +153,7 @@ func (s *source) pipe(path string) pipe {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.pipes[path] == nil {
-		s.pipes[path] = newSpool(func() (io.ReadCloser, error) { return os.Open(path) })
+		s.pipes[path] = newSpool(func() (io.ReadCloser, error) { return s.system.Open(path) })
 	}
 	return pipe{path, s.pipes[path]}
 }

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,8 +13,10 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/connector/file"
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/internal/fileroot"
 	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/storage"
 )
@@ -43,6 +47,10 @@ type Config struct {
 	DataDir string
 	// FS, if set, takes the place of the real file system for all that the engine stores.
 	FS vfs.FS
+	// FileRoot, if set, has all the files that statements can read or write.
+	FileRoot *fileroot.Root
+	// mounts is FS if there is a FileRoot.
+	mounts *fileroot.Mounts
 	// MemoryLimit is by default DefaultMemoryLimit.
 	MemoryLimit int64
 	// MinFreeDisk is how many bytes must be free for input to be taken. By default it is
@@ -84,6 +92,10 @@ func (c *Config) complete() error {
 	}
 	if c.Clock == nil {
 		c.Clock = time.Now
+	}
+	if c.FileRoot != nil {
+		c.mounts = &fileroot.Mounts{FS: cmp.Or(c.FS, vfs.Default)}
+		c.FS, c.Connectors = c.mounts, append(slices.Clip(c.Connectors), file.Connector(file.Below(c.FileRoot)))
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -248,17 +247,4 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 		return st.show(s)
 	}
 	return nil, st.define(ctx, s)
-}
-
-// backUp runs BACKUP TO.
-func (st *statement) backUp(ctx context.Context, s *sql.Backup) error {
-	if !st.pipeline.IsDurable() {
-		return sql.Errorf(sql.ObjectNotInPrerequisiteState, "there is no data folder to back up").At(s.Pos).
-			WithHint("Start with --data.")
-	}
-	if s.Folder == "" || strings.HasPrefix(s.Folder, "~") || strings.Contains(s.Folder, "://") {
-		return sql.Errorf(sql.InvalidParameterValue, "%q is not the path of a folder", s.Folder).At(s.Pos).
-			WithHint("A backup goes to this machine, and ~ is not expanded.")
-	}
-	return st.pipeline.Backup(ctx, s.Folder)
 }
