@@ -1,6 +1,7 @@
 package streamsql
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -56,6 +57,20 @@ func TestLogic(t *testing.T) {
 					db := openTest(t, config)
 					for _, r := range records {
 						if err := r.check(t, db); err != nil {
+							t.Errorf("%s:%d: %s\n%v", path, r.line, r.sql, err)
+						}
+					}
+				})
+			}
+			for _, protocol := range []string{"simple", "extended"} {
+				t.Run("wire="+protocol, func(t *testing.T) {
+					if testing.Short() && strings.Contains(path, "flights") {
+						t.Skip("short runs take the large files under one tuning")
+					}
+					t.Parallel()
+					client := dialWire(t, protocol == "extended")
+					for _, r := range records {
+						if err := r.checkWith(t, client); err != nil {
 							t.Errorf("%s:%d: %s\n%v", path, r.line, r.sql, err)
 						}
 					}
@@ -143,9 +158,28 @@ func readLogicFile(t testing.TB, path string) []logicRecord {
 	return records
 }
 
-func (r logicRecord) check(t *testing.T, db *DB) error {
+// logicClient is a way to reach a database. The errors of exec are an *Error.
+type logicClient interface {
+	exec(ctx context.Context, statements string) error
+	query(ctx context.Context, query string) ([]string, error)
+}
+
+type embeddedClient struct{ db *DB }
+
+func (c embeddedClient) exec(ctx context.Context, statements string) error {
+	_, err := c.db.Exec(ctx, statements)
+	return err
+}
+
+func (c embeddedClient) query(ctx context.Context, query string) ([]string, error) {
+	return queryText(ctx, c.db, query)
+}
+
+func (r logicRecord) check(t *testing.T, db *DB) error { return r.checkWith(t, embeddedClient{db}) }
+
+func (r logicRecord) checkWith(t *testing.T, c logicClient) error {
 	if r.isQuery {
-		got, err := queryText(t.Context(), db, r.sql)
+		got, err := c.query(t.Context(), r.sql)
 		want := slices.Clone(r.wantRows)
 		if r.sorted {
 			slices.Sort(got)
@@ -156,7 +190,7 @@ func (r logicRecord) check(t *testing.T, db *DB) error {
 		}
 		return err
 	}
-	_, err := db.Exec(t.Context(), r.sql)
+	err := c.exec(t.Context(), r.sql)
 	if r.wantError == nil {
 		return err
 	}
