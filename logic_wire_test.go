@@ -2,6 +2,7 @@ package streamsql
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"net"
 	"strings"
@@ -86,12 +87,15 @@ func (c wireClient) queryBinary(ctx context.Context, statement string) ([]string
 	formats := make([]int16, len(described.Fields))
 	for i, f := range described.Fields {
 		// The text of these cannot be told from their binary form and OID alone.
-		name, known := pgformat.TypeOf(f.DataTypeOID)
-		if f.DataTypeOID != pgtype.RecordOID && f.DataTypeOID != pgtype.RecordArrayOID && known == nil && !strings.HasPrefix(name.String(), "reg") {
+		t, err := pgformat.TypeOf(f.DataTypeOID)
+		if f.DataTypeOID != pgtype.RecordOID && f.DataTypeOID != pgtype.RecordArrayOID && err == nil && !strings.HasPrefix(t.String(), "reg") {
 			formats[i] = pgformat.Binary
 		}
 	}
 	result := c.ExecPrepared(ctx, "", nil, nil, formats).Read()
+	if result.Err != nil && strings.Contains(result.Err.Error(), "the binary format for an array") {
+		result = c.ExecPrepared(ctx, "", nil, nil, nil).Read() // PostgreSQL has no such array
+	}
 	if result.Err != nil {
 		return nil, result.Err
 	}
@@ -126,6 +130,10 @@ func (c wireClient) binaryToText(oid uint32, data []byte) ([]byte, error) {
 	t, err := pgformat.TypeOf(oid)
 	if err != nil {
 		return nil, err
+	}
+	// Arrays of any depth share an OID, and begin with their depth.
+	for depth := uint32(1); t.Kind == sql.ArrayKind && depth < binary.BigEndian.Uint32(data); depth++ {
+		t = sql.ArrayOf(t)
 	}
 	zone := value.NewZone(location)
 	v, err := pgformat.Parameter(t, pgformat.Binary, data, zone)

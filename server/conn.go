@@ -211,7 +211,7 @@ func (c *conn) group() {
 	c.session.Group()
 }
 
-// ready tells the client that it is its turn.
+// ready tells the client that it is its turn, and holds it to the session's idle timeout.
 func (c *conn) ready() {
 	if c.ctx.Err() != nil {
 		return
@@ -221,6 +221,10 @@ func (c *conn) ready() {
 	}
 	c.out = append(c.out, 'Z', 0, 0, 0, 5, c.session.Status())
 	c.rest()
+	if timeout, cause := c.session.IdleTimeout(); timeout > 0 {
+		defer time.AfterFunc(timeout, func() { c.end(cause) }).Stop()
+		_, _ = c.in.Peek(headerBytes) // an error comes again
+	}
 }
 
 // rest sends all that the client is waiting for.

@@ -40,7 +40,7 @@ func (c *conn) prepare(m *pgproto3.Parse) (err error) {
 	if m.Name == "" {
 		c.session.Forget("") // even if the new one fails
 	}
-	statements, err := parse(m.Query)
+	statements, err := c.parse(m.Query)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,8 @@ const (
 	maxMessageBytes = 64 << 20
 	// maxQueryBytes bounds the SQL in one message.
 	maxQueryBytes = 16 << 20
+	// maxQueryTokens bounds its names, constants and signs, whose tree can take a hundred times their size.
+	maxQueryTokens = 4_000_000
 	// maxAheadBytes bounds what is taken from a client while its session is busy.
 	maxAheadBytes = 8 << 20
 	// leastArriving is how many connections may wait to log in, however few sessions there may be.

@@ -89,6 +89,11 @@ func (c *conn) sendRows(ctx context.Context, r *engine.Result, formats []pgforma
 		} else if err != nil {
 			return sent, false, err
 		}
+		for i, column := range b.Columns {
+			if err := pgformat.Check(column, formatOf(formats, i)); err != nil {
+				return sent, false, err
+			}
+		}
 		for row := range b.Len {
 			c.out = appendRow(c.out, w.encoders, b.Columns, row)
 			if err := c.flushIfFull(); err != nil {

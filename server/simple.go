@@ -1,8 +1,8 @@
 package server
 
 import (
+	"cmp"
 	"context"
-	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -15,7 +15,7 @@ import (
 func (c *conn) query(source string) error {
 	c.session.Forget("")
 	c.session.ClosePortal("")
-	statements, err := parse(source)
+	statements, err := c.parse(source)
 	if err != nil {
 		return err
 	}
@@ -69,16 +69,18 @@ func (c *conn) run(ctx context.Context, parsed sql.Parsed) (tag string, err erro
 }
 
 // parse reads all the statements of a message.
-func parse(source string) (statements []sql.Parsed, _ error) {
+func (c *conn) parse(source string) (statements []sql.Parsed, _ error) {
+	const hint = "Send large values as parameters, and many rows with COPY."
 	if len(source) > maxQueryBytes {
 		return nil, sql.Errorf(sql.ProgramLimitExceeded, "a query of %d bytes is too long", len(source)).
-			WithDetail("The SQL of one message can have %d MiB.", maxQueryBytes>>20).WithHint("Send large values as parameters, and many rows with COPY.")
+			WithDetail("The SQL of one message can have %d MiB.", maxQueryBytes>>20).WithHint(hint)
 	}
-	if !utf8.ValidString(source) {
-		return nil, sql.Errorf(sql.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8"`)
+	if sql.HasMoreTokens(source, maxQueryTokens) {
+		return nil, sql.Errorf(sql.StatementTooComplex, "the query has too many tokens").
+			WithDetail("The SQL of one message can have %d names, constants and signs.", maxQueryTokens).WithHint(hint)
 	}
 	for parsed, err := range sql.Statements(source) {
-		if err != nil {
+		if err = cmp.Or(err, c.ctx.Err()); err != nil {
 			return nil, err
 		}
 		statements = append(statements, parsed)

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -68,6 +69,9 @@ func (l *lexer) statement(tokens []token) []token {
 			i := open[len(open)-1]
 			open = open[:len(open)-1]
 			tokens[i].span = int32(len(tokens) - i)
+		}
+		if len(tokens) == cap(tokens) {
+			tokens = slices.Grow(tokens, len(tokens)) // append would copy a long statement five times over
 		}
 		tokens = append(tokens, t)
 		if t.kind == endToken {

@@ -12,19 +12,44 @@ func (s *service) initialize(ctx context.Context) error {
 	session := s.engine.NewSession()
 	defer session.Close()
 	for _, s.current = range s.scripts {
+		// A syntax error is found before anything is changed.
+		var statements []sql.Parsed
 		for parsed, err := range sql.Statements(s.current.text) {
 			if err != nil {
 				return err
 			}
-			result, err := session.Execute(ctx, parsed, nil)
-			if err == nil && result.Rows != nil {
-				err = engine.Discard(ctx, result.Rows)
-			}
-			if err != nil {
+			statements = append(statements, parsed)
+		}
+		for _, parsed := range statements {
+			if err := s.ensure(ctx, session, parsed); err != nil {
 				return blame(err, parsed)
 			}
+		}
+		if session.InTransaction() {
+			return sql.Errorf(sql.ActiveSQLTransaction, "%s ends inside a transaction, which is rolled back", s.current.name).WithHint("End it with COMMIT.")
 		}
 	}
 	s.current = script{}
 	return s.engine.Start(ctx)
+}
+
+func (s *service) ensure(ctx context.Context, session *engine.Session, parsed sql.Parsed) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	result, err := session.Ensure(ctx, parsed)
+	if err != nil {
+		return err
+	}
+	for _, notice := range result.Notices {
+		s.log.Info(notice, "file", s.current.name)
+	}
+	switch {
+	case result.Rows == nil:
+		return nil
+	case result.Endless:
+		result.Rows.Close()
+		return sql.Unsupported(0, "EMIT CHANGES in a script that runs at the start")
+	}
+	return engine.Discard(ctx, result.Rows)
 }

@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/streamsql/streamsql/sql"
+)
+
+// Ensure is Execute for a script that runs at every start. A definition that is there already
+// does nothing, and one that differs from what is there fails, unless it says OR REPLACE or
+// IF NOT EXISTS.
+func (s *Session) Ensure(ctx context.Context, parsed sql.Parsed) (*Result, error) {
+	return s.perform(ctx, parsed, nil, func(st *statement) (*Result, error) {
+		if create, ok := parsed.Statement.(*sql.CreateSchema); ok && st.catalog.schema(create.Name.Name) != nil {
+			return nil, nil // it has nothing but its name
+		}
+		o, text := st.madeBefore(parsed.Statement)
+		if o != nil && o.isDefinedBy(text) {
+			return nil, nil
+		}
+		r, err := st.execute(ctx, parsed.Statement)
+		if o == nil || err == nil {
+			return r, err
+		}
+		if e := sql.AsError(err, sql.InternalError); e.Code == sql.DuplicateTable || e.Code == sql.DuplicateFunction {
+			err = sql.Errorf(e.Code, "%s already exists with a different definition", o).At(e.Pos).
+				WithHint("Make the statement match what SHOW CREATE prints, or drop the %s first.", o.Kind)
+		}
+		return nil, err
+	})
+}
+
+// madeBefore returns the object that has the name which a statement defines, if there is one, and
+// the text that the statement would store.
+func (st *statement) madeBefore(s sql.Statement) (_ *object, text string) {
+	var name sql.Name
+	switch text = st.text; s := s.(type) {
+	case *sql.CreateRelation:
+		if name = s.Name; s.Likes != nil {
+			if whole, err := st.expandLikes(s); err == nil {
+				text = whole.SQL()
+			}
+		}
+	case *sql.CreateView:
+		name = s.Name
+	case *sql.CreateSink:
+		name = s.Name
+	case *sql.CreateFunction:
+		name = s.Name
+	default:
+		return nil, ""
+	}
+	name, err := st.placed(name)
+	if err != nil {
+		return nil, "" // running it will tell
+	}
+	if f, isFunction := s.(*sql.CreateFunction); isFunction {
+		if same, _ := st.functionsLike(sql.FunctionSignature{Name: name, Params: f.Params}); len(same) > 0 {
+			return same[0], text
+		}
+		return nil, ""
+	}
+	return st.find(name), text
+}
+
+// isDefinedBy reports whether a statement makes the object, with or without the columns that
+// have been added to it since.
+func (o *object) isDefinedBy(text string) bool {
+	first, err := decodeRecipe(o.stored().Definition)
+	return err == nil && slices.ContainsFunc([]string{o.text, first.text}, func(own string) bool { return sql.SameDefinition(own, text) })
+}
