@@ -43,6 +43,8 @@ type conn struct {
 	key      cancelKey
 	// session is nil until the client has logged in.
 	session *engine.Session
+	// idle runs from ReadyForQuery to the next message, if the session has such a timeout.
+	idle *time.Timer
 	// text is the latest statement.
 	text string
 	// grouped says that the session has been told to Group since its last Sync.
@@ -149,6 +151,10 @@ func (c *conn) step() {
 		c.end(errShutdown)
 	}
 	kind, body, err := c.receiveRaw()
+	if c.idle != nil {
+		c.idle.Stop()
+		c.idle = nil
+	}
 	if err != nil {
 		return
 	}
@@ -222,8 +228,7 @@ func (c *conn) ready() {
 	c.out = append(c.out, 'Z', 0, 0, 0, 5, c.session.Status())
 	c.rest()
 	if timeout, cause := c.session.IdleTimeout(); timeout > 0 {
-		defer time.AfterFunc(timeout, func() { c.end(cause) }).Stop()
-		_, _ = c.in.Peek(headerBytes) // an error comes again
+		c.idle = time.AfterFunc(timeout, func() { c.end(cause) })
 	}
 }
 
