@@ -32,6 +32,7 @@ type memory struct {
 	// held is what the pipeline held after its latest step.
 	held atomic.Int64
 	wake func()
+	pins pins
 }
 
 func (m *memory) share(sixteenths int64) int64 { return m.limit / 16 * sixteenths }

@@ -29,6 +29,7 @@ type Query struct {
 	// memory covers the operators, and kept bytes of rows that the caller has.
 	memory reservation
 	kept   int64
+	parked bool
 
 	// recursion is set if the query is one of its rounds.
 	recursion *recursionInput
@@ -204,6 +205,7 @@ func (q *Query) Close() {
 			input.close()
 		}
 	}
+	q.unpark()
 	if q.memory.release(); q.config.OnClose != nil {
 		q.config.OnClose()
 	}

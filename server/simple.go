@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/streamsql/streamsql/internal/pgformat"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -60,11 +61,15 @@ func (c *conn) run(ctx context.Context, parsed sql.Parsed) (tag string, err erro
 	if copied, err := c.copy(ctx, result); copied || result.Rows == nil {
 		return result.Tag(0), err
 	}
-	if err := c.describeRows(result.Columns, nil); err != nil {
+	var formats []pgformat.Format
+	if result.Binary {
+		formats = []pgformat.Format{pgformat.Binary}
+	}
+	if err := c.describeRows(result.Columns, formats); err != nil {
 		return "", err
 	}
 	next := func(ctx context.Context, _ int) (*vector.Batch, error) { return result.Rows.Next(ctx) }
-	sent, _, err := c.sendRows(ctx, result, nil, next, 0)
+	sent, _, err := c.sendRows(ctx, result, formats, next, 0)
 	return result.Tag(sent), err
 }
 

@@ -6,6 +6,7 @@
 package result
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/vector"
@@ -153,6 +154,23 @@ func (v *Version) Memory() (spillable, resident int64) {
 		bytes += r.size()
 	}
 	return int64(bytes), 0
+}
+
+// Parts returns what the version has in memory and the size of each, in parts that other
+// versions may share. They are only good for comparing.
+func (v *Version) Parts() iter.Seq2[any, int] {
+	return func(yield func(any, int) bool) {
+		for _, b := range v.log.segments() {
+			if !yield(b, b.Size()) {
+				return
+			}
+		}
+		for _, r := range v.runs {
+			if !yield(r, r.size()) {
+				return
+			}
+		}
+	}
 }
 
 // Consolidate adds up the weights of equal rows and drops those that cancel. The

@@ -93,9 +93,9 @@ func (s *Session) ID() uint32 { return s.shared.id }
 // Close rolls back what is open, and frees all that the session holds.
 func (s *Session) Close() {
 	s.Rollback()
-	for name := range s.portals {
-		s.ClosePortal(name)
-	}
+	s.closePortals()
+	s.closeAllPortals()
+	s.forgetAll()
 	if s.connection != nil {
 		s.engine.connected.remove(s)
 		s.connection.release()

@@ -34,6 +34,8 @@ func (st *statement) explanation(ctx context.Context, s *sql.Explain) ([]string,
 	switch target := s.Statement.(type) {
 	case nil:
 		return st.explainObject(ctx, s)
+	case *sql.Execute:
+		return st.explainNamed(ctx, target, s.Analyze)
 	case *sql.CreateView:
 		plan, opts, err = st.planView(target)
 	case *sql.CreateSink:

@@ -50,12 +50,6 @@ func (s *Session) Sync(ctx context.Context) (err error) {
 	return cmp.Or(err, s.engine.Start(context.WithoutCancel(ctx)))
 }
 
-func (s *Session) closePortals() {
-	for name := range s.portals {
-		s.ClosePortal(name)
-	}
-}
-
 func (st *statement) isGrouped() bool { return st.block != nil && st.block.implicit }
 
 // commitEarly commits what a group has done so far. Its transaction goes on.

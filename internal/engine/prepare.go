@@ -81,6 +81,13 @@ func (st *statement) columnsOf(s sql.Statement) ([]planner.Column, error) {
 	case *sql.AdvanceWatermark:
 		_, _, err := st.watermarkOf(s)
 		return nil, err
+	case *sql.Declare:
+		_, err := st.columnsOfQuery(s.Query)
+		return nil, err
+	case *sql.Fetch:
+		return st.columnsOfFetch(s), nil
+	case *sql.Execute:
+		return st.columnsOfExecute(s)
 	case *sql.Explain:
 		_, err := st.columnsOf(s.Statement)
 		return textTable([]string{explainHeading}, nil).Columns, err

@@ -25,6 +25,8 @@ type Result struct {
 	Rows    Rows
 	// Endless says that the rows come as they happen, and may never end.
 	Endless bool
+	// Binary says that they are from a BINARY cursor.
+	Binary bool
 	// Affected is how many rows a write inserted, updated or deleted.
 	Affected int64
 	Notices  []string
@@ -68,6 +70,13 @@ func (b *Batches) Next(context.Context) (*vector.Batch, error) {
 
 // Close implements Rows.
 func (b *Batches) Close() { *b = nil }
+
+func (b *Batches) size() (bytes int64) {
+	for _, batch := range *b {
+		bytes += int64(batch.Size())
+	}
+	return bytes
+}
 
 // Discard reads and closes rows for the sake of their errors.
 func Discard(ctx context.Context, rows Rows) error {

@@ -32,8 +32,7 @@ type Session struct {
 	// connection is nil unless the session is from Connect.
 	connection *connection
 
-	prepared map[string]*Prepared
-	portals  map[string]*Portal
+	portals portalSet
 }
 
 // shared is what a session has in common with its forks.
@@ -43,22 +42,28 @@ type shared struct {
 	startup *settings
 	// settings holds outside transactions. It is replaced under mu.
 	settings atomic.Pointer[settings]
+	memory   allowance
 
-	mu sync.Mutex
+	// mu guards the rest, and the portals of the session and its forks.
+	mu          sync.Mutex
+	kept        map[string]keptStatement
+	held        portalSet
+	portalsMade uint64
 }
 
 // NewSession returns a session with the initial settings.
 func (e *Engine) NewSession() *Session { return e.newSession(initialSettings) }
 
 func (e *Engine) newSession(startup *settings) *Session {
-	s := &Session{engine: e, shared: &shared{id: e.connected.newID(), startup: startup}}
-	s.shared.settings.Store(startup)
-	return s
+	s := &shared{id: e.connected.newID(), startup: startup, kept: map[string]keptStatement{}, held: portalSet{}}
+	s.memory.resize = e.pipeline.Reserve()
+	s.settings.Store(startup)
+	return &Session{engine: e, shared: s, portals: portalSet{}}
 }
 
 // Fork returns a session that shares the settings of s, but has its own transactions.
 func (s *Session) Fork() *Session {
-	return &Session{engine: s.engine, Script: s.Script, shared: s.shared, user: s.user}
+	return &Session{engine: s.engine, Script: s.Script, shared: s.shared, portals: portalSet{}, user: s.user}
 }
 
 // statement is one run of a statement, against one catalog.
@@ -78,6 +83,8 @@ type statement struct {
 	text        string
 	// usesParams says that the text has a $n.
 	usesParams bool
+	// depth counts the prepared statements within which it is running another.
+	depth int
 	// rebuilding says that it ran before a restart, and only its object is needed.
 	rebuilding bool
 	notices    []string
@@ -193,6 +200,9 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 	if done, err := st.control(s); done {
 		return nil, err
 	}
+	if sql.IsAboutSession(s) {
+		return st.executeOnSession(ctx, s)
+	}
 	switch s := s.(type) {
 	case *sql.Query:
 		return st.query(ctx, s)
@@ -239,12 +249,33 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 		return nil, st.resume(ctx, s)
 	case *sql.Seek:
 		return nil, st.seek(ctx, s)
+	}
+	return nil, st.define(ctx, s)
+}
+
+// executeOnSession runs a statement of sql.IsAboutSession.
+func (st *statement) executeOnSession(ctx context.Context, s sql.Statement) (*Result, error) {
+	switch s := s.(type) {
 	case *sql.Set:
 		return nil, st.set(s)
 	case *sql.SetDefaultModes:
 		return nil, st.setDefaultModes(s)
 	case *sql.Show:
 		return st.show(s)
+	case *sql.Discard:
+		return nil, st.discard(s)
+	case *sql.Declare:
+		return nil, st.declare(ctx, s)
+	case *sql.Fetch:
+		return st.fetch(ctx, s)
+	case *sql.Close:
+		return nil, st.closeCursor(s)
+	case *sql.Prepare:
+		return nil, st.prepareNamed(s)
+	case *sql.Execute:
+		return st.executeNamed(ctx, s)
+	case *sql.Deallocate:
+		return nil, st.deallocate(s)
 	}
-	return nil, st.define(ctx, s)
+	return nil, nil // UNLISTEN has nothing to undo
 }

@@ -63,6 +63,19 @@ func (st *statement) resetAll() error {
 	return st.changeSettings(changes, false)
 }
 
+// discard runs DISCARD. A session has no sequences or temporary tables, and no plan goes stale.
+func (st *statement) discard(s *sql.Discard) error {
+	if s.What != "ALL" {
+		return nil
+	}
+	if st.block != nil && !st.isGrouped() {
+		return sql.Errorf(sql.ActiveSQLTransaction, "DISCARD ALL cannot run inside a transaction block")
+	}
+	st.closeAllPortals()
+	st.forgetAll()
+	return st.resetAll()
+}
+
 func (st *statement) setDefaultModes(s *sql.SetDefaultModes) error {
 	changes := map[string]string{}
 	if s.Modes.Isolation != "" {

@@ -90,10 +90,14 @@ func (s *Subscription) Next(ctx context.Context) (Step, error) {
 		return Step{}, io.EOF
 	}
 	out, err := s.flow.Outbox.Next(ctx)
-	if err == nil {
-		err = s.flow.Outbox.Sync(out)
-	}
 	if err != nil {
+		return Step{}, err
+	}
+	return s.stepOf(out)
+}
+
+func (s *Subscription) stepOf(out exec.Output) (Step, error) {
+	if err := s.flow.Outbox.Sync(out); err != nil {
 		return Step{}, err
 	}
 	// A join can repeat a row more often than there is room to spell out.
@@ -140,10 +144,28 @@ func (r *changeRows) Next(ctx context.Context) (*vector.Batch, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.pending = slices.Concat(marked("-", step.Deleted), marked("+", step.Inserted))
+		r.pending = step.marked()
 	}
 	return r.pending.Next(ctx)
 }
+
+// poll is Next, but returns nil rather than wait for a step.
+func (r *changeRows) poll(ctx context.Context) (*vector.Batch, error) {
+	for len(r.pending) == 0 && r.left != 0 {
+		out, ok, err := r.flow.Outbox.Poll()
+		if !ok {
+			return nil, err
+		}
+		step, err := r.stepOf(out)
+		if err != nil {
+			return nil, err
+		}
+		r.pending = step.marked()
+	}
+	return r.pending.Next(ctx)
+}
+
+func (s Step) marked() Batches { return slices.Concat(marked("-", s.Deleted), marked("+", s.Inserted)) }
 
 func marked(op string, batches Batches) Batches {
 	text := vector.MakeBytes(1, len(op))

@@ -52,6 +52,7 @@ type savepoint struct {
 	name string
 	effects
 	settings *settingsDraft
+	portals  uint64
 }
 
 func (e effects) clone() effects {

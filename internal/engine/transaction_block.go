@@ -137,14 +137,16 @@ func (st *statement) control(s sql.Statement) (bool, error) {
 		if st.block == nil || st.isGrouped() {
 			return true, needsBlock("a savepoint")
 		}
-		st.block.savepoints = append(st.block.savepoints, savepoint{s.Name.Name, st.block.clone(), st.block.settings.Load()})
+		st.block.savepoints = append(st.block.savepoints, savepoint{s.Name.Name, st.block.clone(), st.block.settings.Load(), st.portalsSoFar()})
 		return true, st.block.account()
 	case *sql.EndSavepoint:
 		if st.block == nil || st.isGrouped() {
 			return true, needsBlock("a savepoint")
 		}
 		err := st.block.endSavepoint(s)
-		st.block.failed.Store(err != nil)
+		if st.block.failed.Store(err != nil); err == nil && s.Rollback {
+			st.closePortalsAfter(st.block.savepoints[len(st.block.savepoints)-1].portals)
+		}
 		return true, err
 	default:
 		return false, nil
@@ -195,6 +197,7 @@ func (st *statement) end(ctx context.Context, s *sql.End) (r *Result, _ error) {
 			return nil, err
 		}
 		st.keepSettings(b.transaction)
+		st.holdCursors()
 	}
 	if s.Chain {
 		next = st.newBlock()
@@ -247,3 +250,5 @@ func (r blockRows) Next(ctx context.Context) (*vector.Batch, error) {
 	}
 	return b, err
 }
+
+func (r blockRows) unwrap() Rows { return r.Rows }
