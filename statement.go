@@ -1,6 +1,7 @@
 package streamsql
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -54,6 +55,10 @@ func queryIn(ctx context.Context, s *engine.Session, text string, args []any) (*
 		s.Fail()
 		return nil, err
 	}
+	return queryOne(ctx, s, parsed, params)
+}
+
+func queryOne(ctx context.Context, s *engine.Session, parsed sql.Parsed, params []*vector.Vector) (*Rows, error) {
 	r, err := s.Execute(ctx, parsed, params)
 	if err != nil {
 		return nil, err
@@ -96,17 +101,22 @@ func parseAll(script string) (all []sql.Parsed, params int, _ error) {
 // prepare parses exactly one statement and converts its arguments.
 func prepare(text string, args []any) (sql.Parsed, []*vector.Vector, error) {
 	all, used, err := parseAll(text)
-	switch {
-	case err != nil:
+	if err = cmp.Or(err, checkSingle(all)); err != nil {
 		return sql.Parsed{}, nil, err
-	case len(all) == 0:
-		return sql.Parsed{}, nil, sql.Errorf(sql.SyntaxError, "there is no statement")
-	case len(all) > 1:
-		return sql.Parsed{}, nil, sql.Errorf(sql.SyntaxError, "there is more than one statement").
-			At(all[1].Statement.Position()).WithHint("Run the others with Exec.")
 	}
 	params, err := bind(args, used)
 	return all[0], params, err
+}
+
+func checkSingle(script []sql.Parsed) error {
+	switch len(script) {
+	case 0:
+		return sql.Errorf(sql.SyntaxError, "there is no statement")
+	case 1:
+		return nil
+	}
+	return sql.Errorf(sql.SyntaxError, "there is more than one statement").
+		At(script[1].Statement.Position()).WithHint("Run the others with Exec.")
 }
 
 func bind(args []any, used int) ([]*vector.Vector, error) {

@@ -73,14 +73,17 @@ func (st *statement) widened(old *object, s *sql.AddColumns, entry *exec.Object)
 		return nil, nil, nil
 	}
 	o.declared, o.text, o.uses = &declared, declared.SQL(), append(o.uses, st.used()...)
-	if o.Source == nil {
+	if !namesConnector(declared.Options) {
 		err = checkNoMetadata(&declared)
-	} else if src, err = st.sourceAnew(o); err == nil {
-		o.Source = old.Source.Widen(o.definition, src)
-		entry.Source = o.Source
+	} else if o.Source != nil {
+		src, err = st.sourceAnew(o)
 	}
 	if err != nil {
 		return nil, nil, err
+	}
+	if src != nil {
+		o.Source = old.Source.Widen(o.definition, src)
+		entry.Source = o.Source
 	}
 	return o, src, nil
 }

@@ -41,6 +41,8 @@ type object struct {
 	// replanned is the plan since an ALTER changed it.
 	replanned *planner.Plan
 	sink      *sinkWriter
+	// recording is a sink's in a sandbox.
+	recording *recording
 
 	function *planner.Function
 	// uses has the functions and relations that its statement names, and a restart needs.

@@ -37,6 +37,8 @@ type Config struct {
 	Connectors []connector.Connector
 	// Library adds to, or replaces, the built-in functions.
 	Library function.Library
+	// Sandbox makes every stream and table writable and every sink readable, whatever its connector.
+	Sandbox bool
 	// NoSalting makes salting = 'off' the default.
 	NoSalting bool
 	// OnReject, if set, is told of each entry of streamsql.rejects. It may be called

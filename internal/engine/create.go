@@ -159,7 +159,7 @@ func (st *statement) continuous(q *sql.Query, opts options) (*planner.Plan, quer
 		return nil, o, err
 	}
 	for _, scan := range plan.Scans() {
-		if st.catalog.objectOf(scan.Relation) == nil {
+		if st.catalog.objectOf(scan.Relation) == nil || scan.Relation.Kind == sql.SinkObject {
 			return nil, o, sql.Unsupported(q.Pos, "a continuous query over "+scan.Relation.Name)
 		}
 	}

@@ -130,7 +130,7 @@ func (st *statement) Relation(name sql.Name) (*planner.Relation, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o.Kind == sql.SinkObject {
+	if o.Kind == sql.SinkObject && o.recording == nil {
 		return nil, sql.Errorf(sql.WrongObjectType, "%s cannot be read", o).WithHint("Create a view, and feed the sink from that.")
 	}
 	return o.Relation, nil

@@ -73,6 +73,11 @@ func (st *statement) prepare(ctx context.Context, plan *planner.Plan, changed *o
 		switch {
 		case o.Store != nil:
 			stored = append(stored, o)
+		case o.recording != nil:
+			rows, err := st.recorded(ctx, o)
+			if c.Inputs[o.Relation] = (exec.QueryInput{Rows: rows}); err != nil {
+				return nil, err
+			}
 		case o.isUnbounded():
 			return nil, sql.Errorf(sql.FeatureNotSupported, "%s does not end, so a plain SELECT cannot read all of it", o).
 				WithHint("Add EMIT CHANGES, or select from a view on it.")

@@ -184,6 +184,9 @@ func absentConnector(name string) connector.Connector {
 // connectorOf returns the connector that some options name, if they name one.
 func (st *statement) connectorOf(opts options) (connector.Connector, bool, error) {
 	conn, given, err := opts.connector(st.connectors)
+	if st.config.Sandbox {
+		return connector.Connector{}, false, nil
+	}
 	if name, _ := opts.Lookup("connector"); err != nil && st.rebuilding {
 		return absentConnector(name), true, nil
 	}

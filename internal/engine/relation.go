@@ -27,7 +27,7 @@ func (st *statement) buildRelation(o *object, create *sql.CreateRelation) (err e
 		return err
 	}
 	d.Relation = *st.newRelation(o, create.Name, d.Kind, d.Shape)
-	opts := newOptions(create.Options, create.Name.Pos)
+	opts := newOptions(st.unplugged(create.Options), create.Name.Pos)
 	conn, connected, err := st.connectorOf(opts)
 	if err != nil {
 		return err
@@ -38,7 +38,7 @@ func (st *statement) buildRelation(o *object, create *sql.CreateRelation) (err e
 	}
 	if connected {
 		err = st.connect(o, conn, opts)
-	} else {
+	} else if !o.isUnplugged() {
 		err = checkNoMetadata(create)
 	}
 	if err != nil {
@@ -59,7 +59,7 @@ func (st *statement) buildRelation(o *object, create *sql.CreateRelation) (err e
 
 // retention returns how long a stream or table keeps its rows, or 0 for no limit.
 func (o options) retention(of *object) int64 {
-	if of.Kind == sql.StreamObject && (of.Source == nil || of.transient) {
+	if of.Kind == sql.StreamObject && (of.Source == nil && !of.isUnplugged() || of.transient) {
 		return o.duration("retention", defaultRetention, value.Millisecond)
 	}
 	if _, given := o.Lookup("retention"); given && of.Kind == sql.TableObject {

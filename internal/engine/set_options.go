@@ -39,8 +39,6 @@ type optionChange struct {
 	pos     sql.Pos
 }
 
-func (c optionChange) options() options { return newOptions(c.all, c.pos) }
-
 func (c optionChange) touches(test func(name string) bool) bool {
 	return slices.ContainsFunc(c.changed, func(name sql.Ident) bool { return test(name.Name) })
 }
@@ -131,7 +129,7 @@ func cannotAlter(o *object, name sql.Ident, detail string) error {
 
 // retune changes the options of a view or sink, of which it is given a copy.
 func (st *statement) retune(ctx context.Context, o *object, made sql.Statement, c optionChange, definition []byte) error {
-	opts, before := c.options(), o.tuning
+	opts, before := newOptions(st.unplugged(c.all), c.pos), o.tuning
 	tuning, err := opts.query(st.config.NoSalting)
 	if err != nil {
 		return err
@@ -194,7 +192,7 @@ func (st *statement) reconfigure(ctx context.Context, o *object, c optionChange,
 	if o.transient && c.touchesConnector() {
 		return sql.Unsupported(c.pos, "changing the connector's options of input that cannot be read again")
 	}
-	opts, declared := c.options(), *o.declared
+	opts, declared := newOptions(st.unplugged(c.all), c.pos), *o.declared
 	declared.Options = c.all
 	if o.declared, o.options = &declared, opts.source(o.Source != nil); o.Kind == sql.TableObject && o.options.MaxRate > 0 {
 		return sql.Unsupported(opts.posOf("max_rate"), "max_rate on a table")
@@ -224,6 +222,9 @@ func (st *statement) reconfigure(ctx context.Context, o *object, c optionChange,
 // reconnect completes the settings with what concerns the object's source, and checks the options.
 func (st *statement) reconnect(ctx context.Context, o *object, opts options, anew bool, s *exec.Settings) error {
 	if o.Source == nil {
+		if o.isUnplugged() {
+			opts.Lookup("connector")
+		}
 		return opts.place(opts.Check())
 	}
 	for version := o; version != nil; version = version.earlier {

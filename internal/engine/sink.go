@@ -14,7 +14,7 @@ import (
 )
 
 func (st *statement) buildSink(o *object, create *sql.CreateSink) error {
-	opts := newOptions(create.Options, create.Name.Pos)
+	opts := newOptions(st.unplugged(create.Options), create.Name.Pos)
 	conn, err := st.sinkConnector(opts)
 	if err != nil {
 		return err
@@ -28,6 +28,9 @@ func (st *statement) buildSink(o *object, create *sql.CreateSink) error {
 	}
 	o.Relation = st.newRelation(o, create.Name, sql.SinkObject, plan.Shape)
 	w := &sinkWriter{pipeline: st.pipeline, schema: Schema(plan.Columns), snapshot: opts.Bool("snapshot", true)}
+	if st.config.Sandbox {
+		o.recording = &recording{types: plan.Types()}
+	}
 	if w.connect, err = st.newSink(o, conn, opts); err != nil {
 		return err
 	}
@@ -46,6 +49,9 @@ func (st *statement) newSink(o *object, conn connector.Connector, opts options) 
 	}
 	if _, given := opts.Lookup("retention"); given {
 		opts.Refuse("retention", "A sink stores no result.")
+	}
+	if o.recording != nil {
+		conn = o.recording.connector()
 	}
 	sink, err := conn.NewSink(connector.SinkConfig{
 		Name: o.Name, ID: o.uuid, Schema: Schema(o.Columns), Key: key, AppendOnly: o.AppendOnly, Options: opts.Options,

@@ -113,6 +113,10 @@ func (st *statement) insertRows(ctx context.Context, o *object, rows *vector.Bat
 		return nil, err
 	}
 	return st.write(ctx, o, adding, how.Returning, func(t table) (exec.Write, *vector.Batch, error) {
+		if o.isUnplugged() && how.OnConflict == nil {
+			w, err := t.upsert(rows)
+			return w, rows, err
+		}
 		return t.insert(rows, how.OnConflict, st.Now)
 	})
 }
