@@ -186,8 +186,12 @@ func (c *conn) resume(ctx context.Context, portal *engine.Portal, limit int) err
 	c.expendable.Store(result.Endless)
 	sent, more := int64(0), false
 	copied, err := c.copy(ctx, result)
-	if !copied && result.Rows != nil {
-		sent, more, err = c.sendRows(ctx, result, portal.Formats, portal.Next, limit)
+	switch {
+	case copied || result.Rows == nil:
+	case limit > 0:
+		sent, more, err = c.sendSome(ctx, result, portal, limit)
+	default:
+		sent, err = c.sendAll(ctx, result, portal.Formats)
 	}
 	switch {
 	case err != nil:
@@ -204,7 +208,7 @@ func (c *conn) resume(ctx context.Context, portal *engine.Portal, limit int) err
 // apart. Only a client that asks for no answer, by neither Sync nor Flush, waits that long.
 const syncPatience = 100 * time.Millisecond
 
-// syncFollows reports whether the client's next Sync comes before any other statement. A
+// syncFollows reports whether the client's next Sync comes before any more work. A
 // statement on its own needs no transaction, and so cannot conflict with another.
 func (c *conn) syncFollows() bool {
 	if c.in.Buffered() == 0 {
@@ -213,7 +217,7 @@ func (c *conn) syncFollows() bool {
 		c.readUntil(time.Time{})
 	}
 	for ahead, _ := c.in.Peek(c.in.Buffered()); len(ahead) > 0; {
-		if kind := ahead[0]; kind != 'H' && kind != 'C' && kind != 'D' || len(ahead) < headerBytes {
+		if kind := ahead[0]; kind != 'H' && kind != 'C' || len(ahead) < headerBytes {
 			return kind == 'S'
 		}
 		ahead = ahead[min(uint64(len(ahead)), 1+uint64(binary.BigEndian.Uint32(ahead[1:]))):]

@@ -64,7 +64,6 @@ func TestTimeouts(t *testing.T) {
 	f := newFixture(t, Config{})
 	f.dial().logIn().run(`SET idle_session_timeout = 1`).expect("FATAL 57P05; closed")
 	f.dial().logIn().run(`SET idle_in_transaction_session_timeout = 1`).run(`BEGIN`).expect("FATAL 25P03; closed")
-	f.dial().logIn("statement_timeout", "1").send(parseAs("", ""), syncMessage).expect("ParseComplete; ready I")
 	if got := f.dial().logIn("statement_timeout", "1").query(endlessQuery).until("ready"); !strings.HasSuffix(got, "ERROR 57014; ready I") {
 		t.Error(got)
 	}

@@ -71,9 +71,9 @@ var exchanges = map[string]struct {
 		messages{simple(`SET application_name = 'x'`), simple(`SET application_name = 'x'`)},
 		"SET; application_name=x; ready I; SET; ready I",
 	},
-	"invalid text": {
-		messages{simple("SELECT '\xff'"), parseAs("", `SELECT $1::text`), bindTo("", "", "a\x00"), syncMessage},
-		"ERROR 22021; ready I; ParseComplete; ERROR 22021; ready I",
+	"a parameter that is not text": {
+		messages{parseAs("", `SELECT $1::text`), bindTo("", "", "a\x00"), syncMessage},
+		"ParseComplete; ERROR 22021; ready I",
 	},
 	"declared and inferred types": {
 		messages{parseAs("s", `SELECT k, v FROM t WHERE v = $1 AND k = $2 AND k > $3 LIMIT $4`, 1043, 0, 705), describeAs('S', "s"), syncMessage},

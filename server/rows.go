@@ -22,6 +22,7 @@ import (
 type rowWriter struct {
 	location    *time.Location
 	zone        *value.Zone
+	formats     []pgformat.Format
 	encoders    []pgformat.Encoder
 	description pgproto3.RowDescription
 	names       []byte
@@ -61,47 +62,68 @@ func (c *conn) describeRows(columns []planner.Column, formats []pgformat.Format)
 	return nil
 }
 
-// nextRows returns at most a number of a result's rows, or io.EOF.
-type nextRows func(ctx context.Context, most int) (*vector.Batch, error)
-
-// sendRows sends a result's rows, up to a limit unless that is 0, and reports whether more may
-// follow. It does not wait for an endless result to fill the limit.
-func (c *conn) sendRows(ctx context.Context, r *engine.Result, formats []pgformat.Format, next nextRows, limit int) (sent int64, more bool, _ error) {
-	w := &c.rows
-	w.encoders = w.encoders[:0]
+// startRows gets ready for the rows of a result.
+func (w *rowWriter) startRows(r *engine.Result, formats []pgformat.Format) {
+	w.encoders, w.formats = w.encoders[:0], formats
 	for i, column := range r.Columns {
 		w.encoders = append(w.encoders, pgformat.NewEncoder(column.Type, formatOf(formats, i), w.zoneOf(r.Zone)))
 	}
-	for most := math.MaxInt; ; {
-		if limit > 0 {
-			if most = limit - int(sent); most == 0 || r.Endless && sent > 0 {
-				return sent, true, nil
-			}
-		}
+}
+
+// sendAll sends all of a result's rows.
+func (c *conn) sendAll(ctx context.Context, r *engine.Result, formats []pgformat.Format) (sent int64, _ error) {
+	c.rows.startRows(r, formats)
+	for {
 		if r.Endless {
 			if err := c.flush(); err != nil {
-				return sent, false, err
+				return sent, err
 			}
 		}
-		b, err := next(ctx, most)
+		b, err := r.Rows.Next(ctx)
 		if errors.Is(err, io.EOF) {
-			return sent, false, nil
+			return sent, nil
 		} else if err != nil {
-			return sent, false, err
+			return sent, err
 		}
-		for i, column := range b.Columns {
-			if err := pgformat.Check(column, formatOf(formats, i)); err != nil {
-				return sent, false, err
-			}
-		}
-		for row := range b.Len {
-			c.out = appendRow(c.out, w.encoders, b.Columns, row)
-			if err := c.flushIfFull(); err != nil {
-				return sent, false, err
-			}
+		if err := c.sendBatch(b); err != nil {
+			return sent, err
 		}
 		sent += int64(b.Len)
 	}
+}
+
+// sendSome sends a portal's rows up to a limit, and reports whether more may follow. It waits
+// for changes only while it has sent none.
+func (c *conn) sendSome(ctx context.Context, r *engine.Result, portal *engine.Portal, limit int) (sent int64, more bool, _ error) {
+	c.rows.startRows(r, portal.Formats)
+	for next := portal.Next; int(sent) < limit; next = portal.Poll {
+		b, err := next(ctx, limit-int(sent))
+		if errors.Is(err, io.EOF) {
+			return sent, false, nil
+		} else if b == nil {
+			return sent, true, err
+		}
+		if err := c.sendBatch(b); err != nil {
+			return sent, false, err
+		}
+		sent += int64(b.Len)
+	}
+	return sent, true, nil
+}
+
+func (c *conn) sendBatch(b *vector.Batch) error {
+	for i, column := range b.Columns {
+		if err := pgformat.Check(column, formatOf(c.rows.formats, i)); err != nil {
+			return err
+		}
+	}
+	for row := range b.Len {
+		c.out = appendRow(c.out, c.rows.encoders, b.Columns, row)
+		if err := c.flushIfFull(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // appendRow appends a DataRow. pgproto3's would need each value in a slice of its own first.

@@ -7,7 +7,6 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/streamsql/streamsql/internal/pgformat"
-	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -68,8 +67,7 @@ func (c *conn) run(ctx context.Context, parsed sql.Parsed) (tag string, err erro
 	if err := c.describeRows(result.Columns, formats); err != nil {
 		return "", err
 	}
-	next := func(ctx context.Context, _ int) (*vector.Batch, error) { return result.Rows.Next(ctx) }
-	sent, _, err := c.sendRows(ctx, result, formats, next, 0)
+	sent, err := c.sendAll(ctx, result, formats)
 	return result.Tag(sent), err
 }
 

@@ -130,6 +130,11 @@ func (p *Portal) Next(ctx context.Context, most int) (*vector.Batch, error) {
 	return p.next(ctx, int64(most), true)
 }
 
+// Poll is Next, but returns nil rather than wait for changes.
+func (p *Portal) Poll(ctx context.Context, most int) (*vector.Batch, error) {
+	return p.next(ctx, int64(most), false)
+}
+
 // next is Next. Unless it is to wait, it returns nil if an endless result has no rows for now.
 func (p *Portal) next(ctx context.Context, most int64, wait bool) (*vector.Batch, error) {
 	if err := p.enter(ctx); err != nil {
