@@ -12,15 +12,12 @@ func qualify(s Schema, name string) string {
 	return sql.QuoteIdent(s.Name) + "." + sql.QuoteIdent(name)
 }
 
-// searched returns the schemas in which a name is looked for.
+// searched returns the schemas in which the engine looks for a name.
 func (db *Database) searched(name sql.Name) []string {
-	switch {
-	case name.Schema != "":
+	if name.Schema != "" {
 		return []string{name.Schema}
-	case slices.Contains(db.state().Path, catalogSchema.Name):
-		return db.state().Path
 	}
-	return append([]string{catalogSchema.Name}, db.state().Path...)
+	return append(slices.Clip(db.state().Path), catalogSchema.Name)
 }
 
 func (db *Database) relation(oid uint32) *Relation {
