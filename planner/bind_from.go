@@ -17,7 +17,7 @@ func (b *binder) from(t sql.TableExpr) (Node, *scope, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		return aliased(n, b.scopeOf(n, t.Name.Name).withPrimaryKey(n), t.Alias)
+		return aliased(n, b.scopeOf(n, t.Name.Name).withPrimaryKey(n).withTableOID(n), t.Alias)
 	case *sql.Derived:
 		if t.Lateral {
 			b = b.lateral()

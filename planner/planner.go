@@ -18,6 +18,8 @@ type Relation struct {
 	Name, Schema string
 	Kind         sql.ObjectKind
 	Shape
+	// TableOID, unless it is 0, is the value of the system column tableoid.
+	TableOID uint32
 }
 
 // LocalName returns the relation's name within its schema.

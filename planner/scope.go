@@ -42,6 +42,8 @@ type scopeColumn struct {
 	primaryKey []int
 	// isWhole says that its table's name stands for it, as that of a function does for its value.
 	isWhole bool
+	// tableOID is the TableOID of its relation.
+	tableOID uint32
 }
 
 func (c scopeColumn) qualified() string {
@@ -114,6 +116,9 @@ func (s *scope) column(ref *sql.ColumnRef) (*expr.Expr, error) {
 		return s.reference(found[0], ref.Pos), nil
 	case len(found) > 1:
 		return nil, sql.Errorf(sql.AmbiguousColumn, "column reference %q is ambiguous", written).At(ref.Pos)
+	}
+	if e := s.tableOID(ref); e != nil {
+		return e, nil
 	}
 	if e, err := s.dotted(ref); e != nil || err != nil {
 		return e, err

@@ -18,11 +18,12 @@ const (
 	SinkObject
 	FunctionObject
 	SchemaObject
+	CommentObject
 )
 
 // String returns the kind's keyword in lower case.
 func (k ObjectKind) String() string {
-	return [...]string{"relation", "stream", "table", "view", "sink", "function", "schema"}[k]
+	return [...]string{"relation", "stream", "table", "view", "sink", "function", "schema", "comment"}[k]
 }
 
 // IsRelation reports whether k is a stream, table, view or sink, which share their names.

@@ -39,7 +39,7 @@ var clauseWords = strings.Fields(`cross emit except from full group having inner
 	intersect join left limit offset order qualify right union using where window`)
 
 // unsupportedCommands start statements that have no syntax tree.
-var unsupportedCommands = wordSet(`analyze call cluster comment
+var unsupportedCommands = wordSet(`analyze call cluster
 	copy do grant listen lock merge notify refresh reindex revoke vacuum`)
 
 // unsupportedObjects can follow CREATE, ALTER or DROP in PostgreSQL.

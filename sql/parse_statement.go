@@ -37,6 +37,8 @@ func (c *cursor) statement() Statement {
 		return c.drop(pos)
 	case c.accept("alter"):
 		return c.alter(pos)
+	case c.accept("comment"):
+		return c.comment(pos)
 	case c.accept("pause"):
 		return &Pause{Pos: pos, Target: Target{Kind: c.optionalKind(), Name: c.objectName()}}
 	case c.accept("resume"):

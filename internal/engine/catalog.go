@@ -11,7 +11,7 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-// object is a stream, table, view, sink, function or schema. It does not change once it is made.
+// object is a stream, table, view, sink, function, schema or comment. It does not change once it is made.
 //
 // A stream or table has a definition, and a Store, a Source or, if a loader fills the
 // one from the other, both. A view or sink has a Flow, and inputs unless it reads only
@@ -44,6 +44,7 @@ type object struct {
 	// recording is a sink's in a sandbox.
 	recording *recording
 
+	comment  *sql.Comment
 	function *planner.Function
 	// uses has the functions and relations that its statement names, and a restart needs.
 	uses []*object

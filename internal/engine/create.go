@@ -39,6 +39,8 @@ func (st *statement) define(ctx context.Context, s sql.Statement) error {
 		return st.createSchema(ctx, s)
 	case *sql.DropSchema:
 		return st.dropSchemas(ctx, s)
+	case *sql.Comment:
+		return st.comment(ctx, s)
 	case *sql.Drop:
 		return st.drop(ctx, s)
 	}
@@ -67,6 +69,7 @@ func (st *statement) add(ctx context.Context, s sql.Statement, replaced *object)
 	var dropped []*exec.Object
 	if replaced != nil {
 		dropped = append(dropped, replaced.Object)
+		o.inherit(replaced.number())
 	}
 	err := st.build(o, s)
 	if err == nil && o.sink != nil {
@@ -108,6 +111,8 @@ func (st *statement) build(o *object, s sql.Statement) error {
 		return st.buildFunction(o, s)
 	case *sql.CreateSchema:
 		return buildSchema(o, s)
+	case *sql.Comment:
+		return st.buildComment(o, s)
 	case *sql.CreateView:
 		return st.buildView(o, s)
 	case *sql.CreateSink:

@@ -37,7 +37,7 @@ func (st *statement) dropAll(ctx context.Context, named []*object, cascade bool,
 	gone := slices.DeleteFunc(slices.Clone(st.catalog.objects), func(o *object) bool {
 		return !slices.Contains(named, o) && !slices.Contains(readers, o)
 	})
-	if len(gone) == 0 {
+	if gone = append(gone, st.catalog.commentsOn(gone)...); len(gone) == 0 {
 		return nil
 	}
 	if err := st.pipeline.Define(ctx, nil, partsOf(gone)...); err != nil {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"time"
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/result"
@@ -29,7 +30,8 @@ func (st *statement) describer() function.Catalog { return pgcatalog.New(st.cata
 
 func (st *statement) catalogState() *pgcatalog.State {
 	state := &pgcatalog.State{
-		Objects: st.describeCatalog(st.catalog), Path: st.searchPath(), User: st.User(), SessionRows: st.sessionRows, Measure: st.sizes,
+		Objects: st.describeCatalog(st.catalog), Path: st.searchPath(), User: st.User(), Now: time.UnixMicro(st.Now),
+		SessionRows: st.sessionRows, Measure: st.sizes,
 	}
 	for i, a := range st.accounts() {
 		state.Roles = append(state.Roles, pgcatalog.Role{OID: a.oid(i), Name: a.name, Admin: a.role == adminRole, Writes: a.role != readOnlyRole})

@@ -46,17 +46,18 @@ func (e *Engine) describeCatalog(c *catalog) *pgcatalog.Objects {
 			all.Functions = append(all.Functions, next.functions[o])
 		}
 	}
+	all.Comments = c.describeComments(all.Relations)
 	e.described.Store(next)
 	return all
 }
 
-func (o *object) oid() uint32 { return pgcatalog.OID(o.ID) }
-
-// needs returns the OIDs of what the object reads or uses.
+// needs returns the OIDs of the relations and functions that the object reads or uses.
 func (o *object) needs() []uint32 {
 	var oids []uint32
 	for _, other := range slices.Concat(o.inputs, o.uses) {
-		oids = append(oids, other.latest.Load().oid())
+		if other.Kind != sql.SchemaObject {
+			oids = append(oids, other.latest.Load().oid())
+		}
 	}
 	slices.Sort(oids)
 	return slices.Compact(oids)
@@ -80,7 +81,9 @@ func (o *object) describeRelation(schema pgcatalog.Schema) *pgcatalog.Relation {
 		options = s.Options
 	case *sql.CreateView:
 		r.Kind, options = pgcatalog.View, s.Options
-		r.Query, _ = sql.QueryText(shown.text)
+		if r.Query, _ = sql.QueryText(shown.text); len(s.Columns) > 0 {
+			r.Query = withColumnNames(r.Query, r.Name, s.Columns)
+		}
 	case *sql.CreateSink:
 		r.Kind, options = pgcatalog.Sink, s.Options
 		r.Query, _ = sql.QueryText(shown.text)
@@ -89,6 +92,15 @@ func (o *object) describeRelation(schema pgcatalog.Schema) *pgcatalog.Relation {
 		r.Options = append(r.Options, option.Name.Name+"="+option.Value)
 	}
 	return r
+}
+
+// withColumnNames returns a query that names its columns as the list after a view's name does.
+func withColumnNames(query, view string, columns []sql.Ident) string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = sql.QuoteIdent(c.Name)
+	}
+	return "SELECT * FROM (" + query + ") AS " + sql.QuoteIdent(view) + " (" + strings.Join(names, ", ") + ")"
 }
 
 // describeDeclared adds what only streams and tables have.

@@ -23,7 +23,7 @@ type recipe struct {
 	// text is the statement that made it, in a time zone and at a time.
 	text, zone string
 	now        int64
-	// uuid is a sink's or a source's.
+	// uuid is a sink's or a source's. A view, function or comment may have its number here.
 	uuid string
 	// bounded and transient are what its connector said of its source.
 	bounded, transient bool

@@ -84,6 +84,7 @@ func (r *viewSwap) begin(ctx context.Context) (err error) {
 		return err
 	}
 	r.plannedOn = r.catalog
+	r.new.inherit(r.old.number())
 	if err := r.build(r.new, r.create); err != nil {
 		return err
 	}

@@ -87,7 +87,8 @@ var descriptions = []definition{
 	define("to_regrole", "The same for a role.", bound("text -> regrole", bindLookup)),
 	define("pg_encoding_to_char", "`UTF8` for 6, the number of the only encoding.", on("int -> name", encodingName)),
 	define("pg_char_to_encoding", "Its inverse, or -1.", on("name -> int", encodingNumber)),
-	define("pg_tablespace_location", "The empty string: all is in the data folder.", on("oid -> text", noLocation)),
+	define("getdatabaseencoding, pg_client_encoding", "`UTF8`.", on("-> name", constantText(utf8Name))),
+	define("pg_tablespace_location", "The empty string: all is in the data folder.", on("oid -> text", constantText(""))),
 	define("pg_relation_is_publishable", "False: there is no logical replication.",
 		asking("regclass -> boolean", func(Catalog, arguments) (any, error) { return false, nil })),
 	define("pg_get_serial_sequence", "NULL: no column has a sequence.", asking("text, text -> text", serialSequence)),
@@ -231,8 +232,8 @@ func encodingNumber(c *Call) *vector.Vector {
 	})
 }
 
-func noLocation(c *Call) *vector.Vector {
-	return answers(c, func(arguments) (any, error) { return "", nil })
+func constantText(text string) Kernel {
+	return func(c *Call) *vector.Vector { return answers(c, func(arguments) (any, error) { return text, nil }) }
 }
 
 // serialSequence only checks that the column exists.

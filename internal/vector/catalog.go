@@ -100,11 +100,9 @@ func parseOID(text []byte, t sql.Type) (uint32, error) {
 	return uint32(n), nil
 }
 
-// maxIdentifier is the most bytes that a value of type name has.
-const maxIdentifier = 63
-
 // FitText appends what a flavor of TEXT keeps of a text. CHAR(n) is padded, and is left to
 // the caller to cut. Without a length it drops the spaces at its end, which mean nothing.
+// A name is kept whole, since those of objects have no limit either.
 func FitText(dst, text []byte, t sql.Type) []byte {
 	switch t.Flavor {
 	case sql.Void:
@@ -112,12 +110,6 @@ func FitText(dst, text []byte, t sql.Type) []byte {
 	case sql.InternalChar:
 		_, size := utf8.DecodeRune(text)
 		text = text[:size]
-	case sql.Identifier:
-		end := min(len(text), maxIdentifier)
-		for end > 0 && end < len(text) && !utf8.RuneStart(text[end]) {
-			end--
-		}
-		text = text[:end]
 	case sql.Bpchar:
 		text = bytes.TrimRight(text, " ")
 		return append(append(dst, text...), bytes.Repeat([]byte{' '}, max(t.Length-utf8.RuneCount(text), 0))...)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/streamsql/streamsql/sql"
 )
@@ -146,7 +147,6 @@ func listBuiltIn() *Objects {
 	slices.SortFunc(o.Relations, func(a, b *Relation) int { return cmp.Compare(a.OID, b.OID) })
 	o.Comments = map[Subject]string{
 		{OID: catalogSchema.OID}: "system catalog schema",
-		{OID: PublicSchema.OID}:  "standard public schema",
 		{OID: SystemSchema.OID}:  "the state of views, sources, sinks and storage",
 	}
 	o.addBuiltInFunctions()
@@ -219,6 +219,7 @@ type State struct {
 	Roles []Role
 	// User names the session's role.
 	User string
+	Now  time.Time
 	// SessionRows returns the rows of pg_settings or another of the sessionViews.
 	SessionRows func(view string) []Row
 	// Measure returns the bytes that each relation takes, by OID.

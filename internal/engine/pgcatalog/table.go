@@ -63,7 +63,7 @@ var declarations = sync.OnceValue(func() map[string]*declared {
 		}
 	}
 	add(catalogSchema, Table, relationTables, functionTables, typeTables, clusterTables, emptyTables)
-	add(catalogSchema, View, relationViews, clusterViews, sessionViews, emptyViews)
+	add(catalogSchema, View, relationViews, clusterViews, sessionViews, zoneViews, emptyViews)
 	add(informationSchema, View, standardRelationViews, standardRoutineViews, emptyStandardViews)
 	return all
 })
@@ -73,6 +73,9 @@ func declare(t table, schema Schema, kind Kind) *declared {
 		table:     t,
 		planned:   &planner.Relation{Schema: schema.Name, Name: schema.Name + "." + t.name, Kind: sql.TableObject},
 		described: &Relation{OID: t.oid, Schema: schema, Name: t.name, Kind: kind, ReadOnly: true},
+	}
+	if kind == Table {
+		d.planned.TableOID = t.oid
 	}
 	for column := range strings.SplitSeq(t.columns, ",") {
 		column, text, hasDefault := strings.Cut(strings.TrimSpace(column), " = ")
