@@ -27,7 +27,7 @@ func (c *conn) fail(err error, source string) {
 func errorResponse(severity string, e *sql.Error, source string) *pgproto3.ErrorResponse {
 	r := &pgproto3.ErrorResponse{
 		Severity: severity, SeverityUnlocalized: severity, Code: string(e.Code),
-		Message: sendable(e.Message), Detail: sendable(e.Detail), Hint: sendable(e.Hint),
+		Message: sendable(e.Message), Detail: sendable(e.Detail), Hint: sendable(e.Hint), Where: sendable(e.Context),
 	}
 	if before := int(e.Pos) - 1; before >= 0 && before <= len(source) && source != "" {
 		r.Position = int32(utf8.RuneCountInString(source[:before]) + 1)

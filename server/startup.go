@@ -60,6 +60,7 @@ func (c *conn) startUp() error {
 	if c.session, err = c.server.engine.Connect(login); err != nil {
 		return err
 	}
+	c.session.Copies = true
 	c.key.id = c.session.ID()
 	_, _ = rand.Read(c.key.secret[:]) // it never fails
 	c.server.mu.Lock()

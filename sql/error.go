@@ -21,6 +21,8 @@ type Error struct {
 	Detail  string
 	Hint    string
 	Pos     Pos
+	// Context is the place in the data that a statement was reading.
+	Context string
 
 	cause error
 }
@@ -100,6 +102,13 @@ func (e *Error) WithDetail(format string, args ...any) *Error {
 func (e *Error) WithHint(format string, args ...any) *Error {
 	c := *e
 	c.Hint = fmt.Sprintf(format, args...)
+	return &c
+}
+
+// WithContext returns e with a context, such as "COPY t, line 3".
+func (e *Error) WithContext(format string, args ...any) *Error {
+	c := *e
+	c.Context = fmt.Sprintf(format, args...)
 	return &c
 }
 

@@ -31,6 +31,8 @@ func (c *cursor) statement() Statement {
 		return c.createSchema(pos)
 	case c.accept("drop", "schema"):
 		return c.dropSchema(pos)
+	case c.accept("copy"):
+		return c.copy(pos)
 	case c.accept("create"):
 		return c.create(pos)
 	case c.accept("drop"):

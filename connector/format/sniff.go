@@ -23,16 +23,29 @@ var signatures = []struct{ magic, what, hint string }{
 	{"PAR1\x15", "Parquet", "Export the data as CSV or JSON Lines."},
 }
 
-// checkPlainText refuses a file none of whose records could be read, so that it
-// gives one error that names the cause and not a reject for each line.
-func checkPlainText(head []byte, whole bool) error {
+// Recognize names what a file is, going by its start, unless it may be plain text.
+func Recognize(head []byte) string {
+	what, _ := recognize(head)
+	return what
+}
+
+func recognize(head []byte) (what, hint string) {
 	for _, s := range signatures {
 		if bytes.HasPrefix(head, []byte(s.magic)) {
-			return sql.Unsupported(0, s.what).WithHint("%s", s.hint)
+			return s.what, s.hint
 		}
 	}
 	if len(head) >= 4 && (head[0] == 0) != (head[1] == 0) && (head[0] == 0) == (head[2] == 0) && (head[1] == 0) == (head[3] == 0) {
-		return sql.Unsupported(0, "UTF-16 text").WithHint("Save the file as UTF-8.")
+		return "UTF-16 text", "Save the file as UTF-8."
+	}
+	return "", ""
+}
+
+// checkPlainText refuses a file none of whose records could be read, so that it
+// gives one error that names the cause and not a reject for each line.
+func checkPlainText(head []byte, whole bool) error {
+	if what, hint := recognize(head); what != "" {
+		return sql.Unsupported(0, what).WithHint("%s", hint)
 	}
 	// A short head may end inside a first line that holds a carriage return.
 	const longLine = 64 << 10

@@ -176,13 +176,19 @@ func (c *completer) checkEventTimes(times *vector.Vector, faults []fault, now in
 // Complete computes the computed columns of rows that are written to d, and returns
 // the first thing that is wrong with any of them.
 func Complete(d *planner.Definition, o Options, rows *vector.Batch, now int64) (*vector.Batch, error) {
+	b, _, err := CompleteOrBlame(d, o, rows, now)
+	return b, err
+}
+
+// CompleteOrBlame is Complete that also tells in which of the rows an error is.
+func CompleteOrBlame(d *planner.Definition, o Options, rows *vector.Batch, now int64) (_ *vector.Batch, row int, _ error) {
 	b := *rows.Dense()
 	b.Columns, b.Watermarks, b.Origin = slices.Clone(b.Columns), nil, vector.Origin{}
 	c := newCompleter(d, o, vector.Filled(len(d.Columns), true))
 	c.draw(&b, rand.Text, 0)
 	if faults := c.complete(&b, nil, now); len(faults) > 0 {
-		return nil, faults[0].err
+		return nil, faults[0].row, faults[0].err
 	}
 	b.Columns = b.Columns[:len(d.Columns)]
-	return &b, nil
+	return &b, 0, nil
 }

@@ -115,16 +115,21 @@ func (st *statement) appendRows(ctx context.Context, name string, convert conver
 	if err != nil || given.Len == 0 {
 		return err
 	}
-	row := make([]*expr.Expr, len(o.Columns))
-	for column := range row {
-		if row[column] = o.definition.DefaultOf(column); slices.Contains(targets, column) {
-			row[column] = expr.Column(slices.Index(targets, column), o.Columns[column].Type)
-		}
-	}
-	columns, failures := expr.Compile(row...).Run(given, st.Now)
+	columns, failures := o.withDefaults(targets).Run(given, st.Now)
 	if len(failures) > 0 {
 		return failures[0].Err
 	}
 	_, err = st.insertRows(ctx, o, vector.NewBatch(columns, given.Len), &planner.Insert{})
 	return err
+}
+
+// withDefaults returns the program that makes whole rows of those with only some columns.
+func (o *object) withDefaults(given []int) *expr.Program {
+	row := make([]*expr.Expr, len(o.Columns))
+	for column := range row {
+		if row[column] = o.definition.DefaultOf(column); slices.Contains(given, column) {
+			row[column] = expr.Column(slices.Index(given, column), o.Columns[column].Type)
+		}
+	}
+	return expr.Compile(row...)
 }

@@ -78,6 +78,9 @@ func (st *statement) columnsOf(s sql.Statement) ([]planner.Column, error) {
 		return st.columnsOfChange(s.Table, func(d *planner.Definition) (*planner.Change, error) { return st.Update(s, d, st.plainOptions()) })
 	case *sql.Delete:
 		return st.columnsOfChange(s.Table, func(d *planner.Definition) (*planner.Change, error) { return st.Delete(s, d, st.plainOptions()) })
+	case *sql.CopyTo:
+		_, err := st.columnsOf(st.sourceOf(s))
+		return nil, err
 	case *sql.AdvanceWatermark:
 		_, _, err := st.watermarkOf(s)
 		return nil, err

@@ -23,6 +23,8 @@ type Result struct {
 	// Columns and Rows are nil for a statement that returns no rows.
 	Columns []planner.Column
 	Rows    Rows
+	// Copy is nil unless the statement is a COPY, which has no Columns.
+	Copy *Copy
 	// Endless says that the rows come as they happen, and may never end.
 	Endless bool
 	// Binary says that they are from a BINARY cursor.

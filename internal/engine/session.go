@@ -20,6 +20,8 @@ type Session struct {
 	// Script says that nobody else uses the engine. EMIT CHANGES then sets the pace
 	// of its sources and ends once they have drained, and system tables wait for them.
 	Script bool
+	// Copies says that its user sees to the Copy of a result. Others cannot run COPY.
+	Copies bool
 	shared *shared
 	block  atomic.Pointer[block]
 	// confined says that it runs nothing outside a transaction.
@@ -212,6 +214,10 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 		return st.update(ctx, s)
 	case *sql.Delete:
 		return st.delete(ctx, s)
+	case *sql.CopyFrom:
+		return st.copyFrom(s)
+	case *sql.CopyTo:
+		return st.copyTo(ctx, s)
 	case *sql.AdvanceWatermark:
 		return nil, st.advanceWatermark(ctx, s)
 	case *sql.Flush:

@@ -50,6 +50,16 @@ func (t table) replace(removed, added *vector.Batch) (exec.Write, error) {
 	if len(t.Key) == 0 || added == nil {
 		return replacing(removed, added), nil
 	}
+	if row, err := t.firstDuplicate(removed, added); err != nil {
+		return exec.Write{}, err
+	} else if row >= 0 {
+		return exec.Write{}, t.duplicate(added, row)
+	}
+	return replacing(removed, added), nil
+}
+
+// firstDuplicate returns the first of the added rows whose key is taken, or -1.
+func (t table) firstDuplicate(removed, added *vector.Batch) (int, error) {
 	seen := state.NewTable()
 	if removed != nil {
 		number(seen, t.keysOf(removed))
@@ -57,16 +67,16 @@ func (t table) replace(removed, added *vector.Batch) (exec.Write, error) {
 	keys, freed := t.keysOf(added), int32(seen.Len())
 	_, places, err := t.rows.Lookup(keys)
 	if err != nil {
-		return exec.Write{}, exec.StorageError(err)
+		return -1, exec.StorageError(err)
 	}
 	taken := make([]bool, seen.Len()+added.Len)
 	for row, n := range number(seen, keys) {
 		if taken[n] || places[row] >= 0 && n >= freed {
-			return exec.Write{}, t.duplicate(added, row)
+			return row, nil
 		}
 		taken[n] = true
 	}
-	return replacing(removed, added), nil
+	return -1, nil
 }
 
 func (t table) duplicate(b *vector.Batch, row int) error {

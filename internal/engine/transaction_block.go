@@ -217,7 +217,7 @@ func (b *block) admit(s sql.Statement, c *catalog) error {
 	switch s.(type) {
 	case *sql.Query, *sql.Explain:
 		return b.start(c)
-	case *sql.Insert, *sql.Update, *sql.Delete, *sql.AdvanceWatermark:
+	case *sql.Insert, *sql.CopyFrom, *sql.Update, *sql.Delete, *sql.AdvanceWatermark:
 		if b.readOnly {
 			return sql.Errorf(sql.ReadOnlySQLTransaction, "cannot write in a read-only transaction")
 		}

@@ -4,13 +4,15 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
 )
 
-// decoder reads values of one type, in one format, into a vector. After an error it is spent.
+// decoder reads values of one type, in one format, into a vector. Values in the text format
+// must be valid UTF-8 without a NUL. After an error it can only be finished.
 type decoder struct {
 	t sql.Type
 	// read adds a value that is not NULL.
@@ -39,7 +41,10 @@ func (d *decoder) reset(rows int) {
 	if d.t.Kind.IsNested() {
 		d.values = *vector.NewBuilder(sql.BigInt.Type(), rows)
 	} else {
+		// The next values will be about as long as the last.
+		size := len(d.values.Bytes.Data)
 		d.values = *vector.NewBuilder(d.t, rows)
+		d.values.Bytes.Data = slices.Grow(d.values.Bytes.Data, size+size/32)
 	}
 	for _, part := range d.parts {
 		part.reset(rows)
@@ -67,23 +72,28 @@ func (d *decoder) addNull() {
 	}
 }
 
-// finish returns the values. The decoder must be reset before it reads more.
-func (d *decoder) finish() *vector.Vector {
-	v := d.values.Finish()
+// finish returns the first rows, which are whole even if a later one has failed. The decoder
+// must be reset before it reads more.
+func (d *decoder) finish(rows int) *vector.Vector {
+	v := d.values.Finish().Slice(0, rows)
 	switch d.t.Kind {
 	case sql.ArrayKind:
-		return vector.ArrayOf(d.parts[0].finish(), append([]int64{0}, v.Ints()...), nil).With(d.t, v.Valid)
+		offsets := append([]int64{0}, v.Ints()...)
+		return vector.ArrayOf(d.parts[0].finish(int(offsets[rows])), offsets, nil).With(d.t, v.Valid)
 	case sql.StructKind:
 		fields := make([]*vector.Vector, len(d.parts))
 		for i, field := range d.parts {
-			fields[i] = field.finish()
+			fields[i] = field.finish(rows)
 		}
-		return vector.StructOf(d.t, fields, v.Len(), v.Valid)
+		return vector.StructOf(d.t, fields, rows, v.Valid)
 	}
 	return v
 }
 
 func textReader(b *vector.Builder, zone *value.Zone) func([]byte) error {
+	if b.Type == sql.Text.Type() {
+		return bytesReader(b)
+	}
 	if t := b.Type; t.Kind.IsTimestamp() && t.DroppedDigits == 0 {
 		iso := value.NewISOParser(zone)
 		if t.Kind == sql.Timestamp {
@@ -158,10 +168,7 @@ func uncheckedReader(b *vector.Builder) func([]byte) error {
 			return push(&b.Intervals, value.Interval{Micros: signed(data[:8]), Days: int32(signed(data[8:12])), Months: int32(signed(data[12:]))})
 		}
 	case sql.Bytea, sql.UUID:
-		return func(data []byte) error {
-			b.Bytes.Append(data)
-			return nil
-		}
+		return bytesReader(b)
 	case sql.JSON, sql.JSONB:
 		return func(data []byte) error { return appendJSON(b, data) }
 	}
@@ -169,6 +176,13 @@ func uncheckedReader(b *vector.Builder) func([]byte) error {
 		return func(char []byte) error { return b.AppendText(bytes.TrimSuffix(char, []byte{0}), nil) }
 	}
 	return func(text []byte) error { return b.AppendText(text, nil) }
+}
+
+func bytesReader(b *vector.Builder) func([]byte) error {
+	return func(data []byte) error {
+		b.Bytes.Append(data)
+		return nil
+	}
 }
 
 func push[T any](s *[]T, x T) error {

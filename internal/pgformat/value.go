@@ -54,7 +54,7 @@ func Parameter(t sql.Type, f Format, data []byte, zone *value.Zone) (*vector.Vec
 	if err := d.add(data); err != nil {
 		return nil, err
 	}
-	return d.finish(), nil
+	return d.finish(1), nil
 }
 
 // narrowestNumeric returns the type that holds a number, or each number of an array, as it

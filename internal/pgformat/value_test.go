@@ -109,7 +109,7 @@ func decodeAll(t *testing.T, typ sql.Type, f Format, values [][]byte) *vector.Ve
 			t.Fatalf("%s in format %d: %q: %v", typ, f, data, err)
 		}
 	}
-	return d.finish()
+	return d.finish(len(values))
 }
 
 // What pgtype writes in either format is read as the same value, and what is written of that

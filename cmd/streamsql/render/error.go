@@ -35,7 +35,7 @@ func Error(err error, p Place) string {
 			line += strings.Count(p.Text[:at], "\n")
 			text += "\n" + e.At(e.Pos+sql.Pos(p.LinesBefore)).Excerpt(strings.Repeat("\n", p.LinesBefore)+p.Text)
 		}
-		text += Remarks("DETAIL", e.Detail) + Remarks("HINT", e.Hint)
+		text += Remarks("DETAIL", e.Detail) + Remarks("HINT", e.Hint) + Remarks("CONTEXT", e.Context)
 	}
 	if p.File != "" {
 		return fmt.Sprintf("%s:%d: %s", Printable(p.File), line, text)
