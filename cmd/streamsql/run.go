@@ -90,6 +90,7 @@ type runner struct {
 	engine   *engine.Engine
 	session  *engine.Session
 	messages *messages
+	in       standardInput
 	out      io.Writer
 	format   render.Format
 	// current is the script that is being run.
@@ -111,7 +112,8 @@ func run(ctx context.Context, paths []string, flags runFlags, c console) int {
 }
 
 func (r *runner) run(ctx context.Context, paths []string, flags runFlags, stdin io.Reader) error {
-	scripts, err := readScripts(paths, flags.commands, stdin)
+	r.in.source = stdin
+	scripts, err := readScripts(paths, flags.commands, r.in.claim("the script"))
 	if err != nil {
 		return err
 	}
@@ -124,7 +126,7 @@ func (r *runner) run(ctx context.Context, paths []string, flags runFlags, stdin 
 	config.OnReject, config.OnPause = r.messages.reject, r.messages.pause
 	limitHeap(config.MemoryLimit)
 	if !slices.Contains(paths, "-") {
-		config.Connectors = []connector.Connector{file.Connector(file.WithStdin(stdin))}
+		config.Connectors = []connector.Connector{file.Connector(file.WithStdin(r.in.claim("path = '-'")))}
 	}
 	if r.engine, err = engine.Open(config); err != nil {
 		return err
@@ -133,7 +135,7 @@ func (r *runner) run(ctx context.Context, paths []string, flags runFlags, stdin 
 		r.messages.print("WARNING:  " + render.Printable(warning))
 	}
 	r.session = r.engine.NewSession()
-	r.session.Script = true
+	r.session.Script, r.session.Copies = true, true
 
 	stopProgress := r.messages.showProgress(r.engine.Progress)
 	err = r.all(ctx, scripts)
@@ -188,10 +190,16 @@ func (r *runner) statement(ctx context.Context, parsed sql.Parsed) error {
 	for _, notice := range result.Notices {
 		r.messages.print("NOTICE:  " + notice)
 	}
+	if result.Copy != nil && result.Copy.Load != nil {
+		return blame(copyIn(ctx, result.Copy, r.in.claim("a COPY")), parsed)
+	}
 	if result.Rows == nil {
 		return nil
 	}
 	defer result.Rows.Close()
+	if result.Copy != nil {
+		return blame(copyOut(ctx, r.out, result), parsed)
+	}
 	return blame(printResult(ctx, r.out, result, r.format), parsed)
 }
 
