@@ -20,6 +20,8 @@ type Object struct {
 	Store  *Store
 	Source *source.Source
 	Flow   *Flow
+	// Leading has Open rebuild it before all that were defined earlier.
+	Leading bool
 
 	// The pipeline's mutex guards these. Marks says which bad records of the Source have
 	// been reported, and queried is the bookmark at which the latest query of it stopped.
@@ -81,7 +83,11 @@ func (p *Pipeline) Define(ctx context.Context, added *Object, dropped ...*Object
 		if added == nil {
 			return true
 		}
-		if p.objects = append(p.objects, added); added.Flow != nil {
+		place := len(p.objects)
+		if added.Leading {
+			place = 0
+		}
+		if p.objects = slices.Insert(p.objects, place, added); added.Flow != nil {
 			p.add(added.Flow)
 		}
 		return true

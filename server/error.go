@@ -21,7 +21,7 @@ func (c *conn) fail(err error, source string) {
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		code = sql.QueryCanceled
 	}
-	c.send(errorResponse("ERROR", sql.AsError(err, code), source))
+	c.send(errorResponse("ERROR", sql.AsError(c.session.Screen(err), code), source))
 }
 
 func errorResponse(severity string, e *sql.Error, source string) *pgproto3.ErrorResponse {

@@ -29,6 +29,8 @@ const DefaultMaxConnections = 500
 type Config struct {
 	// TLS, if set, is offered to clients that ask for it.
 	TLS *tls.Config
+	// Insecure lets in other machines while no password is set, and not only this one.
+	Insecure bool
 	// Log is told of failures, but never of statements or values. By default nothing is logged.
 	Log *slog.Logger
 	// MaxConnections bounds the sessions. Connections that have yet to log in are counted apart.

@@ -40,7 +40,7 @@ var clauseWords = strings.Fields(`cross emit except from full group having inner
 
 // unsupportedCommands start statements that have no syntax tree.
 var unsupportedCommands = wordSet(`analyze call cluster
-	do grant listen lock merge notify refresh reindex revoke vacuum`)
+	do listen lock merge notify refresh reindex vacuum`)
 
 // unsupportedObjects can follow CREATE, ALTER or DROP in PostgreSQL.
 var unsupportedObjects = wordSet(`aggregate cast collation database domain

@@ -48,10 +48,10 @@ type (
 
 // UserOptions is what a statement says of a user. What it leaves out is zero.
 type UserOptions struct {
-	// Password has a position if it is given, and is empty for PASSWORD NULL.
-	Password    string
-	PasswordPos Pos
-	Role        Role
+	SetsPassword bool
+	// Password is empty for PASSWORD NULL.
+	Password string
+	Role     Role
 	// Revoked is a role to take away, if the user has it.
 	Revoked Role
 }
@@ -159,13 +159,13 @@ func (c *cursor) userOption(o *UserOptions) {
 	}
 	switch _, isRole := roleNamed(t.text); {
 	case c.accept("password"), c.accept("encrypted", "password"), c.accept("identified", "by"):
-		once(o.PasswordPos != 0)
+		once(o.SetsPassword)
 		c.accept("=")
-		if o.PasswordPos = c.pos(); c.accept("null") {
+		if o.SetsPassword = true; c.accept("null") {
 			return
 		}
 		if o.Password = c.expectKind(stringToken).text; o.Password == "" {
-			fail(Errorf(InvalidParameterValue, "a password cannot be empty").At(o.PasswordPos).WithHint("PASSWORD NULL takes a password away."))
+			fail(Errorf(InvalidParameterValue, "a password cannot be empty").At(t.pos()).WithHint("PASSWORD NULL takes a password away."))
 		}
 	case c.accept("role"), c.accept("in", "role"), c.accept("in", "group"), isRole && t.kind == wordToken:
 		c.accept("=")

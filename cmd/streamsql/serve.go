@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ const drainTime = 5 * time.Second
 type serveFlags struct {
 	listen, http, init string
 	maxConnections     int
+	security           securityFlags
 	engineFlags
 }
 
@@ -66,6 +68,7 @@ func (f *serveFlags) register(flags *pflag.FlagSet, data string) {
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:5433", "`ADDRESS` for PostgreSQL clients")
 	flags.StringVar(&f.http, "http", "127.0.0.1:8433", "`ADDRESS` for health checks; empty turns them off")
 	flags.IntVar(&f.maxConnections, "max-connections", server.DefaultMaxConnections, "sessions that may be open at once")
+	f.security.register(flags)
 	f.engineFlags.register(flags)
 	if data != "" {
 		flag := flags.Lookup("data")
@@ -86,7 +89,7 @@ func (f *serveFlags) check() error {
 	if f.data == "" && f.flags.Lookup("data").DefValue != "" {
 		return errors.New("--data is empty; it must name a folder")
 	}
-	return f.engineFlags.check()
+	return cmp.Or(f.security.check(f.flags), f.engineFlags.check())
 }
 
 // service is an engine with its servers.
@@ -106,11 +109,11 @@ type service struct {
 // run starts the service, calls meanwhile, and drains once that has returned.
 func (s *service) run(ctx context.Context, meanwhile func(context.Context) error) (err error) {
 	// Addresses come first, so that one that is taken leaves the data folder untouched.
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.flags.listen)
-	if err != nil {
-		return fmt.Errorf("cannot listen for clients: %w; choose another address with --listen", err)
+	door := &door{security: &s.flags.security}
+	if err := door.prepare(s.flags.listen); err != nil {
+		return err
 	}
-	defer listener.Close()
+	defer door.close()
 	health := &server.Health{}
 	stopHTTP, err := s.serveHTTP(ctx, health)
 	if err != nil {
@@ -120,6 +123,11 @@ func (s *service) run(ctx context.Context, meanwhile func(context.Context) error
 
 	config, serverConfig := s.flags.config(), server.Config{Log: s.log, MaxConnections: s.flags.maxConnections}
 	config.OnPause = s.logPause
+	release, err := s.secure(&config, &serverConfig)
+	if err != nil {
+		return err
+	}
+	defer release()
 	limitHeap(config.MemoryLimit)
 	if s.engine, err = engine.Open(config); err != nil {
 		return err
@@ -129,9 +137,17 @@ func (s *service) run(ctx context.Context, meanwhile func(context.Context) error
 			s.log.Info("stopped")
 		}
 	}()
+	if err := s.appointAdmin(ctx); err != nil {
+		return err
+	}
 	if err := s.initialize(ctx); err != nil {
 		return err
 	}
+	listener, err := door.open(s.engine.NeedsPassword())
+	if err != nil {
+		return err
+	}
+	s.warnOfRisks(listener.Addr())
 
 	s.server, s.address = server.New(s.engine, serverConfig), listener.Addr()
 	ctx, stop := context.WithCancel(ctx)

@@ -140,8 +140,18 @@ func (p portion) reject(f fault) operator.Reject {
 
 func (p portion) failure(f fault) error {
 	reject := p.reject(f)
-	return sql.AsError(reject.Err, sql.BadCopyFileFormat).Prefixed("%s: ", reject.Place)
+	return sql.AsError(reject.Err, sql.BadCopyFileFormat).Prefixed("%s: ", reject.Place).WithCause(&Quotation{reject.Place, reject.Err})
 }
+
+// Quotation is the cause of an error that may quote the record at a place.
+type Quotation struct {
+	Place string
+	err   error
+}
+
+func (q *Quotation) Error() string { return q.err.Error() }
+
+func (q *Quotation) Unwrap() error { return q.err }
 
 // eventTimes returns the times of the records that have a good one, and their rows
 // unless that is all of them.

@@ -67,6 +67,9 @@ func (st *statement) lockTarget(ctx context.Context, target sql.Target) (_ *obje
 		if err != nil {
 			return nil, nil, err
 		}
+		if err := st.mayChange(o); err != nil {
+			return nil, nil, sql.ErrorAt(err, target.Name.Pos)
+		}
 		// A writer may be waiting for a stuck sink, which it must stay possible to drop.
 		unlockWrites := func() {}
 		if o.Store != nil && o.definition != nil {

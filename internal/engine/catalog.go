@@ -34,6 +34,8 @@ type object struct {
 	definition *planner.Definition
 	options    source.Options
 	loader     *loader
+	// hidden has the secrets that its source has been given.
+	hidden redactor
 
 	// inputs has the versions that it was planned on.
 	inputs []*object
@@ -87,7 +89,7 @@ func (o *object) failed(cause error) error {
 	if cause == nil {
 		return nil
 	}
-	return sql.AsError(cause, sql.IOError).Prefixed("%s has failed: ", o).At(0)
+	return sql.AsError(o.redact(cause), sql.IOError).Prefixed("%s has failed: ", o).At(0)
 }
 
 // catalog is the objects at one moment, each after those that it reads.

@@ -13,6 +13,8 @@ import (
 // Login is what a client says when it connects.
 type Login struct {
 	User, Address string
+	// Identity is nil for the owner of the engine.
+	Identity *Identity
 	// Settings has the values with which the session starts, and to which RESET returns.
 	Settings map[string]string
 	// Terminate ends the connection, for pg_terminate_backend. It must not block.
@@ -83,7 +85,12 @@ func (e *Engine) Connect(l Login) (*Session, error) {
 	}
 	s.user, s.connection = l.User, &connection{Login: l, since: time.Now(), reported: map[string]string{}}
 	s.connection.done = s.connection.finish
+	s.shared.identity = l.Identity
 	e.connected.add(s)
+	if err := s.admitLogin(); err != nil {
+		s.Close()
+		return nil, err
+	}
 	return s, nil
 }
 

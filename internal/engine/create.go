@@ -41,6 +41,16 @@ func (st *statement) define(ctx context.Context, s sql.Statement) error {
 		return st.dropSchemas(ctx, s)
 	case *sql.Comment:
 		return st.comment(ctx, s)
+	case *sql.CreateUser:
+		return st.createUser(ctx, s)
+	case *sql.AlterUser:
+		return st.alterUser(ctx, s)
+	case *sql.DropUser:
+		return st.dropUsers(ctx, s)
+	case *sql.CreateSecret:
+		return st.createSecret(ctx, s)
+	case *sql.DropSecret:
+		return st.dropSecrets(ctx, s)
 	case *sql.Drop:
 		return st.drop(ctx, s)
 	}

@@ -37,6 +37,9 @@ func (st *statement) dropAll(ctx context.Context, named []*object, cascade bool,
 	gone := slices.DeleteFunc(slices.Clone(st.catalog.objects), func(o *object) bool {
 		return !slices.Contains(named, o) && !slices.Contains(readers, o)
 	})
+	if err := st.mayChange(gone...); err != nil {
+		return sql.ErrorAt(err, pos)
+	}
 	if gone = append(gone, st.catalog.commentsOn(gone)...); len(gone) == 0 {
 		return nil
 	}

@@ -32,6 +32,8 @@ type Engine struct {
 	defining chan struct{}
 	// described is the catalog that pg_catalog was last asked about.
 	described atomic.Pointer[description]
+	users     register[userList]
+	secrets   register[secretSet]
 	// unstarted says that some source waits for Start.
 	unstarted atomic.Bool
 

@@ -15,6 +15,9 @@ func (s *Session) Ensure(ctx context.Context, parsed sql.Parsed) (*Result, error
 		if create, ok := parsed.Statement.(*sql.CreateSchema); ok && st.catalog.schema(create.Name.Name) != nil {
 			return nil, nil // it has nothing but its name
 		}
+		if there, err := st.hasAccount(parsed.Statement); there {
+			return nil, err
+		}
 		o, text := st.madeBefore(parsed.Statement)
 		if o != nil && o.isDefinedBy(text) {
 			return nil, nil
@@ -29,6 +32,32 @@ func (s *Session) Ensure(ctx context.Context, parsed sql.Parsed) (*Result, error
 		}
 		return nil, err
 	})
+}
+
+// hasAccount reports whether a statement creates a user or a secret that is there already, and
+// fails if that differs. A password may: nobody who changes theirs must keep the server from starting.
+func (st *statement) hasAccount(s sql.Statement) (bool, error) {
+	switch s := s.(type) {
+	case *sql.CreateUser:
+		u := st.users.all().named(s.Name.Name)
+		switch {
+		case u == nil || s.IfNotExists:
+			return false, nil
+		case s.Role != sql.NoRole && s.Role != u.role:
+			return true, sql.Errorf(sql.DuplicateObject, "user %q already exists with the role %s", u.name, u.role).At(s.Name.Pos)
+		case s.Password != "" && !u.hasPassword(s.Password):
+			st.notice("user %q already exists, and keeps its different password", u.name)
+		}
+		return true, nil
+	case *sql.CreateSecret:
+		old, exists := st.secrets.all()[s.Name.Name]
+		if exists && !s.IfNotExists && old.value != s.Value {
+			return true, sql.Errorf(sql.DuplicateObject, "secret %q already exists with a different value", s.Name.Name).At(s.Name.Pos).
+				WithHint("Write IF NOT EXISTS, and ALTER SECRET after it if this value is to hold.")
+		}
+		return exists, nil
+	}
+	return false, nil
 }
 
 // madeBefore returns the object that has the name which a statement defines, if there is one, and

@@ -24,6 +24,7 @@ type options struct {
 	pos sql.Pos
 	// subscribes marks those of a subscription, which has none.
 	subscribes bool
+	*confidences
 }
 
 func subscriptionOptions(pos sql.Pos) options {
@@ -33,11 +34,43 @@ func subscriptionOptions(pos sql.Pos) options {
 }
 
 func newOptions(written []sql.Option, pos sql.Pos) options {
-	values := map[string]string{}
+	c := &confidences{values: map[string]string{}}
+	opts := options{Options: connector.NewOptions(c.values), written: written, pos: pos, confidences: c}
 	for _, o := range written {
-		values[o.Name.Name] = o.Value
+		c.values[o.Name.Name], c.hidden = o.Value, c.hidden.with(o.Credentials()...)
+		if o.Secret == "" {
+			continue
+		}
+		// The engine's own options show in plans and system tables.
+		_, fixed := fixedOptions[o.Name.Name]
+		if c.values[o.Name.Name] = sql.Mask; fixed || slices.Contains(engineOptions, o.Name.Name) {
+			opts.Refuse(o.Name.Name, "Only a connector's own options can be secrets.")
+		} else {
+			c.named = append(c.named, o)
+		}
 	}
-	return options{Options: connector.NewOptions(values), written: written, pos: pos}
+	return opts
+}
+
+// confidences is the secret part of some options.
+type confidences struct {
+	// values is what the connector reads. The options that have named a secret get theirs from reveal.
+	values map[string]string
+	named  []sql.Option
+	hidden redactor
+}
+
+// reveal fills in the values of secrets, for a connector.
+func (o options) reveal(secrets secretSet) error {
+	for _, option := range o.named {
+		s, exists := secrets[option.Secret]
+		if !exists {
+			return secrets.undefined(option.Secret, o.posOf(option.Name.Name))
+		}
+		option.Value = s.value
+		o.values[option.Name.Name], o.hidden = s.value, o.hidden.with(append(option.Credentials(), s.value)...)
+	}
+	return nil
 }
 
 func (o options) posOf(name string) sql.Pos {
@@ -47,8 +80,8 @@ func (o options) posOf(name string) sql.Pos {
 	return o.pos
 }
 
-// place gives an error the position of the option that it is about. It passes nil
-// through.
+// place gives an error the position of the option that it is about, and takes any
+// secret out of it. It passes nil through.
 func (o options) place(err error) error {
 	if err == nil {
 		return nil
@@ -57,7 +90,7 @@ func (o options) place(err error) error {
 	if bad := (*connector.OptionError)(nil); errors.As(err, &bad) {
 		pos = o.posOf(bad.Name)
 	}
-	return sql.ErrorAt(sql.AsError(err, sql.InvalidParameterValue), pos)
+	return sql.ErrorAt(o.hidden.error(sql.AsError(err, sql.InvalidParameterValue)), pos)
 }
 
 // duration reads '100ms' or '5 minutes' as microseconds.

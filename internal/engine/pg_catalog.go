@@ -34,7 +34,7 @@ func (st *statement) catalogState() *pgcatalog.State {
 		SessionRows: st.sessionRows, Measure: st.sizes,
 	}
 	for i, a := range st.accounts() {
-		state.Roles = append(state.Roles, pgcatalog.Role{OID: a.oid(i), Name: a.name, Admin: a.role == adminRole, Writes: a.role != readOnlyRole})
+		state.Roles = append(state.Roles, pgcatalog.Role{OID: a.oid(i), Name: a.name, Admin: a.role == sql.AdminRole, Writes: a.role != sql.ReadOnlyRole})
 	}
 	return state
 }

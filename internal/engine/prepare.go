@@ -94,7 +94,7 @@ func (st *statement) columnsOf(s sql.Statement) ([]planner.Column, error) {
 	case *sql.Explain:
 		_, err := st.columnsOf(s.Statement)
 		return textTable([]string{explainHeading}, nil).Columns, err
-	case *sql.ShowObjects, *sql.ShowCreate, *sql.Describe, *sql.Show:
+	case *sql.ShowObjects, *sql.ShowUsers, *sql.ShowSecrets, *sql.ShowCreate, *sql.Describe, *sql.Show:
 		return st.columnsOfListing(s)
 	}
 	return nil, nil

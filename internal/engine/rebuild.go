@@ -72,7 +72,7 @@ func (e *Engine) rebuild(id uint64, definition []byte) (*exec.Object, error) {
 	stored := &exec.Object{ID: id, Definition: definition}
 	o := newObject(stored, r)
 	if err := e.remake(o); err != nil {
-		failure := sql.AsError(err, sql.InternalError).Prefixed("cannot restore %q: ", r.text).At(0)
+		failure := sql.AsError(err, sql.InternalError).Prefixed("cannot restore %q: ", o.shownText()).At(0)
 		if failure.Code == sql.UndefinedFunction {
 			failure = failure.WithHint("If it is written in Go, pass it to Open in Options.Functions. Nothing has been lost.")
 		}
@@ -109,8 +109,14 @@ func (e *Engine) remake(o *object) error {
 	if err != nil {
 		return err
 	}
-	if s, ok := made.(*sql.AddColumns); ok {
+	switch s := made.(type) {
+	case *sql.AddColumns:
 		return st.addColumnsAgain(s, o.Object)
+	case *sql.CreateUser:
+		return e.restoreUser(o, s)
+	case *sql.CreateSecret:
+		e.restoreSecret(o, s)
+		return nil
 	}
 	if err = st.build(o, made); err == nil {
 		st.succeed(o)
@@ -202,7 +208,7 @@ func (e *Engine) Unread(ctx context.Context, piped bool) (warnings []string) {
 			continue
 		}
 		if _, added := o.Source.Changes(ctx); added != "" {
-			warnings = append(warnings, fmt.Sprintf("%s was read to its end in an earlier run, so what is new in %s is left out", o, added))
+			warnings = append(warnings, fmt.Sprintf("%s was read to its end in an earlier run, so what is new in %s is left out", o, o.hidden.text(added)))
 		} else if o.transient && piped {
 			warnings = append(warnings, fmt.Sprintf("%s has ended in an earlier run, and reads no more", o))
 		}

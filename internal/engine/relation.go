@@ -84,6 +84,9 @@ func (st *statement) newSource(o *object, conn connector.Connector, opts options
 	if conn.NewSource == nil {
 		return nil, sql.Errorf(sql.WrongObjectType, "connector %q cannot be read from", conn.Name).At(opts.posOf("connector"))
 	}
+	if err := opts.reveal(st.secrets.all()); err != nil {
+		return nil, err
+	}
 	config := connector.SourceConfig{Name: o.Name, Metadata: map[int]string{}, TimeZone: o.zone, Options: opts.Options}
 	var columns []planner.Column
 	for i, column := range o.definition.Supplied() {
@@ -94,9 +97,11 @@ func (st *statement) newSource(o *object, conn connector.Connector, opts options
 	config.Schema = Schema(columns)
 	src, err := conn.NewSource(config)
 	if err != nil && st.rebuilding {
-		return &absentSource{bounded: o.bounded, make: func() (connector.Source, error) { return conn.NewSource(config) }}, nil
+		src = &absentSource{bounded: o.bounded, make: func() (connector.Source, error) { return conn.NewSource(config) }}
+	} else if err != nil {
+		return nil, opts.place(err)
 	}
-	return src, opts.place(err)
+	return opts.hidden.source(src), nil
 }
 
 // connect gives a stream or a table its source.
@@ -109,7 +114,7 @@ func (st *statement) connect(o *object, conn connector.Connector, opts options) 
 		o.uuid = uuid.NewString()
 	}
 	pipeline := st.pipeline
-	o.options.Secret = o.uuid
+	o.options.Secret, o.hidden = o.uuid, opts.hidden
 	o.Source = source.New(o.definition, o.options, src, st.now, func(r operator.Report, marks []source.Mark) {
 		if o.transient {
 			marks = nil // the next process counts other records from 0

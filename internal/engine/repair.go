@@ -20,6 +20,9 @@ func (st *statement) repair(ctx context.Context, target sql.Target, change func(
 		if err != nil {
 			return err
 		}
+		if err := st.mayChange(o); err != nil {
+			return sql.ErrorAt(err, target.Name.Pos)
+		}
 		return change(ctx, o)
 	})
 }
@@ -74,7 +77,7 @@ func (st *statement) noteHoldup(ctx context.Context, o *object) error {
 	}
 	status, err := st.pipeline.Status(ctx, o.Flow)
 	if err == nil && status[0].Err != nil {
-		st.notice("%s is still held up: %v", o, status[0].Err)
+		st.notice("%s is still held up: %v", o, st.errorText(o, status[0].Err))
 	} else if err == nil {
 		st.notePause(st.notice, o, status[0].Settled)
 	}

@@ -39,7 +39,8 @@ type Session struct {
 
 // shared is what a session has in common with its forks.
 type shared struct {
-	id uint32
+	id       uint32
+	identity *Identity
 	// startup has the values to which RESET returns.
 	startup *settings
 	// settings holds outside transactions. It is replaced under mu.
@@ -230,6 +231,12 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 		return st.explain(ctx, s)
 	case *sql.ShowObjects:
 		return st.showObjects(s), nil
+	case *sql.ShowUsers:
+		return st.showUsers(), nil
+	case *sql.ShowSecrets:
+		return st.showSecrets(), nil
+	case *sql.AlterSecret:
+		return nil, st.locked(ctx, func(ctx context.Context) error { return st.alterSecret(ctx, s) })
 	case *sql.ShowCreate:
 		return st.showCreate(s)
 	case *sql.Describe:

@@ -50,7 +50,7 @@ func (c optionChange) touchesConnector() bool {
 func newOptionChange(before []sql.Option, s *sql.AlterOptions) optionChange {
 	c := optionChange{pos: s.Pos}
 	for _, o := range before {
-		c.all = append(c.all, sql.Option{Name: sql.Ident{Name: o.Name.Name}, Value: o.Value})
+		c.all = append(c.all, sql.Option{Name: sql.Ident{Name: o.Name.Name}, Value: o.Value, Secret: o.Secret})
 	}
 	find := func(name sql.Ident) int {
 		return slices.IndexFunc(c.all, func(o sql.Option) bool { return o.Name.Name == name.Name })
@@ -58,7 +58,7 @@ func newOptionChange(before []sql.Option, s *sql.AlterOptions) optionChange {
 	for _, o := range s.Set {
 		if i := find(o.Name); i < 0 {
 			c.all, c.changed = append(c.all, o), append(c.changed, o.Name)
-		} else if c.all[i].Value != o.Value {
+		} else if c.all[i].Value != o.Value || c.all[i].Secret != o.Secret {
 			c.all[i], c.changed = o, append(c.changed, o.Name)
 		}
 	}
@@ -244,6 +244,7 @@ func (st *statement) reconnect(ctx context.Context, o *object, opts options, ane
 		return opts.place(err)
 	}
 	src := s.Connectors[o.Source]
+	o.hidden = slices.Concat(opts.hidden, o.hidden).with() // a failure from before may still be shown
 	if t, ok := src.(connector.Transient); src.Bounded() != o.bounded || ok && t.Transient() {
 		return sql.Unsupported(opts.pos, "changing whether a source ends, or can be read again")
 	}

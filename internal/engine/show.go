@@ -46,7 +46,7 @@ func (st *statement) showCreate(s *sql.ShowCreate) (*Result, error) {
 	}
 	var rows [][]any
 	for _, o := range objects {
-		rows = append(rows, []any{o.Name, o.text})
+		rows = append(rows, []any{o.Name, o.shownText()})
 	}
 	return textTable([]string{"name", "statement"}, rows), nil
 }

@@ -53,6 +53,9 @@ func (st *statement) newSink(o *object, conn connector.Connector, opts options) 
 	if o.recording != nil {
 		conn = o.recording.connector()
 	}
+	if err := opts.reveal(st.secrets.all()); err != nil {
+		return nil, err
+	}
 	sink, err := conn.NewSink(connector.SinkConfig{
 		Name: o.Name, ID: o.uuid, Schema: Schema(o.Columns), Key: key, AppendOnly: o.AppendOnly, Options: opts.Options,
 	})
@@ -64,13 +67,13 @@ func (st *statement) newSink(o *object, conn connector.Connector, opts options) 
 	}
 	return func(ctx context.Context) (connector.Writer, error) {
 		if err != nil {
-			return nil, err
+			return nil, opts.hidden.error(err)
 		}
 		writer, err := sink.Open(ctx)
 		if err != nil {
 			return nil, opts.place(sql.AsError(err, sql.IOError))
 		}
-		return writer, nil
+		return opts.hidden.writer(writer), nil
 	}, nil
 }
 

@@ -48,7 +48,7 @@ func (st *statement) viewRows(ctx context.Context) ([][]any, error) {
 		}
 		return [][]any{{
 			o.Name, statusOf(s), timestamp(slowest(s).Watermark), st.waitingFor(o, s), s.RowsIn, s.LateRows, s.State.Rows, s.State.Bytes,
-			milliseconds(o.tuning.budget.Target), p50, p99, s.StepRows, mode, s.QueuedRows, errorText(s.Err), o.tuning.pipeline,
+			milliseconds(o.tuning.budget.Target), p50, p99, s.StepRows, mode, s.QueuedRows, st.errorText(o, s.Err), o.tuning.pipeline,
 		}}
 	}, sql.ViewObject)
 }
@@ -95,7 +95,7 @@ func (st *statement) waitingFor(o *object, s exec.Status) any {
 	name, lowest := root.Name, window.End
 	for _, p := range clock.Partitions {
 		if !p.Ended && !p.Idle && p.Watermark < lowest {
-			name, lowest = root.Name+": "+reject.AsText(p.Name), p.Watermark
+			name, lowest = root.Name+": "+reject.AsText(root.hidden.text(p.Name)), p.Watermark
 		}
 	}
 	return name
@@ -105,7 +105,7 @@ func (st *statement) sinkRows(ctx context.Context) ([][]any, error) {
 	return st.eachStatus(ctx, func(o *object, s exec.Status) [][]any {
 		written, done := o.Flow.Outbox.Counts()
 		s.Ended = s.Ended && done == written
-		return [][]any{{o.Name, statusOf(s), done, written - done, errorText(s.Err), o.tuning.pipeline}}
+		return [][]any{{o.Name, statusOf(s), done, written - done, st.errorText(o, s.Err), o.tuning.pipeline}}
 	}, sql.SinkObject)
 }
 
@@ -160,7 +160,7 @@ func (st *statement) sourceRows(ctx context.Context) (rows [][]any, _ error) {
 			status = "paused"
 		}
 		if len(partitions) == 0 && status != "running" {
-			rows = append(rows, []any{o.Name, nil, nil, nil, nil, nil, nil, nil, status, errorText(failure)})
+			rows = append(rows, []any{o.Name, nil, nil, nil, nil, nil, nil, nil, status, st.errorText(o, failure)})
 		}
 		for _, p := range partitions {
 			var lag, lagSeconds, speed any
@@ -180,7 +180,7 @@ func (st *statement) sourceRows(ctx context.Context) (rows [][]any, _ error) {
 				own = "finished"
 			}
 			rows = append(rows, []any{
-				o.Name, reject.AsText(p.Name), position, lag, lagSeconds, speed, timestamp(p.Watermark), p.Idle, own, errorText(failure),
+				o.Name, reject.AsText(o.hidden.text(p.Name)), position, lag, lagSeconds, speed, timestamp(p.Watermark), p.Idle, own, st.errorText(o, failure),
 			})
 		}
 	}
@@ -216,7 +216,11 @@ func (st *statement) storageRows(ctx context.Context) (rows [][]any, _ error) {
 
 func (st *statement) rejectRows(context.Context) (rows [][]any, _ error) {
 	for _, e := range st.pipeline.Rejects() {
-		rows = append(rows, []any{timestamp(e.At), nullIfEmpty(e.Object), e.Kind, nullIfEmpty(e.Place), e.Reason, e.Record})
+		var reason, record any = withheld, nil
+		if st.isAdmin() {
+			reason, record = e.Reason, e.Record
+		}
+		rows = append(rows, []any{timestamp(e.At), nullIfEmpty(e.Object), e.Kind, nullIfEmpty(e.Place), reason, record})
 	}
 	return rows, nil
 }
@@ -230,9 +234,10 @@ func timestamp(micros int64) any {
 	return time.UnixMicro(micros)
 }
 
-func errorText(err error) any {
+// errorText returns what the session may see of the failure of an object.
+func (st *statement) errorText(o *object, err error) any {
 	if err == nil {
 		return nil
 	}
-	return reject.AsText(err.Error())
+	return reject.AsText(st.Screen(o.redact(err)).Error())
 }

@@ -234,7 +234,7 @@ func (b *block) admit(s sql.Statement, c *catalog) error {
 func isDefinition(s sql.Statement) bool {
 	verb, _, _ := strings.Cut(sql.Command(s), " ")
 	_, writes := s.(*sql.AdvanceWatermark)
-	return !writes && slices.Contains([]string{"CREATE", "ALTER", "DROP", "COMMENT", "PAUSE", "RESUME"}, verb)
+	return !writes && slices.Contains([]string{"CREATE", "ALTER", "DROP", "GRANT", "REVOKE", "COMMENT", "PAUSE", "RESUME"}, verb)
 }
 
 // blockRows are the rows of a statement whose failure is that of its transaction.

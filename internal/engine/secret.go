@@ -1,0 +1,211 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// secret is a value that connectors get, and nobody sees.
+type secret struct {
+	entry *exec.Object
+	value string
+}
+
+// secretSet has the secrets by name.
+type secretSet map[string]secret
+
+func (s secretSet) with(name string, added secret) secretSet {
+	next := secretSet{}
+	maps.Copy(next, s)
+	next[name] = added
+	return next
+}
+
+func (s secretSet) undefined(name string, pos sql.Pos) *sql.Error {
+	return sql.Errorf(sql.UndefinedObject, "secret %q does not exist", name).At(pos).Suggest(name, slices.Sorted(maps.Keys(s)))
+}
+
+func (e *Engine) restoreSecret(o *object, s *sql.CreateSecret) {
+	e.secrets.set(e.secrets.all().with(s.Name.Name, secret{o.Object, s.Value}))
+}
+
+func (st *statement) createSecret(ctx context.Context, s *sql.CreateSecret) error {
+	switch _, exists := st.secrets.all()[s.Name.Name]; {
+	case !exists:
+		return st.saveSecret(ctx, s.Name.Name, s.Value)
+	case s.IfNotExists:
+		st.notice("secret %q already exists, skipping", s.Name.Name)
+		return nil
+	}
+	return sql.Errorf(sql.DuplicateObject, "secret %q already exists", s.Name.Name).At(s.Name.Pos).WithHint("ALTER SECRET changes its value.")
+}
+
+func (st *statement) saveSecret(ctx context.Context, name, value string, replaced ...*exec.Object) error {
+	text := "CREATE SECRET " + sql.QuoteIdent(name) + " AS " + sql.QuoteLiteral(value)
+	// An ALTER can make an object use a secret that is younger than itself.
+	entry := &exec.Object{ID: st.pipeline.NewID(), Definition: recipe{path: defaultPath, text: text, zone: "UTC"}.encode(), Leading: true}
+	if err := st.pipeline.Define(ctx, entry, replaced...); err != nil {
+		return err
+	}
+	st.secrets.set(st.secrets.all().with(name, secret{entry, value}))
+	return nil
+}
+
+// secretUse is an object whose options name a secret.
+type secretUse struct {
+	*object
+	made sql.Statement
+	// change has those options as the changed ones.
+	change optionChange
+}
+
+func (c *catalog) usesOfSecret(name string) (uses []secretUse, _ error) {
+	for _, o := range c.objects {
+		if !o.hasConnector() {
+			continue
+		}
+		made, err := o.statement()
+		if err != nil {
+			return nil, err
+		}
+		_, written := partsOfCreate(made)
+		use := secretUse{o, made, newOptionChange(written, &sql.AlterOptions{})}
+		for _, option := range use.change.all {
+			if option.Secret == name {
+				use.change.changed = append(use.change.changed, option.Name)
+			}
+		}
+		if len(use.change.changed) > 0 {
+			uses = append(uses, use)
+		}
+	}
+	return uses, nil
+}
+
+func (st *statement) alterSecret(ctx context.Context, s *sql.AlterSecret) error {
+	name, before := s.Name.Name, st.secrets.all()
+	old, exists := before[name]
+	if !exists && s.IfExists {
+		st.notice("secret %q does not exist, skipping", name)
+		return nil
+	} else if !exists {
+		return before.undefined(name, s.Name.Pos)
+	}
+	uses, err := st.catalog.usesOfSecret(name)
+	if err != nil {
+		return err
+	}
+	if err := st.trySecret(name, s.Value, uses); err != nil {
+		return err
+	}
+	if err := st.saveSecret(ctx, name, s.Value, old.entry); err != nil {
+		return err
+	}
+	for _, use := range uses {
+		o := *use.object
+		if o.sink != nil {
+			err = st.retune(ctx, &o, use.made, use.change, o.stored().Definition)
+		} else {
+			err = st.reconfigure(ctx, &o, use.change, o.stored().Definition)
+		}
+		if err != nil {
+			return sql.AsError(err, sql.IOError).Prefixed("secret %q is changed, but %s has not taken the new value: ", name, &o).
+				WithHint("Run the statement again.")
+		}
+	}
+	return nil
+}
+
+// trySecret checks that the connectors of some objects would take a value.
+func (st *statement) trySecret(name, value string, uses []secretUse) error {
+	// Only who has locked the catalog reads the values.
+	before := st.secrets.all()
+	defer st.secrets.set(before)
+	st.secrets.set(before.with(name, secret{value: value}))
+	for _, use := range uses {
+		if err := st.tryOptions(use.object, newOptions(st.unplugged(use.change.all), 0)); err != nil {
+			return sql.AsError(err, sql.InvalidParameterValue).Prefixed("%s cannot take the new value of secret %q: ", use.object, name)
+		}
+	}
+	return nil
+}
+
+func (st *statement) tryOptions(o *object, opts options) error {
+	if o.sink != nil {
+		tuning, err := opts.query(st.config.NoSalting)
+		if err == nil {
+			_, err = st.checkRest(o, opts, &tuning)
+		}
+		return err
+	}
+	if o.transient {
+		return sql.Unsupported(0, "changing the connector's options of input that cannot be read again")
+	}
+	conn, _, err := st.connectorOf(opts)
+	if err != nil {
+		return err
+	}
+	src, err := st.newSource(o, conn, opts)
+	if err != nil {
+		return err
+	}
+	if closer, ok := src.(io.Closer); ok {
+		_ = closer.Close() // it has not been used
+	}
+	return opts.place(opts.Err())
+}
+
+func (st *statement) dropSecrets(ctx context.Context, d *sql.DropSecret) error {
+	var (
+		entries []*exec.Object
+		users   []*object
+	)
+	left := maps.Clone(st.secrets.all())
+	for _, name := range d.Names {
+		s, exists := left[name.Name]
+		if !exists && d.IfExists {
+			st.notice("secret %q does not exist, skipping", name.Name)
+			continue
+		} else if !exists {
+			return left.undefined(name.Name, name.Pos)
+		}
+		uses, err := st.catalog.usesOfSecret(name.Name)
+		if err != nil {
+			return err
+		}
+		for _, use := range uses {
+			if !d.Cascade {
+				return sql.Errorf(sql.DependentObjectsStillExist, "cannot drop secret %q because other objects depend on it", name.Name).At(name.Pos).
+					WithDetail("%s depends on secret %q", use.object, name.Name).WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
+			}
+			st.notice("drop cascades to %s", use.object)
+			users = append(users, use.object)
+		}
+		delete(left, name.Name)
+		entries = append(entries, s.entry)
+	}
+	if err := st.dropAll(ctx, users, true, d.Pos); err != nil || len(entries) == 0 {
+		return err
+	}
+	if err := st.pipeline.Define(ctx, nil, entries...); err != nil {
+		return err
+	}
+	st.secrets.set(left)
+	return nil
+}
+
+func (st *statement) showSecrets() *Result {
+	var rows [][]any
+	for _, name := range slices.Sorted(maps.Keys(st.secrets.all())) {
+		rows = append(rows, []any{name})
+	}
+	return textTable([]string{"name"}, rows)
+}
+
+// shownText returns the statement that made an object, without anything secret.
+func (o *object) shownText() string { return sql.MaskSecrets(o.text) }
