@@ -39,6 +39,8 @@ type Config struct {
 	LoginTimeout time.Duration
 	// WriteTimeout is how long a client may leave its answer unread, by default a minute.
 	WriteTimeout time.Duration
+	// Script says that the only client is a script, with the effects of engine.Session.Script.
+	Script bool
 }
 
 // Server serves one engine on any number of listeners.

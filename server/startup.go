@@ -61,6 +61,7 @@ func (c *conn) startUp() error {
 		return err
 	}
 	c.session.Copies = true
+	c.session.Script = c.server.config.Script
 	c.key.id = c.session.ID()
 	_, _ = rand.Read(c.key.secret[:]) // it never fails
 	c.server.mu.Lock()

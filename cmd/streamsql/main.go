@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -41,14 +40,15 @@ func main() {
 func execute(ctx context.Context, args []string, c console) int {
 	status := exitDone
 	root := &cobra.Command{
-		Use:               "streamsql",
+		Use:               "streamsql [URL]",
 		Short:             "streamsql keeps SQL views current as events arrive.",
+		Long:              "streamsql keeps SQL views current as events arrive.\n\nWithout a command it runs the shell.",
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return flagsFromEnvironment(cmd.Flags()) },
-		RunE:              func(*cobra.Command, []string) error { return errors.New("no command given") },
 	}
-	root.AddCommand(newRunCommand(c, &status), newServeCommand(c, &status))
+	makeShell(root, c, &status)
+	root.AddCommand(newRunCommand(c, &status), newServeCommand(c, &status), newShellCommand(c, &status))
 	root.SetArgs(args)
 	root.SetOut(c.out)
 	root.SetErr(c.err)

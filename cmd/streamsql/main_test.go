@@ -71,7 +71,7 @@ HINT:  Did you mean "amount"?
 
 func TestUsage(t *testing.T) {
 	for _, args := range [][]string{
-		{}, {"walk"}, {"run"}, {"run", "--nope"}, {"run", "-c", "", "--format=xml"}, {"run", "-c", "", "--parallelism=0"},
+		{"walk"}, {"run"}, {"run", "--nope"}, {"run", "-c", "", "--format=xml"}, {"run", "-c", "", "--parallelism=0"},
 		{"run", "-c", "", "--memory-limit=1024"}, {"run", "-c", "", "--memory-limit=0"}, {"run", "-c", "", "--min-free-disk=lots"},
 		{"run", "-c", "", "--data="},
 	} {

@@ -33,7 +33,8 @@ func (s *Session) Status() TransactionStatus {
 func (s *Session) Group() { s.grouped = true }
 
 // Sync ends what a client has sent at once. Outside BEGIN it commits the group, or after a
-// failure undoes it, and closes the portals. It starts the sources of what was created.
+// failure undoes it, and closes the portals. It starts the sources of what was created,
+// except in a script, whose views are to share their readings.
 func (s *Session) Sync(ctx context.Context) (err error) {
 	s.grouped = false
 	if b := s.block.Load(); b == nil {
@@ -43,7 +44,7 @@ func (s *Session) Sync(ctx context.Context) (err error) {
 	} else if b.implicit {
 		err = s.Commit(ctx)
 	}
-	if !s.engine.unstarted.Load() {
+	if s.Script || !s.engine.unstarted.Load() {
 		return err
 	}
 	// What was created has to run, even if the client has given up.

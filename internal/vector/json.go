@@ -54,7 +54,7 @@ func (w *jsonWriter) append(dst []byte, t *tree, row int) []byte {
 		return t.AppendText(dst, row, w.zone)
 	}
 	if w.scratch = t.AppendText(w.scratch[:0], row, w.zone); kind.IsTimestamp() {
-		w.scratch = isoTimestamp(w.scratch, kind == sql.TimestampTZ)
+		w.scratch = ISOTimestamp(w.scratch, kind == sql.TimestampTZ)
 	}
 	return jsonb.AppendQuoted(dst, w.scratch)
 }
@@ -82,8 +82,8 @@ func (w *jsonWriter) appendObject(dst []byte, t *tree, row int) []byte {
 	return append(dst, '}')
 }
 
-// isoTimestamp rewrites a timestamp's text as ISO 8601.
-func isoTimestamp(text []byte, zoned bool) []byte {
+// ISOTimestamp rewrites a timestamp's text as ISO 8601.
+func ISOTimestamp(text []byte, zoned bool) []byte {
 	text[bytes.IndexByte(text, ' ')] = 'T'
 	end := len(bytes.TrimSuffix(text, []byte(" BC")))
 	if zoned && bytes.LastIndexAny(text, "+-") == end-len("+00") {
