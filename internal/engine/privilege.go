@@ -51,7 +51,12 @@ func (st *statement) roleFor(s sql.Statement) sql.Role {
 			return sql.ReadOnlyRole
 		}
 		return st.roleFor(s.Statement)
-	case *sql.Insert, *sql.Update, *sql.Delete, *sql.AdvanceWatermark,
+	case *sql.CopyTo:
+		if s.Source == nil {
+			return sql.ReadOnlyRole
+		}
+		return st.roleFor(s.Source)
+	case *sql.Insert, *sql.CopyFrom, *sql.Update, *sql.Delete, *sql.AdvanceWatermark,
 		*sql.CreateView, *sql.CreateFunction, *sql.CreateSchema, *sql.Drop, *sql.DropFunction, *sql.DropSchema,
 		*sql.AddColumns, *sql.AlterOptions, *sql.Pause, *sql.Resume, *sql.Comment:
 		return sql.WriteRole
