@@ -23,5 +23,5 @@ func (s *Store) LockWrites(ctx context.Context) (unlock func(), err error) {
 func (p *Pipeline) AddColumn(s *Store, t sql.Type, fill result.Fill) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s.version = s.version.Widen(t, fill)
+	s.version, s.former = s.version.Widen(t, fill), nil
 }

@@ -115,7 +115,7 @@ func (p *Pipeline) restOn(o *Object, disk *storage.Snapshot, evict bool) {
 	if s := o.Store; s != nil {
 		p.mu.Lock()
 		if s.gone == nil {
-			s.version = s.version.Committed()
+			s.version, s.former = s.version.Committed(), nil
 			rest(&s.disk, disk)
 		}
 		p.mu.Unlock()

@@ -160,13 +160,13 @@ func (p *Pipeline) apply(s *Store, w Write, after *result.Version, now int64) {
 		after = s.version.With(w.Changes, now)
 	}
 	if after != s.version {
-		s.version, s.seq = after, p.seq
+		p.supersede(s, after, p.seq)
 	}
 	if w.Bookmark != nil {
 		s.bookmark = w.Bookmark
 	}
 	s.progress = operator.Progress{Watermarks: s.progress.Watermarks, Ended: s.progress.Ended || w.Last}
-	s.err, s.now = cmp.Or(s.err, w.Err), now
+	s.err, s.committed, s.now = cmp.Or(s.err, w.Err), p.seq, now
 	p.enqueue(s, delivery{batches: w.Changes, progress: s.progress, err: w.Err, seq: p.seq, first: p.seq, now: now, arrived: time.Now()})
 }
 

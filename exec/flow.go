@@ -25,6 +25,8 @@ type FlowConfig struct {
 	// Outbox gets the changes. Without one they are kept, as a view, for Retention.
 	Outbox    *Outbox
 	Retention result.Retention
+	// ByWindow sorts the rows of a view that changes by their windows first.
+	ByWindow bool
 	// Alone keeps the flow from sharing its reading of a source with others.
 	Alone bool
 }
@@ -61,6 +63,8 @@ type Flow struct {
 	since, frontier uint64
 	// catchingUp says that it has not been through its inbox since it was made.
 	catchingUp bool
+	// vouched says that its view has a standing.
+	vouched bool
 	// hasRoom says that all that read it could take more when the step began.
 	hasRoom bool
 
@@ -118,7 +122,11 @@ func (p *Pipeline) NewFlow(c FlowConfig) *Flow {
 		f.inputs = append(f.inputs, newInput(f, i, l.node))
 	}
 	if c.Outbox == nil {
-		f.View = newStore(c.ID, c.Plan.Shape, c.Retention)
+		var first []int
+		if column := c.Plan.WindowColumn(); c.ByWindow && column >= 0 {
+			first = []int{column}
+		}
+		f.View = newStore(c.ID, c.Plan.Shape, first, c.Retention)
 		f.View.writer, f.View.fragmented = f, true
 	} else {
 		c.Outbox.flow = f

@@ -100,6 +100,9 @@ func (f *Flow) review() (changed bool) {
 		f.blocked, f.barrier, behind = false, noLimit, false
 	}
 	changed, f.behind = f.behind != (behind || f.blocked), behind || f.blocked
+	if f.vouched && !f.isSound() {
+		f.setStanding(nil)
+	}
 	return changed
 }
 

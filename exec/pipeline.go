@@ -54,6 +54,8 @@ type Pipeline struct {
 	disk    diskGate
 	rejects reject.Log
 	lastID  atomic.Uint64
+	// changes counts the tasks that may have changed what a view is owed.
+	changes atomic.Uint64
 	// recovered is the number of the last record from before the restart.
 	recovered uint64
 	// failure is why nothing more can be stored.

@@ -90,7 +90,7 @@ func (f *Flow) store(out delivery, run func(func())) {
 	version := v.follow(out.batches, out.progress.At(f.Retention.Column), run)
 	f.pipeline.mu.Lock()
 	if version != v.version {
-		v.version, v.seq = version, out.seq
+		f.pipeline.supersede(v, version, out.seq)
 	}
 	v.progress, v.fragmented = out.progress, out.extent == fragment
 	f.pipeline.mu.Unlock()

@@ -34,21 +34,15 @@ func (q *Query) open(leaf planner.Node) (queryInput, error) {
 	}
 	in := q.config.Inputs[scan.Relation]
 	if in.Source == nil {
-		return q.pipeline.readStored(in.Rows, scan)
+		return q.pipeline.readStored(in.Rows, scan), nil
 	}
 	puller := in.Source.Pull(source.Reading{Columns: scan.Columns, Workers: q.config.Tuning.Workers, QueueBytes: q.pipeline.FeedBytes()})
 	return &sourceInput{in.Source, puller, scan.Columns}, nil
 }
 
-func (p *Pipeline) readStored(rows result.Rows, scan *planner.Scan) (*storedInput, error) {
-	if scan.Key != nil {
-		if row, err := rows.Find(scan.Key); err != nil {
-			return only(nil), StorageError(err)
-		} else if row != nil {
-			return only(row.Pick(scan.Columns)), nil
-		}
-	}
-	return &storedInput{pull: rows.Scan(scan.Columns, nil).Next, maxBytes: p.memory.queueBytes(maxHistoryBytes)}, nil
+func (p *Pipeline) readStored(rows result.Rows, scan *planner.Scan) *storedInput {
+	wanted := result.Selection{Key: scan.Key, KeyColumns: scan.Relation.Key, Ranges: scan.Ranges}
+	return &storedInput{pull: rows.Select(scan.Columns, wanted), maxBytes: p.memory.queueBytes(maxHistoryBytes)}
 }
 
 type storedInput struct {
@@ -62,13 +56,18 @@ func only(b *vector.Batch) *storedInput {
 	return &storedInput{rest: b, pull: func() (*vector.Batch, error) { return nil, nil }, maxBytes: math.MaxInt}
 }
 
-func (in *storedInput) next(_ context.Context, rows int) (batches []*vector.Batch, p operator.Progress, err error) {
+func (in *storedInput) next(ctx context.Context, rows int) (batches []*vector.Batch, p operator.Progress, err error) {
 	for bytes := 0; rows > 0 && bytes < in.maxBytes; {
 		if in.rest == nil {
 			if in.rest, err = in.pull(); in.rest == nil {
 				return batches, operator.Progress{Ended: true}, StorageError(err)
 			}
-			bytes += in.rest.Size()
+			if bytes += in.rest.Size(); in.rest.Len == 0 {
+				if in.rest = nil; ctx.Err() != nil {
+					return nil, p, ctx.Err()
+				}
+				continue
+			}
 		}
 		n := min(rows, in.rest.Len)
 		batches, rows = append(batches, in.rest.Slice(0, n)), rows-n

@@ -14,9 +14,9 @@ func (p *Pipeline) Read(ctx context.Context, stores ...*Store) ([]*Rows, error) 
 	r := &snapshotRead{pipeline: p, stores: stores, rows: make([]*Rows, len(stores))}
 	var err error
 	if len(stores) > 1 && slices.ContainsFunc(stores, func(s *Store) bool { return s.writer != nil }) {
-		err = p.do(ctx, r.tryTogether)
+		err = p.observe(ctx, r.tryTogether)
 	} else if !r.tryLatest() {
-		err = p.do(ctx, r.tryTogether)
+		err = p.observe(ctx, r.tryTogether)
 	}
 	p.mu.Lock()
 	r.err = cmp.Or(r.err, err) // an appointment that is kept later takes no rows

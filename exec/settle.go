@@ -31,7 +31,7 @@ func (p *Pipeline) Settle(ctx context.Context, patience Patience, flows ...*Flow
 	p.mu.Lock()
 	seq, now, entered := p.seq, p.readClock(), false
 	p.mu.Unlock()
-	err := p.do(ctx, func() bool {
+	err := p.observe(ctx, func() bool {
 		if !entered {
 			latest, ended := readToEnd(flows, patience == AwaitPaused || !p.IsPaused())
 			clocks := clocksOf(flows)
@@ -47,6 +47,7 @@ func (p *Pipeline) Settle(ctx context.Context, patience Patience, flows ...*Flow
 		}
 		for _, f := range flows {
 			all = append(all, Settled{f.trouble, f.pausedBy()})
+			f.vouch()
 		}
 		return true
 	})
@@ -116,7 +117,7 @@ func (in *input) awaitsTick(now int64) bool {
 // for being stuck gets only a moment.
 func (p *Pipeline) Drain(ctx context.Context, f *Flow) (failure, err error) {
 	written, asked := f.Outbox.committable(), time.Now()
-	err = p.do(ctx, func() bool {
+	err = p.observe(ctx, func() bool {
 		_, done := f.Outbox.Counts()
 		abandoned := f.Outbox.failure()
 		failure = cmp.Or(f.trouble, abandoned)

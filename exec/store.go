@@ -29,6 +29,9 @@ type Store struct {
 	// err is why no more will come, and gone why the rows cannot be read any more.
 	err, gone error
 	pinnedBy  []*input
+	// standing and former are for ReadCurrent. The oldest version comes first.
+	standing *standing
+	former []formerRows
 
 	// These belong to the lane that has the turn.
 	readers []*input
@@ -42,15 +45,16 @@ type Store struct {
 	queue     commitQueue
 	tracker   *window.Tracker
 	watermark int64
-	// now is the clock at the latest commit.
+	// committed is the number of the latest commit, and now the clock at that.
+	committed uint64
 	now int64
 	// bookmark is that of the latest write to have one.
 	bookmark []byte
 }
 
-func newStore(id uint64, shape planner.Shape, r result.Retention) *Store {
+func newStore(id uint64, shape planner.Shape, first []int, r result.Retention) *Store {
 	return &Store{id: id, version: result.Empty(result.Layout{
-		Types: shape.Types(), Changing: !shape.AppendOnly, Key: shape.Key, Retention: r,
+		Types: shape.Types(), Changing: !shape.AppendOnly, Key: shape.Key, First: first, Retention: r,
 		Space: storage.Space{Object: id, Part: rowsPart},
 	})}
 }
@@ -58,7 +62,7 @@ func newStore(id uint64, shape planner.Shape, r result.Retention) *Store {
 // NewStore returns an empty stream or table for the object with an id. A stream's
 // rows are kept for retention microseconds, or with 0 for ever.
 func NewStore(id uint64, d *planner.Definition, o source.Options, retention int64) *Store {
-	s := newStore(id, d.Shape, result.Retention{For: retention, Column: result.Arrival})
+	s := newStore(id, d.Shape, nil, result.Retention{For: retention, Column: result.Arrival})
 	s.definition, s.writing, s.idles = d, make(chan struct{}, 1), d.EventTime >= 0 && o.IdleTimeout > 0
 	s.tracker, s.watermark, s.strict = source.NewTracker(d, o), window.Beginning, o.FailOnError
 	s.tracker.Grow(1)

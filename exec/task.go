@@ -18,6 +18,14 @@ type task struct {
 // do waits until try has returned true. If it returns an error, try is not running
 // and will not run again.
 func (p *Pipeline) do(ctx context.Context, try func() bool) error {
+	return p.observe(ctx, func() bool {
+		p.changes.Add(1)
+		return try()
+	})
+}
+
+// observe is do for a task that changes no flow and no source.
+func (p *Pipeline) observe(ctx context.Context, try func() bool) error {
 	t := &task{try: try, done: make(chan struct{})}
 	p.mu.Lock()
 	p.arriving = append(p.arriving, t)

@@ -157,7 +157,7 @@ func (s *scope) fold(e *expr.Expr) (*expr.Expr, error) {
 	if slices.ContainsFunc(e.Args, func(a *expr.Expr) bool { return a.Op != expr.OpConstant }) {
 		return e, nil
 	}
-	if e.Volatile() && (s.continuous || !readsClock(e)) {
+	if e.Volatile() && (s.continuous || s.open != nil || !readsClock(e)) {
 		return e, nil
 	}
 	v, err := expr.Evaluate(e, s.Now)

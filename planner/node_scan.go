@@ -16,8 +16,10 @@ type Scan struct {
 	Snapshot bool
 	// LookedUp says that its changes have to come before any other rows of their step.
 	LookedUp bool
-	// Key, if not nil, has in one row the only key that the query can want.
-	Key []*vector.Vector
+	// Key, if not nil, has the only keys that the query can want, and Ranges what else is known
+	// of its rows. Their columns are the relation's.
+	Key    []*vector.Vector
+	Ranges []vector.Range
 }
 
 // Shape implements Node.
@@ -44,8 +46,12 @@ func (n *Scan) identity() string {
 
 func (n *Scan) describe([]string) []string {
 	line := fmt.Sprintf("Scan %s %s (%s)", n.Relation.Kind, n.Relation.Name, list(n.Shape().Names()))
-	if n.Key != nil {
+	if n.Key != nil && n.Key[0].Len() > 1 {
+		line += fmt.Sprintf(", %d keys", n.Key[0].Len())
+	} else if n.Key != nil {
 		line += fmt.Sprintf(", key (%s)", formatAll(mapped(n.Key, expr.Constant), nil))
+	} else if n.Ranges != nil {
+		line += fmt.Sprintf(", range of (%s)", list(mapped(n.Ranges, func(r vector.Range) string { return n.Relation.Columns[r.Column].Name })))
 	}
 	return []string{line}
 }

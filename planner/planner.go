@@ -7,6 +7,7 @@ package planner
 import (
 	"time"
 
+	"github.com/streamsql/streamsql/internal/expr"
 	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
@@ -20,6 +21,8 @@ type Relation struct {
 	Shape
 	// TableOID, unless it is 0, is the value of the system column tableoid.
 	TableOID uint32
+	// Span is nil unless it is known of a view.
+	Span *Span
 }
 
 // LocalName returns the relation's name within its schema.
@@ -55,6 +58,8 @@ type Context struct {
 
 	inlining  inlining
 	inference *inference
+	// open, if not nil, has what stands for each $n in a plan for all of their values.
+	open []*expr.Expr
 }
 
 func (c *Context) env() function.Env {
@@ -127,7 +132,7 @@ func (b *binder) finish(root Node, limit int64) (*Plan, error) {
 	if err := checkSessions(root); err != nil {
 		return nil, err
 	}
-	root = rewriteAll(root, lookUpKey)
+	root = rewriteAll(root, narrowScan)
 	root = pruneColumns(root)
 	root = rewriteAll(root, mergeProjects, dropIdentity, dropIdleOver)
 	if !b.options.NoSalting {

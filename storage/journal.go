@@ -112,6 +112,9 @@ func (j *Journal) addEntry(tag uint64, n int) *frame {
 // Last returns the latest number in use, whether it was recovered or given since.
 func (j *Journal) Last() uint64 { return j.last.Load() }
 
+// Synced returns the number of the last record that is durable.
+func (j *Journal) Synced() uint64 { return j.synced.Load() }
+
 // Size returns the bytes of the records appended or replayed since the last Cut.
 func (j *Journal) Size() int64 { return j.size.Load() }
 

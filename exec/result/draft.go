@@ -94,7 +94,7 @@ func (r Rows) Admit(d Draft) error {
 		_, _, err := r.Lookup(keys)
 		return err
 	}
-	for m := r.merged(nil); ; {
+	for m := r.merged(nil, nil); ; {
 		piece, err := m.next()
 		if piece == nil {
 			return err

@@ -16,15 +16,20 @@ type merger struct {
 	stored *run
 }
 
-// merged returns a merger of the rows from a key on.
-func (r Rows) merged(from []byte) *merger {
+// merged returns a merger of the rows from a key on, and before another unless that is nil.
+func (r Rows) merged(from, to []byte) *merger {
 	m := newMerger(r.runs, from)
+	for i, run := range m.runs {
+		if to != nil {
+			m.runs[i] = run.slice(0, run.search(to))
+		}
+	}
 	if !r.hasStoredRows {
 		return m
 	}
 	m.fetch = func() (*run, error) {
 		piece := newRun(0, 0)
-		err := r.Disk.Scan(r.rowSpace(), from, nil, func(key, value []byte) bool {
+		err := r.Disk.Scan(r.rowSpace(), from, to, func(key, value []byte) bool {
 			r.addStored(piece, key, value)
 			return piece.len() < segmentRows && piece.rows.Total() < segmentBytes
 		})

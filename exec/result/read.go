@@ -26,6 +26,8 @@ type Cursor struct {
 	// still to come.
 	at []byte
 
+	// until is the number of the first row of a log that is not wanted.
+	until int64
 	// ahead is the log's next batches, with the columns of read.
 	ahead []*vector.Batch
 	read  []int
@@ -36,10 +38,10 @@ type Cursor struct {
 // Scan returns a cursor over the given columns. It starts at a Position of another
 // cursor over the same rows or, with nil, at the first row.
 func (r Rows) Scan(columns []int, from []byte) *Cursor {
-	c := &Cursor{rows: r, columns: columns, read: columns, at: from}
+	c := &Cursor{rows: r, columns: columns, read: columns, at: from, until: r.log.end}
 	if r.sorted {
 		c.at = slices.MaxFunc([][]byte{from, r.cutoffKey()}, bytes.Compare)
-		c.merger = r.merged(c.at)
+		c.merger = r.merged(c.at, nil)
 		return c
 	}
 	if from == nil {
@@ -76,13 +78,16 @@ func rowOf(key []byte) int64 { return int64(binary.BigEndian.Uint64(key)) }
 func successor(key []byte) []byte { return append(slices.Clip(key), 0) }
 
 func (c *Cursor) nextInLog() (*vector.Batch, error) {
-	for rowOf(c.at) < c.rows.log.end {
+	for rowOf(c.at) < c.until {
 		if len(c.ahead) == 0 {
 			if err := c.readLog(rowOf(c.at)); err != nil {
 				return nil, err
 			}
 		}
 		b := c.ahead[0]
+		if left := c.until - rowOf(c.at); left < int64(b.Len) {
+			b = b.Slice(0, int(left))
+		}
 		c.ahead[0], c.ahead, c.at = nil, c.ahead[1:], wire.NumberKey(rowOf(c.at)+int64(b.Len))
 		if n := len(c.columns); len(c.read) > n {
 			picked := *b
@@ -102,6 +107,9 @@ func (c *Cursor) readLog(row int64) error {
 	if row >= l.base {
 		for _, b := range l.since(row) {
 			c.ahead = append(c.ahead, c.rows.widened(b, widthFor(c.read)).Pick(c.read))
+			if row += int64(b.Len); row >= c.until {
+				break
+			}
 		}
 		return nil
 	}
@@ -143,18 +151,26 @@ func (c *Cursor) readBlock(block []byte) *vector.Batch {
 	return b
 }
 
-// Find returns the row that has the given values in the key's columns, if there is
-// one. It returns nil if rows cannot be found by their key.
+// CanFind reports whether Find can be used.
+func (v *Version) CanFind() bool { return len(v.Key) > 0 && len(v.keyTypes) == len(v.Key) }
+
+// Find returns the rows that have any of some keys, given as the values of their columns.
 func (r Rows) Find(key []*vector.Vector) (*vector.Batch, error) {
-	if len(r.keyTypes) != len(key) {
-		return nil, nil
-	}
 	encoded := make([]*vector.Vector, len(key))
 	for i, column := range r.Key {
 		encoded[r.places[column]] = key[i]
 	}
-	b, _, err := r.Lookup(vector.EncodeKeys(encoded, 1))
+	keys := vector.EncodeKeys(encoded, key[0].Len())
+	if keys.Len() > 1 {
+		keys = keys.Take(distinct(keys))
+	}
+	b, _, err := r.Lookup(keys)
 	return b, err
+}
+
+// distinct returns a row for each different key, in the order of the keys.
+func distinct(keys vector.Bytes) []int32 {
+	return slices.CompactFunc(keys.SortedRows(), func(a, b int32) bool { return bytes.Equal(keys.At(int(a)), keys.At(int(b))) })
 }
 
 // Lookup finds a table's rows by their keys, as EncodeKeys writes them. It returns
@@ -190,7 +206,7 @@ func (r Rows) fetch(keys vector.Bytes) (*run, error) {
 	if !r.hasStoredRows {
 		return stored, nil
 	}
-	order := slices.CompactFunc(keys.SortedRows(), func(a, b int32) bool { return bytes.Equal(keys.At(int(a)), keys.At(int(b))) })
+	order := distinct(keys)
 	key := func(i int) []byte { return keys.At(int(order[i])) }
 	err := r.Disk.Get(r.rowSpace(), len(order), key, func(i int, value []byte) { r.addStored(stored, key(i), value) })
 	return stored, err

@@ -23,7 +23,10 @@ type Layout struct {
 	Changing bool
 	// Key has columns in which no two rows of any version agree, or is empty. Only rows
 	// that are Changing are kept by their key.
-	Key       []int
+	Key []int
+	// First has a column to sort rows by before any other, unless Retention has one. It is
+	// empty, or part of the Key if there is one.
+	First     []int
 	Retention Retention
 	// Space is the first of the Parts spaces in which checkpoints keep the rows.
 	Space storage.Space
@@ -63,18 +66,19 @@ type format struct {
 	// keyTypes are those of the columns, as encoded, that tell any two rows apart. It is
 	// empty if the relation has no key.
 	keyTypes []sql.Type
+	zones    *zones
 }
 
 func newFormat(l Layout) *format {
 	if !l.Changing {
 		l.Key = nil
 	}
-	first := l.Key
-	if column := l.Retention.Column; l.Retention.byColumn() {
-		// The rows that have expired are then the first.
-		first = append([]int{column}, slices.DeleteFunc(slices.Clone(first), func(c int) bool { return c == column })...)
+	first := l.First
+	if l.Retention.byColumn() {
+		first = []int{l.Retention.Column} // the rows that have expired are then the first
 	}
-	f := &format{Layout: l, codec: newCodec(l.Types, first)}
+	first = slices.Concat(first, slices.DeleteFunc(slices.Clone(l.Key), func(c int) bool { return slices.Contains(first, c) }))
+	f := &format{Layout: l, codec: newCodec(l.Types, first), zones: new(zones)}
 	if f.added = l.Added; len(l.Key) > 0 {
 		f.keyTypes = f.types[:len(first)]
 	}
@@ -153,7 +157,7 @@ func (v *Version) Memory() (spillable, resident int64) {
 	for _, r := range v.runs {
 		bytes += r.size()
 	}
-	return int64(bytes), 0
+	return int64(bytes), v.zones.bytes.Load()
 }
 
 // Parts returns what the version has in memory and the size of each, in parts that other

@@ -239,7 +239,7 @@ func (st *statement) buildView(o *object, create *sql.CreateView) error {
 	}
 	o.Relation = st.newRelation(o, create.Name, sql.ViewObject, plan.Shape)
 	config := st.flowConfig(o.Name, plan, opts)
-	config.ID, config.Retention = o.ID, opts.retention
+	config.ID, config.Retention, config.ByWindow, o.Span = o.ID, opts.retention, !o.early, plan.Span()
 	o.Flow, o.inputs = st.pipeline.NewFlow(config), st.catalog.inputsOf(plan)
 	o.Store, o.tuning = o.Flow.View, opts
 	return nil

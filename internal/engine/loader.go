@@ -213,6 +213,21 @@ func (l *loader) await(ctx context.Context, patience exec.Patience) (failure, er
 	}
 }
 
+// isSteady reports whether await would return at once, and with no failure.
+func (l *loader) isSteady() bool {
+	l.mu.Lock()
+	run := l.current
+	if l.mu.Unlock(); run == nil {
+		return false
+	}
+	select {
+	case <-run.stopped:
+		return run.err == nil
+	default:
+		return l.table.Load().isUnbounded()
+	}
+}
+
 func (l *loader) stop(cause error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

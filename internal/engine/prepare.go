@@ -25,6 +25,7 @@ type Prepared struct {
 
 	// catalog is the one in which those were found.
 	catalog *catalog
+	lookup lookup
 }
 
 // maxParams is as many as the protocol can bind.
@@ -155,6 +156,7 @@ func (st *statement) runPrepared(ctx context.Context, p *Prepared) (*Result, err
 			return nil, errOtherColumns
 		}
 	}
+	st.prepared = p
 	r, err := st.execute(ctx, p.Statement)
 	if err == nil && r != nil && r.Rows != nil && !p.promises(r.Columns) {
 		r.Rows.Close()

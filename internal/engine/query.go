@@ -22,6 +22,9 @@ func (st *statement) query(ctx context.Context, q *sql.Query) (*Result, error) {
 		}
 		return &Result{Columns: withOp(sub.Columns), Rows: &changeRows{Subscription: sub}, Endless: true}, nil
 	}
+	if r := st.lookUp(q); r != nil {
+		return r, nil
+	}
 	plan, err := st.Query(q, st.plainOptions())
 	if err != nil {
 		return nil, err
@@ -49,6 +52,8 @@ type readyQuery struct {
 	*statement
 	config exec.QueryConfig
 	stored []*object
+	// current has the rows of the only one, if those have been taken already.
+	current *exec.Rows
 }
 
 // prepare waits for a plan's inputs. The table that it is to change, if any, is always current.
@@ -85,9 +90,14 @@ func (st *statement) prepare(ctx context.Context, plan *planner.Plan, changed *o
 			c.Inputs[o.Relation] = exec.QueryInput{Source: o.Source}
 		}
 	}
-	q := &readyQuery{st, c, stored}
+	q := &readyQuery{statement: st, config: c, stored: stored}
 	if len(inputs) == 0 || len(inputs) == 1 && inputs[0] == changed {
 		return q, nil
+	}
+	if len(inputs) == 1 && len(stored) == 1 && changed == nil {
+		if q.current = st.currentRows(stored[0]); q.current != nil {
+			return q, nil
+		}
 	}
 	if err := st.settleNoting(ctx, exec.SkipPaused, st.notice, stored...); err != nil {
 		return nil, err
@@ -115,11 +125,7 @@ func (q *readyQuery) start(ctx context.Context) (*exec.Query, error) {
 	if len(q.stored) == 0 {
 		return q.pipeline.NewQuery(q.config), nil
 	}
-	stores := make([]*exec.Store, len(q.stored))
-	for i, o := range q.stored {
-		stores[i] = o.Store
-	}
-	held, err := q.pipeline.Read(ctx, stores...)
+	held, err := q.read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -138,6 +144,17 @@ func (q *readyQuery) start(ctx context.Context) (*exec.Query, error) {
 		q.config.Inputs[o.Relation] = exec.QueryInput{Rows: held[i].Rows}
 	}
 	return q.pipeline.NewQuery(q.config), nil
+}
+
+func (q *readyQuery) read(ctx context.Context) ([]*exec.Rows, error) {
+	if q.current != nil {
+		return []*exec.Rows{q.current}, nil
+	}
+	stores := make([]*exec.Store, len(q.stored))
+	for i, o := range q.stored {
+		stores[i] = o.Store
+	}
+	return q.pipeline.Read(ctx, stores...)
 }
 
 // nameOfFirst returns the name under which a query without one reports rows.

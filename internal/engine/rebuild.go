@@ -17,8 +17,10 @@ import (
 // recipe is all that it takes to make an object, or a change to one, again. Its fields are
 // stored in their order.
 type recipe struct {
-	// path has the schemas in which its names were looked for. Unless it is the default, it is
-	// stored after an empty string, which no text is.
+	// early marks one from before format 3, which has no path, and whose view is not sorted by its
+	// windows. Any other starts with an empty string, which no text is.
+	early bool
+	// path has the schemas in which its names were looked for.
 	path []string
 	// text is the statement that made it, in a time zone and at a time.
 	text, zone string
@@ -31,15 +33,13 @@ type recipe struct {
 	outline []byte
 }
 
-var defaultPath = []string{userSchema}
-
 func (st *statement) newRecipe() recipe {
 	return recipe{path: st.searchPath(), text: st.text, zone: st.Context.Zone.String(), now: st.Now}
 }
 
 func (r recipe) encode() []byte {
 	var record []byte
-	if !slices.Equal(r.path, defaultPath) {
+	if !r.early {
 		record = wire.AppendInt(wire.AppendBytes(record, ""), len(r.path))
 		for _, schema := range r.path {
 			record = wire.AppendBytes(record, schema)
@@ -51,15 +51,16 @@ func (r recipe) encode() []byte {
 
 func decodeRecipe(record []byte) (recipe, error) {
 	d := wire.NewDecoder(record)
-	path, text := defaultPath, d.Bytes()
-	if len(text) == 0 {
+	path, text := []string{userSchema}, d.Bytes()
+	early := len(text) > 0
+	if !early {
 		path = make([]string, d.Count())
 		for i := range path {
 			path[i] = string(d.Bytes())
 		}
 		text = d.Bytes()
 	}
-	r := recipe{path, string(text), string(d.Bytes()), d.Int(), string(d.Bytes()), d.Bool(), d.Bool(), d.Rest()}
+	r := recipe{early, path, string(text), string(d.Bytes()), d.Int(), string(d.Bytes()), d.Bool(), d.Bool(), d.Rest()}
 	return r, d.End()
 }
 

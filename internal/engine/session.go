@@ -75,6 +75,8 @@ type statement struct {
 	*Engine
 	planner.Context
 	catalog *catalog
+	// prepared is nil unless it is run as that.
+	prepared *Prepared
 	// path is nil unless it is that of a stored statement.
 	path []string
 	// block is nil outside a transaction.

@@ -60,6 +60,19 @@ func (e *Engine) settle(ctx context.Context, patience exec.Patience, objects ...
 	return e.settleNoting(ctx, patience, func(string, ...any) {}, objects...)
 }
 
+// currentRows returns an object's rows if there is nothing to wait for and nothing to say of them.
+func (e *Engine) currentRows(o *object) *exec.Rows {
+	if e.unstarted.Load() || o.restsOn(e.isUnsteady) {
+		return nil
+	}
+	rows, _ := e.pipeline.ReadCurrent(o.Store) // the long way meets the same error
+	return rows
+}
+
+func (e *Engine) isUnsteady(o *object) bool {
+	return o.Source != nil && (e.pipeline.IsPaused() || e.pipeline.IsSourcePaused(o.stored()) || o.loader != nil && !o.loader.isSteady())
+}
+
 // settleNoting gives a notice for each object that a pause keeps from being current.
 func (e *Engine) settleNoting(ctx context.Context, patience exec.Patience, notice func(string, ...any), objects ...*object) error {
 	if err := e.Start(ctx); err != nil {
