@@ -25,7 +25,7 @@ type Footprints struct {
 // Footprints measures objects, all as of one moment.
 func (p *Pipeline) Footprints(ctx context.Context, objects ...*Object) (Footprints, error) {
 	var all Footprints
-	err := p.do(ctx, func() bool {
+	err := p.observe(ctx, func() bool {
 		p.tidy()
 		onDisk := func(id uint64) int64 {
 			if p.checkpoints.folder == nil {

@@ -168,7 +168,7 @@ func (p *Pipeline) Release(o *Object, cause error) {
 		}
 		if s := o.Store; s != nil {
 			p.mu.Lock()
-			s.gone = cause
+			s.gone, s.former = cause, nil
 			rest(&s.disk, nil)
 			p.mu.Unlock()
 		}

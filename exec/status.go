@@ -52,7 +52,7 @@ func (p *Pipeline) Status(ctx context.Context, flows ...*Flow) ([]Status, error)
 	var all []Status
 	asked := time.Now()
 	defer time.AfterFunc(tidyingInterval/10, p.wake).Stop()
-	err := p.do(ctx, func() bool {
+	err := p.observe(ctx, func() bool {
 		// A step that takes long must not hide the other flows.
 		if slices.ContainsFunc(flows, isRunning) && time.Since(asked) < tidyingInterval/10 {
 			return false

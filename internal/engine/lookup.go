@@ -42,7 +42,7 @@ func (st *statement) lookUp(q *sql.Query) *Result {
 		l.runs++
 		return nil
 	}
-	if l.catalog != st.catalog || l.zone != st.Context.Zone || !slices.Equal(l.path, st.wantedPath()) {
+	if l.catalog != st.catalog || l.zone != st.Context.Zone || !slices.Equal(l.path, st.settings().path) {
 		l.replan(st, q, p.Params)
 	}
 	if l.plan == nil || !slices.EqualFunc(st.Params, p.Params, func(v *vector.Vector, t sql.Type) bool { return v.Type == t }) {
@@ -66,7 +66,7 @@ func (st *statement) seesLatest() bool {
 }
 
 func (l *lookup) replan(st *statement, q *sql.Query, params []sql.Type) {
-	l.catalog, l.zone, l.path = st.catalog, st.Context.Zone, st.wantedPath()
+	l.catalog, l.zone, l.path = st.catalog, st.Context.Zone, st.settings().path
 	if l.plan = st.Lookup(q, params); l.plan == nil {
 		return
 	}
