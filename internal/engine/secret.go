@@ -48,7 +48,7 @@ func (st *statement) createSecret(ctx context.Context, s *sql.CreateSecret) erro
 func (st *statement) saveSecret(ctx context.Context, name, value string, replaced ...*exec.Object) error {
 	text := "CREATE SECRET " + sql.QuoteIdent(name) + " AS " + sql.QuoteLiteral(value)
 	// An ALTER can make an object use a secret that is younger than itself.
-	entry := &exec.Object{ID: st.pipeline.NewID(), Definition: recipe{path: defaultPath, text: text, zone: "UTC"}.encode(), Leading: true}
+	entry := &exec.Object{ID: st.pipeline.NewID(), Definition: recipe{text: text, zone: "UTC"}.encode(), Leading: true}
 	if err := st.pipeline.Define(ctx, entry, replaced...); err != nil {
 		return err
 	}

@@ -142,7 +142,7 @@ func (st *statement) saveUser(ctx context.Context, name string, old *user, o sql
 			return err
 		}
 	}
-	u.Definition = recipe{path: defaultPath, text: u.statement(), zone: "UTC", uuid: u.seed}.encode()
+	u.Definition = recipe{text: u.statement(), zone: "UTC", uuid: u.seed}.encode()
 	if err := st.changeUsers(ctx, before.with(&u), u.Object, replaced); err != nil {
 		return err
 	}
