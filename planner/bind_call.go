@@ -17,6 +17,7 @@ func (s *scope) call(c *sql.Call) (*expr.Expr, error) {
 		}
 	}
 	_, isWindow := windowFunctions[c.Name]
+	t, isType := sql.TypeLabeled(c.Name)
 	switch {
 	case s.namesAggregate(c.Name):
 		return s.aggregate(c)
@@ -26,6 +27,8 @@ func (s *scope) call(c *sql.Call) (*expr.Expr, error) {
 	case isGroupWindowBound(c.Name):
 		return nil, sql.Unsupported(c.Pos, strings.ToUpper(c.Name)).
 			WithHint("Put the window function in FROM, and select window_start or window_end.")
+	case isType && len(c.Args) == 1 && !function.Exists(c.Name) && !c.Distinct && c.Filter == nil && len(c.OrderBy) == 0:
+		return s.bind(&sql.Cast{Pos: c.Pos, Operand: c.Args[0], Type: t})
 	case c.Name != "coalesce" && !function.Exists(c.Name):
 		args, err := s.exprs(c.Args)
 		if err != nil {
@@ -71,6 +74,13 @@ func (s *scope) apply(name string, args ...*expr.Expr) (*expr.Expr, error) {
 
 func (s *scope) resolve(name string, args []*expr.Expr, written []sql.Expr) (*expr.Expr, error) {
 	f, err := function.Resolve(name, mapped(args, (*expr.Expr).Arg), s.env())
+	if i := slices.IndexFunc(args, func(e *expr.Expr) bool { return e.Type.Flavor == sql.RegType }); err != nil && i >= 0 {
+		// What pg_typeof gives passes for text, as it does in a definition.
+		args = slices.Clone(args)
+		if args[i], err = s.cast(args[i], sql.Text.Type(), function.Explicit, 0); err == nil {
+			return s.resolve(name, args, written)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/streamsql/streamsql/sql"
@@ -17,7 +18,7 @@ func (b *binder) from(t sql.TableExpr) (Node, *scope, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		return aliased(n, b.scopeOf(n, t.Name.Name).withPrimaryKey(n).withTableOID(n), t.Alias)
+		return aliased(n, b.scopeOf(n, t.Name.Name).withPrimaryKey(n).withTableOID(n).withSchema(n, t.Name), t.Alias)
 	case *sql.Derived:
 		if t.Lateral {
 			b = b.lateral()
@@ -30,11 +31,30 @@ func (b *binder) from(t sql.TableExpr) (Node, *scope, error) {
 	case *sql.TableFunction:
 		return b.lateral().tableFunction(t)
 	case *sql.Join:
-		return b.joined(t)
+		n, s, err := b.joined(t)
+		if err != nil || t.Alias.Name == "" {
+			return n, s, err
+		}
+		return aliased(picked(n, s.visible()), s.asOneTable(), t.Alias)
 	case nil:
 		return oneRow(), b.newScope(), nil
 	}
 	return b.pattern(t)
+}
+
+// withSchema lets the columns of a relation be qualified by its schema.
+func (s *scope) withSchema(n Node, name sql.Name) *scope {
+	if scan, ok := n.(*Scan); ok {
+		for i := range s.columns {
+			s.columns[i].schema = cmp.Or(name.Schema, scan.Relation.Schema, "public")
+		}
+	}
+	return s
+}
+
+// asOneTable returns the scope of a join's visible columns, without the names of its tables.
+func (s *scope) asOneTable() *scope {
+	return s.newScope().add("", mapped(s.visible(), func(i int) Column { return s.columns[i].Column }), false)
 }
 
 func aliased(n Node, s *scope, alias sql.Alias) (Node, *scope, error) {
@@ -45,7 +65,7 @@ func aliased(n Node, s *scope, alias sql.Alias) (Node, *scope, error) {
 	for i := range s.columns {
 		c := &s.columns[i]
 		if alias.Name != "" && !c.hidden {
-			c.table = alias.Name
+			c.schema, c.table = "", alias.Name
 		}
 		if i < len(alias.Columns) {
 			c.Name = alias.Columns[i]

@@ -80,7 +80,10 @@ func (b *binder) scopeOfBoth(left, right *scope, pos sql.Pos) (*scope, error) {
 		last = max(last, c.place)
 	}
 	for _, c := range right.columns {
-		if c.table != "" && slices.ContainsFunc(left.columns, func(o scopeColumn) bool { return o.table == c.table }) {
+		conflicts := func(o scopeColumn) bool {
+			return o.table == c.table && (o.schema == c.schema || o.schema == "" || c.schema == "")
+		}
+		if c.table != "" && slices.ContainsFunc(left.columns, conflicts) {
 			return nil, sql.Errorf(sql.DuplicateAlias, "table name %q specified more than once", c.table).At(pos)
 		}
 		c.place += last

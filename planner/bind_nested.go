@@ -27,6 +27,9 @@ func (s *scope) nested(e sql.Expr) (*expr.Expr, error) {
 			return s.starRecord(e)
 		}
 	case *sql.Field:
+		if e.All {
+			break
+		}
 		record, err := s.expr(e.Operand)
 		if err != nil {
 			return nil, err
@@ -242,6 +245,11 @@ func (s *scope) expandStruct(star *sql.Star) (fields []*expr.Expr, names []strin
 	if err != nil || record.Type.Kind != sql.StructKind {
 		return nil, nil
 	}
+	return fieldsOf(record)
+}
+
+func fieldsOf(record *expr.Expr) (fields []*expr.Expr, names []string) {
+	fields = []*expr.Expr{}
 	for i, f := range record.Type.Fields() {
 		fields, names = append(fields, expr.Call(function.Field(record.Type, i), record)), append(names, f.Name)
 	}

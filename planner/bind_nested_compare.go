@@ -133,7 +133,16 @@ func (s *scope) quantifiedArray(q *sql.Quantified) (*expr.Expr, error) {
 		return nil, err
 	}
 	x, array := args[0], args[1]
-	if array, err = s.typed(array, array.Arg().Literals(), q.Right.Position()); err != nil {
+	literals := array.Arg().Literals()
+	if _, untyped := s.untypedParam(array); untyped {
+		// A parameter's elements take their type together, and before they are known.
+		op, err := function.Resolve(q.Symbol, []function.Arg{x.Arg(), {}}, s.env())
+		if err != nil {
+			return nil, err
+		}
+		literals = sql.ArrayOf(op.Params[1])
+	}
+	if array, err = s.typed(array, literals, q.Right.Position()); err != nil {
 		return nil, err
 	}
 	if array.Type.Kind != sql.ArrayKind {

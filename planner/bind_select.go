@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/streamsql/streamsql/internal/expr"
 	"github.com/streamsql/streamsql/internal/function"
@@ -28,8 +29,8 @@ type selection struct {
 }
 
 func (b *binder) selection(sel *sql.Select, targets []sql.Type) (*selection, error) {
-	if len(sel.Items) == 0 {
-		return nil, sql.Unsupported(sel.Pos, "an empty select list outside EXISTS")
+	if len(sel.Items) == 0 && b.continuous {
+		return nil, sql.Unsupported(sel.Pos, "an empty select list outside EXISTS in a continuous query")
 	}
 	input, from, err := b.from(sel.From)
 	if err != nil {
@@ -79,11 +80,9 @@ func (b *binder) filter(input Node, condition *expr.Expr, pos sql.Pos) (Node, er
 
 func (s *selection) items(items []sql.SelectItem, targets []sql.Type) error {
 	for _, item := range items {
-		if star, ok := item.Expr.(*sql.Star); ok {
-			exprs, names, err := s.expand(star)
-			if err != nil {
-				return err
-			}
+		if exprs, names, err := s.expandItem(item.Expr); err != nil {
+			return err
+		} else if exprs != nil {
 			s.exprs, s.names = append(s.exprs, exprs...), append(s.names, names...)
 			continue
 		}
@@ -110,13 +109,33 @@ func (s *selection) items(items []sql.SelectItem, targets []sql.Type) error {
 	return nil
 }
 
+// expandItem returns what an item that ends in a star stands for, or else nil.
+func (s *scope) expandItem(item sql.Expr) (exprs []*expr.Expr, names []string, err error) {
+	if star, ok := item.(*sql.Star); ok {
+		exprs, names, err = s.expand(star)
+		return append([]*expr.Expr{}, exprs...), names, err
+	}
+	all, ok := item.(*sql.Field)
+	if !ok || !all.All {
+		return nil, nil, nil
+	}
+	record, err := s.expr(all.Operand)
+	if err != nil {
+		return nil, nil, err
+	} else if record.Type.Kind != sql.StructKind {
+		return nil, nil, sql.Errorf(sql.WrongObjectType, "type %s is not composite", record.Type).At(all.Pos)
+	}
+	exprs, names = fieldsOf(record)
+	return exprs, names, nil
+}
+
 // label returns the name that PostgreSQL gives a column without an alias.
 func label(e sql.Expr) string {
 	switch e := e.(type) {
 	case *sql.ColumnRef:
 		return e.Parts[len(e.Parts)-1]
 	case *sql.Call:
-		return e.Name
+		return e.Name[strings.LastIndexByte(e.Name, '.')+1:]
 	case *sql.Cast:
 		if name, strong := strongLabel(e.Operand); strong {
 			return name

@@ -76,6 +76,9 @@ func (b *binder) unifySides(op *sql.SetOperation, sides [2]*Project) error {
 	if len(sides[0].Exprs) != len(sides[1].Exprs) {
 		return sql.Errorf(sql.SyntaxError, "each %s query must have the same number of columns", op.Keyword).At(op.Right.Position())
 	}
+	if len(sides[0].Exprs) == 0 {
+		return sql.Unsupported(op.Pos, op.Keyword+" of empty select lists")
+	}
 	places := []sql.Expr{&sql.Literal{Pos: op.Left.Position()}, &sql.Literal{Pos: op.Right.Position()}}
 	for c := range sides[0].Exprs {
 		unified, err := b.newScope().unify([]*expr.Expr{sides[0].Exprs[c], sides[1].Exprs[c]}, places, op.Keyword)

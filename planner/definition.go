@@ -41,7 +41,7 @@ func (c *Context) Define(create *sql.CreateRelation) (*Definition, error) {
 		if slices.Contains(d.Names(), column.Name.Name) {
 			return nil, duplicateColumn(column.Name)
 		}
-		d.Columns = append(d.Columns, Column{Name: column.Name.Name, Type: column.Type})
+		d.Columns = append(d.Columns, Column{Name: column.Name.Name, Type: column.Type, Varchar: column.Varchar})
 		d.Rules = append(d.Rules, ColumnRules{NotNull: column.NotNull, Metadata: column.Metadata})
 	}
 	for i, column := range create.Columns {
@@ -68,7 +68,7 @@ func (c *Context) AddColumn(d *Definition, def sql.ColumnDef) (*Definition, erro
 		return nil, sql.Errorf(sql.TooManyColumns, "a %s can have at most %d columns", d.Kind, maxColumns).At(def.Name.Pos)
 	}
 	wider := *d
-	wider.Columns = append(slices.Clip(d.Columns), Column{Name: def.Name.Name, Type: def.Type})
+	wider.Columns = append(slices.Clip(d.Columns), Column{Name: def.Name.Name, Type: def.Type, Varchar: def.Varchar})
 	wider.Rules = append(slices.Clip(d.Rules), ColumnRules{NotNull: def.NotNull, Metadata: def.Metadata})
 	return &wider, (&binder{Context: c, continuous: true}).defineColumn(&wider, n, def, append(make([]sql.ColumnDef, n), def))
 }

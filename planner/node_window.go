@@ -37,7 +37,7 @@ func (n *Window) Shape() Shape {
 		time = s.Columns[n.Time]
 	}
 	bound := func(name string, kind TimeKind) Column {
-		return Column{name, time.Type.Kind.Type(), Time{Kind: kind, Delay: time.Time.Delay, Window: n.Windowing}}
+		return Column{Name: name, Type: time.Type.Kind.Type(), Time: Time{Kind: kind, Delay: time.Time.Delay, Window: n.Windowing}}
 	}
 	s.Columns = append(slices.Clip(s.Columns), bound("window_start", WindowStart), bound("window_end", WindowEnd))
 	if n.Kind != window.Tumble {

@@ -30,7 +30,8 @@ type scope struct {
 const insideAggregate = "an aggregate"
 
 type scopeColumn struct {
-	table string
+	// schema is empty unless table is the name of a relation.
+	schema, table string
 	Column
 	// hidden columns need their table's name, or are shadowed by a later column.
 	hidden bool
@@ -98,11 +99,29 @@ func tableOf(qualifier []string) string {
 	return qualifier[len(qualifier)-1]
 }
 
+// qualifies reports whether a column belongs to a table. A schema only serves to choose
+// among tables of the same name, here and in the enclosing queries.
+func (s *scope) qualifies(qualifier []string, c scopeColumn) bool {
+	if c.table != tableOf(qualifier) {
+		return false
+	}
+	schema := tableOf(qualifier[:len(qualifier)-1])
+	if schema == "" || c.schema == schema {
+		return true
+	}
+	for ; !slices.ContainsFunc(s.columns, func(o scopeColumn) bool { return o.schema == schema && o.table == c.table }); s = s.enclosing.scope {
+		if s.enclosing == nil {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *scope) matches(ref *sql.ColumnRef) []int {
-	name, table := ref.Parts[len(ref.Parts)-1], tableOf(ref.Parts[:len(ref.Parts)-1])
+	name, qualifier := ref.Parts[len(ref.Parts)-1], ref.Parts[:len(ref.Parts)-1]
 	var found []int
 	for i, c := range s.columns {
-		if c.Name == name && (table == "" && !c.hidden || table != "" && c.table == table) {
+		if c.Name == name && (len(qualifier) == 0 && !c.hidden || len(qualifier) > 0 && s.qualifies(qualifier, c)) {
 			found = append(found, i)
 		}
 	}
@@ -123,7 +142,7 @@ func (s *scope) column(ref *sql.ColumnRef) (*expr.Expr, error) {
 	if e, err := s.dotted(ref); e != nil || err != nil {
 		return e, err
 	}
-	if table := tableOf(ref.Parts[:len(ref.Parts)-1]); table == "" || s.checkTable(table, ref.Pos) != nil {
+	if table := tableOf(ref.Parts[:len(ref.Parts)-1]); table == "" || len(ref.Parts) > 2 || s.checkTable(table, ref.Pos) != nil {
 		if e, err := s.enclosing.resolve(ref); e != nil || err != nil {
 			return e, err
 		}
@@ -163,7 +182,7 @@ func (s *scope) expand(star *sql.Star) (exprs []*expr.Expr, names []string, err 
 	}
 	columns := s.visible()
 	if table != "" {
-		columns = slices.DeleteFunc(sequence(len(s.columns)), func(i int) bool { return s.columns[i].table != table })
+		columns = slices.DeleteFunc(sequence(len(s.columns)), func(i int) bool { return !s.qualifies(star.Qualifier, s.columns[i]) })
 	}
 	for _, i := range columns {
 		exprs, names = append(exprs, s.reference(i, star.Pos)), append(names, s.columns[i].Name)

@@ -27,6 +27,26 @@ type Column struct {
 	Name string
 	Type sql.Type
 	Time Time
+	// Varchar says that it is, or is passed on from, a column that was declared VARCHAR.
+	Varchar bool
+}
+
+// Declared returns the type that clients are told, in which VARCHAR is not TEXT.
+func (c Column) Declared() sql.Type {
+	if !c.Varchar {
+		return c.Type
+	}
+	return c.Type.Map(func(t sql.Type) sql.Type {
+		if t == sql.Text.Type() {
+			return sql.Varchar.Type()
+		}
+		return t
+	})
+}
+
+// isVarchar reports whether e is a column that has Varchar set.
+func (s Shape) isVarchar(e *expr.Expr) bool {
+	return e.Op == expr.OpColumn && e.Column < len(s.Columns) && s.Columns[e.Column].Varchar
 }
 
 // Time says how a column's values advance. A column that has a Kind can close

@@ -52,7 +52,7 @@ func (c *conn) describeRows(columns []planner.Column, formats []pgformat.Format)
 	w := &c.rows
 	w.description.Fields, w.names = w.description.Fields[:0], w.names[:0]
 	for i, column := range columns {
-		t, start := pgformat.Describe(column.Type), len(w.names)
+		t, start := pgformat.Describe(column.Declared()), len(w.names)
 		w.names = append(w.names, sendable(column.Name)...)
 		w.description.Fields = append(w.description.Fields, pgproto3.FieldDescription{
 			Name: w.names[start:], DataTypeOID: t.OID, DataTypeSize: t.Size, TypeModifier: t.Modifier, Format: formatOf(formats, i),

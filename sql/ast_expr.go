@@ -179,11 +179,12 @@ type (
 		Slice              bool
 	}
 
-	// Field is (Operand).Name.
+	// Field is (Operand).Name or, with All, (Operand).* in a select list.
 	Field struct {
 		Pos
 		Operand Expr
 		Name    string
+		All     bool
 	}
 
 	// GroupingSets is GROUPING SETS, ROLLUP or CUBE in GROUP BY. A set of

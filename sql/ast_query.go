@@ -161,6 +161,7 @@ type (
 		Left, Right   TableExpr
 		On            Expr
 		Using         []Ident
+		Alias         Alias // of a join in parentheses
 	}
 )
 

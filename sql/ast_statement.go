@@ -247,6 +247,7 @@ type ColumnDef struct {
 	Name Ident
 	// Type is Unknown for a computed column declared without one.
 	Type     Type
+	Varchar  bool // the type was spelled VARCHAR
 	NotNull  bool
 	Default  Expr
 	Computed Expr   // AS expr, or GENERATED ALWAYS AS (expr) STORED

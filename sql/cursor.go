@@ -153,17 +153,37 @@ func (c *cursor) identList() []Ident {
 	return idents
 }
 
-// objectName reads [schema.]name.
+// DatabaseName is what the database calls itself, whatever name a client asks for.
+const DatabaseName = "streamsql"
+
+// skipDatabase drops the first part of a name that has three.
+func (c *cursor) skipDatabase() {
+	if first := c.peek(0); first.isLabel() && c.peek(1).is(".") && c.peek(2).isLabel() && c.peek(3).is(".") {
+		if first.text != DatabaseName {
+			fail(Unsupported(first.pos(), "a name in another database").WithHint("This one is called %s.", DatabaseName))
+		}
+		c.skip(2)
+	}
+}
+
+// acceptSchema consumes a qualifier, in quotes or not, if it is the given one.
+func (c *cursor) acceptSchema(name string) bool {
+	ok := c.peek(0).isLabel() && c.peek(0).text == name && c.peek(1).is(".")
+	if ok {
+		c.skip(2)
+	}
+	return ok
+}
+
+// objectName reads [[database.]schema.]name.
 func (c *cursor) objectName() Name {
+	pos := c.pos()
+	c.skipDatabase()
 	first := c.ident()
 	if !c.accept(".") {
-		return Name{Pos: first.Pos, Name: first.Name}
+		return Name{Pos: pos, Name: first.Name}
 	}
-	name := Name{Pos: first.Pos, Schema: first.Name, Name: c.label().Name}
-	if c.at(".") {
-		fail(Unsupported(first.Pos, "a name qualified by a database"))
-	}
-	return name
+	return Name{Pos: pos, Schema: first.Name, Name: c.label().Name}
 }
 
 // atBareAlias reports whether the present token is an alias without AS. The

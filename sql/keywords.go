@@ -16,6 +16,11 @@ var reserved = wordSet(`all analyse analyze and any array as asc asymmetric
 	symmetric table tablesample then to trailing true union unique user using
 	variadic verbose when where window with`)
 
+// labelsAfterAS are the reserved words that can name an output column only after AS.
+var labelsAfterAS = wordSet(`array as create except fetch for from grant group
+	having intersect into isnull limit notnull offset on order overlaps
+	returning to union where window with`)
+
 // valueFunctions are called without parentheses.
 var valueFunctions = wordSet(`current_catalog current_date current_role
 	current_schema current_time current_timestamp current_user localtime

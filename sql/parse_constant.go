@@ -49,6 +49,9 @@ func (c *cursor) atTypedLiteral() bool {
 	if !c.peek(0).isName() {
 		return false
 	}
+	if c.peek(0).is("pg_catalog") && c.peek(1).is(".") {
+		return c.peek(3).kind == stringToken
+	}
 	n := 1
 	if c.peek(n).is("precision") || c.peek(n).is("varying") {
 		n++

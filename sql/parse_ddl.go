@@ -160,7 +160,9 @@ func (c *cursor) primaryKey(rel *CreateRelation, pos Pos, columns []Ident) {
 func (c *cursor) column(rel *CreateRelation) ColumnDef {
 	column := ColumnDef{Name: c.ident()}
 	if !c.at("as") {
-		column.Type = c.storedType()
+		var label string
+		column.Type, label = c.storedType()
+		column.Varchar = label == "varchar"
 	}
 	nullable := false
 	for {

@@ -10,7 +10,7 @@ func (c *cursor) function(f *CreateFunction) *CreateFunction {
 	c.refuse("a function that returns rows", "setof")
 	c.refuse("a function that returns rows", "table")
 	c.refuse("a trigger function", "trigger")
-	f.Returns = c.storedType()
+	f.Returns, _ = c.storedType()
 	// The language may follow the body, and has to be known before that is read.
 	var body *token
 	for f.Body == nil && c.peek(0).kind != endToken {
@@ -76,7 +76,7 @@ func (c *cursor) functionParam() FunctionParam {
 		param.Name = c.ident()
 		c.paramMode()
 	}
-	param.Type = c.storedType()
+	param.Type, _ = c.storedType()
 	if c.acceptAny("default", "=") != "" {
 		param.Default = c.parseExpr()
 	}

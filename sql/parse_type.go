@@ -64,13 +64,13 @@ var foreignTypes = map[string]string{
 func (c *cursor) typeName() (Type, string) { return c.nestedType(maxTypeDepth) }
 
 // storedType reads the type of a column, a parameter or a function's result.
-func (c *cursor) storedType() Type {
+func (c *cursor) storedType() (Type, string) {
 	pos := c.pos()
-	typ, _ := c.typeName()
+	typ, label := c.typeName()
 	if err := typ.CheckStorable(pos); err != nil {
 		fail(err)
 	}
-	return typ
+	return typ, label
 }
 
 // maxTypeDepth bounds how deeply the arrays and structs of a type nest.
@@ -121,7 +121,10 @@ func (c *cursor) structFields(depth int) Type {
 }
 
 func (c *cursor) scalarType() (Type, string) {
-	qualified := c.accept("pg_catalog", ".")
+	if typ, label := c.standardDomain(); label != "" {
+		return typ, label
+	}
+	qualified := c.acceptSchema("pg_catalog")
 	pos := c.pos()
 	// As a keyword, CHAR is CHAR(1), and not the type that the catalog calls "char".
 	isChar := !qualified && (c.at("char") || c.at("character")) && !c.peek(1).is("varying")
@@ -164,6 +167,37 @@ func (c *cursor) scalarType() (Type, string) {
 	return typ, named.label
 }
 
+// standardDomains has the types of information_schema, as those that they are made of.
+var standardDomains = map[string]Type{
+	"cardinal_number": Int.Type(),
+	"character_data":  Text.Type(),
+	"sql_identifier":  Identifier.Type(),
+	"time_stamp":      TimestampTZ.Type(),
+	"yes_or_no":       Text.Type(),
+}
+
+// standardDomain reads one of those, or returns no label.
+func (c *cursor) standardDomain() (_ Type, label string) {
+	if !c.acceptSchema("information_schema") {
+		return Type{}, ""
+	}
+	name := c.label()
+	typ, ok := standardDomains[name.Name]
+	if !ok {
+		fail(Errorf(UndefinedObject, "type %q does not exist", "information_schema."+name.Name).At(name.Pos))
+	}
+	return typ, name.Name
+}
+
+// TypeLabeled returns the type that has a name in PostgreSQL's catalog, such as int4.
+func TypeLabeled(label string) (Type, bool) {
+	if flavor := FlavorNamed(label); flavor != Plain {
+		return flavor.Type(), true
+	}
+	named, ok := typeNames[label]
+	return named.kind.Type(), ok && named.label == label
+}
+
 // typeWords reads the one or two words of a type's name.
 func (c *cursor) typeWords() string {
 	switch {
@@ -187,11 +221,13 @@ func (c *cursor) typeModifier() int {
 	return n
 }
 
+var bytewiseCollations = wordSet("C POSIX default ucs_basic")
+
 // skipCollation drops a COLLATE that asks for the bytewise order, the only one.
 func (c *cursor) skipCollation() {
 	if pos := c.pos(); c.accept("collate") {
-		c.accept("pg_catalog", ".")
-		if name := c.label().Name; name != "C" && name != "POSIX" && name != "default" {
+		c.acceptSchema("pg_catalog")
+		if name := c.label().Name; !bytewiseCollations[name] {
 			fail(Unsupported(pos, "collation "+QuoteIdent(name)).WithDetail("Text sorts bytewise."))
 		}
 	}

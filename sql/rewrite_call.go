@@ -5,7 +5,8 @@ func (c *cursor) atCall() bool {
 	if c.peek(1).is("(") {
 		return t.isName() || t.in(reservedFunctions) || t.in(valueFunctions)
 	}
-	return t.isName() && c.peek(1).is(".") && c.peek(2).isLabel() && c.peek(3).is("(")
+	qualifies := func(n int) bool { return c.peek(n).is(".") && c.peek(n+1).isLabel() }
+	return t.isName() && qualifies(1) && (c.peek(3).is("(") || qualifies(3) && c.peek(5).is("("))
 }
 
 // functionName reads a call up to its opening parenthesis. Built-in functions
@@ -14,7 +15,8 @@ func (c *cursor) functionName() string {
 	if !c.atCall() {
 		fail(c.unexpected())
 	}
-	c.accept("pg_catalog", ".")
+	c.skipDatabase()
+	c.acceptSchema("pg_catalog")
 	name := c.label().Name
 	if c.accept(".") {
 		name += "." + c.label().Name

@@ -3,24 +3,30 @@ package sql
 // from rewrites the list after FROM.
 func (r *rewriter) from() {
 	r.nest(func() (links int) {
-		r.list(func() { links += r.joinedTables() + 1 })
+		r.list(func() {
+			_, joins := r.joinedTables()
+			links += joins + 1
+		})
 		return links - 1
 	})
 }
 
-// joinedTables rewrites a table with the joins that follow it, and counts them.
+// joinedTables rewrites a table with the joins that follow it. It returns the
+// outermost, if there are any, and their number.
 //
 // Every join becomes LEFT JOIN ... ON mN(condition), with the real kind in the
 // leaf. It is the one form whose nesting MySQL reads as PostgreSQL does: where
 // ON is optional, TiDB regroups the tables.
-func (r *rewriter) joinedTables() (joins int) {
+func (r *rewriter) joinedTables() (outermost *Join, joins int) {
 	var pending []*Join // in a JOIN b JOIN c ON p ON q, two wait for a condition
-	r.table()
+	outermost = r.table()
 	for {
 		join := r.joinOperator()
 		switch {
 		case join != nil:
-			joins++
+			if joins++; len(pending) == 0 {
+				outermost = join
+			}
 			if len(pending) == maxDepth {
 				fail(tooDeep(join.Pos))
 			}
@@ -36,7 +42,7 @@ func (r *rewriter) joinedTables() (joins int) {
 			r.joinCondition(pending[len(pending)-1])
 			pending = pending[:len(pending)-1]
 		default:
-			return joins
+			return outermost, joins
 		}
 	}
 }
@@ -82,9 +88,10 @@ func (r *rewriter) joinCondition(join *Join) {
 	}
 }
 
-// table rewrites an item of FROM that is not a join, or is one in parentheses.
+// table rewrites an item of FROM that is not a join, or is one in parentheses,
+// which it returns.
 // The leaf is the table's name if it has no children, and its alias otherwise.
-func (r *rewriter) table() {
+func (r *rewriter) table() (join *Join) {
 	pos := r.pos()
 	lateral := r.accept("lateral")
 	switch {
@@ -103,11 +110,14 @@ func (r *rewriter) table() {
 		fail(r.unexpected())
 	case r.accept("("):
 		r.write("(")
-		r.nest(r.joinedTables)
+		r.nest(func() (joins int) {
+			join, joins = r.joinedTables()
+			return joins
+		})
 		r.expect(")")
 		r.write(")")
-		if alias := r.tableAlias(); alias.Name != "" {
-			fail(Unsupported(alias.Pos, "an alias for a join"))
+		if join != nil && join.Alias.Name == "" {
+			join.Alias = r.tableAlias()
 		}
 		r.refuse("MATCH_RECOGNIZE over a join that is not in a subquery", "match_recognize")
 	default:
@@ -119,6 +129,7 @@ func (r *rewriter) table() {
 		r.leaves[last] = r.matchRecognize(pos, r.leaves[last].(TableExpr))
 	}
 	r.refuse("TABLESAMPLE", "tablesample")
+	return join
 }
 
 func (r *rewriter) namedTable() {

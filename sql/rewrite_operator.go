@@ -161,8 +161,10 @@ func (r *rewriter) trailingOperator() (op *operator, enclosed func()) {
 		op.node = subscript
 		return op, func() { r.subscript(subscript) }
 	case r.accept("."):
-		r.refuse("expanding a value with .*", "*")
-		op.node = &Field{Pos: pos, Name: r.label().Name}
+		field := &Field{Pos: pos, All: r.accept("*")}
+		if op.node = field; !field.All {
+			field.Name = r.label().Name
+		}
 	case r.accept("at", "time"):
 		r.expect("zone")
 		op.fixity, op.precedence, op.node = infix, timeZonePrecedence, &Call{Pos: pos, Name: "timezone"}

@@ -127,7 +127,7 @@ func (r *rewriter) selectBody(s *Select) {
 			r.group(r.expr)
 		}
 	})
-	if !r.at("from") {
+	if t := r.peek(0); s.Distinct || !t.endsSelectItem() && !t.is("where") || t.is(",") {
 		r.write(",")
 		r.list(r.selectItem)
 	}
@@ -149,10 +149,20 @@ func (r *rewriter) selectItem() {
 		return
 	}
 	r.expr()
-	if alias := r.aliasName(r.label); alias.Name != "" {
+	alias := r.aliasName(r.label)
+	if t := r.peek(0); alias.Name == "" && t.in(reserved) && !t.in(labelsAfterAS) && r.peek(1).endsSelectItem() {
+		alias = r.label()
+	}
+	if alias.Name != "" {
 		r.write("AS")
 		r.leaf(alias)
 	}
+}
+
+// endsSelectItem reports whether a token can come right after an item of a select list, and
+// not in one.
+func (t token) endsSelectItem() bool {
+	return t.kind == endToken || t.is(",") || t.is(")") || t.is("from") || t.in(queryContinuations)
 }
 
 // star reads *, qualifier.* or (qualifier).*, or returns nil.

@@ -18,6 +18,9 @@ const (
 	NodeTree
 	ACLItem
 	Void
+	// Varchar is VARCHAR without a length. No value has it, since that is the same type as
+	// TEXT; it only tells clients how a column was declared.
+	Varchar
 	// Int2Vector and OIDVector are arrays whose subscripts start at 0.
 	Int2Vector
 	OIDVector
@@ -44,6 +47,7 @@ var flavors = [...]struct {
 	NodeTree:     {Text, "pg_node_tree"},
 	ACLItem:      {Text, "aclitem"},
 	Void:         {Text, "void"},
+	Varchar:      {kind: Text},
 	Int2Vector:   {ArrayKind, "int2vector"},
 	OIDVector:    {ArrayKind, "oidvector"},
 	RegClass:     {Reg, "regclass"},
@@ -85,6 +89,8 @@ func (f Flavor) String() string {
 		return `"char"`
 	case Bpchar:
 		return "character"
+	case Varchar:
+		return "character varying"
 	}
 	return flavors[f].label
 }

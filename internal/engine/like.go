@@ -38,7 +38,7 @@ func (st *statement) expandLikes(create *sql.CreateRelation) (*sql.CreateRelatio
 }
 
 func (o *object) copyColumn(i int, like sql.Like) sql.ColumnDef {
-	column := sql.ColumnDef{Type: declarable(o.Columns[i].Type)}
+	column := sql.ColumnDef{Type: declarable(o.Columns[i].Type), Varchar: o.Columns[i].Varchar}
 	if o.declared != nil {
 		own := o.declared.Columns[i]
 		if like.Defaults && own.Default != nil || like.Computed && own.Computed != nil || like.Metadata && own.Metadata != "" {

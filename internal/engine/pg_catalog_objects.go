@@ -71,7 +71,7 @@ func (o *object) describeRelation(schema pgcatalog.Schema) *pgcatalog.Relation {
 		OID: o.oid(), Schema: schema, Name: o.localName(), ReadOnly: o.definition == nil || o.hasSource(), Needs: o.needs(),
 	}
 	for _, c := range o.Columns {
-		r.Columns = append(r.Columns, pgcatalog.Column{Name: c.Name, Type: c.Type})
+		r.Columns = append(r.Columns, pgcatalog.Column{Name: c.Name, Type: c.Declared()})
 	}
 	var options []sql.Option
 	shown := recipe{text: o.shownText()}

@@ -19,12 +19,12 @@ func castFlavored(s *Scalar, c Coercion, env Env) (_ bool, err error) {
 			return true, to.CheckStorable(0)
 		}
 		s.Kernel = castToReg(env.Catalog)
-	case from.Kind == sql.Reg && to.Kind.IsInteger():
-		narrow, _ := castNumber(sql.BigInt.Type(), to.Kind.Type())
-		s.Kernel = func(c *Call) *vector.Vector {
-			oids := fill(c, func(i int) (int64, error) { return int64(c.Args[0].OID(i)), nil })
-			return c.with(narrow, oids)
-		}
+	case (from.Kind == sql.Reg || from.Flavor == sql.OID) && to.Kind == sql.Int:
+		s.Kernel = mapOIDs(func(oid uint32) int64 { return int64(int32(oid)) })
+	case from.Kind == sql.Reg && to.Kind == sql.BigInt:
+		s.Kernel = mapOIDs(func(oid uint32) int64 { return int64(oid) })
+	case from.Kind == sql.Reg && to.Kind != sql.Text:
+		return true, cannotCast(from, to)
 	case to.Kind == sql.BigInt && to.Flavor != sql.Plain && from.Kind.IsNumber():
 		if !from.Kind.IsInteger() {
 			return true, cannotCast(from, to)
@@ -35,12 +35,20 @@ func castFlavored(s *Scalar, c Coercion, env Env) (_ bool, err error) {
 		})
 	case from.Flavor == sql.InternalChar && to.Kind == sql.Int:
 		s.Kernel = charToInt
+	case from.Kind == sql.Int && to.Flavor == sql.InternalChar:
+		s.Kernel = intToChar
 	case to.Kind == sql.Text && (to.Flavor != sql.Plain || from.Flavor == sql.Bpchar):
 		s.Kernel = castToFlavoredText(c == Explicit).in(env.Zone)
 	default:
 		return false, nil
 	}
 	return true, nil
+}
+
+func mapOIDs(f func(uint32) int64) Kernel {
+	return func(c *Call) *vector.Vector {
+		return fill(c, func(i int) (int64, error) { return f(c.Args[0].OID(i)), nil })
+	}
 }
 
 // toOID takes a negative INT for the OID with the same bits.
@@ -58,6 +66,18 @@ func charToInt(c *Call) *vector.Vector {
 			return 0, nil
 		}
 		return int64(int8(chars.At(i)[0])), nil
+	})
+}
+
+func intToChar(c *Call) *vector.Vector {
+	return build(c, c.Len, func(dst []byte, i int) ([]byte, error) {
+		switch code := c.Args[0].Ints()[i]; {
+		case code < 0 || code > math.MaxInt8:
+			return nil, sql.Errorf(sql.NumericValueOutOfRange, `"char" out of range`)
+		case code > 0:
+			dst = append(dst, byte(code))
+		}
+		return dst, nil
 	})
 }
 

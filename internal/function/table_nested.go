@@ -14,6 +14,8 @@ var nestedTables = []definition{
 		"and the fields of a struct become columns.", bound("array -> any", bindUnnest)),
 	define("generate_subscripts", "`generate_subscripts(a, dimension, reverse)`: the positions in one dimension of an array.",
 		bound("array, int, boolean? -> int", expanding(subscripts))),
+	define("information_schema._pg_expandarray", "The elements of an array as `x`, with their positions from 1 as `n`.",
+		bound("T[] -> record", bindNumberedElements)),
 	define("string_to_table", "The elements of `string_to_array`.",
 		bound("text, text, text? -> text", listing(always(stringToArray))).lenient()),
 	define("regexp_split_to_table", "The elements of `regexp_split_to_array`.",
@@ -62,6 +64,22 @@ func bindUnnest(b *binding) error {
 		b.Result = b.Result.Element()
 	}
 	b.Expand = func(c *Call) Expansion { return listed(flatten(c.Args[0])) }
+	return nil
+}
+
+func bindNumberedElements(b *binding) error {
+	b.Result = sql.StructOf([]sql.StructField{{Name: "x", Type: b.Params[0].Element()}, {Name: "n", Type: sql.Int.Type()}})
+	b.Expand = func(c *Call) Expansion {
+		elements, offsets := c.Args[0].Elements()
+		positions := make([]int64, 0, elements.Len())
+		for row := range c.Len {
+			for n := range offsets[row+1] - offsets[row] {
+				positions = append(positions, n+1)
+			}
+		}
+		fields := []*vector.Vector{elements, vector.Of(sql.Int.Type(), positions, nil)}
+		return listed(vector.StructOf(c.Result, fields, len(positions), nil), offsets)
+	}
 	return nil
 }
 

@@ -216,23 +216,3 @@ func (p *placeholder) append(dst, text []byte, null bool) ([]byte, error) {
 	}
 	return dst, err
 }
-
-func bindTypeOf(b *binding) error {
-	t, suffix := b.args[0].Type, ""
-	for t.Kind == sql.ArrayKind {
-		t, suffix = t.Element(), "[]"
-	}
-	if b.args[0].Type.IsVector() {
-		t, suffix = b.args[0].Type, ""
-	}
-	name := typeName(t) + suffix
-	if t.Kind == sql.StructKind {
-		name = t.Kind.String() + suffix
-	} else if t.Length > 0 && t.Flavor == sql.Plain {
-		name = "character varying" + suffix
-	}
-	b.Kernel = func(c *Call) *vector.Vector {
-		return build(c, len(name)*c.Len, func(dst []byte, _ int) ([]byte, error) { return append(dst, name...), nil })
-	}
-	return nil
-}

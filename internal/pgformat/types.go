@@ -92,6 +92,9 @@ func leafOf(t sql.Type) (_ sql.Type, dimensions int) {
 
 func infoOf(t sql.Type) *TypeInfo {
 	kind, varchar := cmp.Or(t.Kind, sql.Text), t.Length > 0 && t.Flavor == sql.Plain
+	if t.Flavor == sql.Varchar {
+		t.Flavor, varchar = sql.Plain, true
+	}
 	for i := range Types {
 		if info := &Types[i]; info.Type.Kind == kind && info.Type.Flavor == t.Flavor && varchar == (info.OID == pgtype.VarcharOID) {
 			return info
