@@ -58,6 +58,8 @@ func TestIntegration(t *testing.T) {
 
 	t.Run("kill -9 under load", func(t *testing.T) { killUnderLoad(t, binary) })
 
+	t.Run("serve", func(t *testing.T) { serveUntilTerminated(t, binary) })
+
 	t.Run("a terminal shows progress", func(t *testing.T) {
 		screen := must(os.OpenFile("/dev/ptmx", os.O_RDWR, 0))
 		defer screen.Close()

@@ -61,16 +61,16 @@ func (st *statement) hasAccount(s sql.Statement) (bool, error) {
 }
 
 // madeBefore returns the object that has the name which a statement defines, if there is one, and
-// the text that the statement would store.
+// the text by which to compare them.
 func (st *statement) madeBefore(s sql.Statement) (_ *object, text string) {
 	var name sql.Name
 	switch text = st.text; s := s.(type) {
 	case *sql.CreateRelation:
-		if name = s.Name; s.Likes != nil {
-			if whole, err := st.expandLikes(s); err == nil {
-				text = whole.SQL()
-			}
+		whole, err := st.expandLikes(s)
+		if err != nil {
+			return nil, "" // running it will tell
 		}
+		name, text = s.Name, whole.SQL()
 	case *sql.CreateView:
 		name = s.Name
 	case *sql.CreateSink:
@@ -97,5 +97,11 @@ func (st *statement) madeBefore(s sql.Statement) (_ *object, text string) {
 // have been added to it since.
 func (o *object) isDefinedBy(text string) bool {
 	first, err := decodeRecipe(o.stored().Definition)
-	return err == nil && slices.ContainsFunc([]string{o.text, first.text}, func(own string) bool { return sql.SameDefinition(own, text) })
+	return err == nil && slices.ContainsFunc([]recipe{o.recipe, first}, func(own recipe) bool {
+		made, _ := own.statement() // it has been parsed before
+		if create, ok := made.(*sql.CreateRelation); ok {
+			own.text = create.SQL() // which has one spelling for each type and constraint
+		}
+		return sql.SameDefinition(own.text, text)
+	})
 }
