@@ -124,7 +124,12 @@ func (c *conn) address() string {
 
 // farewell tells the client why the connection ends, and closes it.
 func (c *conn) farewell() {
-	defer c.link.Close()
+	defer func() {
+		if c.writeErr != nil {
+			_ = c.socket.Close() // or TLS would wait to say goodbye
+		}
+		_ = c.link.Close()
+	}()
 	cause := context.Cause(c.ctx)
 	if errors.Is(cause, errNotReading) {
 		c.server.config.Log.Warn("closed the connection of a client that stopped reading", "client", c.address())
@@ -222,13 +227,17 @@ func (c *conn) ready() {
 	if c.ctx.Err() != nil {
 		return
 	}
-	for _, s := range c.session.Reports() {
-		c.send(&pgproto3.ParameterStatus{Name: s.Name, Value: s.Value})
-	}
+	c.reportSettings()
 	c.out = append(c.out, 'Z', 0, 0, 0, 5, c.session.Status())
 	c.rest()
 	if timeout, cause := c.session.IdleTimeout(); timeout > 0 {
 		c.idle = time.AfterFunc(timeout, func() { c.end(cause) })
+	}
+}
+
+func (c *conn) reportSettings() {
+	for _, s := range c.session.Reports() {
+		c.send(&pgproto3.ParameterStatus{Name: s.Name, Value: s.Value})
 	}
 }
 

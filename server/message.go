@@ -33,12 +33,16 @@ type inbox struct {
 }
 
 func newInbox(r io.Reader) inbox {
-	return inbox{Reader: bufio.NewReaderSize(r, readBytes), limit: maxLoginBytes, decoded: map[byte]pgproto3.FrontendMessage{
+	return inbox{Reader: bufio.NewReaderSize(r, readBytes), limit: maxLoginBytes, decoded: blankMessages()}
+}
+
+func blankMessages() map[byte]pgproto3.FrontendMessage {
+	return map[byte]pgproto3.FrontendMessage{
 		'Q': &pgproto3.Query{}, 'P': &pgproto3.Parse{}, 'B': &pgproto3.Bind{}, 'D': &pgproto3.Describe{},
 		'E': &pgproto3.Execute{}, 'C': &pgproto3.Close{}, 'H': &pgproto3.Flush{}, 'S': &pgproto3.Sync{},
 		'd': &pgproto3.CopyData{}, 'c': &pgproto3.CopyDone{}, 'f': &pgproto3.CopyFail{},
 		'F': &pgproto3.FunctionCall{}, 'X': &pgproto3.Terminate{},
-	}}
+	}
 }
 
 // take returns the next n bytes, which are valid until the next read.
@@ -101,6 +105,9 @@ func (c *conn) decode(kind byte, body []byte) (pgproto3.FrontendMessage, error) 
 	if m == nil {
 		c.end(violation("invalid frontend message type %d", kind))
 		return nil, context.Cause(c.ctx)
+	}
+	if len(body) > readBytes {
+		c.in.decoded = blankMessages() // so that it is not kept until the next of its kind
 	}
 	if m.Decode(body) != nil {
 		return nil, violation("invalid format of a message of type %q", kind)

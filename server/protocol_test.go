@@ -63,6 +63,22 @@ var exchanges = map[string]struct {
 		messages{simple(`BEGIN`), simple(`SELEKT`), simple(`SELECT 1`), simple(`ROLLBACK`)},
 		"BEGIN; ready T; ERROR 42601 at 1; ready E; ERROR 25P02; ready E; ROLLBACK; ready I",
 	},
+	"a failed transaction cannot commit": {
+		messages{
+			parseAs("", `BEGIN`), bindTo("", ""), executeAll, parseAs("", `DELETE FROM t`), bindTo("", ""), executeAll, bindTo("", "nope"), syncMessage,
+			parseAs("", `SELECT 1`), syncMessage, parseAs("", `COMMIT`), bindTo("", ""), executeAll, syncMessage, simple(countRows),
+		},
+		"ParseComplete; BindComplete; BEGIN; ParseComplete; BindComplete; DELETE 3; ERROR 26000; ready E; ERROR 25P02; ready E; " +
+			"ParseComplete; BindComplete; ROLLBACK; ready I; " + stillThree,
+	},
+	"a batch uses what it has created": {
+		messages{
+			parseAs("", `CREATE TABLE u (k INT PRIMARY KEY)`), bindTo("", ""), executeAll,
+			parseAs("", `INSERT INTO u VALUES ($1) RETURNING k`), bindTo("", "", "1"), executeAll,
+			parseAs("", `DROP TABLE u`), bindTo("", ""), executeAll, syncMessage,
+		},
+		"ParseComplete; BindComplete; CREATE TABLE; ParseComplete; BindComplete; row 1; INSERT 0 1; ParseComplete; BindComplete; DROP TABLE; ready I",
+	},
 	"notices": {
 		messages{simple(`DROP TABLE IF EXISTS nope`)},
 		"NoticeResponse; DROP TABLE; ready I",

@@ -67,6 +67,7 @@ func (c *conn) startUp() error {
 	c.server.mu.Lock()
 	c.server.cancels[c.key] = c.session
 	c.server.mu.Unlock()
+	c.reportSettings()
 	c.send(&pgproto3.BackendKeyData{ProcessID: c.key.id, SecretKey: c.key.secret[:]})
 	c.in.limit = maxMessageBytes
 	c.link.watched.Store(true)

@@ -51,7 +51,8 @@ Flags can also be set in the environment, as in STREAMSQL_LISTEN=127.0.0.1:6000.
 			if err == nil {
 				err = s.run(cmd.Context(), func(ctx context.Context) error { <-ctx.Done(); return nil })
 			}
-			if err != nil {
+			// A signal during the start is no failure either.
+			if err != nil && !errors.Is(err, context.Canceled) {
 				messages.fail(s.current, err)
 				*status = exitError
 			}
