@@ -1,9 +1,9 @@
 package function
 
 import (
-	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
@@ -58,6 +58,7 @@ var catalogFunctions = slices.Concat(descriptions, sizeFunctions, privilegeFunct
 var descriptions = []definition{
 	define("format_type", "The name of a type, with a modifier such as `pg_attribute.atttypmod`.",
 		asking("oid, int -> text", formatType).lenient()),
+	define("oidvectortypes", "The names of some types, with commas between them.", asking("oidvector -> text", formatTypes)),
 	define("pg_get_expr", "The text of an expression in the catalog, such as a default.", on("pg_node_tree, oid, boolean? -> text", relabel)),
 	define("pg_get_viewdef", "The query of a view or a sink, as it was written.",
 		asking("regclass, boolean? -> text", definitionOf(ViewQuery)), asking("regclass, int -> text", definitionOf(ViewQuery))),
@@ -96,68 +97,6 @@ var descriptions = []definition{
 		"pg_get_function_sqlbody, pg_get_triggerdef", "NULL: no object has such a part.", on("oid, boolean? -> text", allNull)),
 }
 
-// arguments is one row of a call.
-type arguments struct {
-	columns []*vector.Vector
-	row     int
-}
-
-func (a arguments) given(i int) bool  { return i < len(a.columns) && !a.columns[i].IsNull(a.row) }
-func (a arguments) isText(i int) bool { return a.columns[i].Type.Kind == sql.Text }
-func (a arguments) oid(i int) uint32  { return a.columns[i].OID(a.row) }
-func (a arguments) int(i int) int     { return int(a.columns[i].Ints()[a.row]) }
-func (a arguments) text(i int) string { return textAt(a.columns[i], a.row) }
-
-// question computes a row's result as a Go value. That is slow, but the catalog is small.
-type question func(Catalog, arguments) (any, error)
-
-func asking(signature string, q question) overload {
-	return bound(signature, func(b *binding) error { return b.ask(q) })
-}
-
-func (b *binding) catalog() (Catalog, error) {
-	if b.env.Catalog == nil {
-		return nil, sql.Unsupported(0, b.Name+" in a definition").WithDetail("Its result depends on the catalog, which can change.")
-	}
-	return b.env.Catalog, nil
-}
-
-func (b *binding) ask(q question) error {
-	catalog, err := b.catalog()
-	b.Kernel = func(c *Call) *vector.Vector {
-		return answers(c, func(a arguments) (any, error) { return q(catalog, a) })
-	}
-	return err
-}
-
-func answers(c *Call, f func(arguments) (any, error)) *vector.Vector {
-	out := vector.NewBuilder(c.Result, c.Len)
-	for row := range c.Len {
-		if !c.Valid.Get(row) {
-			out.AppendNull()
-			continue
-		}
-		answer, err := f(arguments{c.Args, row})
-		if err == nil {
-			err = out.AppendValue(answer, nil)
-		}
-		if err != nil {
-			if out.AppendNull(); !errors.Is(err, errNull) {
-				c.Fail(row, err)
-			}
-		}
-	}
-	return out.Finish()
-}
-
-// ifFound makes NULL of what was not found.
-func ifFound[T any](answer T, found bool) (any, error) {
-	if !found {
-		return nil, errNull
-	}
-	return answer, nil
-}
-
 func allNull(c *Call) *vector.Vector { return vector.Nulls(c.Result, c.Len) }
 
 func formatType(catalog Catalog, a arguments) (any, error) {
@@ -168,6 +107,15 @@ func formatType(catalog Catalog, a arguments) (any, error) {
 		return catalog.FormatType(a.oid(0), nil), nil
 	}
 	return catalog.FormatType(a.oid(0), new(a.int(1))), nil
+}
+
+func formatTypes(catalog Catalog, a arguments) (any, error) {
+	oids, offsets := a.columns[0].Slice(a.row, a.row+1).Elements()
+	var names []string
+	for i := offsets[0]; i < offsets[1]; i++ {
+		names = append(names, catalog.FormatType(oids.OID(int(i)), nil))
+	}
+	return strings.Join(names, ", "), nil
 }
 
 func definitionOf(part Part) question {
@@ -251,41 +199,4 @@ func checkColumn(catalog Catalog, relation uint32, column string) error {
 	}
 	name, _ := catalog.NameOf("regclass", relation)
 	return sql.Errorf(sql.UndefinedColumn, "column %q of relation %q does not exist", column, name)
-}
-
-var sizeFunctions = []definition{
-	define("pg_table_size, pg_total_relation_size", "The bytes that a relation takes in memory and on disk, as in `streamsql.storage`.",
-		bound("regclass -> bigint", measuring(relationSize))),
-	define("pg_relation_size", "The same.", bound("regclass, text? -> bigint", measuring(relationSize))),
-	define("pg_indexes_size", "0: a table is stored in the order of its key, and needs no index beside it.",
-		asking("regclass -> bigint", func(catalog Catalog, a arguments) (any, error) { return relationSize(catalog, nil, a) })),
-	define("pg_database_size, pg_tablespace_size", "The sum for all relations.",
-		bound("name -> bigint", measuring(totalSize)), bound("oid -> bigint", measuring(totalSize))),
-}
-
-func measuring(f func(Catalog, map[uint32]int64, arguments) (any, error)) binder {
-	return func(b *binding) error {
-		catalog, err := b.catalog()
-		if err != nil {
-			return err
-		}
-		sizes, err := catalog.Sizes()
-		if err != nil {
-			return err
-		}
-		return b.ask(func(catalog Catalog, a arguments) (any, error) { return f(catalog, sizes, a) })
-	}
-}
-
-func relationSize(catalog Catalog, sizes map[uint32]int64, a arguments) (any, error) {
-	_, exists := catalog.IsVisible("regclass", a.oid(0))
-	return ifFound(sizes[a.oid(0)], exists)
-}
-
-func totalSize(_ Catalog, sizes map[uint32]int64, _ arguments) (any, error) {
-	var total int64
-	for _, size := range sizes {
-		total += size
-	}
-	return total, nil
 }

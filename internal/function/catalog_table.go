@@ -11,9 +11,18 @@ var catalogTables = []definition{
 	define("pg_get_keywords", "The reserved words, as `word`, `catcode`, `barelabel`, `catdesc` and `baredesc`.", bound("-> record", bindKeywords)),
 	define("pg_options_to_table", "Splits each `name=value` into `option_name` and `option_value`.", bound("text[] -> record", bindOptions)),
 	define("pg_partition_ancestors", "No rows: no table has partitions.", bound("regclass -> regclass", expanding(noRows))),
+	define("pg_partition_tree", "The same, as `relid`, `parentrelid`, `isleaf` and `level`.", bound("regclass -> record", bindPartitionTree)),
 }
 
 func noRows(c *Call) Expansion { return listed(vector.Nulls(c.Result, 0), make([]int64, c.Len+1)) }
+
+func bindPartitionTree(b *binding) error {
+	b.Expand, b.Result = noRows, sql.StructOf([]sql.StructField{
+		{Name: "relid", Type: sql.RegClass.Type()}, {Name: "parentrelid", Type: sql.RegClass.Type()},
+		{Name: "isleaf", Type: sql.Boolean.Type()}, {Name: "level", Type: sql.Int.Type()},
+	})
+	return nil
+}
 
 func bindKeywords(b *binding) error {
 	text := sql.Text.Type()

@@ -22,6 +22,7 @@ var emptyTables = []table{
 		extversion text, extconfig _oid, extcondition _text`},
 	{oid: 2611, name: "pg_inherits", columns: `inhrelid oid, inhparent oid, inhseqno int4, inhdetachpending bool`},
 	{oid: 3394, name: "pg_init_privs", columns: `objoid oid, classoid oid, objsubid int4, privtype char, initprivs _aclitem`},
+	{oid: 2613, name: "pg_largeobject", columns: `loid oid, pageno int4, data bytea`},
 	{oid: 2995, name: "pg_largeobject_metadata", columns: `oid oid, lomowner oid, lomacl _aclitem`},
 	{oid: 2616, name: "pg_opclass", columns: `oid oid, opcmethod oid, opcname, opcnamespace oid, opcowner oid, opcfamily oid,
 		opcintype oid, opcdefault bool, opckeytype oid`},

@@ -107,6 +107,16 @@ var relationViews = []table{
 				return Row{"schemaname": r.Schema.Name, "viewname": r.Name, "definition": nonZero(r.viewDefinition())}
 			})
 		}},
+	// No statistics are gathered, but tools look for tables here.
+	{oid: 12161, name: "pg_stat_user_tables", columns: `relid oid, schemaname, relname, seq_scan int8, seq_tup_read int8, idx_scan int8,
+		idx_tup_fetch int8, n_tup_ins int8, n_tup_upd int8, n_tup_del int8, n_tup_hot_upd int8, n_live_tup int8, n_dead_tup int8,
+		n_mod_since_analyze int8, n_ins_since_vacuum int8, last_vacuum timestamptz, last_autovacuum timestamptz, last_analyze timestamptz,
+		last_autoanalyze timestamptz, vacuum_count int8, autovacuum_count int8, analyze_count int8, autoanalyze_count int8`,
+		of: func(o *Objects) []Row {
+			return each(o.ofKind(Table, Stream), func(r *Relation) Row {
+				return choose(r.OID < firstUserOID, nil, Row{"relid": r.OID, "schemaname": r.Schema.Name, "relname": r.Name})
+			})
+		}},
 	{oid: 12043, name: "pg_indexes", columns: `schemaname, tablename, indexname, tablespace, indexdef text`,
 		of: func(o *Objects) []Row {
 			return each(o.ofKind(index), func(ix *Relation) Row {
