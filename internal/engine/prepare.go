@@ -45,6 +45,11 @@ func (st *statement) prepareStatement(parsed sql.Parsed, declared []sql.Type) (_
 	if parsed.Params > maxParams {
 		return nil, sql.Errorf(sql.ProgramLimitExceeded, "a statement can have at most %d parameters", maxParams)
 	}
+	if st.block != nil && st.block.failed.Load() && parsed.Statement != nil {
+		if err := st.block.admit(parsed.Statement, st.catalog); err != nil {
+			return nil, err
+		}
+	}
 	p := &Prepared{Parsed: parsed, Params: make([]sql.Type, max(len(declared), parsed.Params)), catalog: st.catalog}
 	copy(p.Params, declared)
 	st.acquaint(p.Statement)
@@ -52,9 +57,7 @@ func (st *statement) prepareStatement(parsed sql.Parsed, declared []sql.Type) (_
 		p.Columns, err = st.columnsOf(p.Statement)
 		return err
 	})
-	if err != nil && st.block != nil && st.block.failed.Load() {
-		return nil, errFailedBlock
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return p, nil
