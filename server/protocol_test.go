@@ -63,10 +63,10 @@ var exchanges = map[string]struct {
 		messages{simple(`BEGIN`), simple(`SELEKT`), simple(`SELECT 1`), simple(`ROLLBACK`)},
 		"BEGIN; ready T; ERROR 42601 at 1; ready E; ERROR 25P02; ready E; ROLLBACK; ready I",
 	},
-	"a failed transaction cannot commit": {
+	"a failed transaction can only end": {
 		messages{
 			parseAs("", `BEGIN`), bindTo("", ""), executeAll, parseAs("", `DELETE FROM t`), bindTo("", ""), executeAll, bindTo("", "nope"), syncMessage,
-			parseAs("", `SELECT 1`), syncMessage, parseAs("", `COMMIT`), bindTo("", ""), executeAll, syncMessage, simple(countRows),
+			parseAs("", `SELECT 1`), syncMessage, parseAs("", `ROLLBACK`), bindTo("", ""), executeAll, syncMessage, simple(countRows),
 		},
 		"ParseComplete; BindComplete; BEGIN; ParseComplete; BindComplete; DELETE 3; ERROR 26000; ready E; ERROR 25P02; ready E; " +
 			"ParseComplete; BindComplete; ROLLBACK; ready I; " + stillThree,
@@ -182,6 +182,11 @@ func TestExchanges(t *testing.T) {
 			newFixture(t, Config{}).dial().logIn().run(exchangeSchema).send(e.send...).expect(e.want)
 		})
 	}
+}
+
+func TestCommitAfterFailure(t *testing.T) {
+	newFixture(t, Config{}).dial().logIn().run(`BEGIN`).send(simple(`SELEKT`), simple(`COMMIT`)).
+		expect("ERROR 42601 at 1; ready E; NoticeResponse; ROLLBACK; ready I")
 }
 
 func TestSubscription(t *testing.T) {

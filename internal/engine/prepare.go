@@ -45,10 +45,8 @@ func (st *statement) prepareStatement(parsed sql.Parsed, declared []sql.Type) (_
 	if parsed.Params > maxParams {
 		return nil, sql.Errorf(sql.ProgramLimitExceeded, "a statement can have at most %d parameters", maxParams)
 	}
-	if st.block != nil && st.block.failed.Load() && parsed.Statement != nil {
-		if err := st.block.admit(parsed.Statement, st.catalog); err != nil {
-			return nil, err
-		}
+	if st.block != nil && st.block.failed.Load() && !endsFailure(parsed.Statement) {
+		return nil, errFailedBlock
 	}
 	p := &Prepared{Parsed: parsed, Params: make([]sql.Type, max(len(declared), parsed.Params)), catalog: st.catalog}
 	copy(p.Params, declared)
