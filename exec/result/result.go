@@ -94,7 +94,7 @@ func (f *format) rowSpace() storage.Space {
 // Empty returns a version with no rows.
 func Empty(l Layout) *Version {
 	f := newFormat(l)
-	return &Version{format: f, sorted: len(f.Key) > 0, horizon: newHorizon()}
+	return &Version{format: f, sorted: len(f.Key) > 0 || f.Changing && len(f.First) > 0, horizon: newHorizon()}
 }
 
 // EmptyChanges returns a version that adds up changes, and so may have negative weights. Its
