@@ -1,3 +1,3 @@
-// Package bench measures durability at full size. It has only benchmarks, which
+// Package bench measures durability and the server at full size. It has only benchmarks, which
 // docs/performance.md describes.
 package bench

@@ -44,6 +44,13 @@ func (c *cursor) copy(pos Pos) Statement {
 	if c.at("(") {
 		columns = c.identList()
 	}
+	listed := map[string]bool{}
+	for _, column := range columns {
+		if listed[column.Name] {
+			fail(Errorf(DuplicateColumn, "column %q specified more than once", column.Name).At(column.Pos))
+		}
+		listed[column.Name] = true
+	}
 	if c.expectAny("from", "to") == "to" {
 		return &CopyTo{Pos: pos, Table: table, Columns: columns, Options: c.copyTail(options, false)}
 	}
