@@ -38,6 +38,9 @@ var notCompared = map[string]string{
 		"pg_total_relation_size pg_ts_config_is_visible pg_ts_dict_is_visible pg_ts_parser_is_visible " +
 		"pg_ts_template_is_visible pg_type_is_visible shobj_description to_regclass to_regnamespace to_regproc " +
 		"to_regprocedure to_regrole to_regtype",
+	"depends on the session": "version current_user session_user current_role user current_database current_catalog current_schema " +
+		"current_schemas current_setting set_config pg_backend_pid pg_cancel_backend pg_terminate_backend pg_sleep " +
+		"pg_postmaster_start_time pg_is_in_recovery pg_advisory_unlock_all",
 	"is not in PostgreSQL 15": "any_value arg_min arg_max min_by max_by approx_percentile approx_count_distinct",
 	"is refused": "@? @@ jsonb_path_exists jsonb_path_match jsonb_path_query jsonb_path_query_array jsonb_path_query_first " +
 		"json_to_record jsonb_to_record json_populate_record jsonb_populate_record",

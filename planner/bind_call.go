@@ -164,6 +164,9 @@ func (s *scope) unify(branches []*expr.Expr, written []sql.Expr, construct strin
 // fold computes an expression now if its arguments are constants. The clock is
 // one, except in a statement that outlives its own time.
 func (s *scope) fold(e *expr.Expr) (*expr.Expr, error) {
+	if s.continuous && acts(e) {
+		return nil, sql.Unsupported(0, e.Func.Name+" in a continuous query")
+	}
 	if slices.ContainsFunc(e.Args, func(a *expr.Expr) bool { return a.Op != expr.OpConstant }) {
 		return e, nil
 	}
@@ -178,13 +181,16 @@ func (s *scope) fold(e *expr.Expr) (*expr.Expr, error) {
 		return folded, nil
 	case err == nil:
 		return expr.Constant(v), nil
-	case s.guarded, s.isDry() && len(s.Params) > 0:
+	case s.guarded, s.isDry() && (len(s.Params) > 0 || e.Op == expr.OpCall && e.Func.Stable):
 		return e, nil
 	}
 	return nil, err
 }
 
+// acts reports whether e is a call with effects.
+func acts(e *expr.Expr) bool { return e.Op == expr.OpCall && e.Func.Acts }
+
 // readsClock reports whether e is a call that is volatile, and not by chance.
 func readsClock(e *expr.Expr) bool {
-	return e.Op == expr.OpCall && e.Func.Volatile && !strings.Contains(e.Func.Name, "random")
+	return e.Op == expr.OpCall && e.Func.Volatile && !e.Func.Acts && !strings.Contains(e.Func.Name, "random")
 }

@@ -73,6 +73,9 @@ func (c *Context) evaluate(e *expr.Expr) (*vector.Vector, error) {
 	if c.isDry() && e.Op != expr.OpConstant {
 		return standIn(e.Type), nil
 	}
+	if e.Any(acts) {
+		return nil, sql.Unsupported(0, "a function with effects in place of a constant")
+	}
 	return expr.Evaluate(e, c.Now)
 }
 

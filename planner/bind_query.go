@@ -121,9 +121,9 @@ func (b *binder) values(v *sql.Values) (Node, error) {
 }
 
 // rowsOf returns VALUES whose cells are bound, a column at a time. They are computed now,
-// unless some need a subquery or an outer row.
+// unless some need a subquery or an outer row, or have effects.
 func (b *binder) rowsOf(v *sql.Values, columns [][]*expr.Expr, names []string) (Node, error) {
-	if slices.ContainsFunc(slices.Concat(columns...), expr.Holds[expr.Placeholder]) {
+	if slices.ContainsFunc(slices.Concat(columns...), func(e *expr.Expr) bool { return expr.Holds[expr.Placeholder](e) || e.Any(acts) }) {
 		rows := make([]Node, len(v.Rows))
 		for row := range rows {
 			n, exprs, err := b.withSubqueries(oneRow(), mapped(columns, func(column []*expr.Expr) *expr.Expr { return column[row] }))

@@ -56,6 +56,9 @@ func (n *Project) inputs() []*Node { return []*Node{&n.Input} }
 func (n *Project) exprs() []**expr.Expr { return addresses(n.Exprs) }
 
 func (n *Project) prune(needed []bool) []*expr.Expr {
+	for i, e := range n.Exprs {
+		needed[i] = needed[i] || e.Any(acts)
+	}
 	n.Exprs, n.Names = keep(n.Exprs, needed), keep(n.Names, needed)
 	pruneInput(n.Input, nil, n.exprs())
 	return placesOf(n, needed)

@@ -13,7 +13,6 @@ import (
 var (
 	errCanceled         = sql.Errorf(sql.QueryCanceled, "canceling statement due to user request")
 	errStatementTimeout = sql.Errorf(sql.QueryCanceled, "canceling statement due to statement timeout")
-	errLockTimeout      = sql.Errorf(sql.LockNotAvailable, "canceling statement due to lock timeout")
 )
 
 // attendance is what a connected session is working on.
@@ -35,6 +34,8 @@ type attendance struct {
 	// text and started are those of the present or else the last piece of work.
 	text    string
 	started time.Time
+	// stopped is when that ended.
+	stopped time.Time
 }
 
 // Attend returns the context for a piece of a connected client's work on a statement, which
@@ -65,7 +66,7 @@ func (s *Session) Attend(ctx context.Context, text string) (_ context.Context, d
 func (a *attendance) finish(err error) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.active = false; !a.deadline.IsZero() {
+	if a.active, a.stopped = false, time.Now(); !a.deadline.IsZero() {
 		a.deadline = time.Time{}
 		a.timer.Stop()
 	}
@@ -136,15 +137,4 @@ func (r timedRows) Next(ctx context.Context) (*vector.Batch, error) {
 	defer cancel()
 	b, err := r.Rows.Next(ctx)
 	return b, interruption(ctx, err)
-}
-
-// lockCatalog is Engine.lockCatalog under lock_timeout.
-func (st *statement) lockCatalog(ctx context.Context) (unlock func(), err error) {
-	if timeout := st.settings().lockTimeout; timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, errLockTimeout)
-		defer cancel()
-	}
-	unlock, err = st.Engine.lockCatalog(ctx)
-	return unlock, interruption(ctx, err)
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -64,6 +65,19 @@ func (r *roster) remove(s *Session) {
 	delete(r.byID, s.ID())
 }
 
+// find returns nil unless a session of the number is connected.
+func (r *roster) find(id uint32) *Session {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.byID[id]
+}
+
+func (r *roster) all() []*Session {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.SortedFunc(maps.Values(r.byID), func(a, b *Session) int { return cmp.Compare(a.ID(), b.ID()) })
+}
+
 // Connect returns the session of a client that has been authenticated. It must be closed.
 func (e *Engine) Connect(l Login) (*Session, error) {
 	values := map[string]string{}
@@ -84,8 +98,8 @@ func (e *Engine) Connect(l Login) (*Session, error) {
 		return nil, err
 	}
 	s.user, s.connection = l.User, &connection{Login: l, since: time.Now(), reported: map[string]string{}}
-	s.connection.done = s.connection.finish
 	s.shared.identity = l.Identity
+	s.connection.done, s.connection.stopped = s.connection.finish, s.connection.since
 	e.connected.add(s)
 	if err := s.admitLogin(); err != nil {
 		s.Close()
@@ -134,12 +148,11 @@ func (s *Session) Reports() (changed []Setting) {
 	}
 	c.lastReported = now
 	st := s.newStatement("", nil)
-	st.ownSettings.Store(now)
 	for _, d := range allSettings {
 		if !d.reported {
 			continue
 		}
-		value := st.valueOf(d)
+		value := st.valueOf(d, now)
 		if last, ok := c.reported[d.name]; !ok || last != value {
 			c.reported[d.name], changed = value, append(changed, Setting{d.name, value})
 		}

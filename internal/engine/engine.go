@@ -38,6 +38,7 @@ type Engine struct {
 	unstarted atomic.Bool
 
 	connected roster
+	opened    time.Time
 
 	// life ends with Close.
 	life    context.Context
@@ -60,6 +61,7 @@ func Open(c Config) (*Engine, error) {
 		return nil, err
 	}
 	config.Clock, config.OnReport = e.now, e.count
+	e.opened = c.Clock()
 	e.catalog.Store(&catalog{})
 	e.life, e.stop = context.WithCancel(context.Background())
 	e.pipeline = exec.NewPipeline(config)
@@ -158,6 +160,8 @@ func (e *Engine) lockCatalog(ctx context.Context) (unlock func(), err error) {
 	select {
 	case e.defining <- struct{}{}:
 		return func() { <-e.defining }, nil
+	case <-exec.LockTimeout(ctx):
+		return nil, exec.ErrLockTimeout
 	case <-e.life.Done():
 		return nil, exec.ErrClosed
 	case <-ctx.Done():

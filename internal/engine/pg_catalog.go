@@ -39,9 +39,6 @@ func (st *statement) catalogState() *pgcatalog.State {
 	return state
 }
 
-// sessionRows returns the rows of pg_settings, pg_stat_activity, pg_prepared_statements or pg_cursors.
-func (*statement) sessionRows(string) []pgcatalog.Row { return nil }
-
 // oid returns the OID of the account at a place in the list. One that is not stored has no number.
 func (a account) oid(place int) uint32 {
 	switch {

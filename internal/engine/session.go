@@ -88,6 +88,9 @@ type statement struct {
 	text        string
 	// usesParams says that the text has a $n.
 	usesParams bool
+	// acts says that it calls a function with effects, which heeds work.
+	acts bool
+	work context.Context
 	// depth counts the prepared statements within which it is running another.
 	depth int
 	// rebuilding says that it ran before a restart, and only its object is needed.
@@ -184,11 +187,20 @@ func (st *statement) acquaint(s sql.Statement) {
 	switch s.(type) {
 	case *sql.CreateRelation, *sql.CreateView, *sql.CreateSink, *sql.CreateFunction, *sql.AddColumns, *sql.AlterOptions:
 	default:
-		st.Client, st.Objects = st, st.describer()
+		st.Client, st.Objects = caller{st}, st.describer()
 	}
 }
 
 func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, error) {
+	st.work = exec.WithLockTimeout(ctx, st.settings().lockTimeout)
+	r, err := st.dispatch(st.work, s)
+	if err == nil && st.acts && r != nil && r.Rows != nil {
+		r.Rows = actingRows{r.Rows, st}
+	}
+	return r, err
+}
+
+func (st *statement) dispatch(ctx context.Context, s sql.Statement) (*Result, error) {
 	if err := st.authorize(s); err != nil {
 		return nil, err
 	}

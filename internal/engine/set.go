@@ -33,7 +33,7 @@ func (st *statement) set(s *sql.Set) error {
 // assign sets a setting, or with nil gives it the value that the session started with.
 func (st *statement) assign(d *setting, text *string, local bool) error {
 	if d.name == userSetting {
-		if text != nil && *text != st.User() {
+		if text != nil && *text != st.userName() {
 			return sql.Unsupported(0, "SET SESSION AUTHORIZATION to another user")
 		}
 		return nil
@@ -88,37 +88,26 @@ func (st *statement) setDefaultModes(s *sql.SetDefaultModes) error {
 }
 
 // valueOf returns a setting's value without a unit.
-func (st *statement) valueOf(d *setting) string {
+func (st *statement) valueOf(d *setting, in *settings) string {
 	if d.live != nil {
 		return d.live(st)
 	}
-	return st.settings().get(d.key())
-}
-
-// lookUpSetting returns a setting that has a value.
-func (st *statement) lookUpSetting(name string) (*setting, error) {
-	d, err := findSetting(name)
-	if err == nil && settingsByKey[d.key()] == nil {
-		if _, ok := st.settings().values[d.name]; !ok {
-			return nil, unknownSetting(name)
-		}
-	}
-	return d, err
+	return in.get(d.key())
 }
 
 func (st *statement) show(s *sql.Show) (*Result, error) {
 	if s.Name.Name == "all" {
 		rows := make([][]any, len(allSettings))
 		for i, d := range allSettings {
-			rows[i] = []any{d.name, d.shown(st.valueOf(d)), d.about}
+			rows[i] = []any{d.name, d.shown(st.valueOf(d, st.settings())), d.about}
 		}
 		return textTable([]string{"name", "setting", "description"}, rows), nil
 	}
-	d, err := st.lookUpSetting(s.Name.Name)
+	d, err := st.settings().lookUp(s.Name.Name)
 	if err != nil {
 		return nil, sql.ErrorAt(err, s.Name.Pos)
 	}
-	return textTable([]string{d.name}, [][]any{{d.shown(st.valueOf(d))}}), nil
+	return textTable([]string{d.name}, [][]any{{d.shown(st.valueOf(d, st.settings()))}}), nil
 }
 
 // refuseIfReadOnly refuses a statement that writes rows or definitions in a read-only

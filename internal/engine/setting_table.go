@@ -11,10 +11,8 @@ import (
 
 // The version of PostgreSQL whose behaviour clients should expect.
 const (
-	postgresVersion    = "15.0"
-	postgresVersionNum = "150000"
-	// databaseName is what the database calls itself, whatever name a client asks for.
-	databaseName = "streamsql"
+	serverVersion    = "15.0 (streamsql)"
+	serverVersionNum = "150000"
 )
 
 // setting is something that SHOW can show.
@@ -63,7 +61,7 @@ var honouredSettings = []setting{
 		apply: func(s *settings, v string) { s.idleSession = timeoutOf(v) },
 	},
 	{
-		name: "lock_timeout", initial: "0", form: timeoutForm, about: "How long a statement may wait for another that changes the catalog.",
+		name: "lock_timeout", initial: "0", form: timeoutForm, about: "How long a statement may wait for another that changes the catalog or the same table.",
 		apply: func(s *settings, v string) { s.lockTimeout = timeoutOf(v) },
 	},
 	{
@@ -157,11 +155,11 @@ var facts = []setting{
 	{name: "max_index_keys", initial: "32", form: form{kind: "integer"}, about: "The columns of a key that clients can count on."},
 	{name: "max_prepared_transactions", initial: "0", form: form{kind: "integer"}, about: "There is no two-phase commit."},
 	{name: "server_encoding", initial: "UTF8", reported: true, about: "The encoding of stored text."},
-	{name: "server_version", initial: postgresVersion + " (streamsql)", reported: true, about: "The version of PostgreSQL that is followed."},
-	{name: "server_version_num", initial: postgresVersionNum, form: form{kind: "integer"}, about: "That version as a number."},
+	{name: "server_version", initial: serverVersion, reported: true, about: "The version of PostgreSQL that is followed."},
+	{name: "server_version_num", initial: serverVersionNum, form: form{kind: "integer"}, about: "That version as a number."},
 	{
 		name: userSetting, reported: true, about: "The session's user.",
-		live: func(st *statement) string { return st.User() },
+		live: func(st *statement) string { return st.userName() },
 	},
 }
 

@@ -161,6 +161,17 @@ func findSetting(name string) (*setting, error) {
 	return nil, unknownSetting(name)
 }
 
+// lookUp is findSetting for a setting that has a value.
+func (s *settings) lookUp(name string) (*setting, error) {
+	d, err := findSetting(name)
+	if err == nil && settingsByKey[d.key()] == nil {
+		if _, ok := s.values[d.name]; !ok {
+			return nil, unknownSetting(name)
+		}
+	}
+	return d, err
+}
+
 func unknownSetting(name string) error {
 	return sql.Errorf(sql.UndefinedObject, "unrecognized configuration parameter %.100q", name).
 		Suggest(strings.ToLower(name), slices.Sorted(maps.Keys(settingsByKey)))

@@ -68,7 +68,7 @@ func (s *Session) Adopt(from *Session) error {
 func (s *Session) Commit(ctx context.Context) error {
 	defer s.Rollback() // in case it does not get its turn
 	return s.run(ctx, "", nil, func(st *statement) error {
-		if r, err := st.end(ctx, &sql.End{}); err != nil || r == nil {
+		if r, err := st.end(exec.WithLockTimeout(ctx, st.settings().lockTimeout), &sql.End{}); err != nil || r == nil {
 			return err
 		}
 		return sql.Errorf(sql.InFailedSQLTransaction, "the transaction was rolled back, since one of its statements had failed")

@@ -24,6 +24,7 @@ var topics = []topic{
 	{"Parts of dates and times", timeParts},
 	{"Formatting", formatting},
 	{"Clock and chance", clocks},
+	{"Sessions", sessionFunctions},
 	{"The catalog", catalogFunctions},
 	{"Functions that return rows", tableFunctions},
 }

@@ -41,7 +41,12 @@ type Scalar struct {
 	Cheap bool
 	// Volatile functions read the step's clock or chance, and are never folded.
 	Volatile bool
-	Kernel   Kernel
+	// Acts says that a volatile function has effects, or sees them. It must run for each row,
+	// and only when its statement does.
+	Acts bool
+	// Stable functions read what can change between preparing a statement and running it.
+	Stable bool
+	Kernel Kernel
 	// Draw is set for a function of chance. It makes a value of each 128 random bits.
 	Draw func(bits [][2]uint64) *vector.Vector
 	// Expand takes the place of Kernel in a function that returns rows.

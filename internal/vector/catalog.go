@@ -17,6 +17,12 @@ import (
 // looked up the other.
 const oidSize = 4
 
+// RegValue is a value of kind Reg, for AppendValue.
+type RegValue struct {
+	OID  uint32
+	Name string
+}
+
 // AppendReg adds a value of kind Reg.
 func (b *Builder) AppendReg(oid uint32, name string) {
 	b.Bytes.Data = append(binary.BigEndian.AppendUint32(b.Bytes.Data, oid), name...)

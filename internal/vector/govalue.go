@@ -75,6 +75,10 @@ func (b *Builder) AppendValue(x any, zone *value.Zone) error {
 			return b.appendComposite(x, v, zone)
 		}
 	}
+	if reg, ok := x.(RegValue); ok && b.Type.Kind == sql.Reg {
+		b.AppendReg(reg.OID, reg.Name)
+		return nil
+	}
 	given, natural, err := plain(x)
 	if err != nil {
 		return err
