@@ -36,7 +36,7 @@ func (c caller) Settings() (lookUp func(name string) (string, error), live bool)
 		if live {
 			in = c.st.settings()
 		}
-		d, err := in.lookUp(name)
+		d, err := c.st.lookUpSetting(name)
 		if err != nil {
 			return "", err
 		}

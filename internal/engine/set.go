@@ -103,7 +103,7 @@ func (st *statement) show(s *sql.Show) (*Result, error) {
 		}
 		return textTable([]string{"name", "setting", "description"}, rows), nil
 	}
-	d, err := st.settings().lookUp(s.Name.Name)
+	d, err := st.lookUpSetting(s.Name.Name)
 	if err != nil {
 		return nil, sql.ErrorAt(err, s.Name.Pos)
 	}

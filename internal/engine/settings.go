@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -107,15 +108,15 @@ func (st *statement) changeSettings(changes map[string]string, local bool) error
 	st.shared.mu.Lock()
 	defer st.shared.mu.Unlock()
 	next := st.settings().with(changes)
-	if err := next.check(); err != nil {
-		return err
-	}
 	// As in PostgreSQL, a custom setting stays known, and empty, when its value is undone.
 	base := st.shared.settings.Load()
 	for key := range changes {
 		if _, known := base.values[key]; !known && settingsByKey[key] == nil {
 			base = base.with(map[string]string{key: ""})
 		}
+	}
+	if err := cmp.Or(next.check(), base.check()); err != nil {
+		return err
 	}
 	switch {
 	case st.block != nil:
@@ -161,11 +162,11 @@ func findSetting(name string) (*setting, error) {
 	return nil, unknownSetting(name)
 }
 
-// lookUp is findSetting for a setting that has a value.
-func (s *settings) lookUp(name string) (*setting, error) {
+// lookUpSetting is findSetting for a setting that has a value, or once had one.
+func (s *Session) lookUpSetting(name string) (*setting, error) {
 	d, err := findSetting(name)
 	if err == nil && settingsByKey[d.key()] == nil {
-		if _, ok := s.values[d.name]; !ok {
+		if _, ok := s.current(nil).values[d.name]; !ok {
 			return nil, unknownSetting(name)
 		}
 	}

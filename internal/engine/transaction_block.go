@@ -215,12 +215,7 @@ func (b *block) admit(s sql.Statement, c *catalog) error {
 		return errFailedBlock
 	}
 	switch s.(type) {
-	case *sql.Query, *sql.Explain:
-		return b.start(c)
-	case *sql.Insert, *sql.CopyFrom, *sql.Update, *sql.Delete, *sql.AdvanceWatermark:
-		if b.readOnly {
-			return sql.Errorf(sql.ReadOnlySQLTransaction, "cannot write in a read-only transaction")
-		}
+	case *sql.Query, *sql.Explain, *sql.Insert, *sql.CopyFrom, *sql.Update, *sql.Delete, *sql.AdvanceWatermark:
 		return b.start(c)
 	}
 	if b.implicit || !isDefinition(s) {
