@@ -35,10 +35,15 @@ func TestSettingsFollowTransactions(t *testing.T) {
 	p.says(`BEGIN; SET LOCAL application_name = third`, "BEGIN; SET; application_name=third; ready T")
 	p.says(`COMMIT`, "COMMIT; application_name=second; ready I")
 	p.says(`SET app.id = 8; RESET ALL; SHOW app.id`, "SET; RESET; columns app.id:25; row 7; SHOW; application_name=first; ready I")
+	p.says(`CREATE SCHEMA s; SET search_path = s; CREATE VIEW v AS SELECT 1; RESET search_path; DROP VIEW s.v`,
+		"CREATE SCHEMA; SET; CREATE VIEW; RESET; DROP VIEW; ready I")
 	p.says(`SET client_min_messages = warning; DROP TABLE IF EXISTS t`, "SET; DROP TABLE; ready I")
 
+	p.run(`CREATE STREAM log (n INT)`)
 	p.says(`SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL SERIALIZABLE, READ ONLY`, "SET; default_transaction_read_only=on; ready I")
-	p.says(`CREATE TABLE t (n INT PRIMARY KEY)`, "ERROR 25006; ready I")
+	for _, write := range []string{`DROP STREAM log`, `INSERT INTO log VALUES (1)`, `COPY log FROM STDIN`, `COPY (INSERT INTO log VALUES (1) RETURNING n) TO STDOUT`} {
+		p.says(write, "ERROR 25006; ready I")
+	}
 	p.says(`BEGIN READ WRITE; SELECT current_setting('transaction_isolation') i, current_setting('transaction_read_only') r; END`,
 		"BEGIN; columns i:25 r:25; row serializable off; SELECT 1; COMMIT; ready I")
 	p.says(`DISCARD ALL`, "DISCARD ALL; default_transaction_read_only=off; ready I")

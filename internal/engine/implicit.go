@@ -77,6 +77,7 @@ func (st *statement) makeWay(ctx context.Context, s sql.Statement) error {
 		if !isDefinition(s) {
 			return nil
 		}
+		st.ownSettings.Store(st.settings()) // what the group has set still holds
 		defer func() { st.block = nil }()
 	}
 	return st.commitEarly(ctx)

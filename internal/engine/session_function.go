@@ -84,7 +84,7 @@ func (c caller) Signal(id int, terminate bool) (bool, error) {
 
 // oversees reports whether a session may see and end what another is doing.
 func (s *Session) oversees(other *Session) bool {
-	return s.isAdmin() || s.User() == other.User() && !other.isAdmin()
+	return s.isAdmin() || s.shared.identity == other.shared.identity
 }
 
 // Sleep implements function.Effects.

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"strings"
-
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -113,13 +111,16 @@ func (st *statement) show(s *sql.Show) (*Result, error) {
 // refuseIfReadOnly refuses a statement that writes rows or definitions in a read-only
 // transaction, which a statement by itself can be too.
 func (st *statement) refuseIfReadOnly(s sql.Statement) error {
-	if !st.modes.ReadOnly {
-		return nil
-	}
-	command := sql.Command(s)
-	switch verb, _, _ := strings.Cut(command, " "); verb {
-	case "INSERT", "UPDATE", "DELETE", "TRUNCATE", "CREATE", "ALTER", "DROP", "COMMENT", "PAUSE", "RESUME":
-		return sql.Errorf(sql.ReadOnlySQLTransaction, "cannot execute %s in a read-only transaction", command)
+	if st.modes.ReadOnly && (writesRows(s) || isDefinition(s)) {
+		return sql.Errorf(sql.ReadOnlySQLTransaction, "cannot execute %s in a read-only transaction", sql.Command(s))
 	}
 	return nil
+}
+
+func writesRows(s sql.Statement) bool {
+	switch s.(type) {
+	case *sql.Insert, *sql.CopyFrom, *sql.Update, *sql.Delete, *sql.AdvanceWatermark:
+		return true
+	}
+	return false
 }
