@@ -175,6 +175,14 @@ func (m *Mounts) Stat(path string) (vfs.FileInfo, error) {
 	return m.FS.Stat(path)
 }
 
+// GetDiskUsage implements vfs.FS.
+func (m *Mounts) GetDiskUsage(path string) (vfs.DiskUsage, error) {
+	if strings.HasPrefix(path, mountPrefix) {
+		return vfs.DiskUsage{}, vfs.ErrUnsupported // Pebble takes any other error for a failure
+	}
+	return m.FS.GetDiskUsage(path)
+}
+
 // mountedFile is a vfs.File without the hints to the kernel.
 type mountedFile struct{ *os.File }
 
