@@ -116,6 +116,9 @@ func (l *lexer) secrets() []secretSpan {
 	var tokens []token
 	_, err := catch(func() bool {
 		for t := l.next(); t.kind != endToken; t = l.next() {
+			if len(tokens) == 1 && tokens[0].in(dataCommands) && (t.is("create") || t.is("alter")) {
+				tokens = nil // a semicolon is missing
+			}
 			if len(tokens) == 0 || !tokens[0].in(dataCommands) {
 				tokens = append(tokens, t)
 			}

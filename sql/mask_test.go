@@ -72,6 +72,8 @@ func TestSyntaxErrorsKeepSecrets(t *testing.T) {
 		"CREATE SINK s FROM v WITH (url 'a://bob:hunter2@host')",
 		"CREATE SINK s FROM v WITH (url = 'a://bob:hunter2@host)",
 		"SELECT 1 2; CREATE SECRET s AS 'hunter2'",
+		"SELECT 1 CREATE SECRET s AS 'hunter2'",
+		"DELETE FROM t WHERE a ALTER USER bob PASSWORD 'hunter2'",
 		"SELECT 'a; CREATE SECRET s AS 'hunter2'",
 	} {
 		var failure *Error

@@ -119,7 +119,7 @@ func (st *statement) alterUser(ctx context.Context, s *sql.AlterUser) error {
 		st.notice("%v, skipping", undefinedUser(name))
 		return nil
 	default:
-		return undefinedUser(name)
+		return undefinedUser(name).WithHint("CREATE USER adds one.")
 	}
 }
 
