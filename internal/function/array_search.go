@@ -46,7 +46,16 @@ func search(c *Call) (elements *vector.Vector, offsets []int64, differs []bool) 
 	return elements, offsets, distinct(elements, spread(c.Args[1], offsets))
 }
 
-func arrayPosition(c *Call) *vector.Vector {
+// subscripted tells a kernel the first subscript of an array, which a cast of that would lose.
+func subscripted(k func(c *Call, first int64) *vector.Vector) binder {
+	return func(b *binding) error {
+		first := firstSubscript(b.args[0].Type)
+		b.Kernel = func(c *Call) *vector.Vector { return k(c, first) }
+		return nil
+	}
+}
+
+func arrayPosition(c *Call, first int64) *vector.Vector {
 	_, offsets, differs := search(c)
 	return fill(c, func(i int) (int64, error) {
 		if len(c.Args) > 2 && c.Args[2].IsNull(i) {
@@ -55,21 +64,21 @@ func arrayPosition(c *Call) *vector.Vector {
 			}
 			return 0, sql.Errorf(sql.NullValueNotAllowed, "initial position must not be null")
 		}
-		for j := offsets[i] + max(optionalInt(c, 2, i, 1), 1) - 1; j < offsets[i+1]; j++ {
+		for j := offsets[i] + max(optionalInt(c, 2, i, first), first) - first; j < offsets[i+1]; j++ {
 			if !differs[j] {
-				return j - offsets[i] + 1, nil
+				return j - offsets[i] + first, nil
 			}
 		}
 		return 0, errNull
 	})
 }
 
-func arrayPositions(c *Call) *vector.Vector {
+func arrayPositions(c *Call, first int64) *vector.Vector {
 	_, offsets, differs := search(c)
 	return build(c, 0, func(dst []byte, i int) ([]byte, error) {
 		for j, different := range differs[offsets[i]:offsets[i+1]] {
 			if !different {
-				dst = vector.AppendIntKey(dst, int64(j)+1)
+				dst = vector.AppendIntKey(dst, int64(j)+first)
 			}
 		}
 		return dst, nil
