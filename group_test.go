@@ -60,6 +60,8 @@ func TestGroupsOfStatements(t *testing.T) {
 		{"another view does not", `INSERT INTO t VALUES (1); TABLE minutes; SELECT 1 / 0`, "22012", 'I', nil, nil},
 		{"a subscription commits", `INSERT INTO t VALUES (1); SELECT k FROM t EMIT CHANGES LIMIT 1`, "SELECT", 'I', []string{"+ 1"}, []string{"1"}},
 		{"a script", `CREATE STREAM u (n INT); CREATE VIEW v AS SELECT sum(n) FROM u; INSERT INTO u VALUES (3), (4); TABLE v`, "SELECT", 'I', []string{"7"}, nil},
+		{"a script fails whole", `INSERT INTO t VALUES (1); DROP TABLE t CASCADE; CREATE TABLE t (a TEXT); SELECT 1 / 0`, "22012", 'I', nil, nil},
+		{"a repair commits", `INSERT INTO t VALUES (1); PAUSE VIEW minutes; SELECT 1 / 0`, "22012", 'I', nil, []string{"1"}},
 		{"late rows", `INSERT INTO s VALUES ('2026-01-01 00:00:01'); ALTER STREAM s ADVANCE WATERMARK TO '2026-01-01 00:01';
 			INSERT INTO s VALUES ('2026-01-01 00:00:02'); TABLE minutes`, "SELECT", 'I', []string{"1"}, nil},
 	} {

@@ -1,6 +1,7 @@
 package streamsql
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -8,14 +9,16 @@ import (
 	"github.com/streamsql/streamsql/internal/engine"
 )
 
-// Tx is a transaction: writes to any streams and tables that take effect together at
-// Commit, or not at all. Its statements see those writes, but views show only what is
-// committed. After an error it can only be rolled back, wholly or to a savepoint.
+// Tx is a transaction: writes and definitions that take effect together at Commit, or not at
+// all. Only its own statements see them before. After an error it can only be rolled back, wholly or to a savepoint.
 //
 // It holds no lock, so nobody waits for it. If somebody else has changed a row that it
 // changes too, it fails with the code "40001" and should be run again. It is safe for
 // concurrent use, and runs one statement at a time.
-type Tx struct{ session *engine.Session }
+type Tx struct {
+	engine  *engine.Engine
+	session *engine.Session
+}
 
 // Begin starts a transaction, which must be committed or rolled back. The context covers
 // only the call. Its isolation is READ COMMITTED, unless it first runs SET TRANSACTION.
@@ -24,10 +27,10 @@ func (db *DB) Begin(ctx context.Context) (*Tx, error) {
 	if err != nil {
 		return nil, publicError(err)
 	}
-	return &Tx{session}, nil
+	return &Tx{db.engine, session}, nil
 }
 
-// Exec is [DB.Exec] within the transaction. It cannot create, alter or drop anything.
+// Exec is [DB.Exec] within the transaction.
 func (tx *Tx) Exec(ctx context.Context, statements string, args ...any) (Result, error) {
 	result, _, err := execScript(ctx, tx.session, statements, args)
 	return result, publicError(err)
@@ -52,7 +55,10 @@ func (tx *Tx) AppendRecord(ctx context.Context, name string, record arrow.Record
 
 // Commit makes the writes take effect. It ends the transaction even if it fails, as it does
 // when one of the statements has.
-func (tx *Tx) Commit(ctx context.Context) error { return publicError(tx.session.Commit(ctx)) }
+func (tx *Tx) Commit(ctx context.Context) error {
+	// What was created has to run, even if the caller has given up.
+	return publicError(cmp.Or(tx.session.Commit(ctx), tx.engine.Start(context.WithoutCancel(ctx))))
+}
 
 // Rollback discards the writes. It does nothing once the transaction has ended, so it can
 // be deferred.

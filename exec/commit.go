@@ -34,6 +34,15 @@ type Commit struct {
 	Prepare func([]result.Rows) ([]Write, error)
 	// Frees says that it adds no rows, and so need not wait for free disk.
 	Frees bool
+	// Change, if not nil, is made just before the writes, and atomically with them.
+	Change *Change
+}
+
+// pendingWrite is a write to a store, with the version that it makes of another. That may be nil.
+type pendingWrite struct {
+	Write
+	store         *Store
+	before, after *result.Version
 }
 
 // commitQueue holds one store's commits until its readers are ready. Each store has
@@ -72,7 +81,7 @@ func (p *Pipeline) Commit(ctx context.Context, c Commit) error {
 	}
 	seq, err := p.order(ctx, c)
 	// A refusal may rest on rows that are not synced yet, just as a change may.
-	return cmp.Or(p.sync(seq), err)
+	return cmp.Or(p.syncJournal(seq), err)
 }
 
 // order gives a commit its place among all input. It returns the number of the latest
@@ -99,11 +108,14 @@ func (p *Pipeline) order(ctx context.Context, c Commit) (seq uint64, err error) 
 		return seq, err
 	}
 	// Sorting and encoding take too long to do under the mutex.
-	after := make([]*result.Version, len(writes))
+	pending := make([]pendingWrite, len(writes))
 	for i, w := range writes {
-		if before[i].Changing {
-			after[i] = before[i].With(w.Changes, 0)
+		if pending[i] = (pendingWrite{w, c.Stores[i], before[i].Version, nil}); before[i].Changing && !c.Change.widens(c.Stores[i]) {
+			pending[i].after = before[i].With(w.Changes, 0)
 		}
+	}
+	if c.Change != nil {
+		return seq, p.redefine(ctx, c.Change, pending)
 	}
 	var record []byte
 	if p.IsDurable() {
@@ -117,14 +129,19 @@ func (p *Pipeline) order(ctx context.Context, c Commit) (seq uint64, err error) 
 	}
 	now := p.readClock()
 	seq = p.record(commitRecord(now), record)
-	for i, s := range c.Stores[:len(writes)] {
-		if s.version != before[i].Version {
-			after[i] = nil // a checkpoint came between
+	p.applyAll(pending, now)
+	return seq, nil
+}
+
+// applyAll is apply for the writes of one commit.
+func (p *Pipeline) applyAll(writes []pendingWrite, now int64) {
+	for _, w := range writes {
+		if w.store.version != w.before {
+			w.after = nil // a checkpoint came between
 		}
-		p.apply(s, writes[i], after[i], now)
+		p.apply(w.store, w.Write, w.after, now)
 	}
 	p.wake()
-	return seq, nil
 }
 
 // awaitRoom waits until a store's queue is not full. It returns the store's rows and

@@ -40,7 +40,7 @@ func openStores(t *testing.T, fs vfs.FS) (*Pipeline, []*Store) {
 	err = p.Open(build)
 	for _, text := range []string{`CREATE STREAM s (n BIGINT)`, `CREATE TABLE t (n BIGINT PRIMARY KEY)`}[len(stores):] {
 		if o, _ := build(p.NewID(), []byte(text)); err == nil {
-			err = p.Define(t.Context(), o)
+			err = p.Define(t.Context(), &Change{Added: []*Object{o}})
 		}
 	}
 	if err != nil {

@@ -90,6 +90,16 @@ func (l *lane) interruptAll(cause error) {
 
 // sync waits until the input up to a number is sure to be there after a crash.
 func (p *Pipeline) sync(seq uint64) error {
+	if g := p.gate.Load(); g != nil && seq >= g.from {
+		if <-g.opened; g.err != nil {
+			return g.err
+		}
+	}
+	return p.syncJournal(seq)
+}
+
+// syncJournal is sync for input that cannot depend on what a gate holds back.
+func (p *Pipeline) syncJournal(seq uint64) error {
 	if !p.IsDurable() {
 		return nil
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
-	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/storage"
 )
 
@@ -59,44 +58,6 @@ func (f *Flow) space(part uint32) storage.Space { return storage.Space{Object: f
 
 // NewID returns an id that nothing in the pipeline or its folder has had.
 func (p *Pipeline) NewID() uint64 { return p.lastID.Add(1) }
-
-// Define changes the catalog atomically, and returns once the change is sure to be
-// there after a crash. Added may be nil. Its flow's history is all that is acknowledged
-// by now, and a source is not read for it until Start. Dropped objects go on working
-// until they are released.
-//
-// The change is made durable by a checkpoint, so that the journal holds only input.
-func (p *Pipeline) Define(ctx context.Context, added *Object, dropped ...*Object) error {
-	if err := p.Err(); err != nil {
-		return err
-	}
-	err := p.do(ctx, func() bool {
-		for _, f := range p.flows {
-			// The checkpoint must hold nothing that reads what it drops.
-			if f.isProvisional() && slices.ContainsFunc(dropped, func(o *Object) bool { return slices.ContainsFunc(f.inputs, o.isReadBy) }) {
-				f.whenIdle(func() { f.fail(sql.Errorf(sql.UndefinedTable, "an input of the new query was dropped")) })
-			}
-		}
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.drop(dropped)
-		if added == nil {
-			return true
-		}
-		place := len(p.objects)
-		if added.Leading {
-			place = 0
-		}
-		if p.objects = slices.Insert(p.objects, place, added); added.Flow != nil {
-			p.add(added.Flow)
-		}
-		return true
-	})
-	if err != nil || !p.IsDurable() {
-		return err
-	}
-	return p.Checkpoint(context.WithoutCancel(ctx))
-}
 
 // drop needs the pipeline's mutex.
 func (p *Pipeline) drop(dropped []*Object) {

@@ -61,6 +61,8 @@ type Pipeline struct {
 	// failure is why nothing more can be stored.
 	failure atomic.Pointer[error]
 	halted  chan struct{}
+	// gate is nil unless a Change with writes waits for its checkpoint.
+	gate atomic.Pointer[gate]
 
 	// lanes is replaced, never changed. Stepping has their goroutines, which end with life.
 	lanes    atomic.Pointer[[]*lane]

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"io"
 	"slices"
 
 	"github.com/streamsql/streamsql/connector"
@@ -24,22 +23,25 @@ func (st *statement) addColumns(ctx context.Context, s *sql.AddColumns) error {
 		return err
 	}
 	defer unlock()
-	if old.transient && old.loader != nil && old.loader.running.Load() {
-		return sql.Errorf(sql.ObjectInUse, "cannot add a column to %s while it reads input that cannot be read again", old).At(s.Pos)
-	}
-	o, src, err := st.widened(old, s, &exec.Object{ID: st.pipeline.NewID(), Definition: st.newRecipe().encode()})
-	if o == nil {
+	e, err := st.widened(old, s, &exec.Object{ID: st.pipeline.NewID(), Definition: st.newRecipe().encode()})
+	if e.added == nil {
 		return err
 	}
-	if err = st.checkBackfill(ctx, o); err == nil {
-		err = st.pipeline.Define(ctx, o.entry)
+	var earlier effects
+	if st.block != nil {
+		earlier = st.block.clone()
 	}
-	if err == nil {
-		st.widen(o)
-	} else if closer, ok := src.(io.Closer); ok {
-		_ = closer.Close() // the first error is the one to tell
+	e.recheck = func(ctx context.Context) error {
+		if old.transient && old.loader != nil && old.loader.running.Load() {
+			return sql.Errorf(sql.ObjectInUse, "cannot add a column to %s while it reads input that cannot be read again", old)
+		}
+		return st.checkBackfill(ctx, e.added, earlier)
 	}
-	return err
+	if err := e.recheck(ctx); err != nil {
+		st.abandon([]edit{e})
+		return sql.ErrorAt(err, s.Pos)
+	}
+	return st.apply(ctx, e)
 }
 
 // addColumnsAgain is addColumns after a restart.
@@ -48,16 +50,19 @@ func (st *statement) addColumnsAgain(s *sql.AddColumns, entry *exec.Object) erro
 	if err != nil {
 		return err
 	}
-	o, _, err := st.widened(old, s, entry)
-	if o != nil {
-		st.widen(o)
+	e, err := st.widened(old, s, entry)
+	if e.added == nil {
+		return err
 	}
-	return err
+	for _, c := range e.columns {
+		st.pipeline.AddColumn(c)
+	}
+	st.publishVersion(e.added)
+	return nil
 }
 
-// widened returns the version of an object with more columns, and its new source if it has
-// a connector. It returns nil if the object has them all.
-func (st *statement) widened(old *object, s *sql.AddColumns, entry *exec.Object) (_ *object, src connector.Source, err error) {
+// widened returns the edit that gives an object more columns. It is empty if the object has them all.
+func (st *statement) widened(old *object, s *sql.AddColumns, entry *exec.Object) (e edit, err error) {
 	o, declared := old.nextVersion(entry), *old.declared
 	for _, added := range s.Columns {
 		if name := added.Column.Name.Name; added.IfNotExists && slices.Contains(o.Names(), name) {
@@ -65,27 +70,31 @@ func (st *statement) widened(old *object, s *sql.AddColumns, entry *exec.Object)
 			continue
 		}
 		if o.definition, err = st.AddColumn(o.definition, added.Column); err != nil {
-			return nil, nil, err
+			return edit{}, err
 		}
 		o.Relation, declared.Columns = &o.definition.Relation, append(slices.Clip(declared.Columns), added.Column)
 	}
 	if o.definition == old.definition {
-		return nil, nil, nil
+		return edit{}, nil
 	}
 	o.declared, o.text, o.uses = &declared, declared.SQL(), append(o.uses, st.used()...)
 	if !namesConnector(declared.Options) {
 		err = checkNoMetadata(&declared)
 	} else if o.Source != nil {
-		src, err = st.sourceAnew(o)
+		e.source, err = st.sourceAnew(o)
 	}
 	if err != nil {
-		return nil, nil, err
+		return edit{}, err
 	}
-	if src != nil {
-		o.Source = old.Source.Widen(o.definition, src)
+	if e.added = o; e.source != nil {
+		o.Source = old.Source.Widen(o.definition, e.source)
 		entry.Source = o.Source
 	}
-	return o, src, nil
+	for column := len(old.Columns); o.Store != nil && column < len(o.Columns); column++ {
+		t := o.Columns[column].Type
+		e.columns = append(e.columns, exec.Column{Store: o.Store, Type: t, Fill: fillWith(cmp.Or(o.definition.Backfill(column), expr.Null(t)), st.Now)})
+	}
+	return e, nil
 }
 
 // sourceAnew asks an object's connector for a source once more.
@@ -97,15 +106,6 @@ func (st *statement) sourceAnew(o *object) (connector.Source, error) {
 		return nil, err
 	}
 	return st.newSource(o, conn, opts)
-}
-
-// widen gives a new version's columns to its store, and publishes it.
-func (st *statement) widen(o *object) {
-	for column := len(o.earlier.Columns); o.Store != nil && column < len(o.Columns); column++ {
-		t := o.Columns[column].Type
-		st.pipeline.AddColumn(o.Store, t, fillWith(cmp.Or(o.definition.Backfill(column), expr.Null(t)), st.Now))
-	}
-	st.publishVersion(o)
 }
 
 // fillWith computes an expression, with NULL where it fails. It does not for any row that was
@@ -128,7 +128,8 @@ func fillWith(e *expr.Expr, now int64) result.Fill {
 }
 
 // checkBackfill fails if some stored row would have no value, or no valid one, in a new column.
-func (st *statement) checkBackfill(ctx context.Context, o *object) error {
+// It looks at them as the earlier effects of a transaction leave them.
+func (st *statement) checkBackfill(ctx context.Context, o *object, earlier effects) error {
 	if o.Store == nil {
 		return nil
 	}
@@ -137,6 +138,9 @@ func (st *statement) checkBackfill(ctx context.Context, o *object) error {
 		return err
 	}
 	defer held[0].Release()
+	if held[0].Rows, err = earlier.over(o.earlier, held[0].Rows); err != nil {
+		return err
+	}
 	// What reads no column is the same for all rows.
 	varies := slices.ContainsFunc(o.definition.Rules[len(o.earlier.Columns):], func(r planner.ColumnRules) bool { return r.Computed != nil })
 	for cursor := held[0].Scan(allColumns(o.earlier), nil); ; {

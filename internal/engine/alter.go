@@ -56,7 +56,7 @@ func (st *statement) publishVersion(o *object) {
 }
 
 // lockTarget returns the object of an ALTER with its writes and the catalog locked, or nil
-// if it may be missing and is.
+// if it may be missing and is. A transaction leaves the writes to its COMMIT.
 func (st *statement) lockTarget(ctx context.Context, target sql.Target) (_ *object, unlock func(), _ error) {
 	for {
 		if target.IfExists && st.isMissing(target.Name) {
@@ -72,7 +72,7 @@ func (st *statement) lockTarget(ctx context.Context, target sql.Target) (_ *obje
 		}
 		// A writer may be waiting for a stuck sink, which it must stay possible to drop.
 		unlockWrites := func() {}
-		if o.Store != nil && o.definition != nil {
+		if o.Store != nil && o.definition != nil && st.block == nil {
 			if unlockWrites, err = o.Store.LockWrites(ctx); err != nil {
 				return nil, nil, err
 			}

@@ -76,32 +76,22 @@ func (st *statement) create(ctx context.Context, s sql.Statement, name sql.Name,
 // add adds an object, and drops the one that it replaces if that is not nil.
 func (st *statement) add(ctx context.Context, s sql.Statement, replaced *object) error {
 	o := newObject(&exec.Object{ID: st.pipeline.NewID()}, st.newRecipe())
-	var dropped []*exec.Object
+	e := edit{added: o}
 	if replaced != nil {
-		dropped = append(dropped, replaced.Object)
 		o.inherit(replaced.number())
+		e.gone = []*object{replaced}
 	}
-	err := st.build(o, s)
-	if err == nil && o.sink != nil {
-		err = o.sink.open(ctx, st.life)
-	}
-	if o.Definition = o.encode(); err == nil {
-		err = st.pipeline.Define(ctx, o.Object, dropped...)
-	}
-	if err != nil {
+	if err := st.build(o, s); err != nil {
 		_ = st.release(o) // the first error is the one to tell
 		return err
 	}
-	if o.sink != nil {
-		o.sink.start(st.life, o.Flow)
-	}
-	if o.Flow != nil {
+	if o.Definition = o.encode(); o.Flow != nil {
 		st.warn(o)
 	}
-	if st.publish(o); replaced != nil {
-		return st.release(replaced)
+	if o.hasConnector() {
+		e.recheck = st.secrets.unchanged()
 	}
-	return nil
+	return st.apply(ctx, e)
 }
 
 func (st *statement) warn(o *object) {
@@ -148,7 +138,8 @@ func (st *statement) claim(name sql.Name, ifNotExists bool) (bool, error) {
 	return false, sql.Errorf(sql.DuplicateTable, "%s already exists", o).At(name.Pos)
 }
 
-// publish adds an object to the catalog, in the place of the view that it replaces if there is one.
+// publish adds an object that is stored already to the catalog, in the place of the view that it
+// replaces if there is one.
 func (st *statement) publish(o *object) {
 	// Whoever can see the object has to know that it needs starting.
 	if o.restsOn((*object).hasSource) {

@@ -43,15 +43,7 @@ func (st *statement) dropAll(ctx context.Context, named []*object, cascade bool,
 	if gone = append(gone, st.catalog.commentsOn(gone)...); len(gone) == 0 {
 		return nil
 	}
-	if err := st.pipeline.Define(ctx, nil, partsOf(gone)...); err != nil {
-		return err
-	}
-	st.Engine.catalog.Store(st.catalog.without(gone...))
-	var err error
-	for _, o := range slices.Backward(gone) {
-		err = cmp.Or(err, st.release(o))
-	}
-	return err
+	return st.apply(ctx, edit{gone: gone})
 }
 
 func partsOf(objects []*object) (parts []*exec.Object) {

@@ -39,7 +39,7 @@ func (s *Session) Ensure(ctx context.Context, parsed sql.Parsed) (*Result, error
 func (st *statement) hasAccount(s sql.Statement) (bool, error) {
 	switch s := s.(type) {
 	case *sql.CreateUser:
-		u := st.users.all().named(s.Name.Name)
+		u := st.users.seenBy(st).named(s.Name.Name)
 		switch {
 		case u == nil || s.IfNotExists:
 			return false, nil
@@ -50,7 +50,7 @@ func (st *statement) hasAccount(s sql.Statement) (bool, error) {
 		}
 		return true, nil
 	case *sql.CreateSecret:
-		old, exists := st.secrets.all()[s.Name.Name]
+		old, exists := st.secrets.seenBy(st)[s.Name.Name]
 		if exists && !s.IfNotExists && old.value != s.Value {
 			return true, sql.Errorf(sql.DuplicateObject, "secret %q already exists with a different value", s.Name.Name).At(s.Name.Pos).
 				WithHint("Write IF NOT EXISTS, and ALTER SECRET after it if this value is to hold.")

@@ -81,6 +81,9 @@ func (st *statement) explainObject(ctx context.Context, s *sql.Explain) ([]strin
 	if !s.Analyze {
 		return lines, nil
 	}
+	if err := st.checkCommitted(s, o); err != nil {
+		return nil, err
+	}
 	st.catchUp(ctx, o)
 	status, err := st.pipeline.Status(ctx, o.Flow)
 	if err != nil {

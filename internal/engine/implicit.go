@@ -55,32 +55,42 @@ func (st *statement) isGrouped() bool { return st.block != nil && st.block.impli
 
 // commitEarly commits what a group has done so far. Its transaction goes on.
 func (st *statement) commitEarly(ctx context.Context) error {
-	if err := st.block.commit(ctx); err != nil {
+	if err := st.commitBlock(ctx); err != nil {
 		return err
 	}
 	st.block.startOver()
 	return nil
 }
 
-// makeWay commits a group before a statement that acts on what is committed.
+// makeWay comes before each statement. It commits a group before one that acts on what is committed.
 func (st *statement) makeWay(ctx context.Context, s sql.Statement) error {
-	if !st.isGrouped() {
+	if st.block == nil {
 		return nil
 	}
+	if target, loses := repairOf(s); target != nil {
+		return st.makeWayToRepair(ctx, s, *target, loses)
+	}
+	if s, ok := s.(*sql.AlterSecret); ok {
+		return st.makeWayToAlterSecret(ctx, s)
+	}
+	if st.isGrouped() && needsCommitted(s) {
+		return st.commitEarly(ctx)
+	}
+	return nil
+}
+
+func needsCommitted(s sql.Statement) bool {
 	switch s := s.(type) {
 	case *sql.Query:
-		if !s.EmitChanges {
-			return nil
-		}
+		return s.EmitChanges
+	case *sql.Explain:
+		return s.Statement == nil && s.Analyze
+	case *sql.CreateSink: // it is to send only what is written after it
+		return !newOptions(s.Options, 0).Bool("snapshot", true)
 	case *sql.Flush, *sql.Checkpoint, *sql.Backup:
-	default:
-		if !isDefinition(s) {
-			return nil
-		}
-		st.ownSettings.Store(st.settings()) // what the group has set still holds
-		defer func() { st.block = nil }()
+		return true
 	}
-	return st.commitEarly(ctx)
+	return false
 }
 
 // makeWayToRead commits a group if some of the objects would not show what it has done.

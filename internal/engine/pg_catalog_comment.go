@@ -117,11 +117,14 @@ func (st *statement) commentedFunction(s sql.FunctionSignature) (*object, error)
 	return nil, st.catalog.undefinedFunction(s)
 }
 
+func (o *object) isCommentOn(other *object) bool {
+	return o.comment != nil && other.comment == nil && other.number() == o.number()
+}
+
 // commentsOn returns the comments that go when some objects do.
 func (c *catalog) commentsOn(objects []*object) (comments []*object) {
 	for _, o := range c.objects {
-		isSubject := func(other *object) bool { return other.comment == nil && other.number() == o.number() }
-		if o.comment != nil && slices.ContainsFunc(objects, isSubject) {
+		if o.comment != nil && slices.ContainsFunc(objects, o.isCommentOn) {
 			comments = append(comments, o)
 		}
 	}

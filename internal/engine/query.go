@@ -54,6 +54,9 @@ type readyQuery struct {
 	stored []*object
 	// current has the rows of the only one, if those have been taken already.
 	current *exec.Rows
+	// previews has each after those that it reads, and previewed the views of those that the plan reads.
+	previews  []preview
+	previewed []*object
 }
 
 // prepare waits for a plan's inputs. The table that it is to change, if any, is always current.
@@ -91,6 +94,10 @@ func (st *statement) prepare(ctx context.Context, plan *planner.Plan, changed *o
 		}
 	}
 	q := &readyQuery{statement: st, config: c, stored: stored}
+	if st.block != nil && st.block.hasEffects() {
+		q.planPreviews()
+		stored = q.stored
+	}
 	if len(inputs) == 0 || len(inputs) == 1 && inputs[0] == changed {
 		return q, nil
 	}
@@ -123,7 +130,7 @@ func (q *readyQuery) give(o *object, rows result.Rows) {
 // start takes the stored rows, all as of one moment.
 func (q *readyQuery) start(ctx context.Context) (*exec.Query, error) {
 	if len(q.stored) == 0 {
-		return q.pipeline.NewQuery(q.config), nil
+		return q.launch(ctx)
 	}
 	held, err := q.read(ctx)
 	if err != nil {
@@ -142,6 +149,16 @@ func (q *readyQuery) start(ctx context.Context) (*exec.Query, error) {
 			}
 		}
 		q.config.Inputs[o.Relation] = exec.QueryInput{Rows: held[i].Rows}
+	}
+	return q.launch(ctx)
+}
+
+func (q *readyQuery) launch(ctx context.Context) (*exec.Query, error) {
+	if len(q.previews) > 0 {
+		if err := q.runPreviews(ctx); err != nil {
+			q.config.OnClose()
+			return nil, err
+		}
 	}
 	return q.pipeline.NewQuery(q.config), nil
 }

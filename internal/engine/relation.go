@@ -84,7 +84,7 @@ func (st *statement) newSource(o *object, conn connector.Connector, opts options
 	if conn.NewSource == nil {
 		return nil, sql.Errorf(sql.WrongObjectType, "connector %q cannot be read from", conn.Name).At(opts.posOf("connector"))
 	}
-	if err := opts.reveal(st.secrets.all()); err != nil {
+	if err := opts.reveal(st.secrets.seenBy(st)); err != nil {
 		return nil, err
 	}
 	config := connector.SourceConfig{Name: o.Name, Metadata: map[int]string{}, TimeZone: o.zone, Options: opts.Options}

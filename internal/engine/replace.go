@@ -25,7 +25,12 @@ func (st *statement) replaceView(ctx context.Context, create *sql.CreateView) er
 	if err := st.checkStorable(create); err != nil {
 		return err
 	}
-	r := &viewSwap{statement: st, create: create, new: newObject(&exec.Object{ID: st.pipeline.NewID()}, st.newRecipe())}
+	if st.block != nil {
+		if done, err := st.newSwap(create).replaceInBlock(ctx); done || err != nil {
+			return err
+		}
+	}
+	r := st.newSwap(create)
 	err := st.locked(ctx, r.begin)
 	if err == nil {
 		err = r.refusal(r.catchUp(ctx))
@@ -67,6 +72,10 @@ type viewSwap struct {
 	plannedOn *catalog
 }
 
+func (st *statement) newSwap(create *sql.CreateView) *viewSwap {
+	return &viewSwap{statement: st, create: create, new: newObject(&exec.Object{ID: st.pipeline.NewID()}, st.newRecipe())}
+}
+
 // refusal names the view in an error. It passes nil, and a cancellation, through.
 func (r *viewSwap) refusal(err error) error {
 	if e, ok := errors.AsType[*sql.Error](err); ok {
@@ -76,6 +85,17 @@ func (r *viewSwap) refusal(err error) error {
 }
 
 func (r *viewSwap) begin(ctx context.Context) (err error) {
+	if err := r.plan(ctx); err != nil {
+		return err
+	}
+	r.Replacement, err = r.pipeline.Replace(ctx, r.old.Object, r.new.Object, r.keeps())
+	return r.refusal(err)
+}
+
+func (r *viewSwap) keeps() bool { return r.new.tuning.history == "keep" }
+
+// plan builds the new view, and checks that it can take the place of the old.
+func (r *viewSwap) plan(ctx context.Context) error {
 	name, err := r.placed(r.create.Name)
 	if err != nil || r.find(name) == nil {
 		return errReplaced // it has been dropped meanwhile
@@ -88,16 +108,12 @@ func (r *viewSwap) begin(ctx context.Context) (err error) {
 	if err := r.build(r.new, r.create); err != nil {
 		return err
 	}
-	keep := r.new.tuning.history == "keep"
-	if err = r.checkDependants(); err == nil && keep {
+	if err = r.checkDependants(); err == nil && r.keeps() {
 		err = r.new.CanKeep(r.old.Shape)
-	} else if err == nil && r.new.tuning.history == "" {
+	} else if err == nil {
 		err = r.checkCovered(ctx)
 	}
-	if err == nil {
-		r.new.Definition = r.new.encode()
-		r.Replacement, err = r.pipeline.Replace(ctx, r.old.Object, r.new.Object, keep)
-	}
+	r.new.Definition = r.new.encode()
 	return r.refusal(err)
 }
 
@@ -118,6 +134,9 @@ func (r *viewSwap) checkDependants() error {
 }
 
 func (r *viewSwap) checkCovered(ctx context.Context) error {
+	if r.new.tuning.history != "" {
+		return nil
+	}
 	for _, input := range r.old.inputs {
 		if loss := r.lossOf(ctx, input.latest.Load()); loss != "" {
 			return sql.Errorf(sql.ObjectNotInPrerequisiteState, "its input no longer covers its answer").WithDetail("%s", loss).
@@ -197,8 +216,7 @@ func (r *viewSwap) swap(ctx context.Context) error {
 // hasRival reports whether an object has been made meanwhile for which a name of another could now stand.
 func (r *viewSwap) hasRival(o *object) bool {
 	return slices.ContainsFunc(r.catalog.objects, func(other *object) bool {
-		isAlike := other.localName() == o.localName() && (other.Kind == o.Kind || other.Kind.IsRelation() && o.Kind.IsRelation())
-		return isAlike && !slices.ContainsFunc(r.plannedOn.objects, other.is)
+		return other.isNamedLike(o) && !slices.ContainsFunc(r.plannedOn.objects, other.is)
 	})
 }
 

@@ -117,18 +117,14 @@ func (r *recording) rows() *vector.Batch {
 
 // recorded returns a sink's rows, once it has sent all that it has to.
 func (st *statement) recorded(ctx context.Context, o *object) (result.Rows, error) {
+	if st.block != nil && st.block.isBehind(o) {
+		if st.noteBehind(o); st.block.isUncommitted(o) {
+			return o.holding(nil), nil
+		}
+	}
 	if err := st.settleNoting(ctx, exec.SkipPaused, st.notice, o); err != nil {
 		return result.Rows{}, err
 	}
 	failure, err := st.pipeline.Drain(ctx, o.Flow)
 	return o.holding(o.recording.rows()), cmp.Or(err, o.failed(failure))
-}
-
-// holding returns a batch, which may be nil, as the rows of a view or sink.
-func (o *object) holding(b *vector.Batch) result.Rows {
-	version := result.Empty(result.Layout{Types: o.Types(), Changing: !o.AppendOnly, Key: o.Key})
-	if b != nil {
-		version = version.With([]*vector.Batch{b}, 0)
-	}
-	return result.Rows{Version: version}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -35,7 +36,7 @@ func (e *Engine) restoreSecret(o *object, s *sql.CreateSecret) {
 }
 
 func (st *statement) createSecret(ctx context.Context, s *sql.CreateSecret) error {
-	switch _, exists := st.secrets.all()[s.Name.Name]; {
+	switch _, exists := st.secrets.seenBy(st)[s.Name.Name]; {
 	case !exists:
 		return st.saveSecret(ctx, s.Name.Name, s.Value)
 	case s.IfNotExists:
@@ -49,11 +50,7 @@ func (st *statement) saveSecret(ctx context.Context, name, value string, replace
 	text := "CREATE SECRET " + sql.QuoteIdent(name) + " AS " + sql.QuoteLiteral(value)
 	// An ALTER can make an object use a secret that is younger than itself.
 	entry := &exec.Object{ID: st.pipeline.NewID(), Definition: recipe{text: text, zone: "UTC"}.encode(), Leading: true}
-	if err := st.pipeline.Define(ctx, entry, replaced...); err != nil {
-		return err
-	}
-	st.secrets.set(st.secrets.all().with(name, secret{entry, value}))
-	return nil
+	return st.apply(ctx, st.secrets.edit(st.secrets.seenBy(st).with(name, secret{entry, value}), []*exec.Object{entry}, replaced, func() {}))
 }
 
 // secretUse is an object whose options name a secret.
@@ -88,7 +85,7 @@ func (c *catalog) usesOfSecret(name string) (uses []secretUse, _ error) {
 }
 
 func (st *statement) alterSecret(ctx context.Context, s *sql.AlterSecret) error {
-	name, before := s.Name.Name, st.secrets.all()
+	name, before := s.Name.Name, st.secrets.seenBy(st)
 	old, exists := before[name]
 	if !exists && s.IfExists {
 		st.notice("secret %q does not exist, skipping", name)
@@ -124,7 +121,7 @@ func (st *statement) alterSecret(ctx context.Context, s *sql.AlterSecret) error 
 // trySecret checks that the connectors of some objects would take a value.
 func (st *statement) trySecret(name, value string, uses []secretUse) error {
 	// Only who has locked the catalog reads the values.
-	before := st.secrets.all()
+	before := st.secrets.seenBy(st)
 	defer st.secrets.set(before)
 	st.secrets.set(before.with(name, secret{value: value}))
 	for _, use := range uses {
@@ -165,7 +162,7 @@ func (st *statement) dropSecrets(ctx context.Context, d *sql.DropSecret) error {
 		entries []*exec.Object
 		users   []*object
 	)
-	left := maps.Clone(st.secrets.all())
+	left := maps.Clone(st.secrets.seenBy(st))
 	for _, name := range d.Names {
 		s, exists := left[name.Name]
 		if !exists && d.IfExists {
@@ -192,16 +189,23 @@ func (st *statement) dropSecrets(ctx context.Context, d *sql.DropSecret) error {
 	if err := st.dropAll(ctx, users, true, d.Pos); err != nil || len(entries) == 0 {
 		return err
 	}
-	if err := st.pipeline.Define(ctx, nil, entries...); err != nil {
-		return err
+	e := st.secrets.edit(left, nil, entries, func() {})
+	unchanged, tx := e.recheck, st.block
+	e.recheck = func(ctx context.Context) error {
+		for _, name := range d.Names {
+			uses, err := tx.catalog.usesOfSecret(name.Name)
+			if err != nil || slices.ContainsFunc(uses, func(use secretUse) bool { return !tx.isUncommitted(use.object) }) {
+				return cmp.Or(err, error(errRegisterChanged))
+			}
+		}
+		return unchanged(ctx)
 	}
-	st.secrets.set(left)
-	return nil
+	return st.apply(ctx, e)
 }
 
 func (st *statement) showSecrets() *Result {
 	var rows [][]any
-	for _, name := range slices.Sorted(maps.Keys(st.secrets.all())) {
+	for _, name := range slices.Sorted(maps.Keys(st.secrets.seenBy(st))) {
 		rows = append(rows, []any{name})
 	}
 	return textTable([]string{"name"}, rows)

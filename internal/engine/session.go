@@ -106,8 +106,13 @@ func (s *Session) newStatement(text string, params []*vector.Vector) *statement 
 	return st
 }
 
-// refresh takes the latest catalog.
-func (st *statement) refresh() { st.catalog = st.Engine.catalog.Load() }
+// refresh takes the latest catalog, with the edits of the transaction if there is one.
+func (st *statement) refresh() {
+	if st.catalog = st.Engine.catalog.Load(); st.block != nil {
+		_ = st.block.follow(st.catalog) // COMMIT meets the error again
+		st.catalog = st.block.catalog
+	}
+}
 
 func (st *statement) notice(format string, args ...any) {
 	if !st.settings().quiet {
@@ -127,6 +132,7 @@ func (s *Session) run(ctx context.Context, text string, params []*vector.Vector,
 	}
 	st := s.newStatement(text, params)
 	if st.block = b; b != nil {
+		st.refresh()
 		st.Now, st.Context.Zone = b.now, s.current(b).zone
 		st.modes = sql.TransactionModes{Isolation: b.isolation, ReadOnly: b.readOnly}
 		defer func() {
@@ -137,7 +143,7 @@ func (s *Session) run(ctx context.Context, text string, params []*vector.Vector,
 		}()
 	}
 	defer sql.RecoverAs(&err)
-	for err = f(st); b == nil && errors.Is(err, errAltered); err = f(st) {
+	for err = f(st); st.block == nil && errors.Is(err, errAltered); err = f(st) {
 		st.refresh()
 	}
 	return err
@@ -175,7 +181,7 @@ func (s *Session) perform(
 // admit refuses a statement that cannot be part of the open transaction.
 func (st *statement) admit(s sql.Statement) error {
 	if st.block != nil {
-		if err := st.block.admit(s, st.catalog); err != nil {
+		if err := st.block.admit(s); err != nil {
 			return err
 		}
 	}

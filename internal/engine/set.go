@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -123,4 +126,11 @@ func writesRows(s sql.Statement) bool {
 		return true
 	}
 	return false
+}
+
+// isDefinition reports whether a statement creates, changes or drops an object.
+func isDefinition(s sql.Statement) bool {
+	verb, _, _ := strings.Cut(sql.Command(s), " ")
+	_, writes := s.(*sql.AdvanceWatermark)
+	return !writes && slices.Contains([]string{"CREATE", "ALTER", "DROP", "GRANT", "REVOKE", "COMMENT", "PAUSE", "RESUME"}, verb)
 }

@@ -53,7 +53,7 @@ func (st *statement) newSink(o *object, conn connector.Connector, opts options) 
 	if o.recording != nil {
 		conn = o.recording.connector()
 	}
-	if err := opts.reveal(st.secrets.all()); err != nil {
+	if err := opts.reveal(st.secrets.seenBy(st)); err != nil {
 		return nil, err
 	}
 	sink, err := conn.NewSink(connector.SinkConfig{

@@ -72,6 +72,9 @@ func (st *statement) addSubscription(ctx context.Context, q *sql.Query) (*Subscr
 		return nil, nil, err
 	}
 	inputs := st.catalog.inputsOf(plan)
+	if err := st.checkCommitted(q, inputs...); err != nil {
+		return nil, nil, err
+	}
 	sub := &Subscription{Columns: plan.Columns, pipeline: st.pipeline, cancel: func() {}, left: plan.Limit}
 	flow := st.flowConfig(nameOfFirst(inputs), plan, opts)
 	// A subscriber with a reading of its own slows nobody else by setting its pace.

@@ -92,6 +92,9 @@ func (st *statement) systemRows(ctx context.Context, r *planner.Relation) (resul
 			return result.Rows{}, err
 		}
 	}
+	// They describe what is running.
+	defer func(own *catalog) { st.catalog = own }(st.catalog)
+	st.catalog = st.Engine.catalog.Load()
 	st.catchUp(ctx, st.catalog.objects...)
 	rows, err := systemTables()[slices.Index(systemTableNames(), r.LocalName())].rows(st, ctx)
 	if err != nil {

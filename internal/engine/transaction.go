@@ -10,11 +10,12 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-// transaction is the writes since BEGIN, which nothing else knows of until COMMIT.
+// transaction is the writes and definitions since BEGIN, which nothing else knows of until COMMIT.
 //
 // It takes no lock. Each statement sees the drafts laid over the latest rows, or over a
 // snapshot, and COMMIT checks that they still fit.
 type transaction struct {
+	engine   *Engine
 	pipeline *exec.Pipeline
 	now      int64
 
@@ -27,6 +28,8 @@ type transaction struct {
 	read     []*object
 
 	effects
+	// catalog is base, which is committed, after the edits.
+	base, catalog *catalog
 	// settings is nil until one is set. Functions use it without the turn.
 	settings   atomic.Pointer[settingsDraft]
 	savepoints []savepoint
@@ -36,6 +39,7 @@ type transaction struct {
 // effects is what a rollback undoes.
 type effects struct {
 	drafts   []draft
+	edits    []edit
 	readOnly bool
 }
 
@@ -56,9 +60,11 @@ type savepoint struct {
 }
 
 func (e effects) clone() effects {
-	e.drafts = slices.Clone(e.drafts)
+	e.drafts, e.edits = slices.Clone(e.drafts), slices.Clip(e.edits)
 	return e
 }
+
+func (e effects) hasEffects() bool { return len(e.drafts) > 0 || len(e.edits) > 0 }
 
 // draftOf returns an object's draft, or nil.
 func (e effects) draftOf(o *object) *draft {
@@ -70,7 +76,7 @@ func (e effects) draftOf(o *object) *draft {
 
 func (s *Session) newTransaction() *transaction {
 	e, defaults := s.engine, s.current(nil)
-	tx := &transaction{pipeline: e.pipeline, now: e.now(), isolation: defaults.isolation, reserve: e.pipeline.Reserve()}
+	tx := &transaction{engine: e, pipeline: e.pipeline, now: e.now(), isolation: defaults.isolation, reserve: e.pipeline.Reserve()}
 	tx.readOnly = defaults.readOnly
 	return tx
 }
@@ -87,10 +93,10 @@ func (tx *transaction) setModes(m sql.TransactionModes) error {
 }
 
 // start comes before each statement that reads or writes.
-func (tx *transaction) start(c *catalog) (err error) {
+func (tx *transaction) start() (err error) {
 	if tx.snapshot == nil && (tx.isolation == sql.RepeatableRead || tx.isolation == sql.Serializable) {
 		var stores []*exec.Store
-		for _, o := range c.objects {
+		for _, o := range tx.base.objects {
 			if o.isLocal() {
 				stores = append(stores, o.Store)
 			}
@@ -105,23 +111,32 @@ func (tx *transaction) start(c *catalog) (err error) {
 func (o *object) isLocal() bool { return o.definition != nil && o.Source == nil }
 
 // see turns the latest rows of an object into those that the transaction sees.
-func (tx *transaction) see(o *object, rows *exec.Rows) error {
-	if !o.isLocal() {
+func (tx *transaction) see(o *object, rows *exec.Rows) (err error) {
+	if o.definition == nil {
 		return nil
 	}
-	if tx.snapshot != nil {
+	if tx.snapshot != nil && o.isLocal() {
 		if tx.snapshot.Rewind(o.Store, rows); !slices.ContainsFunc(tx.read, o.is) {
 			tx.read = append(tx.read, o)
 		}
 	}
-	d := tx.draftOf(o)
+	rows.Rows, err = tx.over(o, rows.Rows)
+	return err
+}
+
+// over returns the rows of a stream or table as the effects leave them.
+func (e effects) over(o *object, rows result.Rows) (_ result.Rows, err error) {
+	if rows.Version, err = e.widened(o, rows.Version); err != nil {
+		return rows, err
+	}
+	d := e.draftOf(o)
 	if width := len(rows.Types); width < len(o.Columns) || d != nil && width != len(d.Columns) {
-		return errAltered
+		return rows, errAltered
 	}
 	if d != nil {
-		rows.Rows = rows.Under(d.Draft)
+		rows = rows.Under(d.Draft)
 	}
-	return nil
+	return rows, nil
 }
 
 // write is Engine.commit for a write that goes to the object's draft.
@@ -145,9 +160,10 @@ func (tx *transaction) write(ctx context.Context, o *object, kind writeKind, pre
 	if tx.draftOf(o) == nil {
 		tx.drafts = append(tx.drafts, draft{object: o})
 	}
-	d, layout := tx.draftOf(o), tx.pipeline.Layout(o.Store)
-	if len(layout.Types) != len(d.Columns) {
-		return errAltered
+	d := tx.draftOf(o)
+	layout, err := tx.layout(d.object)
+	if err != nil {
+		return err
 	}
 	d.Draft, d.adds = d.With(layout, w.Changes), d.adds || kind != deleting
 	if w.Watermark != nil && (d.watermark == nil || *d.watermark < *w.Watermark) {
@@ -170,11 +186,18 @@ func (tx *transaction) account() error {
 	return nil
 }
 
-// commit makes all drafts part of their objects, or none.
-func (tx *transaction) commit(ctx context.Context) error {
-	if len(tx.drafts) == 0 {
-		return nil
+// commitBlock gives the transaction all of its effects, or none.
+func (st *statement) commitBlock(ctx context.Context) error {
+	switch tx := st.block; {
+	case len(tx.edits) > 0:
+		return st.commitEdits(ctx, tx.commitOfDrafts())
+	case len(tx.drafts) > 0:
+		return st.pipeline.Commit(ctx, tx.commitOfDrafts())
 	}
+	return nil
+}
+
+func (tx *transaction) commitOfDrafts() exec.Commit {
 	c, writes := exec.Commit{Frees: true}, make([]exec.Write, len(tx.drafts))
 	for i, d := range tx.drafts {
 		writes[i] = exec.Write{Changes: d.Changes(), Watermark: d.watermark}
@@ -197,16 +220,17 @@ func (tx *transaction) commit(ctx context.Context) error {
 			}
 		}
 		for i, d := range tx.drafts {
-			if len(latest[i].Types) != len(d.Columns) {
+			rows, err := tx.widened(d.object, latest[i].Version)
+			if err != nil || len(rows.Types) != len(d.Columns) {
 				return nil, errAltered
 			}
-			if err := latest[i].Admit(d.Draft); err != nil {
+			if err := (result.Rows{Version: rows, Disk: latest[i].Disk}).Admit(d.Draft); err != nil {
 				return nil, exec.StorageError(err)
 			}
 		}
 		return writes, nil
 	}
-	return tx.pipeline.Commit(ctx, c)
+	return c
 }
 
 // startOver follows a commit after which the transaction goes on.
@@ -215,13 +239,9 @@ func (tx *transaction) startOver() {
 	tx.drafts, tx.snapshot, tx.read = nil, nil, nil
 }
 
-// isBehind reports whether an object is a view that lacks some of the transaction's writes.
-func (tx *transaction) isBehind(o *object) bool {
-	return o.Flow != nil && len(tx.drafts) > 0 && o.restsOn(func(input *object) bool { return tx.draftOf(input) != nil })
-}
-
 // release gives back all that the transaction holds.
 func (tx *transaction) release() {
+	tx.engine.abandon(tx.edits)
 	if tx.snapshot != nil {
 		tx.snapshot.Release()
 	}
@@ -235,7 +255,8 @@ func (tx *transaction) endSavepoint(s *sql.EndSavepoint) error {
 			continue
 		}
 		if s.Rollback {
-			tx.effects, i = p.clone(), i+1
+			tx.undo(p.clone())
+			i++
 			tx.settings.Store(p.settings)
 		}
 		tx.savepoints = slices.Delete(tx.savepoints, i, len(tx.savepoints))

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/streamsql/streamsql/exec"
@@ -193,7 +191,7 @@ func (st *statement) end(ctx context.Context, s *sql.End) (r *Result, _ error) {
 		st.notice("the transaction is rolled back, since one of its statements has failed")
 		r = &Result{Command: sql.Command(&sql.End{Rollback: true})}
 	} else if !s.Rollback {
-		if err := b.commit(ctx); err != nil {
+		if err := st.commitBlock(ctx); err != nil {
 			return nil, err
 		}
 		st.keepSettings(b.transaction)
@@ -207,7 +205,7 @@ func (st *statement) end(ctx context.Context, s *sql.End) (r *Result, _ error) {
 }
 
 // admit refuses a statement that cannot be part of the transaction.
-func (b *block) admit(s sql.Statement, c *catalog) error {
+func (b *block) admit(s sql.Statement) error {
 	if back, ok := s.(*sql.EndSavepoint); ok && back.Rollback {
 		return nil
 	}
@@ -216,20 +214,9 @@ func (b *block) admit(s sql.Statement, c *catalog) error {
 	}
 	switch s.(type) {
 	case *sql.Query, *sql.Explain, *sql.Insert, *sql.CopyFrom, *sql.Update, *sql.Delete, *sql.AdvanceWatermark:
-		return b.start(c)
+		return b.start()
 	}
-	if b.implicit || !isDefinition(s) {
-		return nil
-	}
-	return sql.Unsupported(s.Position(), "CREATE, ALTER or DROP inside a transaction").
-		WithHint("Run it before BEGIN or after COMMIT. It is atomic by itself.")
-}
-
-// isDefinition reports whether a statement creates, changes or drops an object.
-func isDefinition(s sql.Statement) bool {
-	verb, _, _ := strings.Cut(sql.Command(s), " ")
-	_, writes := s.(*sql.AdvanceWatermark)
-	return !writes && slices.Contains([]string{"CREATE", "ALTER", "DROP", "GRANT", "REVOKE", "COMMENT", "PAUSE", "RESUME"}, verb)
+	return nil
 }
 
 // blockRows are the rows of a statement whose failure is that of its transaction.

@@ -6,27 +6,10 @@ import (
 	"crypto/rand"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/sql"
 )
-
-// Users and secrets are entries of the pipeline, but not objects of the catalog: they are in no
-// schema, and a statement sees them as they are now even in a transaction. The recipe of each is
-// a CREATE statement that is written anew with every change.
-
-// register is a list that is replaced, never changed, by whoever has locked the catalog.
-type register[List any] struct{ list atomic.Pointer[List] }
-
-func (r *register[List]) all() (list List) {
-	if p := r.list.Load(); p != nil {
-		return *p
-	}
-	return list
-}
-
-func (r *register[List]) set(list List) { r.list.Store(&list) }
 
 // user does not change once it is made. Its next version has the same identity and ID.
 type user struct {
@@ -94,7 +77,7 @@ func undefinedUser(name sql.Ident) *sql.Error {
 
 func (st *statement) createUser(ctx context.Context, s *sql.CreateUser) error {
 	switch name := s.Name.Name; {
-	case st.users.all().named(name) == nil:
+	case st.users.seenBy(st).named(name) == nil:
 		return st.saveUser(ctx, name, nil, s.UserOptions)
 	case s.IfNotExists:
 		st.notice("user %q already exists, skipping", name)
@@ -106,7 +89,7 @@ func (st *statement) createUser(ctx context.Context, s *sql.CreateUser) error {
 
 func (st *statement) alterUser(ctx context.Context, s *sql.AlterUser) error {
 	name := sql.Ident{Pos: s.Name.Pos, Name: cmp.Or(s.Name.Name, st.User())}
-	switch old := st.users.all().named(name.Name); {
+	switch old := st.users.seenBy(st).named(name.Name); {
 	case old != nil:
 		return st.saveUser(ctx, name.Name, old, s.UserOptions)
 	case name.Name == st.User() && s.Password != "" && (st.shared.identity == Guest || st.shared.identity == nil):
@@ -125,7 +108,7 @@ func (st *statement) alterUser(ctx context.Context, s *sql.AlterUser) error {
 
 // saveUser stores a user, of which old is the present version or nil.
 func (st *statement) saveUser(ctx context.Context, name string, old *user, o sql.UserOptions) (err error) {
-	before := st.users.all()
+	before := st.users.seenBy(st)
 	u := user{name: name, role: sql.ReadOnlyRole, identity: new(Identity), seed: before.seed()}
 	var replaced []*exec.Object
 	if old != nil {
@@ -143,11 +126,7 @@ func (st *statement) saveUser(ctx context.Context, name string, old *user, o sql
 		}
 	}
 	u.Definition = recipe{text: u.statement(), zone: "UTC", uuid: u.seed}.encode()
-	if err := st.changeUsers(ctx, before.with(&u), u.Object, replaced); err != nil {
-		return err
-	}
-	u.identity.become(u.role)
-	return nil
+	return st.changeUsers(ctx, before.with(&u), []*exec.Object{u.Object}, replaced, func() { u.identity.become(u.role) })
 }
 
 func (st *statement) dropUsers(ctx context.Context, s *sql.DropUser) error {
@@ -156,7 +135,7 @@ func (st *statement) dropUsers(ctx context.Context, s *sql.DropUser) error {
 		entries []*exec.Object
 	)
 	for _, name := range s.Names {
-		switch u := st.users.all().named(name.Name); {
+		switch u := st.users.seenBy(st).named(name.Name); {
 		case u == nil && s.IfExists:
 			st.notice("%v, skipping", undefinedUser(name))
 		case u == nil:
@@ -170,18 +149,15 @@ func (st *statement) dropUsers(ctx context.Context, s *sql.DropUser) error {
 	if len(gone) == 0 {
 		return nil
 	}
-	if err := st.changeUsers(ctx, st.users.all().without(gone...), nil, entries); err != nil {
-		return err
-	}
-	st.expel(gone)
-	return nil
+	return st.changeUsers(ctx, st.users.seenBy(st).without(gone...), nil, entries, func() { st.expel(gone) })
 }
 
 // changeUsers makes a list the present one, unless that takes away the last way in for an admin
 // or the last password. The owner may, since it needs no password to undo that.
-func (st *statement) changeUsers(ctx context.Context, after userList, added *exec.Object, dropped []*exec.Object) error {
-	wasClosed, closed := st.NeedsPassword(), after.havePassword(sql.ReadOnlyRole)
-	hadAdmin, hasAdmin := st.HasAdmin(), after.havePassword(sql.AdminRole)
+func (st *statement) changeUsers(ctx context.Context, after userList, added, dropped []*exec.Object, then func()) error {
+	before := st.users.seenBy(st)
+	wasClosed, closed := before.havePassword(sql.ReadOnlyRole), after.havePassword(sql.ReadOnlyRole)
+	hadAdmin, hasAdmin := before.havePassword(sql.AdminRole), after.havePassword(sql.AdminRole)
 	const advice = "First give another admin a password."
 	switch {
 	case st.shared.identity == nil:
@@ -190,10 +166,9 @@ func (st *statement) changeUsers(ctx context.Context, after userList, added *exe
 	case wasClosed && !closed:
 		return sql.Errorf(sql.ObjectNotInPrerequisiteState, "no password would be left, so that anybody could connect as an admin").WithHint(advice)
 	}
-	if err := st.pipeline.Define(ctx, added, dropped...); err != nil {
+	if err := st.apply(ctx, st.users.edit(after, added, dropped, then)); err != nil {
 		return err
 	}
-	st.users.set(after)
 	switch {
 	case closed && !hasAdmin && (hadAdmin || !wasClosed):
 		st.notice("all clients now need a password, and no admin has one: before this session ends, run CREATE USER name PASSWORD '...' ROLE admin, " +
@@ -206,7 +181,7 @@ func (st *statement) changeUsers(ctx context.Context, after userList, added *exe
 
 func (st *statement) showUsers() *Result {
 	var rows [][]any
-	for _, u := range st.users.all() {
+	for _, u := range st.users.seenBy(st) {
 		rows = append(rows, []any{u.name, u.role.String()})
 	}
 	return textTable([]string{"name", "role"}, rows)
@@ -221,7 +196,7 @@ type account struct {
 
 // accounts returns the users, among them the session's own.
 func (st *statement) accounts() (all []account) {
-	users := st.users.all()
+	users := st.users.seenBy(st)
 	if users.named(st.User()) == nil {
 		all = append(all, account{0, st.User(), st.role()})
 	}
