@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/internal/vector"
-	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
 )
@@ -70,7 +69,7 @@ func (c cell) assign(to reflect.Value, v any) bool {
 	kind := c.column.Type.Kind
 	switch from := reflect.ValueOf(v); {
 	case to.Type() == reflect.TypeFor[time.Duration]() && kind == sql.Interval:
-		micros, err := planner.Duration(c.column.Intervals()[c.row])
+		micros, err := c.column.Intervals()[c.row].Duration()
 		to.SetInt(micros * int64(time.Microsecond))
 		return err == nil
 	case from.Kind() == to.Kind() && from.CanConvert(to.Type()):

@@ -45,8 +45,8 @@ type Options struct {
 	// Clock is the time of now(), proctime(), max_future and idle_timeout. The default
 	// is time.Now. It is called from many goroutines.
 	Clock func() time.Time
-	// Connectors can be named in WITH (connector = '...'), besides file and
-	// blackhole. One with the name of either takes its place.
+	// Connectors can be named in WITH (connector = '...'), besides file, blackhole
+	// and generator. One with the name of any of those takes its place.
 	Connectors []connector.Connector
 	// Functions can be called from this DB's SQL. One with the name of a built-in function
 	// takes its place. Open fails, and changes nothing, if a stored object needs one that is

@@ -7,7 +7,11 @@
 // Go's own (memory.DefaultAllocator) and must not be reused.
 package connector
 
-import "github.com/apache/arrow-go/v18/arrow"
+import (
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
 
 // Connector is what WITH (connector = 'Name') selects. Either function may be
 // nil.
@@ -32,7 +36,10 @@ type SourceConfig struct {
 	// TimeZone is the IANA name of the zone in which to read a TIMESTAMPTZ that
 	// has no offset.
 	TimeZone string
-	Options  *Options
+	// Created is when the stream or table was made, by Clock, which is the database's.
+	Created time.Time
+	Clock   func() time.Time
+	Options *Options
 }
 
 // SinkConfig describes the query that a sink is fed by.

@@ -25,6 +25,13 @@ type Transient interface {
 	Transient() bool
 }
 
+// Queryable may be implemented by a Source that is not bounded.
+type Queryable interface {
+	// Queryable reports whether the source follows Reading.UntilNow. Without that, only views
+	// and EMIT CHANGES can read it.
+	Queryable() bool
+}
+
 // Seekable may be implemented by a Source, for ALTER STREAM ... SEEK.
 type Seekable interface {
 	// PositionsAt returns, by partition name, where a Reading has to start for a place that
@@ -45,6 +52,8 @@ type Reading struct {
 	// Ended names the partitions that were read to their end before a restart. A
 	// Reader should leave them out; if it does not, their chunks are thrown away.
 	Ended []string
+	// UntilNow says to end each partition with the last record that it has at Open.
+	UntilNow bool
 }
 
 // Position is a place in a partition, in a form that only its source

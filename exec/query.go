@@ -198,7 +198,9 @@ func (q *Query) Operators() []operator.Stats { return q.flow.operators() }
 func (q *Query) Close() {
 	for _, input := range q.inputs {
 		if in, ok := input.(*sourceInput); ok && q.pipeline.IsDurable() {
-			q.pipeline.recordQueried(in.source, in.puller.Bookmark())
+			if !in.puller.UntilNow {
+				q.pipeline.recordQueried(in.source, in.puller.Bookmark())
+			}
 			_ = q.pipeline.Sync() // its rejects; a failure is that of the next statement
 		}
 		if input != nil {

@@ -36,7 +36,9 @@ func (q *Query) open(leaf planner.Node) (queryInput, error) {
 	if in.Source == nil {
 		return q.pipeline.readStored(in.Rows, scan), nil
 	}
-	puller := in.Source.Pull(source.Reading{Columns: scan.Columns, Workers: q.config.Tuning.Workers, QueueBytes: q.pipeline.FeedBytes()})
+	puller := in.Source.Pull(source.Reading{
+		Columns: scan.Columns, Workers: q.config.Tuning.Workers, QueueBytes: q.pipeline.FeedBytes(), UntilNow: !scan.Relation.Bounded,
+	})
 	return &sourceInput{in.Source, puller, scan.Columns}, nil
 }
 

@@ -171,7 +171,7 @@ func (b *binder) duration(e sql.Expr, what string) (int64, error) {
 	if v.IsNull(0) {
 		return 0, sql.Errorf(sql.InvalidParameterValue, "%s must not be null", what).At(e.Position())
 	}
-	micros, err := Duration(v.Intervals()[0])
+	micros, err := v.Intervals()[0].Duration()
 	return micros, sql.ErrorAt(err, e.Position())
 }
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/internal/expr"
-	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
 )
 
@@ -75,18 +74,4 @@ func FormatDuration(micros int64) string {
 		text = strings.TrimSuffix(text, "0m")
 	}
 	return text
-}
-
-// Duration returns the length of an interval in microseconds. Months have none.
-func Duration(iv value.Interval) (int64, error) {
-	const longest = 100 * 366 * value.Day
-	if iv.Months != 0 {
-		return 0, sql.Errorf(sql.FeatureNotSupported, "an interval of months or years has no fixed length").
-			WithHint("Give the length in days, or group by date_trunc('month', ...).")
-	}
-	days := int64(iv.Days)
-	if max(days, -days) > longest/value.Day || iv.Micros > longest || iv.Micros < -longest {
-		return 0, sql.Errorf(sql.InvalidParameterValue, "the interval is longer than 100 years")
-	}
-	return days*value.Day + iv.Micros, nil
 }

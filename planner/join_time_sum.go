@@ -65,7 +65,7 @@ func (s *timeSum) addInterval(e *expr.Expr, sign int, month gap, shift int64) bo
 	}
 	iv := e.Value.Intervals()[0]
 	months := int64(iv.Months)
-	fixed, err := Duration(value.Interval{Days: iv.Days, Micros: iv.Micros})
+	fixed, err := value.Interval{Days: iv.Days, Micros: iv.Micros}.Duration()
 	if err != nil || max(months, -months) > 1200 {
 		return false
 	}

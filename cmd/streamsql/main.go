@@ -48,7 +48,7 @@ func execute(ctx context.Context, args []string, c console) int {
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return flagsFromEnvironment(cmd.Flags()) },
 	}
 	makeShell(root, c, &status)
-	root.AddCommand(newRunCommand(c, &status), newServeCommand(c, &status), newShellCommand(c, &status))
+	root.AddCommand(newRunCommand(c, &status), newServeCommand(c, &status), newShellCommand(c, &status), newDemoCommand(c, &status))
 	root.SetArgs(args)
 	root.SetOut(c.out)
 	root.SetErr(c.err)

@@ -21,6 +21,8 @@ type Reading struct {
 	// Align reads the partitions level in event time, so that windows can close
 	// early. Without it they are read one after another, as far as they allow.
 	Align bool
+	// UntilNow ends the reading of a source that is Queryable with what that has now.
+	UntilNow bool
 	// QueueBytes bounds the queue of decoded chunks, and so what one step takes. The
 	// default is 32 MB.
 	QueueBytes int
@@ -105,11 +107,15 @@ func (s *Source) Open(r Reading) *Feed {
 	work := f.Wake
 	if !f.sealed {
 		reading := f.ledger.resumption(f.aliases)
+		reading.UntilNow = f.UntilNow
 		work = func() { f.run(ctx, reading) }
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.latest = f; ctx.Err() == nil {
+	if !f.UntilNow { // its end is not that of the source
+		s.latest = f
+	}
+	if ctx.Err() == nil {
 		s.running.Go(work)
 	}
 	return f

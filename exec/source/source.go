@@ -95,6 +95,12 @@ func (s *Source) Transient() bool {
 	return ok && t.Transient()
 }
 
+// Queryable reports whether a Reading can be UntilNow.
+func (s *Source) Queryable() bool {
+	q, ok := s.setup.Load().connector.(connector.Queryable)
+	return ok && q.Queryable()
+}
+
 // Close fails all readings with a cause, waits for them, and closes the connector. The same
 // goes for the sources that it was widened from.
 func (s *Source) Close(cause error) (err error) {

@@ -33,7 +33,7 @@ type Config struct {
 	// Tuning is by default that for all cores.
 	Tuning exec.Tuning
 	Clock  func() time.Time
-	// Connectors add to, or replace, file and blackhole.
+	// Connectors add to, or replace, file, blackhole and generator.
 	Connectors []connector.Connector
 	// Library adds to, or replaces, the built-in functions.
 	Library function.Library

@@ -13,6 +13,7 @@ import (
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/blackhole"
 	"github.com/streamsql/streamsql/connector/file"
+	"github.com/streamsql/streamsql/connector/generator"
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/operator"
 )
@@ -53,7 +54,7 @@ func Open(c Config) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{config: c, connectors: map[string]connector.Connector{}, defining: make(chan struct{}, 1)}
-	for _, conn := range append([]connector.Connector{file.Connector(), blackhole.Connector()}, c.Connectors...) {
+	for _, conn := range append([]connector.Connector{file.Connector(), blackhole.Connector(), generator.Connector()}, c.Connectors...) {
 		e.connectors[conn.Name] = conn
 	}
 	config, err := c.openFolder()

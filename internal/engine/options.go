@@ -4,7 +4,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -99,29 +98,13 @@ func (o options) duration(name string, fallback, least int64) int64 {
 	if !given {
 		return fallback
 	}
-	micros, ok := parseDuration(strings.TrimSpace(text))
+	micros, ok := value.ParseDuration(text)
 	if !ok {
 		o.Refuse(name, "It must be a length of time with a unit, such as '100ms' or '5 minutes', not in months or years.")
 	} else if micros < least {
 		o.Refuse(name, "It must be at least "+planner.FormatDuration(least)+".")
 	}
 	return micros
-}
-
-func parseDuration(text string) (int64, bool) {
-	if d, err := time.ParseDuration(text); err == nil {
-		return d.Microseconds(), true
-	}
-	// An interval would take a bare number for seconds, which may not be meant.
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		return 0, false
-	}
-	iv, err := value.ParseInterval([]byte(text))
-	if err != nil {
-		return 0, false
-	}
-	micros, err := planner.Duration(iv)
-	return micros, err == nil
 }
 
 // connector returns the connector that the options name, if they name one.

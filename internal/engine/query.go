@@ -86,7 +86,7 @@ func (st *statement) prepare(ctx context.Context, plan *planner.Plan, changed *o
 			if c.Inputs[o.Relation] = (exec.QueryInput{Rows: rows}); err != nil {
 				return nil, err
 			}
-		case o.isUnbounded():
+		case o.isUnbounded() && !o.Source.Queryable():
 			return nil, sql.Errorf(sql.FeatureNotSupported, "%s does not end, so a plain SELECT cannot read all of it", o).
 				WithHint("Add EMIT CHANGES, or select from a view on it.")
 		default:

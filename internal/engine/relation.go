@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/google/uuid"
 
 	"github.com/streamsql/streamsql/connector"
@@ -88,6 +90,7 @@ func (st *statement) newSource(o *object, conn connector.Connector, opts options
 		return nil, err
 	}
 	config := connector.SourceConfig{Name: o.Name, Metadata: map[int]string{}, TimeZone: o.zone, Options: opts.Options}
+	config.Created, config.Clock = time.UnixMicro(o.now), st.config.Clock
 	var columns []planner.Column
 	for i, column := range o.definition.Supplied() {
 		if columns = append(columns, o.Columns[column]); o.definition.Rules[column].Metadata != "" {

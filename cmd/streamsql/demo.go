@@ -1,0 +1,144 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/streamsql/streamsql/cmd/streamsql/render"
+	"github.com/streamsql/streamsql/cmd/streamsql/shell"
+	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/sql"
+)
+
+//go:embed demo.sql
+var demoScript string
+
+const demoBanner = `10,000 clicks a second are flowing into three views. Try:
+
+  SELECT * FROM top_pages EMIT CHANGES;     -- Ctrl-C ends it
+  SELECT * FROM traffic ORDER BY window_end DESC, clicks DESC LIMIT 8;
+  SELECT * FROM clicks LIMIT 5;
+  SHOW CREATE traffic;
+  CREATE VIEW slow AS SELECT country, count(*) FROM clicks WHERE ms > 1000 GROUP BY 1;
+
+Other clients can connect too: psql -h %s -p %s
+`
+
+func newDemoCommand(c console, status *int) *cobra.Command {
+	var flags serveFlags
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Try it out on a live stream of made-up clicks",
+		Long: `Serves a live, skewed stream with views over it, and runs the shell on it.
+Nothing is kept. With no input for the shell it serves until it is interrupted.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := flags.check(); err != nil {
+				return err
+			}
+			if flags.data != "" { // it may have come from the environment, and be meant for serve
+				fmt.Fprintln(c.err, "The demo keeps nothing, and leaves the data folder alone.")
+				flags.data = ""
+			}
+			*status = runDemo(cmd.Context(), flags, c)
+			return nil
+		},
+	}
+	flags.register(cmd.Flags(), "")
+	cmd.Flags().Lookup("data").Hidden = true
+	return cmd
+}
+
+// runDemo returns the exit status.
+func runDemo(ctx context.Context, flags serveFlags, c console) int {
+	// With a past, the first query already finds windows that have closed.
+	start := time.Now().UTC().Add(-30 * time.Second).Format(time.DateTime)
+	if !flags.flags.Changed("listen") {
+		flags.listen = freeOr(flags.listen)
+	}
+	s := &service{
+		flags: flags, scripts: []script{{"demo.sql", strings.Replace(demoScript, "$START", start, 1)}},
+		log: slog.New(slog.NewTextHandler(c.err, &slog.HandlerOptions{Level: slog.LevelError})),
+	}
+	config, ok := shell.Config{Format: render.Table, In: c.in, Out: c.out, Err: c.err}, true
+	if config.Interactive() {
+		ctx = context.WithoutCancel(ctx) // an interrupt is for the query
+	}
+	err := s.run(ctx, func(ctx context.Context) (err error) {
+		if err := catchUp(ctx, s.engine); err != nil {
+			return err
+		}
+		host, port, _ := net.SplitHostPort(s.address.String())
+		if config.Banner = fmt.Sprintf(demoBanner, host, port); !config.Interactive() {
+			fmt.Fprint(c.err, config.Banner)
+			if !awaitInput(ctx, &config) {
+				<-ctx.Done()
+				return nil
+			}
+		}
+		if config.Server, err = shell.Local(s.server.DialLocal); err == nil {
+			ok = shell.Run(ctx, config)
+		}
+		return err
+	})
+	if err != nil && !errors.Is(err, context.Canceled) {
+		(&messages{to: c.err}).fail(s.current, err)
+		return exitError
+	} else if !ok {
+		return exitError
+	}
+	return exitDone
+}
+
+// catchUp waits until the views have been through most of the demo's past.
+func catchUp(ctx context.Context, e *engine.Engine) error {
+	session := e.NewSession()
+	defer session.Close()
+	recent := sql.QuoteLiteral(time.Now().UTC().Add(-8 * time.Second).Format(time.DateTime))
+	for parsed, err := range sql.Statements(`SELECT 1 FROM traffic WHERE window_end > ` + recent + ` EMIT CHANGES LIMIT 1`) {
+		if err != nil {
+			return err
+		}
+		r, err := session.Execute(ctx, parsed, nil)
+		if err != nil {
+			return err
+		}
+		return engine.Discard(ctx, r.Rows)
+	}
+	return nil
+}
+
+// freeOr returns an address or, if a server has that, the same host with any port.
+func freeOr(address string) string {
+	listener, err := net.Listen("tcp", address)
+	if err == nil && listener.Close() == nil {
+		return address
+	}
+	host, _, _ := net.SplitHostPort(address)
+	return net.JoinHostPort(host, "0")
+}
+
+// awaitInput reports whether the shell has any before ctx ends.
+func awaitInput(ctx context.Context, config *shell.Config) bool {
+	in, some := bufio.NewReader(config.In), make(chan bool, 1)
+	config.In = in
+	go func() {
+		_, err := in.Peek(1)
+		some <- err == nil
+	}()
+	select {
+	case has := <-some:
+		return has
+	case <-ctx.Done():
+		return false
+	}
+}
