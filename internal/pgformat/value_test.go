@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -320,6 +321,29 @@ func TestDescriptions(t *testing.T) {
 	} {
 		if got, err := TypeOf(oid); err == nil && got.String() != want || err != nil && string(codeOf(err)) != want {
 			t.Errorf("OID %d is %s (%v), not %s", oid, got, err, want)
+		}
+	}
+}
+
+func TestValuesDoNotAllocate(t *testing.T) {
+	const rows = 1000
+	for typ, text := range map[sql.Type]string{
+		sql.NumericType(10, 2): "1.5", sql.TimestampTZ.Type(): "2025-01-31 09:15:00+01", sql.UUID.Type(): strings.Repeat("a", 32),
+		sql.ArrayOf(sql.Text.Type()): `{a,"b c",NULL}`, nestedType: `(1,"{(a),(b)}")`,
+	} {
+		v := decodeAll(t, typ, Text, slices.Repeat([][]byte{[]byte(text)}, rows))
+		for _, f := range []Format{Text, Binary} {
+			var data []byte
+			if n := testing.AllocsPerRun(1, func() {
+				encode, d := NewEncoder(typ, f, utc), newDecoder(typ, f, utc, rows)
+				for row := range rows {
+					data = encode(data[:0], v, row)
+					must(0, d.add(data))
+				}
+				d.finish(rows)
+			}); n > rows/2 {
+				t.Errorf("%s in format %d: %v allocations for %d rows", typ, f, n, rows)
+			}
 		}
 	}
 }

@@ -31,21 +31,60 @@ func SplitArray(text []byte, ofArrays bool, add func(element []byte) error) erro
 		if s.peek() == '{' && !ofArrays {
 			return malformed().WithHint("An array of arrays has a type such as integer[][].")
 		}
-		element, ok := s.arrayElement(buffer[:0])
+		element, ok := s.plainElement()
 		if !ok {
-			return malformed()
+			if element, ok = s.arrayElement(buffer[:0]); !ok {
+				return malformed()
+			} else if element != nil {
+				buffer = element
+			}
 		}
 		if err := add(element); err != nil {
 			return err
-		}
-		if element != nil {
-			buffer = element
 		}
 	}
 	if !s.done() {
 		return malformed().WithDetail("Junk after closing right brace.")
 	}
 	return nil
+}
+
+// plainElement is arrayElement for one that is a part of the text as it stands, which spares a
+// copy. For any other it does not move.
+func (s *scanner) plainElement() (_ []byte, ok bool) {
+	if s.peek() == '"' {
+		return s.plainQuoted('}')
+	}
+	text, ok := s.plainUntil('}', `,}{"\`)
+	if element := trimBlanks(text); ok && len(element) > 0 {
+		if s.at += len(text); equalFold(element, "null") {
+			return nil, true
+		}
+		return element, true
+	}
+	return nil, false
+}
+
+// plainUntil returns what comes before the first of some characters, and whether that is a
+// comma or the closing bracket.
+func (s *scanner) plainUntil(closing byte, stops string) (_ []byte, ok bool) {
+	rest := s.text[min(s.at, len(s.text)):]
+	if n := bytes.IndexAny(rest, stops); n >= 0 {
+		return rest[:n], rest[n] == ',' || rest[n] == closing
+	}
+	return nil, false
+}
+
+// plainQuoted moves past text in quotes that has no escape, if a comma or the closing bracket
+// follows it.
+func (s *scanner) plainQuoted(closing byte) (_ []byte, ok bool) {
+	rest := s.text[s.at+1:]
+	n := bytes.IndexAny(rest, `"\`)
+	if n < 0 || rest[n] != '"' || n+1 == len(rest) || rest[n+1] != ',' && rest[n+1] != closing {
+		return nil, false
+	}
+	s.at += n + len(`""`)
+	return rest[:n], true
 }
 
 // arrayElement appends an element's text to dst, or returns nil for a NULL.
@@ -134,6 +173,15 @@ func SplitRecord(text []byte, n int, add func(i int, field []byte) error) error 
 }
 
 func (s *scanner) recordField() (field []byte) {
+	if text, ok := s.plainUntil(')', `,)"\`); ok && len(text) > 0 {
+		s.at += len(text)
+		return text
+	}
+	if s.peek() == '"' {
+		if text, ok := s.plainQuoted(')'); ok {
+			return text
+		}
+	}
 	for quoted := false; !s.done() && (quoted || s.peek() != ',' && s.peek() != ')'); s.at++ {
 		switch c := s.peek(); {
 		case c == '\\', c == '"' && quoted && s.peekAt(1) == '"':

@@ -175,7 +175,7 @@ func hangUp(conn *pgconn.PgConn) {
 
 // serverError converts an error in a statement, whose position counts characters.
 func serverError(e *pgconn.PgError, statement string) *sql.Error {
-	out := &sql.Error{Code: sql.Code(e.Code), Message: e.Message, Detail: strings.TrimSpace(e.Detail + "\n" + e.Where), Hint: e.Hint}
+	out := &sql.Error{Code: sql.Code(e.Code), Message: e.Message, Detail: e.Detail, Hint: e.Hint, Context: e.Where}
 	position := e.Position
 	for offset := range statement + " " {
 		if position--; position == 0 {
