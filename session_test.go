@@ -97,6 +97,10 @@ func TestClosingACursorEndsAFetchThatWaits(t *testing.T) {
 	}
 }
 
+func TestExecRefusesPreparedChanges(t *testing.T) {
+	failsWith(t, openTest(t, engine.Config{}), `CREATE STREAM s (n INT); PREPARE p AS TABLE s EMIT CHANGES; EXECUTE p`, "0A000")
+}
+
 func TestSessionsHoldOnlySoMuch(t *testing.T) {
 	db := openTest(t, engine.Config{})
 	for _, c := range []struct {
@@ -117,23 +121,29 @@ func TestSessionsHoldOnlySoMuch(t *testing.T) {
 }
 
 func TestCursorsCountTheRowsThatTheyPin(t *testing.T) {
-	db := openTest(t, engine.Config{MemoryLimit: engine.MinMemoryLimit})
-	const refill = `DROP TABLE IF EXISTS t; CREATE TABLE t (n INT PRIMARY KEY, pad TEXT);
-		INSERT INTO t SELECT g, repeat('x', 1000) FROM generate_series(1, 400) g;`
-	declare := func(i int) string { return fmt.Sprintf(`DECLARE c%d CURSOR WITH HOLD FOR TABLE t`, i) }
-	mustExec(t, db, refill)
-	for i := range 100 {
-		mustExec(t, db, declare(i)) // they share their rows
+	const (
+		cursors = 8
+		refill  = `DROP TABLE IF EXISTS t; CREATE TABLE t (n INT PRIMARY KEY, pad TEXT);
+			INSERT INTO t SELECT g, repeat('x', 1000) FROM generate_series(1, 400) g;`
+	)
+	// room returns how many large statements can be prepared beside the cursors.
+	room := func(before, after string) (n int) {
+		db := openTest(t, engine.Config{MemoryLimit: engine.MinMemoryLimit})
+		mustExec(t, db, refill)
+		for i := range cursors {
+			mustExec(t, db, fmt.Sprintf(`%s DECLARE c%d CURSOR WITH HOLD FOR TABLE t; %s`, before, i, after))
+		}
+		for ; ; n++ {
+			statement := fmt.Sprintf(`PREPARE p%d AS SELECT '%10000s'`, n, "")
+			if _, err := db.Exec(t.Context(), statement); err != nil {
+				failsWith(t, db, statement, "53200")
+				return n
+			}
+		}
 	}
-	mustExec(t, db, `CLOSE ALL`)
-	var err error
-	for i := 0; i < 100 && err == nil; i++ {
-		_, err = db.Exec(t.Context(), refill+declare(i))
+	if closed, alike, apart := room(refill, `CLOSE ALL`), room("", ""), room(refill, ""); closed <= alike || alike-apart < 3*(closed-alike) {
+		t.Errorf("room for %d beside closed cursors, %d beside those of one table, and %d beside those of a table each", closed, alike, apart)
 	}
-	if e, ok := errors.AsType[*Error](err); !ok || e.Code != "53200" {
-		t.Fatalf("got %v, want 53200", err)
-	}
-	mustExec(t, db, `CLOSE ALL;`+refill+declare(0))
 }
 
 func TestAttendAllocatesNothing(t *testing.T) {

@@ -37,16 +37,24 @@ func execOne(ctx context.Context, s *engine.Session, parsed sql.Parsed, params [
 		return err
 	}
 	if q, ok := parsed.Statement.(*sql.Query); ok && q.EmitChanges {
-		return sql.Unsupported(q.Pos, "EMIT CHANGES in Exec").WithHint("Use Subscribe or Query.")
+		return endlessExec(q)
 	}
 	r, err := s.Execute(ctx, parsed, params)
 	if err != nil {
 		return err
 	}
+	if _, executes := parsed.Statement.(*sql.Execute); executes && r.Endless {
+		r.Rows.Close()
+		return endlessExec(parsed.Statement)
+	}
 	if total.RowsAffected, total.Notices = total.RowsAffected+r.Affected, append(total.Notices, r.Notices...); r.Rows == nil {
 		return nil
 	}
 	return engine.Discard(ctx, r.Rows)
+}
+
+func endlessExec(s sql.Statement) error {
+	return sql.Unsupported(s.Position(), "EMIT CHANGES in Exec").WithHint("Use Subscribe or Query.")
 }
 
 func queryIn(ctx context.Context, s *engine.Session, text string, args []any) (*Rows, error) {

@@ -134,7 +134,7 @@ func (b *binder) finish(root Node, limit int64) (*Plan, error) {
 	}
 	root = rewriteAll(root, narrowScan)
 	root = pruneColumns(root)
-	root = rewriteAll(root, mergeProjects, dropIdentity, dropIdleOver)
+	root = rewriteAll(root, mergeProjects, dropIdentity, dropIdleOver, limitEffects)
 	if !b.options.NoSalting {
 		root = rewriteAll(root, salt)
 	}

@@ -15,10 +15,7 @@ func mergeProjects(n Node) Node {
 	}
 	input, places := n.inputs()[0], n.exprs()
 	below, ok := (*input).(*Project)
-	if !ok || slices.ContainsFunc(below.Exprs, func(e *expr.Expr) bool { return e.Any(acts) }) {
-		return nil
-	}
-	if slices.ContainsFunc(places, func(e **expr.Expr) bool { return !canInline(*e, below.Exprs) }) {
+	if !ok || below.acts() || slices.ContainsFunc(places, func(e **expr.Expr) bool { return !canInline(*e, below.Exprs) }) {
 		return nil
 	}
 	for _, e := range places {

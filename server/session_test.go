@@ -7,6 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/streamsql/streamsql/internal/engine"
 )
 
 // says sends a simple query, and expects all of its answer.
@@ -149,4 +151,21 @@ func TestActivityShowsNoSecret(t *testing.T) {
 	p := f.dial().logIn()
 	p.run(`BEGIN`).query(`CREATE SECRET s AS 'hush'`).until("ready")
 	awaitActivity(t, f.pgx(pgx.QueryExecModeExec), p, "idle in transaction (aborted)", `CREATE SECRET s AS '********'`)
+}
+
+func TestOnlyAdminsOverseeOtherUsers(t *testing.T) {
+	g := newGuarded(t, engine.Config{}, Config{})
+	must(0, g.engine.EnsureAdmin(t.Context(), "boss", "b"))
+	boss := g.as("boss", "b").does(`CREATE USER ann PASSWORD 'a'`)
+	ann, again := g.as("ann", "a"), g.as("ann", "a").does(`SELECT 'mine'`)
+	about := func(what string, v *visitor) string {
+		return fmt.Sprintf(`SELECT %s FROM pg_stat_activity WHERE pid = %d`, what, v.PgConn().PID())
+	}
+	ann.gets(`SELECT current_user, current_setting('is_superuser')`, "ann off")
+	ann.gets(about("usename, state, query", boss), "boss <nil> <insufficient privilege>")
+	ann.gets(about("pg_cancel_backend(pid)", boss), "42501")
+	ann.gets(about("pg_terminate_backend(pid)", boss), "42501")
+	ann.gets(about("query, pg_cancel_backend(pid)", again), "SELECT 'mine' true")
+	boss.gets(about("client_addr::text, pg_terminate_backend(pid)", again), "127.0.0.1 true")
+	eventually(t, "the session is gone", func() bool { return boss.answer(about("pid", again)) == "" })
 }

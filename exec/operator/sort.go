@@ -43,7 +43,7 @@ func (o *Sort) Finish(s *Step, p Progress) {
 			return
 		}
 		all := vector.ConcatBatches(o.held)
-		order := vector.EncodeSortKeys(all.Pick(o.node.Columns).Columns, o.node.Orders, all.Len).SortedRows()
+		order := vector.EncodeSortKeys(all.Pick(o.node.Columns).Columns, o.node.Orders, all.Len).SortedRowsHeeding(w.Heed)
 		if keep != planner.Unlimited && keep < int64(len(order)) {
 			order = order[:keep]
 		}

@@ -18,7 +18,13 @@ type sortEntry struct {
 const radixFrom = 48
 
 // SortedRows returns the rows in bytewise order. Equal rows keep their order.
-func (b Bytes) SortedRows() []int32 {
+func (b Bytes) SortedRows() []int32 { return b.SortedRowsHeeding(func() {}) }
+
+// heedEvery is how many whole keys a sort compares between two calls of heed.
+const heedEvery = 1 << 16
+
+// SortedRowsHeeding is SortedRows for a sort that heed can cut short with a panic.
+func (b Bytes) SortedRowsHeeding(heed func()) []int32 {
 	n := b.Len()
 	if n < 2 {
 		return Sequence(n)
@@ -39,7 +45,7 @@ func (b Bytes) SortedRows() []int32 {
 	if n >= radixFrom {
 		scratch = make([]sortEntry, n)
 	}
-	b.sortEntries(entries, scratch, 56)
+	b.sortEntries(entries, scratch, 56, heed)
 	rows := make([]int32, n)
 	for i, e := range entries {
 		rows[i] = e.row
@@ -48,11 +54,18 @@ func (b Bytes) SortedRows() []int32 {
 }
 
 // sortEntries sorts entries whose heads agree above the byte at shift.
-func (b *Bytes) sortEntries(entries, scratch []sortEntry, shift int) {
+func (b *Bytes) sortEntries(entries, scratch []sortEntry, shift int, heed func()) {
+	if len(entries) >= radixFrom {
+		heed()
+	}
 	if len(entries) < radixFrom || shift < 0 {
+		ties := 0
 		slices.SortFunc(entries, func(x, y sortEntry) int {
 			if x.head != y.head {
 				return cmp.Compare(x.head, y.head)
+			}
+			if ties++; ties%heedEvery == 0 {
+				heed()
 			}
 			return cmp.Or(bytes.Compare(b.At(int(x.row)), b.At(int(y.row))), cmp.Compare(x.row, y.row))
 		})
@@ -75,7 +88,7 @@ func (b *Bytes) sortEntries(entries, scratch []sortEntry, shift int) {
 	from := 0
 	for _, to := range next {
 		if to-from > 1 {
-			b.sortEntries(entries[from:to], scratch, shift-8)
+			b.sortEntries(entries[from:to], scratch, shift-8, heed)
 		}
 		from = to
 	}
