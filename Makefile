@@ -11,7 +11,7 @@ test:
 # The built binary as a user runs it, and the engine under the race detector, which
 # needs a C compiler.
 integration:
-	go test -tags integration -timeout 30m -run Integration . ./cmd/streamsql
+	go test -tags integration -timeout 30m -run Integration . ./cmd/streamsql ./server
 	go test -race -short -timeout 45m . ./exec/... ./storage/... ./cmd/...
 
 lint:

@@ -61,7 +61,7 @@ func TestIntegrationPsqlLists(t *testing.T) {
 		dD+ des+ det+ deu+ dew+ dF dFd dFp dFt dl dLS do dOS dP+ dRp dRs+ dx dX dy`) {
 		args = append(args, "-c", `\`+command)
 	}
-	out, err := psqlOn(describedFixture(t), append(args, "-c", `\d+ pg_catalog.pg_class`, "-c", `\d+ information_schema.tables`)...).CombinedOutput()
+	out, err := psqlOn(describedFixture(t), append(args, "-c", `\dt streamsql.*`, "-c", `\d+ pg_class`, "-c", `\d+ information_schema.tables`)...).CombinedOutput()
 	if _, failure, failed := strings.Cut(string(out), "ERROR:"); failed || err != nil {
 		t.Fatalf("%v: %.500s", err, failure)
 	}

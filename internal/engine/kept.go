@@ -98,8 +98,8 @@ func (s *Session) forgetAll() {
 }
 
 // prepareNamed runs PREPARE.
-func (st *statement) prepareNamed(s *sql.Prepare) error {
-	p, err := st.prepareStatement(s.Body, s.Types)
+func (st *statement) prepareNamed(ctx context.Context, s *sql.Prepare) error {
+	p, err := st.prepareStatement(ctx, s.Body, s.Types)
 	if err != nil {
 		return err
 	}

@@ -2,12 +2,12 @@ package engine
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/internal/engine/pgcatalog"
-	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -17,21 +17,23 @@ import (
 func catalogRelation(schema, name string) *planner.Relation { return pgcatalog.Find(schema, name) }
 
 // catalogRows returns the rows of a relation from catalogRelation.
-func (st *statement) catalogRows(_ context.Context, r *planner.Relation) (result.Rows, error) {
-	batches, err := pgcatalog.New(st.catalogState).Rows(r)
+func (st *statement) catalogRows(ctx context.Context, r *planner.Relation) (result.Rows, error) {
+	batches, err := st.describer(ctx).Rows(r)
 	if err != nil {
 		return result.Rows{}, err
 	}
 	return result.Rows{Version: result.Empty(result.Layout{Types: r.Types()}).With(batches, 0)}, nil
 }
 
-// describer returns what functions know of the catalog.
-func (st *statement) describer() function.Catalog { return pgcatalog.New(st.catalogState) }
+// describer returns the catalog as the statement sees it.
+func (st *statement) describer(ctx context.Context) *pgcatalog.Database {
+	return pgcatalog.New(func() *pgcatalog.State { return st.catalogState(ctx) })
+}
 
-func (st *statement) catalogState() *pgcatalog.State {
+func (st *statement) catalogState(ctx context.Context) *pgcatalog.State {
 	state := &pgcatalog.State{
 		Objects: st.describeCatalog(st.catalog), Path: st.searchPath(), User: st.User(), Now: time.UnixMicro(st.Now),
-		SessionRows: st.sessionRows, Measure: st.sizes,
+		SessionRows: st.sessionRows, Measure: sync.OnceValues(func() (map[uint32]int64, error) { return st.sizes(ctx) }),
 	}
 	for i, a := range st.accounts() {
 		state.Roles = append(state.Roles, pgcatalog.Role{OID: a.oid(i), Name: a.name, Admin: a.role == sql.AdminRole, Writes: a.role != sql.ReadOnlyRole})
@@ -50,16 +52,16 @@ func (a account) oid(place int) uint32 {
 	return pgcatalog.OID(a.id)
 }
 
-// sizes returns the bytes that each relation takes, by OID.
-func (st *statement) sizes() (map[uint32]int64, error) {
+// sizes returns the bytes that each relation takes, by OID. It waits for a step to end.
+func (st *statement) sizes(ctx context.Context) (map[uint32]int64, error) {
 	objects := st.catalog.ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject)
 	stored := make([]*exec.Object, len(objects))
 	for i, o := range objects {
 		stored[i] = o.stored()
 	}
-	measured, err := st.pipeline.Footprints(st.life, stored...)
+	measured, err := st.pipeline.Footprints(ctx, stored...)
 	if err != nil {
-		return nil, exec.ErrClosed
+		return nil, err
 	}
 	sizes := make(map[uint32]int64, len(objects))
 	for i, f := range measured.Objects {

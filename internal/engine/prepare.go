@@ -25,7 +25,7 @@ type Prepared struct {
 
 	// catalog is the one in which those were found.
 	catalog *catalog
-	lookup lookup
+	lookup  lookup
 }
 
 // maxParams is as many as the protocol can bind.
@@ -35,13 +35,13 @@ const maxParams = math.MaxUint16
 // may be declared; the others, and those that are unknown, follow from their places.
 func (s *Session) Prepare(ctx context.Context, parsed sql.Parsed, declared []sql.Type) (p *Prepared, err error) {
 	err = s.run(ctx, parsed.Text, nil, func(st *statement) error {
-		p, err = st.prepareStatement(parsed, declared)
+		p, err = st.prepareStatement(ctx, parsed, declared)
 		return err
 	})
 	return p, err
 }
 
-func (st *statement) prepareStatement(parsed sql.Parsed, declared []sql.Type) (_ *Prepared, err error) {
+func (st *statement) prepareStatement(ctx context.Context, parsed sql.Parsed, declared []sql.Type) (_ *Prepared, err error) {
 	if parsed.Params > maxParams {
 		return nil, sql.Errorf(sql.ProgramLimitExceeded, "a statement can have at most %d parameters", maxParams)
 	}
@@ -50,7 +50,7 @@ func (st *statement) prepareStatement(parsed sql.Parsed, declared []sql.Type) (_
 	}
 	p := &Prepared{Parsed: parsed, Params: make([]sql.Type, max(len(declared), parsed.Params)), catalog: st.catalog}
 	copy(p.Params, declared)
-	st.acquaint(p.Statement)
+	st.acquaint(ctx, p.Statement)
 	p.Params, err = st.InferParams(p.Params, func() (err error) {
 		p.Columns, err = st.columnsOf(p.Statement)
 		return err
@@ -152,7 +152,7 @@ func (s *Session) Run(ctx context.Context, p *Prepared, params []*vector.Vector)
 func (st *statement) runPrepared(ctx context.Context, p *Prepared) (*Result, error) {
 	// A write cannot be taken back once its result has turned out to be another.
 	if _, reads := p.Statement.(*sql.Query); !reads && len(p.Columns) > 0 && st.catalog != p.catalog {
-		now, err := st.prepareStatement(p.Parsed, p.Params)
+		now, err := st.prepareStatement(ctx, p.Parsed, p.Params)
 		if err == nil && !p.promises(now.Columns) {
 			return nil, errOtherColumns
 		}

@@ -189,11 +189,11 @@ func (st *statement) admit(s sql.Statement) error {
 }
 
 // acquaint lets functions ask about the session and the catalog, unless the statement is stored.
-func (st *statement) acquaint(s sql.Statement) {
+func (st *statement) acquaint(ctx context.Context, s sql.Statement) {
 	switch s.(type) {
 	case *sql.CreateRelation, *sql.CreateView, *sql.CreateSink, *sql.CreateFunction, *sql.AddColumns, *sql.AlterOptions:
 	default:
-		st.Client, st.Objects = caller{st}, st.describer()
+		st.Client, st.Objects = caller{st}, st.describer(ctx)
 	}
 }
 
@@ -216,7 +216,7 @@ func (st *statement) dispatch(ctx context.Context, s sql.Statement) (*Result, er
 	if err := st.makeWay(ctx, s); err != nil {
 		return nil, err
 	}
-	st.acquaint(s)
+	st.acquaint(ctx, s)
 	if end, ok := s.(*sql.End); ok {
 		return st.end(ctx, end)
 	}
@@ -304,7 +304,7 @@ func (st *statement) executeOnSession(ctx context.Context, s sql.Statement) (*Re
 	case *sql.Close:
 		return nil, st.closeCursor(s)
 	case *sql.Prepare:
-		return nil, st.prepareNamed(s)
+		return nil, st.prepareNamed(ctx, s)
 	case *sql.Execute:
 		return st.executeNamed(ctx, s)
 	case *sql.Deallocate:

@@ -124,7 +124,7 @@ func (st *statement) keptRows() (rows []pgcatalog.Row) {
 		k, types := kept[name], []vector.RegValue{}
 		for _, t := range k.Params {
 			oid := pgformat.Describe(t).OID
-			types = append(types, vector.RegValue{OID: oid, Name: st.describer().FormatType(oid, nil)})
+			types = append(types, vector.RegValue{OID: oid, Name: st.describer(st.life).FormatType(oid, nil)})
 		}
 		rows = append(rows, pgcatalog.Row{
 			"name": strings.ToValidUTF8(name, "?"), "statement": sql.MaskSecrets(cmp.Or(k.declaration, k.Source, k.Text)),

@@ -63,3 +63,27 @@ func TestEveryTypeOnTheWireIsListed(t *testing.T) {
 		}
 	}
 }
+
+func TestPrivilegesFollowRoles(t *testing.T) {
+	db := sample()
+	for _, c := range []struct {
+		user, class string
+		oid         uint32
+		privilege   string
+		want        bool
+	}{
+		{"", "regclass", OID(1), "SELECT", true},
+		{"", "regclass", OID(1), "INSERT", false},
+		{"", "regnamespace", PublicSchema.OID, "USAGE", true},
+		{"", "regnamespace", PublicSchema.OID, "CREATE", false},
+		{"", "regrole", OID(10), "MEMBER", true},
+		{"", "regrole", OwnerOID, "MEMBER", false},
+		{DatabaseName, "regclass", OID(1), "DELETE", true},
+		{DatabaseName, "regclass", relationClass, "DELETE", false},
+		{DatabaseName, "regrole", OID(10), "MEMBER", true},
+	} {
+		if got, err := db.Allows(c.user, c.class, c.oid, c.privilege); err != nil || got != c.want {
+			t.Errorf("%+v: got %v, %v", c, got, err)
+		}
+	}
+}
