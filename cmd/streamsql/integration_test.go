@@ -59,6 +59,8 @@ func TestIntegration(t *testing.T) {
 	t.Run("kill -9 under load", func(t *testing.T) { killUnderLoad(t, binary) })
 
 	t.Run("serve", func(t *testing.T) { serveUntilTerminated(t, binary) })
+	t.Run("embedded shell in tmux", func(t *testing.T) { embeddedShellInTmux(t, binary) })
+	t.Run("remote shell in tmux", func(t *testing.T) { remoteShellInTmux(t, binary) })
 
 	t.Run("a terminal shows progress", func(t *testing.T) {
 		screen := must(os.OpenFile("/dev/ptmx", os.O_RDWR, 0))

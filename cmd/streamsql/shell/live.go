@@ -40,7 +40,8 @@ type live struct {
 }
 
 func newLive(out io.Writer, l render.Layout, size func() (int, int)) *live {
-	return &live{out: out, layout: l, size: size, stop: func() {}, grid: render.NewGrid(l.Columns)}
+	rows := liveRows{byKey: map[string][]*liveRow{}, pairing: newPairing(l.Columns)}
+	return &live{out: out, layout: l, size: size, stop: func() {}, rows: rows, grid: render.NewGrid(l.Columns)}
 }
 
 func startLive(out io.Writer, layout render.Layout, size func() (int, int)) *live {

@@ -1,9 +1,7 @@
 package shell
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 )
 
 // How much of a changing result is held. Beyond that the oldest rows are only counted.
@@ -33,6 +31,7 @@ type liveRows struct {
 	forgotten int64
 
 	deleted, inserted []*liveRow
+	pairing
 }
 
 func (t *liveRows) insert(key string, cells []string) {
@@ -67,13 +66,10 @@ func (t *liveRows) answered() bool { return len(t.inserted) >= len(t.deleted) }
 
 // settle applies the changes. An insert takes the place of the deleted row that is most like it.
 func (t *liveRows) settle() {
-	if t.byKey == nil {
-		t.byKey = map[string][]*liveRow{}
-	}
 	for _, row := range t.deleted {
 		t.bytes -= len(row.key)
 	}
-	for i, place := range pair(t.deleted, t.inserted) {
+	for i, place := range t.pair(t.deleted, t.inserted) {
 		row := t.inserted[i]
 		if place == nil {
 			t.rows = append(t.rows, row)
@@ -106,65 +102,6 @@ func (t *liveRows) forgetFirst() {
 	equal[slices.Index(equal, row)] = equal[0]
 	t.unindexFirst(row.key)
 	t.bytes, t.forgotten = t.bytes-len(row.key), t.forgotten+1
-}
-
-// pair returns for each inserted row the deleted one that it replaces, or nil, and sets those
-// to nil in deleted. It matches by as many columns as it can, the steadiest first.
-func pair(deleted, inserted []*liveRow) []*liveRow {
-	places := make([]*liveRow, len(inserted))
-	left := min(len(deleted), len(inserted))
-	if left == 0 {
-		return places
-	}
-	columns := bySteadiness(deleted, inserted)
-	for n := len(columns) - 1; n >= 0 && left > 0; n-- {
-		vacant := map[string][]int{}
-		for i, row := range deleted {
-			if row != nil {
-				key := row.project(columns[:n])
-				vacant[key] = append(vacant[key], i)
-			}
-		}
-		for i, row := range inserted {
-			if places[i] != nil {
-				continue
-			}
-			if key := row.project(columns[:n]); len(vacant[key]) > 0 {
-				at := vacant[key][0]
-				places[i], deleted[at], vacant[key], left = deleted[at], nil, vacant[key][1:], left-1
-			}
-		}
-	}
-	return places
-}
-
-// bySteadiness orders the columns by how many of their deleted values come back, as those of a key do.
-func bySteadiness(deleted, inserted []*liveRow) []int {
-	columns, returned := make([]int, len(inserted[0].cells)), make([]int, len(inserted[0].cells))
-	for c := range columns {
-		gone := map[string]int{}
-		for _, row := range deleted {
-			gone[row.cells[c]]++
-		}
-		for _, row := range inserted {
-			if gone[row.cells[c]] > 0 {
-				gone[row.cells[c]]--
-				returned[c]++
-			}
-		}
-		columns[c] = c
-	}
-	slices.SortStableFunc(columns, func(a, b int) int { return cmp.Compare(returned[b], returned[a]) })
-	return columns
-}
-
-func (r *liveRow) project(columns []int) string {
-	var key strings.Builder
-	for _, c := range columns {
-		key.WriteString(r.cells[c])
-		key.WriteByte(0)
-	}
-	return key.String()
 }
 
 // count returns how many rows the settled result has.
