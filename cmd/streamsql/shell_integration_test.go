@@ -3,9 +3,7 @@
 package main
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -117,36 +115,15 @@ func embeddedShellInTmux(t *testing.T, binary string) {
 	p.see("status 1\nrestored")
 }
 
-// startServer returns the address of a server, and a function that kills it.
-func startServer(t *testing.T, binary, data, address string) (string, func()) {
-	cmd := exec.Command(binary, "serve", "--listen", address, "--http", "", "--data", data)
-	log := must(cmd.StderrPipe())
-	must(0, cmd.Start())
-	kill := func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	}
-	t.Cleanup(kill)
-	for lines := bufio.NewScanner(log); lines.Scan(); {
-		if address := regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(lines.Text()); address != "" {
-			go func() { _, _ = io.Copy(io.Discard, log) }()
-			return address, kill
-		}
-	}
-	t.Fatal("the server did not start")
-	return "", nil
-}
-
 func remoteShellInTmux(t *testing.T, binary string) {
-	data := t.TempDir()
-	address, kill := startServer(t, binary, data, "127.0.0.1:0")
+	address, cut := serveEmpty(t)
 	write := func(script string) {
 		t.Helper()
 		if got := runWith(t, script, "postgres://ana:right@"+address); got.status != exitDone {
 			t.Fatalf("%+v", got)
 		}
 	}
-	write(`CREATE TABLE t (page TEXT PRIMARY KEY, n INT); INSERT INTO t VALUES ('a', 1); CREATE USER ana PASSWORD 'right' ADMIN`)
+	write(`CREATE TABLE t (page TEXT PRIMARY KEY, n INT); INSERT INTO t VALUES ('a', 1); CREATE USER ana PASSWORD 'right' ROLE admin`)
 	p := openPane(t, binary+" "+address)
 	p.see("Password for user ana:")
 	for strings.Contains(" "+string(must(exec.Command("stty", "-a", "-F", strings.TrimSpace(p.tmux("display", "-p", "#{pane_tty}"))).Output())), " echo ") {
@@ -172,13 +149,11 @@ func remoteShellInTmux(t *testing.T, binary string) {
 	p.tmux("resize-window", "-x", "100", "-y", "24")
 	p.see("(last 19 of 101 rows, 105 changes; Ctrl-C to stop)")
 
-	kill()
+	cut()
 	p.await(`\(last 19 of 101 rows\)\n\nERROR:  the connection to the server was lost\n.*\nstreamsql=\?>`)
-	_, kill = startServer(t, binary, data, address)
 	p.send("BEGIN;\n")
 	p.await(`NOTICE:  connected again.*\nBEGIN\nstreamsql=\*>`)
-	kill()
-	startServer(t, binary, data, address)
+	cut()
 	p.send("DELETE FROM t;\nDELETE FROM t;\n", "-p")
 	p.await(`The transaction is rolled back.*\n.*\nstreamsql=\?>`)
 	p.send("SELECT count(*) FROM t;\n")

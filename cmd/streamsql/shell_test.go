@@ -171,8 +171,22 @@ func TestShellUsage(t *testing.T) {
 	}
 }
 
-// serveEmpty returns the address of a new server, and a function that shuts it down.
-func serveEmpty(t *testing.T) (address string, stop func()) {
+// cuttable is a listener that remembers its connections.
+type cuttable struct {
+	net.Listener
+	accepted chan net.Conn
+}
+
+func (l cuttable) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err == nil {
+		l.accepted <- conn
+	}
+	return conn, err
+}
+
+// serveEmpty returns the address of a new server, and a function that cuts its connections.
+func serveEmpty(t *testing.T) (address string, cut func()) {
 	e, err := engine.Open(engine.Config{Tuning: exec.DefaultTuning(1)})
 	if err != nil {
 		t.Fatal(err)
@@ -181,18 +195,21 @@ func serveEmpty(t *testing.T) (address string, stop func()) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := server.New(e, server.Config{})
-	go func() { _ = s.Serve(listener) }()
-	stop = func() { _ = s.Shutdown(context.Background()) }
+	s, l := server.New(e, server.Config{}), cuttable{listener, make(chan net.Conn, 1000)}
+	go func() { _ = s.Serve(l) }()
 	t.Cleanup(func() {
-		stop()
+		_ = s.Shutdown(context.Background())
 		_ = e.Close()
 	})
-	return listener.Addr().String(), stop
+	return l.Addr().String(), func() {
+		for range len(l.accepted) {
+			_ = (<-l.accepted).Close()
+		}
+	}
 }
 
 func TestShellFollowsARemoteQuery(t *testing.T) {
-	address, stopServer := serveEmpty(t)
+	address, cut := serveEmpty(t)
 	expect(t, runWith(t, "CREATE STREAM s (n INT); INSERT INTO s VALUES (1)", address), outcome{})
 	follow := func(ctx context.Context, want ...string) (next func(string), end func() outcome) {
 		in, script := io.Pipe()
@@ -222,8 +239,8 @@ func TestShellFollowsARemoteQuery(t *testing.T) {
 	expect(t, end(), outcome{status: exitError, err: "ERROR:  interrupted\n"})
 
 	_, end = follow(t.Context(), "op,n", "+,1", "+,2")
-	stopServer()
-	if got := end(); got.status != exitError || !strings.Contains(got.err, "the connection to the server was lost: terminating") {
+	cut()
+	if got := end(); got.status != exitError || !strings.Contains(got.err, "the connection to the server was lost") {
 		t.Errorf("%+v", got)
 	}
 }

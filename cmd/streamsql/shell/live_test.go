@@ -49,6 +49,7 @@ func TestUpdatesStayInTheirRows(t *testing.T) {
 	apply(t, l, "- 1 a", "+ 1 c", "+ 2 a")
 	expectAfterTick(t, l, "[[2 a] [2 b] [1 c]]")
 	apply(t, l, "- 1 c", "- 2 a", "+ 3 a", "+ 2 c", "- 2 b", "- 3 a", "+ 4 a")
+	expectAfterTick(t, l, "[[3 a] [2 b] [2 c]]")
 	expectAfterTick(t, l, "[[4 a] [2 c]]")
 }
 

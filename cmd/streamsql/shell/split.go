@@ -36,6 +36,9 @@ func (s *splitter) feed(lines string) {
 // next returns the next item that is complete.
 func (s *splitter) next() (item, bool) {
 	for s.unread != "" {
+		if !s.unfinished() {
+			s.linesBefore = s.lines
+		}
 		text, kind := s.scanner.next(s.unread)
 		if kind == symbol && text == `\` {
 			text = takeWhile(s.unread, func(c byte) bool { return c != '\n' })
@@ -43,9 +46,6 @@ func (s *splitter) next() (item, bool) {
 			return item{strings.TrimSpace(text), s.lines}, true
 		}
 		ends := kind == symbol && text == ";" && s.brackets == 0
-		if s.statement.Len() == 0 && s.comments == 0 {
-			s.linesBefore = s.lines
-		}
 		if s.statement.Len() > 0 || kind != blank && !ends {
 			s.statement.WriteString(text)
 		}
