@@ -111,10 +111,11 @@ func completeSQL(before, after string, load func() *names) (int, []string) {
 	case wordsAfter[previous] != nil:
 		c.keywords = wordsAfter[previous]
 	case slices.Contains(relationLeads, previous), previous == "(" && slices.Contains(windowFunctions, back(2)):
-		if c.names = load().relations(typed); typed != "" && (previous == "from" || previous == "join") {
+		c.names = load().relations(typed)
+		switch reads := previous == "from" || previous == "join"; {
+		case reads && typed != "":
 			c.functions = windowFunctions
-		}
-		if len(c.starting(typed)) == 0 {
+		case !reads && typed != "" && len(c.starting(typed)) == 0:
 			c.keywords = keywords
 		}
 	case strings.Contains(typed, "."):

@@ -65,7 +65,6 @@ func (c *conversation) turn(life context.Context) error {
 	err := c.typed.read(ctx, c.prompt())
 	switch c.began = time.Now(); {
 	case errors.Is(err, io.EOF):
-		c.tell("")
 		return errQuit
 	case errors.Is(err, context.Canceled), errors.Is(err, errTooLong):
 		// What was given up can be recalled and mended.
@@ -74,8 +73,6 @@ func (c *conversation) turn(life context.Context) error {
 		}
 		if errors.Is(err, errTooLong) {
 			c.abandon(err)
-		} else if c.editor == nil {
-			c.tell("")
 		}
 		return nil
 	case err != nil:
@@ -107,10 +104,13 @@ func (c *conversation) abandon(err error) {
 	if err != nil && !errors.Is(err, errStopped) {
 		c.report(err)
 	}
-	if c.typed.splitter = (splitter{}); c.editor != nil {
+	before := time.Now()
+	if !errors.Is(err, errLost) {
 		// The very latest keys may have followed the interrupt.
-		const grace = 500 * time.Millisecond
-		c.editor.keys.discard(c.began.Add(max(0, time.Since(c.began)-grace)))
+		before = before.Add(-min(time.Since(c.began), 500*time.Millisecond))
+	}
+	if c.typed.splitter = (splitter{}); c.editor != nil {
+		c.editor.keys.discard(before)
 	}
 }
 

@@ -117,8 +117,11 @@ func (e *editor) readLine(ctx context.Context, p prompt) (string, error) {
 	e.width, _ = windowSize(os.Stdout)
 	if errors.Is(err, liner.ErrPromptAborted) || errors.Is(err, liner.ErrInternal) {
 		return "", context.Canceled
+	} else if err != nil {
+		fmt.Println()
+		return "", err
 	}
-	return fromShown.Replace(line) + "\n", err
+	return fromShown.Replace(line) + "\n", nil
 }
 
 // feed passes keys on up to the end of a line, and no further: the rest can still be discarded.

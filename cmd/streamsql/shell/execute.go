@@ -37,7 +37,7 @@ func (s *shell) execute(ctx context.Context, r request) error {
 	if err != nil && s.conn.IsClosed() {
 		err = s.lost(err)
 	}
-	if err = a.finish(err); s.timing {
+	if err = a.finish(err); err == nil && s.timing {
 		line := fmt.Sprintf("Time: %.3f ms", float64(time.Since(began))/float64(time.Millisecond))
 		if s.confirm(line); !s.interactive {
 			s.tell(line)

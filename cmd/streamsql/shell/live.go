@@ -40,7 +40,7 @@ type live struct {
 }
 
 func newLive(out io.Writer, l render.Layout, size func() (int, int)) *live {
-	rows := liveRows{byKey: map[string][]*liveRow{}, pairing: newPairing(l.Columns)}
+	rows := liveRows{pairing: newPairing(l.Columns)}
 	return &live{out: out, layout: l, size: size, stop: func() {}, rows: rows, grid: render.NewGrid(l.Columns)}
 }
 
@@ -139,18 +139,18 @@ func (l *live) frame(width, height int, final bool) []string {
 }
 
 const (
-	cursorUp    = "\x1b[%dA"
-	cursorHome  = "\x1b[H"
-	eraseToEnd  = "\x1b[K"
-	eraseBelow  = "\x1b[J"
-	beginUpdate = "\x1b[?25l" // which hides the cursor
-	endUpdate   = "\x1b[?25h"
+	cursorUp   = "\x1b[%dA"
+	cursorHome = "\x1b[H"
+	eraseToEnd = "\x1b[K"
+	eraseBelow = "\x1b[J"
+	hideCursor = "\x1b[?25l"
+	showCursor = "\x1b[?25h"
 )
 
 // draw overwrites the lines that have changed in one write, and leaves the cursor below them.
 func (l *live) draw(final bool) error {
 	width, height := l.size()
-	lines, text, changed := l.frame(width, height, final), beginUpdate+"\r", final
+	lines, text, changed := l.frame(width, height, final), hideCursor+"\r", final
 	if l.shown != nil && (width != l.width || height != l.height) {
 		// There is no telling where the terminal has moved the old lines.
 		text, l.shown = text+cursorHome, nil
@@ -163,7 +163,7 @@ func (l *live) draw(final bool) error {
 		}
 		text += "\r\n"
 	}
-	if text += eraseBelow + endUpdate; final {
+	if text += eraseBelow + showCursor; final {
 		text += "\r\n"
 	}
 	if l.shown, l.width, l.height = lines, width, height; !changed {

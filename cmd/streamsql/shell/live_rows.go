@@ -23,7 +23,7 @@ type liveRow struct {
 // together. So changes are gathered, and rows has them only after settle.
 type liveRows struct {
 	rows []*liveRow
-	// byKey has the rows that no change has deleted.
+	// byKey has the rows that no change has deleted. It is nil until the first delete.
 	byKey map[string][]*liveRow
 	// removed counts the places in rows that are empty.
 	removed, bytes int
@@ -45,11 +45,23 @@ func (t *liveRows) delete(key string) {
 	if len(t.inserted) > 0 { // another step has begun
 		t.settle()
 	}
+	if t.byKey == nil {
+		t.byKey = map[string][]*liveRow{}
+		for _, row := range t.rows {
+			t.index(row)
+		}
+	}
 	if equal := t.byKey[key]; len(equal) > 0 {
 		t.deleted = append(t.deleted, equal[0])
 		t.unindexFirst(key)
 	} else if t.forgotten > 0 {
 		t.forgotten--
+	}
+}
+
+func (t *liveRows) index(row *liveRow) {
+	if t.byKey != nil {
+		t.byKey[row.key] = append(t.byKey[row.key], row)
 	}
 }
 
@@ -76,7 +88,7 @@ func (t *liveRows) settle() {
 		} else {
 			*place, row = *row, place
 		}
-		t.byKey[row.key] = append(t.byKey[row.key], row)
+		t.index(row)
 	}
 	for _, row := range t.deleted {
 		if row != nil {
@@ -98,9 +110,10 @@ func (t *liveRows) forgetFirst() {
 		t.removed--
 		return
 	}
-	equal := t.byKey[row.key]
-	equal[slices.Index(equal, row)] = equal[0]
-	t.unindexFirst(row.key)
+	if equal := t.byKey[row.key]; equal != nil {
+		equal[slices.Index(equal, row)] = equal[0]
+		t.unindexFirst(row.key)
+	}
 	t.bytes, t.forgotten = t.bytes-len(row.key), t.forgotten+1
 }
 

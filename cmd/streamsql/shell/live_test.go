@@ -101,6 +101,7 @@ func TestLiveRowsEqualTheResult(t *testing.T) {
 
 func TestLongResultShowsItsEndAndHoldsLittle(t *testing.T) {
 	l := liveCounts(io.Discard, new(80), new(24))
+	apply(t, l, "+ 0 gone", "- 0 gone")
 	for n := range 3 * heldRows {
 		apply(t, l, "+ "+strconv.Itoa(n)+" 漢字漢字漢字漢字漢字漢字漢字")
 	}

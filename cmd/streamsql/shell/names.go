@@ -15,7 +15,7 @@ const (
 	// namesLast bounds how long the definitions of other sessions go unnoticed.
 	namesLast = 10 * time.Second
 	// namesPatience bounds how long a key waits for the server.
-	namesPatience = 2 * time.Second
+	namesPatience = 5 * time.Second
 )
 
 // names is what can be completed, written as SQL.
@@ -53,7 +53,8 @@ func (s *shell) currentNames(ctx context.Context) *names {
 }
 
 func loadNames(ctx context.Context, conn *pgconn.PgConn) (names, error) {
-	n := names{columns: map[string][]string{}}
+	// Some functions are syntax, which the catalog does not list.
+	n := names{columns: map[string][]string{}, functions: strings.Fields("coalesce extract greatest least nullif")}
 	// each passes over names that the editor could not show.
 	each := func(query string, take func(row []string)) error {
 		rows, err := fetch(ctx, conn, query)

@@ -3,6 +3,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,9 +58,7 @@ var errQuit = errors.New("quit")
 // an interrupt ends a statement, not the shell.
 func Run(ctx context.Context, c Config) bool {
 	s := &shell{Config: c, interactive: c.Interactive()}
-	if s.Asides == nil {
-		s.Asides = &Asides{}
-	}
+	s.Format, s.Asides = cmp.Or(s.Format, render.Table), cmp.Or(s.Asides, &Asides{})
 	err := s.logIn(ctx)
 	if err == nil {
 		if s.interactive {

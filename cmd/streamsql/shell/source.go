@@ -84,32 +84,37 @@ type readResult struct {
 }
 
 func (r *plainReader) readLine(ctx context.Context, p prompt) (string, error) {
-	if r.prompts != nil {
-		fmt.Fprint(r.prompts, p.text)
+	if r.prompts == nil {
+		return r.line(ctx)
 	}
-	for searched := 0; ; {
-		if err := ctx.Err(); err != nil {
-			return "", err
-		}
+	fmt.Fprint(r.prompts, p.text)
+	line, err := r.line(ctx)
+	if err != nil {
+		fmt.Fprintln(r.prompts)
+		r.err = nil // a terminal goes on after Ctrl-D
+	}
+	return line, err
+}
+
+func (r *plainReader) line(ctx context.Context) (string, error) {
+	for searched := 0; ctx.Err() == nil; r.fill(ctx) {
 		n := len(r.buffer)
-		if i := bytes.IndexByte(r.buffer[searched:], '\n'); i >= 0 {
+		switch i := bytes.IndexByte(r.buffer[searched:], '\n'); {
+		case i >= 0:
 			n = searched + i + 1
-		} else if n > longestInput {
+		case n > longestInput:
 			return "", errTooLong
-		} else if r.err == nil {
+		case r.err == nil:
 			searched = n
-			r.fill(ctx)
 			continue
-		} else if err := r.err; n == 0 || !errors.Is(err, io.EOF) {
-			if r.prompts != nil {
-				r.err = nil // a terminal goes on after Ctrl-D
-			}
-			return "", err
+		case n == 0 || !errors.Is(r.err, io.EOF):
+			return "", r.err
 		}
 		line := string(r.buffer[:n])
 		r.buffer = r.buffer[n:]
 		return line, nil
 	}
+	return "", ctx.Err()
 }
 
 // fill reads once, unless ctx ends first.
