@@ -28,7 +28,7 @@ func openPane(t *testing.T, script string) pane {
 		_ = p.command("kill-server").Run()
 		_ = os.RemoveAll(p.home)
 	})
-	p.tmux("new-session", "-d", "-x", "80", "-y", "24", "-c", p.home, "sh", "-c", script+"; cat")
+	p.tmux("set", "-g", "status", "off", ";", "new-session", "-d", "-x", "80", "-y", "24", "-c", p.home, "sh", "-c", "trap : INT; "+script+"; cat")
 	return p
 }
 

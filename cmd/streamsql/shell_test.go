@@ -35,6 +35,15 @@ count | 2
 	expect(t, runWith(t, "BEGIN;"), outcome{err: "WARNING:  the input ended inside a transaction, which is rolled back\n"})
 }
 
+func TestEmbeddedShellIgnoresTheSettingsForServers(t *testing.T) {
+	for name, value := range map[string]string{
+		"PGHOST": "/nowhere", "PGSSLMODE": "verify-full", "PGCHANNELBINDING": "require", "PGREQUIREAUTH": "scram-sha-256", "PGOPTIONS": "wrong",
+	} {
+		t.Setenv(name, value)
+	}
+	expect(t, runWith(t, "SELECT 1 AS n", "--format=csv"), outcome{out: "n\n1\n"})
+}
+
 func TestShellStopsAtTheFirstError(t *testing.T) {
 	got := runWith(t, "CREATE TABLE t (amount INT);\nCOPY t FROM STDIN;\n1\n\\.\nSELECT 1 AS one;\nSELECT\n'漢é', amuont FROM t;\nSELECT 2", "--format=csv")
 	expect(t, got, outcome{exitError, "one\n1\n", `stdin:7: ERROR:  column "amuont" does not exist (SQLSTATE 42703)

@@ -64,10 +64,11 @@ func Remote(address string) (*pgconn.Config, error) {
 	return introduced(config), nil
 }
 
-// Local returns the way to a server in this process, on which the environment has no bearing.
+// Local returns the way to a server in this process. It overrides what libpq's variables say of others.
 func Local(dial func(context.Context) (net.Conn, error)) (*pgconn.Config, error) {
 	config, err := pgconn.ParseConfig("host=127.0.0.1 port=" + defaultPort + " user=streamsql dbname=streamsql password=none " +
-		"sslmode=disable sslnegotiation=postgres sslrootcert='' target_session_attrs=any connect_timeout=0")
+		"sslmode=disable sslnegotiation=postgres sslrootcert='' target_session_attrs=any connect_timeout=0 " +
+		"channel_binding=disable require_auth=none sslcertmode=disable min_protocol_version=3.0")
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,9 @@ func (s *shell) execute(ctx context.Context, r request) error {
 	a, began := &answer{shell: s, request: r, ctx: ctx}, time.Now()
 	err := exchange(ctx, s.conn, r.text, a)
 	if err != nil && s.conn.IsClosed() {
-		err = s.lost(err)
+		if err = s.lost(err); !s.interactive {
+			err = cmp.Or(ctx.Err(), err)
+		}
 	}
 	if err = a.finish(err); err == nil && s.timing {
 		line := fmt.Sprintf("Time: %.3f ms", float64(time.Since(began))/float64(time.Millisecond))
