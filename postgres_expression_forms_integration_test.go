@@ -24,7 +24,7 @@ type form struct {
 var notCompared = map[string]string{
 	"reads the clock or chance": "now proctime transaction_timestamp statement_timestamp clock_timestamp current_timestamp " +
 		"localtimestamp current_date current_time localtime random gen_random_uuid",
-	"depends on the catalog": "getdatabaseencoding oidvectortypes pg_partition_tree pg_client_encoding " +
+	"depends on the catalog": "getdatabaseencoding oidvectortypes pg_available_extensions pg_partition_tree pg_client_encoding " +
 		"col_description format_type has_any_column_privilege has_column_privilege has_database_privilege " +
 		"has_function_privilege has_schema_privilege has_table_privilege has_type_privilege obj_description " +
 		"pg_char_to_encoding pg_collation_is_visible pg_conversion_is_visible pg_database_size pg_encoding_to_char " +

@@ -20,7 +20,7 @@ func (s *scope) param(p *sql.Param) (*expr.Expr, error) {
 	case f != nil && p.Number >= 1 && p.Number <= len(f.Types):
 		return s.bind(&sql.ColumnRef{Pos: p.Pos, Parts: []string{numberedParams, strconv.Itoa(p.Number)}})
 	case f == nil && p.Number >= 1 && p.Number <= len(s.open):
-		return s.open[p.Number-1], nil
+		return s.identified(s.open[p.Number-1])
 	case f == nil && p.Number >= 1 && p.Number <= len(s.Params):
 		return s.identified(expr.Constant(s.Params[p.Number-1]))
 	}

@@ -125,6 +125,9 @@ func (b *binder) defineColumn(d *Definition, i int, def sql.ColumnDef, all []sql
 	if column.Type = rules.Computed.Type; isProctime(rules.Computed) {
 		column.Time.Kind = ProcessingTime
 	}
+	if err := column.Type.CheckStorable(def.Computed.Position()); err != nil {
+		return err
+	}
 	return nil
 }
 
@@ -219,7 +222,7 @@ func (b *binder) defineWatermark(d *Definition, def *sql.WatermarkDef) error {
 }
 
 // Rename gives the first columns of a view other names, and checks that no two of
-// its columns have the same.
+// its columns have the same, and that all can be stored.
 func (p *Plan) Rename(names []sql.Ident, pos sql.Pos) error {
 	if len(names) > len(p.Columns) {
 		return sql.Errorf(sql.SyntaxError, "CREATE VIEW specifies more column names than columns").At(names[len(p.Columns)].Pos)
@@ -230,6 +233,9 @@ func (p *Plan) Rename(names []sql.Ident, pos sql.Pos) error {
 	}
 	all := p.Names()
 	for i, name := range all {
+		if err := p.Columns[i].Type.CheckStorable(pos); err != nil {
+			return err
+		}
 		if slices.Contains(all[:i], name) {
 			return sql.Errorf(sql.DuplicateColumn, "column %q specified more than once", name).At(pos).
 				WithHint("Give each column a name of its own with AS.")

@@ -29,6 +29,7 @@ const (
 	RegType
 	RegProc
 	RegProcedure
+	RegOperator
 	RegNamespace
 	RegRole
 	RegConfig
@@ -54,6 +55,7 @@ var flavors = [...]struct {
 	RegType:      {Reg, "regtype"},
 	RegProc:      {Reg, "regproc"},
 	RegProcedure: {Reg, "regprocedure"},
+	RegOperator:  {Reg, "regoperator"},
 	RegNamespace: {Reg, "regnamespace"},
 	RegRole:      {Reg, "regrole"},
 	RegConfig:    {Reg, "regconfig"},

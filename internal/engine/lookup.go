@@ -70,7 +70,7 @@ func (l *lookup) replan(st *statement, q *sql.Query, params []sql.Type) {
 	if l.plan = st.Lookup(q, params); l.plan == nil {
 		return
 	}
-	if l.object = st.catalog.objectOf(l.plan.Relation); l.object == nil || l.object.Store == nil {
+	if l.object = st.catalog.objectOf(l.plan.Relation); l.object == nil || l.object.Store == nil || !st.prepared.promises(l.plan.Columns) {
 		l.plan = nil
 		return
 	}

@@ -12,9 +12,17 @@ var catalogTables = []definition{
 	define("pg_options_to_table", "Splits each `name=value` into `option_name` and `option_value`.", bound("text[] -> record", bindOptions)),
 	define("pg_partition_ancestors", "No rows: no table has partitions.", bound("regclass -> regclass", expanding(noRows))),
 	define("pg_partition_tree", "The same, as `relid`, `parentrelid`, `isleaf` and `level`.", bound("regclass -> record", bindPartitionTree)),
+	define("pg_available_extensions", "No rows: there are no extensions.", bound("-> record", bindExtensions)),
 }
 
 func noRows(c *Call) Expansion { return listed(vector.Nulls(c.Result, 0), make([]int64, c.Len+1)) }
+
+func bindExtensions(b *binding) error {
+	b.Expand, b.Result = noRows, sql.StructOf([]sql.StructField{
+		{Name: "name", Type: sql.Identifier.Type()}, {Name: "default_version", Type: sql.Text.Type()}, {Name: "comment", Type: sql.Text.Type()},
+	})
+	return nil
+}
 
 func bindPartitionTree(b *binding) error {
 	b.Expand, b.Result = noRows, sql.StructOf([]sql.StructField{

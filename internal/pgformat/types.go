@@ -55,6 +55,7 @@ var Types = []TypeInfo{
 	{sql.RegType.Type(), "regtype", 2206, 2211, 4},
 	{sql.RegProc.Type(), "regproc", 24, 1008, 4},
 	{sql.RegProcedure.Type(), "regprocedure", 2202, 2207, 4},
+	{sql.RegOperator.Type(), "regoperator", 2204, 2209, 4},
 	{sql.RegNamespace.Type(), "regnamespace", 4089, 4090, 4},
 	{sql.RegRole.Type(), "regrole", 4096, 4097, 4},
 	{sql.RegConfig.Type(), "regconfig", 3734, 3735, 4},

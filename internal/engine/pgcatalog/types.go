@@ -57,6 +57,7 @@ var baseTypes = []*pgType{
 	{1186, 1187, "interval", "", 16, "T*", "interval_", nil},
 	{1700, 1231, "numeric", "", -1, "N", "numeric_", nil},
 	{2202, 2207, "regprocedure", "", 4, "N", "regprocedure", nil},
+	{2204, 2209, "regoperator", "", 4, "N", "regoperator", nil},
 	{2205, 2210, "regclass", "", 4, "N", "regclass", nil},
 	{2206, 2211, "regtype", "", 4, "N", "regtype", nil},
 	{2249, 2287, "record", "", -1, "P", "record_", nil},
