@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -16,8 +17,13 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// Start runs the PostgreSQL 15 in the folder PG_BIN, or else Debian's, with settings such as
-// "fsync=off". It listens only on a socket in a temporary folder. The result connects to it.
+// Program returns the path of one of PostgreSQL 15's, in the folder PG_BIN or else in Debian's.
+func Program(name string) string {
+	return filepath.Join(cmp.Or(os.Getenv("PG_BIN"), "/usr/lib/postgresql/15/bin"), name)
+}
+
+// Start runs PostgreSQL with settings such as "fsync=off". Unless those say otherwise it
+// listens only on a socket in a temporary folder. The result connects to it.
 func Start(t testing.TB, settings ...string) (connection string) {
 	t.Helper()
 	folder, err := os.MkdirTemp("", "pg") // a socket's path has to be short
@@ -33,8 +39,7 @@ func Start(t testing.TB, settings ...string) (connection string) {
 		}
 	}
 	command := func(program string, args ...string) *exec.Cmd {
-		path := filepath.Join(cmp.Or(os.Getenv("PG_BIN"), "/usr/lib/postgresql/15/bin"), program)
-		cmd := exec.CommandContext(context.WithoutCancel(t.Context()), path, append(args, "-D", filepath.Join(folder, "data"))...)
+		cmd := exec.CommandContext(context.WithoutCancel(t.Context()), Program(program), append(args, "-D", filepath.Join(folder, "data"))...)
 		cmd.Dir, cmd.SysProcAttr = folder, attributes
 		return cmd
 	}
@@ -42,7 +47,11 @@ func Start(t testing.TB, settings ...string) (connection string) {
 		t.Fatalf("initdb, which PG_BIN can point to: %v: %s", err, out)
 	}
 	server := command("postgres", "-k", folder, "-c", "listen_addresses=", "-c", "timezone=UTC")
+	port := "port=5432"
 	for _, setting := range settings {
+		if strings.HasPrefix(setting, "port=") {
+			port = setting
+		}
 		server.Args = append(server.Args, "-c", setting)
 	}
 	if err := server.Start(); err != nil {
@@ -52,7 +61,7 @@ func Start(t testing.TB, settings ...string) (connection string) {
 		_ = server.Process.Signal(syscall.SIGQUIT)
 		_ = server.Wait()
 	})
-	connection = "user=postgres dbname=postgres port=5432 host=" + folder
+	connection = "user=postgres dbname=postgres " + port + " host=" + folder
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
 		conn, err := pgconn.Connect(t.Context(), connection)
 		if err == nil && conn.Close(t.Context()) == nil {
