@@ -95,3 +95,39 @@ func TestSyncWithNothingToDoAllocatesNothing(t *testing.T) {
 		t.Errorf("%v allocations", n)
 	}
 }
+
+func TestGroupThatIsOvertakenWritesAgain(t *testing.T) {
+	for _, c := range []struct {
+		name, first, others, then string
+		// code is that of the group's error, if any.
+		code, left string
+	}{
+		{"at its end", `UPDATE t SET n = n + 1; INSERT INTO s SELECT n FROM t`, `UPDATE t SET n = 10`, ``, "", "11 11"},
+		{"midway", `UPDATE t SET n = n + 1`, `UPDATE t SET n = 10`, `UPDATE t SET n = n * 2; INSERT INTO s VALUES (1)`, "", "22 1"},
+		{"on a new key", `INSERT INTO t VALUES (2, 1) ON CONFLICT (k) DO UPDATE SET n = t.n + 1`, `INSERT INTO t VALUES (2, 5)`, ``, "", "6 NULL"},
+		{"to a duplicate", `INSERT INTO t VALUES (2, 1)`, `INSERT INTO t VALUES (2, 5)`, ``, "23505", "5 NULL"},
+		{"not to other counts", `UPDATE t SET n = 1 WHERE n = 0; INSERT INTO s VALUES (1)`, `UPDATE t SET n = 10`, ``, "40001", "10 NULL"},
+		{"not after RETURNING", `UPDATE t SET n = n + 1 RETURNING n; INSERT INTO s VALUES (1)`, `UPDATE t SET n = 10`, ``, "40001", "10 NULL"},
+		{"not after a read", `UPDATE t SET n = n + 1; TABLE t`, `UPDATE t SET n = 10`, ``, "40001", "10 NULL"},
+		{"not after BEGIN", `UPDATE t SET n = n + 1; BEGIN`, `UPDATE t SET n = 10`, `COMMIT`, "40001", "10 NULL"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			db := openTest(t, engine.Config{})
+			mustExec(t, db, `CREATE TABLE t (k INT PRIMARY KEY, n INT); CREATE STREAM s (n INT); INSERT INTO t VALUES (1, 0)`)
+			s := db.engine.NewSession()
+			defer s.Close()
+			s.Group()
+			if _, _, err := execScript(t.Context(), s, c.first, nil); err != nil {
+				t.Fatal(err)
+			}
+			mustExec(t, db, c.others)
+			_, _, err := execScript(t.Context(), s, c.then, nil)
+			if err = publicError(cmp.Or(err, s.Sync(t.Context()))); c.code != "" {
+				expectCode(t, err, c.code)
+			} else if err != nil {
+				t.Fatal(err)
+			}
+			expectRows(t, db, `SELECT sum(n), (SELECT sum(n) FROM s) FROM t`, c.left)
+		})
+	}
+}

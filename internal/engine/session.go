@@ -162,7 +162,12 @@ func (s *Session) perform(
 ) (r *Result, err error) {
 	err = s.run(ctx, parsed.Text, params, func(st *statement) error {
 		st.usesParams = parsed.Params > 0
-		if r, err = execute(st); err != nil {
+		if st.isGrouped() {
+			r, err = st.executeInGroup(ctx, parsed.Statement, execute)
+		} else {
+			r, err = execute(st)
+		}
+		if err != nil {
 			return err
 		}
 		r = cmp.Or(r, &Result{})

@@ -33,6 +33,7 @@ type transaction struct {
 	// settings is nil until one is set. Functions use it without the turn.
 	settings   atomic.Pointer[settingsDraft]
 	savepoints []savepoint
+	deeds      deeds
 	reserve    func(bytes int64) error
 }
 
@@ -192,7 +193,7 @@ func (st *statement) commitBlock(ctx context.Context) error {
 	case len(tx.edits) > 0:
 		return st.commitEdits(ctx, tx.commitOfDrafts())
 	case len(tx.drafts) > 0:
-		return st.pipeline.Commit(ctx, tx.commitOfDrafts())
+		return tx.persist(ctx, func() error { return st.pipeline.Commit(ctx, tx.commitOfDrafts()) })
 	}
 	return nil
 }
@@ -236,7 +237,7 @@ func (tx *transaction) commitOfDrafts() exec.Commit {
 // startOver follows a commit after which the transaction goes on.
 func (tx *transaction) startOver() {
 	tx.release()
-	tx.drafts, tx.snapshot, tx.read = nil, nil, nil
+	tx.drafts, tx.deeds, tx.snapshot, tx.read = nil, deeds{}, nil, nil
 }
 
 // release gives back all that the transaction holds.

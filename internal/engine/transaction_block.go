@@ -156,7 +156,7 @@ func (st *statement) control(s sql.Statement) (bool, error) {
 func (st *statement) begin(s *sql.Begin) error {
 	if st.isGrouped() {
 		err := st.block.setModes(s.Modes)
-		st.block.implicit = err != nil
+		st.block.implicit, st.block.deeds = err != nil, deeds{incomplete: true}
 		return err
 	}
 	if st.block == nil {
