@@ -148,9 +148,10 @@ func TestInterruptionsSayWhy(t *testing.T) {
 
 func TestActivityShowsNoSecret(t *testing.T) {
 	f := newFixture(t, Config{})
-	p := f.dial().logIn()
-	p.run(`BEGIN`).query(`CREATE SECRET s AS 'hush'`).until("ready")
-	awaitActivity(t, f.pgx(pgx.QueryExecModeExec), p, "idle in transaction (aborted)", `CREATE SECRET s AS '********'`)
+	p, watcher := f.dial().logIn().run(`CREATE SECRET s AS 'hush'`), f.pgx(pgx.QueryExecModeExec)
+	awaitActivity(t, watcher, p, "idle", `CREATE SECRET s AS '********'`)
+	p.run(`BEGIN`).query(`FETCH nothing`).until("ready")
+	awaitActivity(t, watcher, p, "idle in transaction (aborted)", `FETCH nothing`)
 }
 
 func TestOnlyAdminsOverseeOtherUsers(t *testing.T) {
