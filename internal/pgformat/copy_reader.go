@@ -123,7 +123,7 @@ func (r *CopyReader) fill() error {
 	r.data, r.at = append(r.data[:0], rest...), 0
 	for len(r.data) < cap(r.data) && !r.drained {
 		n, err := r.in.Read(r.data[len(r.data):cap(r.data)])
-		if r.data, r.drained = r.data[:len(r.data)+n], err == io.EOF; err != nil && !r.drained { //nolint:errorlint // a lost connection may wrap it
+		if r.data, r.drained = r.data[:len(r.data)+n], err == io.EOF; err != nil && !r.drained {
 			return err
 		}
 	}
