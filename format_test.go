@@ -46,6 +46,9 @@ func TestStoredFormats(t *testing.T) {
 			got, want := openTest(t, stored), openTest(t, config)
 			fill(want)
 			expectSameContents(t, got, want)
+			if _, ok := got.engine.CheckPassword("reader", "third"); version == 3 && !ok {
+				t.Error("a stored password is not taken")
+			}
 			run(got, "later.sql")
 			run(want, "later.sql")
 			expectSameContents(t, got, want)
@@ -81,6 +84,7 @@ func expectSameContents(t *testing.T, got, want *DB) {
 		`SELECT name, status, pending_rows FROM streamsql.sinks`,
 		`SELECT name, partition, position, watermark FROM streamsql.sources`,
 		`SELECT * FROM streamsql.rejects`,
+		`SHOW SCHEMAS`, `SHOW USERS`, `SHOW SECRETS`, `SELECT objsubid, description FROM pg_description WHERE objoid >= 16384`,
 	}
 	for _, kind := range []string{"STREAMS", "TABLES", "VIEWS"} {
 		for _, name := range mustQuery(t, want, `SHOW `+kind) {
