@@ -209,12 +209,13 @@ func (c choices) starting(typed string) []string {
 		if typed != folded && typed == strings.ToUpper(typed) && suffix != "" || typed == "" && suffix == " " {
 			rest = strings.ToUpper(rest)
 		}
-		if len(found) > 1 {
+		switch {
+		case len(found) > 1:
 			candidates = append(candidates, typed+rest)
-		} else if suffix == "" {
-			candidates = []string{choice}
-		} else {
-			candidates = []string{typed + rest + suffix}
+		case suffix == "":
+			return []string{choice}
+		default:
+			return []string{typed + rest + suffix}
 		}
 	}
 	return candidates
