@@ -34,7 +34,7 @@ type Commit struct {
 	Prepare func([]result.Rows) ([]Write, error)
 	// Frees says that it adds no rows, and so need not wait for free disk.
 	Frees bool
-	// Change, if not nil, is made just before the writes, and atomically with them.
+	// Change, if not nil, is made atomically with the writes.
 	Change *Change
 }
 

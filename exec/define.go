@@ -19,6 +19,8 @@ type Change struct {
 	// Added has each after what it reads. A flow's history is all that is acknowledged by now, and
 	// a source is not read for it until Start.
 	Added []*Object
+	// Late is how many of the last of them are added after the writes, which are then history to them.
+	Late int
 	// Dropped objects go on working until they are released.
 	Dropped []*Object
 	// Columns are added to stores whose writes are locked.
@@ -80,7 +82,9 @@ func (p *Pipeline) redefine(ctx context.Context, c *Change, writes []pendingWrit
 		p.failProvisionalReaders(c.Dropped)
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.change(c)
+		early := len(c.Added) - c.Late
+		p.change(c, c.Added[:early])
+		defer p.addObjects(c.Added[early:])
 		if len(writes) == 0 {
 			return true
 		}
@@ -128,12 +132,17 @@ func (p *Pipeline) failProvisionalReaders(dropped []*Object) {
 }
 
 // change needs the pipeline's mutex.
-func (p *Pipeline) change(c *Change) {
+func (p *Pipeline) change(c *Change, added []*Object) {
 	p.drop(c.Dropped)
 	for _, column := range c.Columns {
 		column.add()
 	}
-	for _, o := range c.Added {
+	p.addObjects(added)
+}
+
+// addObjects needs the pipeline's mutex.
+func (p *Pipeline) addObjects(added []*Object) {
+	for _, o := range added {
 		if o.provisional {
 			o.provisional, p.objects = false, slices.DeleteFunc(p.objects, func(other *Object) bool { return other == o })
 		}

@@ -39,9 +39,11 @@ type transaction struct {
 
 // effects is what a rollback undoes.
 type effects struct {
-	drafts   []draft
-	edits    []edit
-	readOnly bool
+	drafts []draft
+	edits  []edit
+	// earlyEdits is how many of the edits came before the latest write.
+	earlyEdits int
+	readOnly   bool
 }
 
 // draft is what is to be written to one object.
@@ -166,6 +168,7 @@ func (tx *transaction) write(ctx context.Context, o *object, kind writeKind, pre
 	if err != nil {
 		return err
 	}
+	tx.earlyEdits = len(tx.edits)
 	d.Draft, d.adds = d.With(layout, w.Changes), d.adds || kind != deleting
 	if w.Watermark != nil && (d.watermark == nil || *d.watermark < *w.Watermark) {
 		d.watermark = w.Watermark

@@ -166,6 +166,7 @@ func (st *statement) commitEdits(ctx context.Context, c exec.Commit) error {
 		return err
 	}
 	c.Change = st.changeOf(tx.edits)
+	c.Change.Late = len(lasting(tx.edits[tx.earlyEdits:]))
 	for _, column := range c.Change.Columns {
 		if !slices.Contains(c.Stores, column.Store) {
 			c.Stores = append(c.Stores, column.Store)
@@ -191,7 +192,7 @@ func (st *statement) commitEdits(ctx context.Context, c exec.Commit) error {
 	if err := st.releaseAll(goneBy(tx.edits)); err != nil {
 		st.notice("the transaction is committed, but what it dropped did not close well: %v", err)
 	}
-	tx.edits = nil
+	tx.edits, tx.earlyEdits = nil, 0
 	return nil
 }
 
