@@ -88,7 +88,7 @@ func TestSecretOfASink(t *testing.T) {
 
 	v.does("ALTER SECRET p AS 'hunter2'", "FLUSH")
 	g.stop()
-	v = newGuarded(t, config, Config{}).as("ann", "").does("INSERT INTO s VALUES (3)", "FLUSH")
+	newGuarded(t, config, Config{}).as("ann", "").does("INSERT INTO s VALUES (3)", "FLUSH")
 	if n := sink.rows.Load(); n != 3 {
 		t.Errorf("the sink got %d rows", n)
 	}
