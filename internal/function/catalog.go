@@ -104,9 +104,9 @@ func formatType(catalog Catalog, a arguments) (any, error) {
 	case !a.given(0):
 		return nil, errNull
 	case !a.given(1):
-		return catalog.FormatType(a.oid(0), nil), nil
+		return catalog.FormatType(a.oid(), nil), nil
 	}
-	return catalog.FormatType(a.oid(0), new(a.int(1))), nil
+	return catalog.FormatType(a.oid(), new(a.int(1))), nil
 }
 
 func formatTypes(catalog Catalog, a arguments) (any, error) {
@@ -119,36 +119,36 @@ func formatTypes(catalog Catalog, a arguments) (any, error) {
 }
 
 func definitionOf(part Part) question {
-	return func(catalog Catalog, a arguments) (any, error) { return ifFound(catalog.Definition(part, a.oid(0))) }
+	return func(catalog Catalog, a arguments) (any, error) { return ifFound(catalog.Definition(part, a.oid())) }
 }
 
 func indexDefinition(catalog Catalog, a arguments) (any, error) {
 	if !a.given(1) {
-		return ifFound(catalog.IndexDefinition(a.oid(0), 0, false))
+		return ifFound(catalog.IndexDefinition(a.oid(), 0, false))
 	}
-	return ifFound(catalog.IndexDefinition(a.oid(0), a.int(1), a.columns[2].Bools()[a.row]))
+	return ifFound(catalog.IndexDefinition(a.oid(), a.int(1), a.columns[2].Bools()[a.row]))
 }
 
 func userByID(catalog Catalog, a arguments) (any, error) {
-	if name, ok := catalog.UserName(a.oid(0)); ok {
+	if name, ok := catalog.UserName(a.oid()); ok {
 		return name, nil
 	}
-	return fmt.Sprintf("unknown (OID=%d)", a.oid(0)), nil
+	return fmt.Sprintf("unknown (OID=%d)", a.oid()), nil
 }
 
 func isVisible(class string) question {
-	return func(catalog Catalog, a arguments) (any, error) { return ifFound(catalog.IsVisible(class, a.oid(0))) }
+	return func(catalog Catalog, a arguments) (any, error) { return ifFound(catalog.IsVisible(class, a.oid())) }
 }
 
 func objectComment(catalog Catalog, a arguments) (any, error) {
 	if !a.given(1) {
-		return ifFound(catalog.Comment("", a.oid(0), 0))
+		return ifFound(catalog.Comment("", a.oid(), 0))
 	}
-	return ifFound(catalog.Comment(a.text(1), a.oid(0), 0))
+	return ifFound(catalog.Comment(a.text(1), a.oid(), 0))
 }
 
 func columnComment(catalog Catalog, a arguments) (any, error) {
-	return ifFound(catalog.Comment("pg_class", a.oid(0), a.int(1)))
+	return ifFound(catalog.Comment("pg_class", a.oid(), a.int(1)))
 }
 
 func bindLookup(b *binding) error {

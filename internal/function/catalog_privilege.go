@@ -56,7 +56,7 @@ func userOf(catalog Catalog, a arguments) string {
 	if a.isText(0) {
 		return a.text(0)
 	}
-	if name, ok := catalog.UserName(a.oid(0)); ok {
+	if name, ok := catalog.UserName(a.oid()); ok {
 		return name
 	}
 	return "public"
@@ -87,7 +87,7 @@ func (p protected) object(catalog Catalog, a arguments) (oid uint32, err error) 
 	switch {
 	case p.class == "":
 	case !a.isText(0):
-		oid = a.oid(0)
+		oid = a.oid()
 		if _, exists := catalog.NameOf(p.class, oid); !exists {
 			err = errNull
 		}

@@ -15,9 +15,11 @@ type arguments struct {
 
 func (a arguments) given(i int) bool  { return i < len(a.columns) && !a.columns[i].IsNull(a.row) }
 func (a arguments) isText(i int) bool { return a.columns[i].Type.Kind == sql.Text }
-func (a arguments) oid(i int) uint32  { return a.columns[i].OID(a.row) }
 func (a arguments) int(i int) int     { return int(a.columns[i].Ints()[a.row]) }
 func (a arguments) text(i int) string { return textAt(a.columns[i], a.row) }
+
+// oid returns the first argument.
+func (a arguments) oid() uint32 { return a.columns[0].OID(a.row) }
 
 // question computes a row's result as a Go value. That is slow, but the catalog is small.
 type question func(Catalog, arguments) (any, error)

@@ -25,8 +25,8 @@ func measuring(f func(Catalog, map[uint32]int64, arguments) (any, error)) binder
 }
 
 func relationSize(catalog Catalog, sizes map[uint32]int64, a arguments) (any, error) {
-	_, exists := catalog.IsVisible("regclass", a.oid(0))
-	return ifFound(sizes[a.oid(0)], exists)
+	_, exists := catalog.IsVisible("regclass", a.oid())
+	return ifFound(sizes[a.oid()], exists)
 }
 
 func totalSize(_ Catalog, sizes map[uint32]int64, _ arguments) (any, error) {
