@@ -44,7 +44,7 @@ var (
 		}
 		return strconv.FormatFloat(x, 'g', 6, 64), nil
 	}}
-	zoneForm = form{parse: func(name, text string) (string, error) {
+	zoneForm = form{parse: func(_, text string) (string, error) {
 		zone, err := parseZone(text)
 		if err != nil {
 			return "", err
