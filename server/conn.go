@@ -145,6 +145,9 @@ func (c *conn) farewell() {
 	c.send(errorResponse("FATAL", e, ""))
 	if c.flush() == nil && e.Code == sql.ProgramLimitExceeded {
 		// The client is still sending its message, and a reset would keep it from reading why.
+		if tcp, ok := c.socket.(*net.TCPConn); ok {
+			_ = tcp.CloseWrite()
+		}
 		_ = c.socket.SetReadDeadline(time.Now().Add(farewellTime))
 		_, _ = io.Copy(io.Discard, c.socket)
 	}

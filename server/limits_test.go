@@ -89,7 +89,7 @@ func TestVanishedClients(t *testing.T) {
 
 func TestClientStopsReading(t *testing.T) {
 	f := newFixture(t, Config{WriteTimeout: time.Millisecond})
-	f.dial().logIn().query(`SELECT repeat('x', 1000) FROM generate_series(1, 1000000000000)`)
+	f.dialLocal().send(startupMessage(), simple(`SELECT * FROM generate_series(1, 1000000000000)`)).until("row")
 	f.awaitConnections(0)
 }
 
