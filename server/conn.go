@@ -192,15 +192,16 @@ func (c *conn) step() {
 	if err != nil {
 		c.fail(err, source)
 	}
-	if kind == 'Q' || kind == 'S' || kind == 'F' {
+	switch {
+	case kind == 'Q' || kind == 'S' || kind == 'F':
 		if c.skipping = false; err != nil {
 			_ = c.sync() // it only undoes, and the client has its error
 		}
 		c.ready()
-	} else if err != nil {
+	case err != nil:
 		c.skipping = true
 		c.rest()
-	} else {
+	default:
 		_ = c.flushIfFull() // it has ended the connection
 	}
 }

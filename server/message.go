@@ -91,15 +91,6 @@ func (c *conn) receiveRaw() (kind byte, body []byte, err error) {
 	return kind, body, context.Cause(c.ctx)
 }
 
-// receive returns the next message of a client that has logged in. It is valid until the next read.
-func (c *conn) receive() (pgproto3.FrontendMessage, error) {
-	kind, body, err := c.receiveRaw()
-	if err != nil {
-		return nil, err
-	}
-	return c.decode(kind, body)
-}
-
 func (c *conn) decode(kind byte, body []byte) (pgproto3.FrontendMessage, error) {
 	m := c.in.decoded[kind]
 	if m == nil {
