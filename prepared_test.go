@@ -211,12 +211,12 @@ func TestReadsNeverGoBack(t *testing.T) {
 			for least := known.Load(); err == nil && least < writes; least = known.Load() {
 				var text string
 				text, err = runText(t.Context(), s, p)
-				if n, _ := value.ParseInt([]byte(text), sql.BigInt); err == nil && n < least {
+				n, _ := value.ParseInt([]byte(text), sql.BigInt)
+				if err == nil && n < least {
 					t.Errorf("%s: got %d after %d", query, n, least)
 					return
-				} else {
-					raise(n)
 				}
+				raise(n)
 			}
 			if err != nil {
 				t.Error(err)

@@ -129,7 +129,8 @@ func (p *Pipeline) Release(o *Object, cause error) {
 		}
 		if s := o.Store; s != nil {
 			p.mu.Lock()
-			s.gone, s.former = cause, nil
+			// A prepared statement may hold on to the store for long.
+			s.gone, s.version, s.former = cause, result.Empty(s.version.Layout), nil
 			rest(&s.disk, nil)
 			p.mu.Unlock()
 		}

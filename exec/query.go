@@ -145,9 +145,7 @@ func (q *Query) read(ctx context.Context) (rows []*vector.Batch, err error) {
 		q.at++
 	}
 	if q.inputs[q.at] == nil {
-		if q.inputs[q.at], err = q.open(q.flow.leaves[q.at].node); err != nil {
-			return nil, err
-		}
+		q.inputs[q.at] = q.open(q.flow.leaves[q.at].node)
 	}
 	progress := &q.feeds[q.at].progress
 	rows, *progress, err = q.inputs[q.at].next(ctx, q.stepRows)

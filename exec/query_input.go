@@ -19,27 +19,27 @@ type queryInput interface {
 }
 
 // open starts to read a leaf.
-func (q *Query) open(leaf planner.Node) (queryInput, error) {
+func (q *Query) open(leaf planner.Node) queryInput {
 	switch leaf := leaf.(type) {
 	case *planner.Recursion:
-		return q.openRecursion(leaf), nil
+		return q.openRecursion(leaf)
 	case *planner.Previous:
-		return replay(q.recursion.previous, leaf.Columns), nil
+		return replay(q.recursion.previous, leaf.Columns)
 	case *planner.Invariant:
-		return replay(q.recursion.invariants[leaf.Input].rows, nil), nil
+		return replay(q.recursion.invariants[leaf.Input].rows, nil)
 	}
 	scan, ok := leaf.(*planner.Scan)
 	if !ok {
-		return only(leaf.(*planner.Values).Rows), nil
+		return only(leaf.(*planner.Values).Rows)
 	}
 	in := q.config.Inputs[scan.Relation]
 	if in.Source == nil {
-		return q.pipeline.readStored(in.Rows, scan), nil
+		return q.pipeline.readStored(in.Rows, scan)
 	}
 	puller := in.Source.Pull(source.Reading{
 		Columns: scan.Columns, Workers: q.config.Tuning.Workers, QueueBytes: q.pipeline.FeedBytes(), UntilNow: !scan.Relation.Bounded,
 	})
-	return &sourceInput{in.Source, puller, scan.Columns}, nil
+	return &sourceInput{in.Source, puller, scan.Columns}
 }
 
 func (p *Pipeline) readStored(rows result.Rows, scan *planner.Scan) *storedInput {

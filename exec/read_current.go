@@ -131,7 +131,9 @@ func (f *Flow) vouch() {
 	f.setStanding(note)
 }
 
-func (f *Flow) isSound() bool { return f.trouble == nil && f.err == nil && !f.behind && f.barrier == noLimit }
+func (f *Flow) isSound() bool {
+	return f.trouble == nil && f.err == nil && !f.behind && f.barrier == noLimit
+}
 
 func (f *Flow) readsBounded() bool {
 	return slices.ContainsFunc(f.roots(), func(in *input) bool { return in.Source != nil && in.Source.Bounded })

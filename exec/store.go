@@ -31,7 +31,7 @@ type Store struct {
 	pinnedBy  []*input
 	// standing and former are for ReadCurrent. The oldest version comes first.
 	standing *standing
-	former []formerRows
+	former   []formerRows
 
 	// These belong to the lane that has the turn.
 	readers []*input
@@ -47,7 +47,7 @@ type Store struct {
 	watermark int64
 	// committed is the number of the latest commit, and now the clock at that.
 	committed uint64
-	now int64
+	now       int64
 	// bookmark is that of the latest write to have one.
 	bookmark []byte
 }

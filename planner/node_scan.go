@@ -46,11 +46,12 @@ func (n *Scan) identity() string {
 
 func (n *Scan) describe([]string) []string {
 	line := fmt.Sprintf("Scan %s %s (%s)", n.Relation.Kind, n.Relation.Name, list(n.Shape().Names()))
-	if n.Key != nil && n.Key[0].Len() > 1 {
+	switch {
+	case n.Key != nil && n.Key[0].Len() > 1:
 		line += fmt.Sprintf(", %d keys", n.Key[0].Len())
-	} else if n.Key != nil {
+	case n.Key != nil:
 		line += fmt.Sprintf(", key (%s)", formatAll(mapped(n.Key, expr.Constant), nil))
-	} else if n.Ranges != nil {
+	case n.Ranges != nil:
 		line += fmt.Sprintf(", range of (%s)", list(mapped(n.Ranges, func(r vector.Range) string { return n.Relation.Columns[r.Column].Name })))
 	}
 	return []string{line}

@@ -110,7 +110,8 @@ func (st *statement) build(o *object, s sql.Statement) error {
 	case *sql.CreateFunction:
 		return st.buildFunction(o, s)
 	case *sql.CreateSchema:
-		return buildSchema(o, s)
+		o.Relation = &planner.Relation{Name: s.Name.Name, Kind: sql.SchemaObject}
+		return nil
 	case *sql.Comment:
 		return st.buildComment(o, s)
 	case *sql.CreateView:

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -75,11 +74,6 @@ func (st *statement) createSchema(ctx context.Context, create *sql.CreateSchema)
 			WithDetail("The name of a schema has no dot, does not start with pg_, and is not $user.")
 	}
 	return st.add(ctx, create, nil)
-}
-
-func buildSchema(o *object, create *sql.CreateSchema) error {
-	o.Relation = &planner.Relation{Name: create.Name.Name, Kind: sql.SchemaObject}
-	return nil
 }
 
 func (st *statement) dropSchemas(ctx context.Context, d *sql.DropSchema) error {
