@@ -105,7 +105,7 @@ func (b *binder) tableFunction(call *sql.TableFunction) (Node, *scope, error) {
 		return nil, nil, sql.Errorf(sql.SyntaxError, "%s takes no PARTITION BY", call.Name).At(call.Pos)
 	}
 	bind := b.unnest
-	if !function.ReturnsRows(call.Name) {
+	if !function.ReturnsRows(call.Name) || len(b.overloadsOf(call.Name)) > 0 || b.Library[call.Name] != nil {
 		bind = b.scalarInFrom
 	}
 	n, err := bind(b.newScope().in("the arguments of a function in FROM"), call)

@@ -24,6 +24,9 @@ type inlining struct {
 
 // sqlFunction binds a call of a function from CREATE FUNCTION, or else returns nil.
 func (s *scope) sqlFunction(c *sql.Call) (*expr.Expr, error) {
+	if c.InCatalog && function.Yields(c.Name) {
+		return nil, nil
+	}
 	overloads := s.overloadsOf(c.Name)
 	switch {
 	case len(overloads) == 0 && s.inlining.Function != nil && s.inlining.Name == c.Name:

@@ -101,11 +101,16 @@ func paramNamed(params []sql.FunctionParam, name string) int {
 	return slices.IndexFunc(params, func(p sql.FunctionParam) bool { return p.Name.Name == name })
 }
 
-// IsBuiltIn reports whether a function's name is taken.
+// IsBuiltIn reports whether a name is that of a function that is not written in SQL.
 func (c *Context) IsBuiltIn(name string) bool {
 	_, isWindow := windowFunctions[name]
 	return isWindow || name == "coalesce" || name == "grouping" || slices.Contains(overFunctions, name) ||
 		function.Exists(name) || function.ReturnsRows(name) || c.Library[name] != nil || c.namesAggregate(name)
+}
+
+// IsReserved reports whether no function from CREATE FUNCTION can have a name.
+func (c *Context) IsReserved(name string) bool {
+	return c.IsBuiltIn(name) && !function.Yields(name) || c.Library[name] != nil
 }
 
 func (c *Context) overloadsOf(name string) []*Function {

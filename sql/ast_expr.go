@@ -128,6 +128,7 @@ type (
 	Call struct {
 		Pos
 		Name        string
+		InCatalog   bool // it was written after pg_catalog
 		Args        []Expr
 		Star        bool // count(*)
 		Distinct    bool

@@ -30,7 +30,7 @@ func (c *cursor) functionName() string {
 func (r *rewriter) call() {
 	first := r.peek(0)
 	call := &Call{Pos: first.pos(), Name: r.functionName()}
-	if first.is(call.Name) && r.specialForm(call) {
+	if call.InCatalog = first.is("pg_catalog"); first.is(call.Name) && r.specialForm(call) {
 		return
 	}
 	r.carry(call, func() {

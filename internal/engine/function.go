@@ -77,7 +77,7 @@ func (st *statement) createFunction(ctx context.Context, create *sql.CreateFunct
 	switch {
 	case err != nil:
 		return err
-	case st.IsBuiltIn(create.Name.Name):
+	case st.IsReserved(create.Name.Name):
 		return sql.Errorf(sql.DuplicateFunction, "function %q is built in", create.Name.Name).At(create.Name.Pos).WithHint("Choose another name.")
 	case len(same) == 0:
 		return st.add(ctx, create, nil)

@@ -50,6 +50,23 @@ func Exists(name string) bool {
 	return ok
 }
 
+// Yields reports whether a name is that of a built-in function that users' own may hide. Those are
+// the ones for clients, which grow in number, and must not take a name from a script that has it.
+func Yields(name string) bool { return yielding[name] }
+
+var yielding = func() map[string]bool {
+	names := map[string]bool{"parse_ident": true}
+	for _, d := range slices.Concat(sessionFunctions, catalogFunctions) {
+		for name := range strings.SplitSeq(d.names, ", ") {
+			names[name] = true
+		}
+	}
+	for name := range registry {
+		names[name] = names[name] || strings.HasPrefix(name, "pg_")
+	}
+	return names
+}()
+
 type topic struct {
 	title       string
 	definitions []definition
