@@ -82,7 +82,7 @@ func comparisonsIn(condition *expr.Expr, scan *Scan) (all []comparison) {
 func uncast(e *expr.Expr) (_ *expr.Expr, slack int64) {
 	if isCallOf(e, "cast") {
 		switch from, to := e.Args[0].Type, e.Type; {
-		case from.Kind.IsInteger() && to.Kind.IsInteger() && to.Kind > from.Kind:
+		case from.Kind.IsInteger() && to.Kind.IsInteger() && to.Kind > from.Kind && to.Flavor == sql.Plain: // an OID wraps around
 			return e.Args[0], 0
 		case from.Kind == sql.Timestamp && to == sql.TimestampTZ.Type():
 			return e.Args[0], zoneSlack

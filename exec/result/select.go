@@ -19,7 +19,7 @@ type Selection struct {
 // A batch may be empty, so that no call takes long.
 func (r Rows) Select(columns []int, s Selection) func() (*vector.Batch, error) {
 	switch {
-	case s.Key != nil && r.CanFind():
+	case s.Key != nil && r.CanFind() && slices.Equal(s.KeyColumns, r.Key): // a view that is replaced may get another
 		return func() (*vector.Batch, error) {
 			key := s.Key
 			if s.Key = nil; key == nil {

@@ -231,7 +231,10 @@ func (st *statement) buildView(o *object, create *sql.CreateView) error {
 	}
 	o.Relation = st.newRelation(o, create.Name, sql.ViewObject, plan.Shape)
 	config := st.flowConfig(o.Name, plan, opts)
-	config.ID, config.Retention, config.ByWindow, o.Span = o.ID, opts.retention, !o.early, plan.Span()
+	config.ID, config.Retention, config.ByWindow = o.ID, opts.retention, !o.early
+	if opts.history != "keep" { // the windows that are kept were made by another query
+		o.Span = plan.Span()
+	}
 	o.Flow, o.inputs = st.pipeline.NewFlow(config), st.catalog.inputsOf(plan)
 	o.Store, o.tuning = o.Flow.View, opts
 	return nil
