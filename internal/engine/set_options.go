@@ -179,12 +179,18 @@ func (st *statement) checkRest(o *object, opts options, tuning *queryOptions) (f
 
 // replan plans a query with the object's options, on all else as it was when that was made.
 func (st *statement) replan(o *object, q *sql.Query) (*planner.Plan, error) {
-	then, err := st.asOf(o.recipe)
+	then, err := st.asWhenMade(o)
 	if err != nil {
 		return nil, err
 	}
-	then.catalog = &catalog{o.uses}
 	return then.Continuous(q, o.tuning.Options)
+}
+
+// asWhenMade returns a statement in which the names in an object's query mean what they did.
+func (st *statement) asWhenMade(o *object) (*statement, error) {
+	then, err := st.asOf(o.recipe)
+	then.catalog = &catalog{slices.Concat(o.uses, st.catalog.schemas())}
+	return then, err
 }
 
 // reconfigure changes the options of a stream or table, of which it is given a copy.

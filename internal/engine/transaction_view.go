@@ -108,11 +108,10 @@ func (st *statement) planOnce(o *object) *planner.Plan {
 	if err != nil {
 		return nil
 	}
-	then, err := st.asOf(o.recipe)
+	then, err := st.asWhenMade(o)
 	if err != nil {
 		return nil
 	}
-	then.catalog = &catalog{slices.Concat(o.uses, st.catalog.schemas())}
 	plan, err := then.Query(made.(*sql.CreateView).Query, o.tuning.Options)
 	if err != nil {
 		return nil
