@@ -76,7 +76,7 @@ func TestParameterTypes(t *testing.T) {
 		`SELECT * FROM t WHERE id IN ($1, $2) AND name LIKE $3 LIMIT $4 OFFSET $5`:                         "bigint, bigint, text, bigint, bigint",
 		`SELECT coalesce($1, price), CASE WHEN $2 THEN $3 ELSE 1.5::float8 END FROM t`:                     "numeric, boolean, double precision",
 		`SELECT json_build_object($1::text, n), date_trunc($2, at) FROM s`:                                 "text, text",
-		`SELECT percentile_cont($1::float8) WITHIN GROUP (ORDER BY n) FROM s`:                              "double precision",
+		`SELECT percentile_cont($1) WITHIN GROUP (ORDER BY n::float8) FROM s`:                              "double precision",
 		`SELECT sum(n) OVER (ORDER BY at ROWS $1 PRECEDING), lag(n, $2) OVER () FROM s`:                    "bigint, bigint",
 		`SELECT count(*) FROM CUMULATE(s, at, INTERVAL '1 hour', $1, time_zone => $2) GROUP BY window_end`: "interval, text",
 		`SELECT n FROM s WHERE at BETWEEN $1 AND $2 EMIT CHANGES LIMIT $3`:                                 "timestamp with time zone, timestamp with time zone, bigint",

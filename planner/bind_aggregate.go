@@ -128,6 +128,11 @@ func (s *scope) aggregateFunction(c *sql.Call) (AggregateCall, error) {
 		return AggregateCall{}, sql.ErrorAt(err, c.Pos)
 	}
 	f.Descending = c.WithinGroup && c.OrderBy[0].Descending
+	for i, direct := range f.Direct {
+		if param, ok := s.untypedParam(args[len(f.Params)+i]); ok {
+			s.inferParam(param, direct.Type)
+		}
+	}
 	call := AggregateCall{Func: f, Args: args[:len(f.Params)]}
 	for i, t := range f.Params {
 		// The registry has decided that the argument fits.
