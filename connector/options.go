@@ -133,8 +133,11 @@ func (o *Options) Check() error {
 }
 
 func (o *Options) invalid(name, detail string) *sql.Error {
-	return sql.Errorf(sql.InvalidParameterValue, "invalid value for option %q: %q", name, o.values[name]).
-		WithDetail("%s", detail)
+	text, given := o.values[name]
+	if !given {
+		return sql.Errorf(sql.InvalidParameterValue, "option %q needs a value other than its default", name).WithDetail("%s", detail)
+	}
+	return sql.Errorf(sql.InvalidParameterValue, "invalid value for option %q: %q", name, text).WithDetail("%s", detail)
 }
 
 func (o *Options) fail(name string, err *sql.Error) {
