@@ -2,7 +2,6 @@ package streamsql
 
 import (
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -22,9 +21,18 @@ func TestGeneratorFollowsTheClock(t *testing.T) {
 		due := strconv.FormatInt(3000*seconds.Add(int64(r.IntN(3)))+1, 10)
 		expectRows(t, db.DB, `SELECT count(*), max(at) = now() FROM g`, due+" t")
 		want := mustQuery(t, db.DB, `SELECT count(*), sum(k), max(at) FROM g`)
-		eventually(t, func() bool { return slices.Equal(mustQuery(t, db.DB, `TABLE v`), want) })
+		mustExec(t, db.DB, `FLUSH`)
+		expectRows(t, db.DB, `TABLE v`, want...)
 		expectRows(t, db.DB, `SELECT status FROM streamsql.sources`, "running")
 		db.crash(r)
+		mustExec(t, db.DB, `FLUSH`)
 		expectRows(t, db.DB, `TABLE v`, want...)
 	}
+
+	// FLUSH waits neither for a paused view, nor for rows that SEEK has passed over.
+	mustExec(t, db.DB, `PAUSE VIEW v`)
+	want := mustQuery(t, db.DB, `TABLE v`)
+	seconds.Add(100)
+	mustExec(t, db.DB, `FLUSH; ALTER STREAM g SEEK 'latest'; RESUME VIEW v; FLUSH`)
+	expectRows(t, db.DB, `TABLE v`, want...)
 }

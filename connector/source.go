@@ -28,7 +28,7 @@ type Transient interface {
 // Queryable may be implemented by a Source that is not bounded.
 type Queryable interface {
 	// Queryable reports whether the source follows Reading.UntilNow. Without that, only views
-	// and EMIT CHANGES can read it.
+	// and EMIT CHANGES can read it, and FLUSH does not wait for it.
 	Queryable() bool
 }
 

@@ -247,7 +247,7 @@ func (st *statement) dispatch(ctx context.Context, s sql.Statement) (*Result, er
 	case *sql.AdvanceWatermark:
 		return nil, st.advanceWatermark(ctx, s)
 	case *sql.Flush:
-		return nil, st.flush(ctx, exec.AwaitPaused, st.notice)
+		return nil, st.flushToPresent(ctx)
 	case *sql.Checkpoint:
 		return nil, st.pipeline.Checkpoint(ctx)
 	case *sql.Backup:

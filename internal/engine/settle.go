@@ -39,6 +39,17 @@ func (e *Engine) Flush(ctx context.Context, patience exec.Patience) error {
 	return e.flush(ctx, patience, func(string, ...any) {})
 }
 
+// flushToPresent runs FLUSH, which also waits for what sources without an end have by now.
+func (st *statement) flushToPresent(ctx context.Context) error {
+	if err := st.Start(ctx); err != nil {
+		return err
+	}
+	if err := st.pipeline.ReadToPresent(ctx); err != nil {
+		return err
+	}
+	return st.flush(ctx, exec.AwaitPaused, st.notice)
+}
+
 func (e *Engine) flush(ctx context.Context, patience exec.Patience, notice func(string, ...any)) error {
 	objects := e.catalog.Load().objects
 	failure := e.settleNoting(ctx, patience, notice, objects...)

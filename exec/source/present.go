@@ -1,0 +1,52 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+)
+
+// End says how long each partition was at some moment, in the unit of Size.
+type End map[string]int64
+
+// PresentEnd measures a source that is Queryable. It fetches what the feed has yet to take, and
+// decodes none of it.
+func (f *Feed) PresentEnd(ctx context.Context) (End, error) {
+	end := End{}
+	f.mu.Lock()
+	reading := f.ledger.resumption(f.aliases)
+	for _, a := range f.ledger.accounts {
+		end[f.aliases.current(a.Name)] = a.from.read
+	}
+	f.mu.Unlock()
+	reading.UntilNow = true
+	return end, guard(func() error {
+		reader, err := f.setup.connector.Open(ctx, reading)
+		if err != nil {
+			return err
+		}
+		defer reader.Close()
+		for ctx.Err() == nil {
+			chunk, err := reader.Next(ctx, 0)
+			if errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			end[reader.Partitions()[chunk.Partition].Name] += chunk.Size
+		}
+		return ctx.Err()
+	})
+}
+
+// HasReached reports whether all that comes before an end has been taken.
+func (f *Feed) HasReached(end End) bool {
+	own := f.Partitions()
+	for name, size := range end {
+		if size > 0 && !slices.ContainsFunc(own, func(p PartitionStatus) bool { return p.Name == name && (p.Ended || p.Read >= size) }) {
+			return false
+		}
+	}
+	return true
+}
