@@ -125,7 +125,7 @@ func (o *object) inputOf(r *planner.Relation) *object {
 	i := slices.IndexFunc(o.inputs, func(input *object) bool { return input.Relation == r })
 	if i < 0 {
 		return nil
-	} else if o.inputs[i].Flow == nil {
+	} else if o.inputs[i].Kind != sql.ViewObject {
 		return o.inputs[i]
 	}
 	view := *o.inputs[i].latest.Load()
