@@ -125,7 +125,7 @@ func (l *lexer) secrets() []secretSpan {
 		}
 		return true
 	})
-	spans := secretsAmong(tokens)
+	spans := withComments(secretsAmong(tokens), tokens, l.script)
 	if err == nil {
 		return spans
 	}
@@ -150,13 +150,28 @@ func secretsAmong(tokens []token) (spans []secretSpan) {
 		switch before, t := tokens[i-1], tokens[i]; {
 		case t.in(secretKinds) && (before.is("create") || before.is("alter") || before.is("replace")):
 			return append(spans, secretsOfAccount(tokens[i+1:])...)
-		case t.kind == stringToken && before.is("password"):
+		case t.kind == stringToken && (before.is("password") || before.is("do") && credentialAhead.MatchString(t.text)):
 			spans = append(spans, hide(tokens[i:i+1]))
 		case t.is("(") && (before.is("with") || before.is("set")):
 			for more := true; more; more = i < len(tokens) && tokens[i].is(",") {
 				option := until(tokens[i+1:], func(t token) bool { return t.is(",") || t.is(")") })
 				spans, i = append(spans, secretsOfOption(option)...), i+1+len(option)
 			}
+		}
+	}
+	return spans
+}
+
+// withComments adds the comments between some tokens that have a credential, as one does that
+// holds an option's former value. They are hidden whole, so that they still end where they did.
+func withComments(spans []secretSpan, tokens []token, script string) []secretSpan {
+	for i := 1; i < len(tokens); i++ {
+		gap := script[tokens[i-1].end:tokens[i].start]
+		comment := strings.TrimSpace(gap)
+		start := tokens[i-1].end + strings.Index(gap, comment)
+		at, _ := slices.BinarySearchFunc(spans, start, func(s secretSpan, offset int) int { return s.start - offset })
+		if comment != "" && (at == 0 || spans[at-1].end <= start) && embeddedCredential.MatchString(comment) {
+			spans = slices.Insert(spans, at, secretSpan{start, start + len(comment), "/* " + Mask + " */"})
 		}
 	}
 	return spans

@@ -50,6 +50,20 @@ func TestMaskSecretsWithinValues(t *testing.T) {
 	}
 }
 
+func TestMaskSecretsInComments(t *testing.T) {
+	for options, want := range map[string]string{
+		"a = 1, -- password = 'hunter2',\n b = 2":        "a = 1, /* # */\n b = 2",
+		"token = 'a', /* token=hunter2*/ token = 'b'":    "token = '#', /* # */ token = '#'",
+		"url = /* 'pg://bob:hunter2@db' */ SECRET u":     "url = /* # */ SECRET u",
+		"token = 'a' /* token=hunter2 */ b, c = 1":       "token = '#', c = 1",
+		"a = 1 -- ask Bob for the password\n /* b = 2*/": "a = 1 -- ask Bob for the password\n /* b = 2*/",
+	} {
+		if got := MaskSecrets("ALTER SINK s SET (" + options + ")"); got != "ALTER SINK s SET ("+strings.ReplaceAll(want, "#", Mask)+")" {
+			t.Errorf("%s: got %s", options, got)
+		}
+	}
+}
+
 func TestSyntaxErrorsKeepSecrets(t *testing.T) {
 	for _, script := range []string{
 		"CREATE USER bob PASSWORD hunter2",
@@ -62,6 +76,7 @@ func TestSyntaxErrorsKeepSecrets(t *testing.T) {
 		"CREATE USER bob PASSWORD 'hunter2' ROLE nobody",
 		`CREATE USER "bob PASSWORD 'hunter2'`,
 		"CREATE OR REPLACE SECRET s AS 'hunter2'",
+		"DO $$ BEGIN CREATE USER bob PASSWORD 'hunter2'; END $$",
 		"CREATE SECRET 'hunter2'",
 		"CREATE SECRET s 'hunter2'",
 		"CREATE SECRET s AS hunter2",
