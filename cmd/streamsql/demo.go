@@ -30,7 +30,7 @@ const demoBanner = `10,000 clicks a second are flowing into three views. Try:
   SHOW CREATE traffic;
   CREATE VIEW slow AS SELECT country, count(*) FROM clicks WHERE ms > 1000 GROUP BY 1;
 
-Other clients can connect too: psql -h %s -p %s
+Other clients can connect too: psql -h %s -p %s -U %s
 `
 
 func newDemoCommand(c console, status *int) *cobra.Command {
@@ -78,7 +78,7 @@ func runDemo(ctx context.Context, flags serveFlags, c console) int {
 			return err
 		}
 		host, port, _ := net.SplitHostPort(s.address.String())
-		if config.Banner = fmt.Sprintf(demoBanner, host, port); !config.Interactive() {
+		if config.Banner = fmt.Sprintf(demoBanner, host, port, flags.security.user); !config.Interactive() {
 			fmt.Fprint(c.err, config.Banner)
 			if !awaitInput(ctx, &config) {
 				<-ctx.Done()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/streamsql/streamsql/cmd/streamsql/shell"
 	"github.com/streamsql/streamsql/internal/engine"
 	"github.com/streamsql/streamsql/internal/fileroot"
 	"github.com/streamsql/streamsql/server"
@@ -26,7 +27,7 @@ type securityFlags struct {
 }
 
 func (f *securityFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.user, "user", "streamsql", "`NAME` of the admin that gets the password")
+	flags.StringVar(&f.user, "user", shell.DefaultUser, "`NAME` of the admin that gets the password")
 	flags.StringVar(&f.password, "password", "", "give the admin a `PASSWORD`; other processes can see flags, so prefer STREAMSQL_PASSWORD")
 	flags.StringVar(&f.passwordFile, "password-file", "", "give the admin the password in `FILE`")
 	flags.BoolVar(&f.insecure, "insecure", false, "while no password is set, let in other machines too, as admins")
@@ -79,6 +80,7 @@ func (s *service) secure(e *engine.Config, c *server.Config) (release func(), er
 
 func (s *service) appointAdmin(ctx context.Context) error {
 	if f := s.flags.security; f.password != "" {
+		s.log.Info("clients need a password; to log in as the admin, give psql -U and its name", "name", f.user)
 		return s.engine.EnsureAdmin(ctx, f.user, f.password)
 	}
 	return nil

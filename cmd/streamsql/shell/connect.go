@@ -18,6 +18,9 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
+// DefaultUser is the admin that a server's password is for, unless it is told another.
+const DefaultUser = "streamsql"
+
 const (
 	defaultPort    = "5433"
 	connectTimeout = 10 * time.Second
@@ -49,12 +52,22 @@ func Remote(address string) (*pgconn.Config, error) {
 		// The cause would quote the password.
 		return nil, errors.New("the URL is not valid; in a password, write characters such as / and # as %2F and %23")
 	}
-	if query := u.Query(); u.Port() == "" && !query.Has("port") && !query.Has("service") && os.Getenv("PGPORT") == "" {
+	query := u.Query()
+	fallBack := func(name, variable, value string) {
+		if query.Has(name) || os.Getenv(variable) != "" || query.Has("service") || os.Getenv("PGSERVICE") != "" {
+			return
+		}
 		separator := "?"
 		if strings.Contains(address, separator) {
 			separator = "&"
 		}
-		address = strings.TrimRight(address, "&") + separator + "port=" + defaultPort
+		address = strings.TrimRight(address, "&") + separator + name + "=" + value
+	}
+	if u.Port() == "" {
+		fallBack("port", "PGPORT", defaultPort)
+	}
+	if u.User.Username() == "" {
+		fallBack("user", "PGUSER", DefaultUser)
 	}
 	config, err := pgconn.ParseConfig(strings.Replace(address, "?&", "?", 1))
 	if err != nil {
@@ -90,7 +103,7 @@ func (s *shell) logIn(ctx context.Context) (err error) {
 	if e, ok := errors.AsType[*sql.Error](err); !ok || e.Code != sql.InvalidPassword || s.Server.Password != "" {
 		return err
 	} else if !isTerminal(s.In) {
-		return e.WithHint("Give a password in the URL, or in PGPASSWORD.")
+		return e.WithHint("Give a password in PGPASSWORD, or as in postgres://user:password@host:port.")
 	}
 	fmt.Fprintf(s.Err, "Password for user %s: ", render.Printable(s.Server.User))
 	s.Server.Password, err = readPassword(ctx, s.In)

@@ -28,6 +28,14 @@ func TestAddresses(t *testing.T) {
 			t.Errorf("%s gave %s", address, got)
 		}
 	}
+	t.Setenv("PGUSER", "")
+	for address, want := range map[string]string{
+		"db:6000": "streamsql", "postgres://:b@db?": "streamsql", "postgres://a@db": "a", "postgres://db?user=a": "a",
+	} {
+		if c, err := Remote(address); err != nil || c.User != want {
+			t.Errorf("%s gave %+v, %v", address, c, err)
+		}
+	}
 	for _, text := range []string{"serv", "localhost", "db:port", "db:70000", "a:b@db:1", "mysql://db:1", "a/b:1", ""} {
 		if IsAddress(text) {
 			t.Errorf("%q is taken for an address", text)
