@@ -28,13 +28,17 @@ var clusterViews = []table{
 		rolcanlogin bool, rolreplication bool = f, rolconnlimit int4 = -1, rolpassword text = ` + hiddenPassword + `,
 		rolvaliduntil timestamptz, rolbypassrls bool = f, rolconfig _text, oid oid`,
 		live: func(db *Database) []Row { return each(db.roles(), Role.row) }},
-	{oid: 12014, name: "pg_user", columns: `usename, usesysid oid, usecreatedb bool = f, usesuper bool, userepl bool = f,
-		usebypassrls bool = f, passwd text = ` + hiddenPassword + `, valuntil timestamptz, useconfig _text`,
-		live: func(db *Database) []Row {
-			return each(db.roles(), func(r Role) Row {
-				return choose(r.cannotLogIn, nil, Row{"usename": r.Name, "usesysid": r.OID, "usesuper": r.Admin})
-			})
-		}},
+	{oid: 12005, name: "pg_shadow", columns: userColumns, live: (*Database).userRows},
+	{oid: 12014, name: "pg_user", columns: userColumns, live: (*Database).userRows},
+}
+
+const userColumns = `usename, usesysid oid, usecreatedb bool = f, usesuper bool, userepl bool = f,
+	usebypassrls bool = f, passwd text = ` + hiddenPassword + `, valuntil timestamptz, useconfig _text`
+
+func (db *Database) userRows() []Row {
+	return each(db.roles(), func(r Role) Row {
+		return choose(r.cannotLogIn, nil, Row{"usename": r.Name, "usesysid": r.OID, "usesuper": r.Admin})
+	})
 }
 
 // sessionViews get their rows from State.SessionRows.
