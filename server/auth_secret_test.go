@@ -103,6 +103,13 @@ func TestSecretOfASource(t *testing.T) {
 	v.does("CREATE STREAM s (n INT) WITH (connector = 'file', path = SECRET p)", "CREATE VIEW v AS SELECT sum(n) FROM s")
 	v.gets("SELECT * FROM v", "1")
 	v.gets("SELECT position FROM streamsql.rejects", "********:2")
+	v.gets("SELECT reloptions[2] FROM pg_class WHERE relname = 's'", "path=SECRET p")
+	v.gets("CREATE STREAM m (n INT) WITH (connector = 'pg://ann:hunter1@db')", "42704")
+	v.gets("CREATE STREAM m (file TEXT METADATA FROM 'path') WITH (connector = 'file', path = SECRET p)", "42P16")
+	v.gets("ALTER STREAM s ADD file TEXT METADATA FROM 'path'", "42P16")
+	v.does("CREATE STREAM m (file TEXT METADATA FROM 'path') WITH (connector = 'file', path = '*.json')")
+	v.gets("ALTER STREAM m SET (path = SECRET p)", "42P16")
+	v.does("DROP STREAM m")
 	v.keepsSecrets("s", "v")
 
 	must(0, os.Rename("hunter1.json", "hunter2.json"))

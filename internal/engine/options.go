@@ -72,6 +72,15 @@ func (o options) reveal(secrets secretSet) error {
 	return nil
 }
 
+// checkMetadata refuses a column that would repeat a secret, as a file's path does its option.
+func (o options) checkMetadata(column, key string) error {
+	if !slices.ContainsFunc(o.named, func(secret sql.Option) bool { return secret.Name.Name == key }) {
+		return nil
+	}
+	return sql.Errorf(sql.InvalidTableDefinition, "METADATA column %q would show the secret option %q", column, key).At(o.posOf(key)).
+		WithHint("Leave out the column, or write out the option.")
+}
+
 func (o options) posOf(name string) sql.Pos {
 	if i := slices.IndexFunc(o.written, func(w sql.Option) bool { return w.Name.Name == name }); i >= 0 {
 		return o.written[i].Name.Pos
@@ -116,7 +125,7 @@ func (o options) connector(all map[string]connector.Connector) (connector.Connec
 	}
 	if given && !known {
 		names := slices.Sorted(maps.Keys(all))
-		return c, false, sql.Errorf(sql.UndefinedObject, "connector %q does not exist", name).At(o.posOf("connector")).
+		return c, false, sql.Errorf(sql.UndefinedObject, "connector %q does not exist", o.hidden.text(name)).At(o.posOf("connector")).
 			WithDetail("The connectors are %s.", strings.Join(names, ", ")).Suggest(name, names)
 	}
 	return c, given, nil

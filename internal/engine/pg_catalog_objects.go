@@ -89,6 +89,9 @@ func (o *object) describeRelation(schema pgcatalog.Schema) *pgcatalog.Relation {
 		r.Query, _ = sql.QueryText(shown.text)
 	}
 	for _, option := range options {
+		if option.Secret != "" {
+			option.Value = "SECRET " + sql.QuoteIdent(option.Secret)
+		}
 		r.Options = append(r.Options, option.Name.Name+"="+option.Value)
 	}
 	return r

@@ -95,6 +95,9 @@ func (st *statement) newSource(o *object, conn connector.Connector, opts options
 	for i, column := range o.definition.Supplied() {
 		if columns = append(columns, o.Columns[column]); o.definition.Rules[column].Metadata != "" {
 			config.Metadata[i] = o.definition.Rules[column].Metadata
+			if err := opts.checkMetadata(o.Columns[column].Name, config.Metadata[i]); err != nil && !st.rebuilding {
+				return nil, err
+			}
 		}
 	}
 	config.Schema = Schema(columns)
