@@ -72,6 +72,9 @@ func TestOnlyAdminsSeeRejectedBytes(t *testing.T) {
 			}
 		}
 	}
+	if writer.answer("FLUSH"); !strings.Contains(writer.told.String(), `view "v" has failed: in.json:2: the record is bad`) {
+		t.Errorf("FLUSH does not name the view: %s", &writer.told)
+	}
 }
 
 func TestChangesHoldForOpenSessions(t *testing.T) {

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/sql"
@@ -95,7 +96,10 @@ const withheld = "only an admin may see the reason"
 // Screen returns what the session's user may be told of an error.
 func (s *Session) Screen(err error) error {
 	if bad, ok := errors.AsType[*source.Quotation](err); ok && !s.isAdmin() {
-		return sql.Errorf(sql.AsError(err, sql.DataException).Code, "%s: the record is bad; %s", bad.Place, withheld)
+		e := sql.AsError(err, sql.DataException)
+		// What comes before the record's place says which object has failed.
+		lead := e.Message[:max(0, strings.Index(e.Message, bad.Place))]
+		return sql.Errorf(e.Code, "%s%s: the record is bad; %s", lead, bad.Place, withheld)
 	}
 	return err
 }
