@@ -69,10 +69,10 @@ func (st *statement) find(name sql.Name) *object {
 	return o
 }
 
-// isMissing reports whether IF EXISTS is to skip a name.
+// isMissing reports whether IF EXISTS is to skip a name. A script that is about to make a table
+// need not know that the catalog has one of that name.
 func (st *statement) isMissing(name sql.Name) bool {
-	o, system := st.resolve(name)
-	return o == nil && system == nil && !isSystemSchema(name.Schema)
+	return st.find(name) == nil && !isSystemSchema(name.Schema)
 }
 
 // lookup returns a user's object of the given kind.
