@@ -91,5 +91,9 @@ func (b *binder) relation(name sql.Name) (Node, error) {
 	if !slices.Contains(b.Named, r) {
 		b.Named = append(b.Named, r)
 	}
-	return &Scan{Relation: r, Columns: sequence(len(r.Columns)), Snapshot: !b.continuous}, nil
+	scan := &Scan{Relation: r, Columns: sequence(len(r.Columns)), Snapshot: !b.continuous}
+	if c, ok := b.Catalog.(OIDCatalog); ok && !b.continuous {
+		scan.oid = c.OIDOf(r)
+	}
+	return scan, nil
 }

@@ -186,6 +186,11 @@ func (b *binder) onConflict(insert *sql.Insert, d *Definition) (*Conflict, error
 	if err != nil {
 		return nil, err
 	}
+	if name := on.Constraint.Name; name != "" {
+		if named = slices.Clone(d.Key); len(named) == 0 || name != d.KeyConstraint() {
+			return nil, sql.Errorf(sql.UndefinedObject, "constraint %q for table %q does not exist", name, d.LocalName()).At(on.Constraint.Pos)
+		}
+	}
 	if len(named) == 0 && len(on.Set) > 0 {
 		return nil, sql.Errorf(sql.SyntaxError, "ON CONFLICT DO UPDATE requires the columns of the key").At(on.Pos)
 	}

@@ -45,7 +45,7 @@ func (n *Aggregate) Shape() Shape {
 	s := Shape{Key: sequence(len(n.Keys)), Bounded: in.Bounded}
 	names := in.Names()
 	for i, key := range n.Keys {
-		c := Column{Name: nameOf(key, names), Type: key.Type, Varchar: in.isVarchar(key)}
+		c := Column{Name: nameOf(key, names), Type: key.Type, Varchar: in.isVarchar(key), Origin: in.originOf(key)}
 		if i >= len(n.Keys)-n.Bounds {
 			c.Time = in.timeOf(key)
 			c.Time.Grouped = true

@@ -46,7 +46,7 @@ func (n *Project) Shape() Shape {
 	in := n.Input.Shape()
 	s := Shape{AppendOnly: in.AppendOnly, Key: in.keyAmong(n.Exprs), Bounded: in.Bounded}
 	for i, e := range n.Exprs {
-		s.Columns = append(s.Columns, Column{Name: n.Names[i], Type: e.Type, Time: in.timeOf(e), Varchar: in.isVarchar(e)})
+		s.Columns = append(s.Columns, Column{Name: n.Names[i], Type: e.Type, Time: in.timeOf(e), Varchar: in.isVarchar(e), Origin: in.originOf(e)})
 	}
 	return s
 }

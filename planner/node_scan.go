@@ -20,12 +20,20 @@ type Scan struct {
 	// of its rows. Their columns are the relation's.
 	Key    []*vector.Vector
 	Ranges []vector.Range
+
+	// oid is 0 unless the columns are to have an Origin.
+	oid uint32
 }
 
 // Shape implements Node.
 func (n *Scan) Shape() Shape {
 	s := n.Relation.pick(n.Columns)
 	s.AppendOnly, s.Bounded = s.AppendOnly || n.Snapshot, s.Bounded || n.Snapshot
+	if n.oid != 0 {
+		for i, column := range n.Columns {
+			s.Columns[i].Origin = Origin{OID: n.oid, Number: uint16(column + 1)}
+		}
+	}
 	return s
 }
 

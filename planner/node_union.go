@@ -36,6 +36,7 @@ func (n *Union) Shape() Shape {
 		}
 	}
 	for i, c := range s.Columns {
+		s.Columns[i].Origin = Origin{}
 		if !s.AppendOnly && !c.Time.isBound() {
 			s.Columns[i].Time = Time{}
 		}

@@ -33,9 +33,19 @@ func (r *Relation) LocalName() string {
 	return r.Name[len(r.Schema)+1:]
 }
 
+// KeyConstraint returns the name of a table's primary key.
+func (r *Relation) KeyConstraint() string { return r.LocalName() + "_pkey" }
+
 // Catalog finds relations.
 type Catalog interface {
 	Relation(name sql.Name) (*Relation, error)
+}
+
+// OIDCatalog is a Catalog that also knows the numbers by which clients know its relations.
+type OIDCatalog interface {
+	Catalog
+	// OIDOf returns 0 if the relation has none.
+	OIDOf(*Relation) uint32
 }
 
 // Context is what a statement's meaning depends on besides its text.

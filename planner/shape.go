@@ -29,6 +29,22 @@ type Column struct {
 	Time Time
 	// Varchar says that it is, or is passed on from, a column that was declared VARCHAR.
 	Varchar bool
+	// Origin is zero unless a query that runs once passes it on unchanged from a relation.
+	Origin Origin
+}
+
+// Origin is a relation's column as clients know it: by pg_attribute's attrelid and attnum.
+type Origin struct {
+	OID    uint32
+	Number uint16
+}
+
+// originOf returns the Origin of an expression over the shape's columns.
+func (s Shape) originOf(e *expr.Expr) Origin {
+	if e.Op != expr.OpColumn || e.Column >= len(s.Columns) {
+		return Origin{}
+	}
+	return s.Columns[e.Column].Origin
 }
 
 // Declared returns the type that clients are told, in which VARCHAR is not TEXT.

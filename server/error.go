@@ -28,6 +28,7 @@ func errorResponse(severity string, e *sql.Error, source string) *pgproto3.Error
 	r := &pgproto3.ErrorResponse{
 		Severity: severity, SeverityUnlocalized: severity, Code: string(e.Code),
 		Message: sendable(e.Message), Detail: sendable(e.Detail), Hint: sendable(e.Hint), Where: sendable(e.Context),
+		ConstraintName: sendable(e.Constraint), Routine: e.Routine,
 	}
 	if before := int(e.Pos) - 1; before >= 0 && before <= len(source) && source != "" {
 		r.Position = int32(utf8.RuneCountInString(source[:before]) + 1)

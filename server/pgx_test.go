@@ -82,7 +82,7 @@ func TestPgxErrorFields(t *testing.T) {
 	must(conn.Exec(t.Context(), `CREATE TABLE t (k INT PRIMARY KEY, total INT); INSERT INTO t VALUES (1)`))
 	for statement, want := range map[string]pgconn.PgError{
 		`SELECT totl FROM t`:       {Code: "42703", Message: `column "totl" does not exist`, Hint: `Did you mean "total"?`, Position: 8},
-		`INSERT INTO t VALUES (1)`: {Code: "23505", Detail: "Key (k)=(1) already exists."},
+		`INSERT INTO t VALUES (1)`: {Code: "23505", Detail: "Key (k)=(1) already exists.", ConstraintName: "t_pkey"},
 	} {
 		_, err := conn.Exec(t.Context(), statement)
 		got, _ := errors.AsType[*pgconn.PgError](err)
@@ -92,6 +92,39 @@ func TestPgxErrorFields(t *testing.T) {
 		if got == nil || *got != want {
 			t.Errorf("%s: got %#v", statement, got)
 		}
+	}
+}
+
+func TestColumnsTellTheirOrigins(t *testing.T) {
+	ctx, conn := t.Context(), newFixture(t, Config{}).pgx(pgx.QueryExecModeCacheStatement)
+	must(conn.Exec(ctx, `CREATE TABLE t (k INT PRIMARY KEY, n INT); CREATE VIEW v AS SELECT n FROM t`))
+	for query, want := range map[string][]string{
+		`SELECT n AS m, k, k + 1 FROM t WHERE k = 1`:                                              {"t.n", "t.k", ""},
+		`SELECT * FROM v LEFT JOIN t ON k = v.n ORDER BY t.n + 1 LIMIT 1`:                         {"v.n", "t.k", "t.n"},
+		`WITH w AS (SELECT n, max(k) FROM t GROUP BY n) SELECT DISTINCT * FROM w`:                 {"t.n", ""},
+		`SELECT k FROM t UNION ALL SELECT NULL`:                                                   {""},
+		`WITH RECURSIVE r AS (SELECT k FROM t UNION ALL SELECT NULL::int FROM r) SELECT k FROM r`: {""},
+		`SELECT relname FROM pg_class`:                                                            {"pg_class.relname"},
+	} {
+		var got []string
+		for _, f := range must(conn.Prepare(ctx, "", query)).Fields {
+			const name = `SELECT coalesce(max(attrelid::regclass::text || '.' || attname), '') FROM pg_attribute WHERE attrelid = $1 AND attnum = $2`
+			got = append(got, must(pgx.CollectOneRow(must(conn.Query(ctx, name, f.TableOID, f.TableAttributeNumber)), pgx.RowTo[string])))
+		}
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %q", query, got)
+		}
+	}
+}
+
+func TestDriversCanTellAStaleStatement(t *testing.T) {
+	ctx, conn := t.Context(), newFixture(t, Config{}).pgx(pgx.QueryExecModeCacheStatement)
+	must(conn.Exec(ctx, `CREATE TABLE t (k INT PRIMARY KEY)`))
+	must(conn.Prepare(ctx, "all", `SELECT * FROM t`))
+	must(conn.Exec(ctx, `ALTER TABLE t ADD COLUMN n INT`))
+	_, err := conn.Exec(ctx, "all")
+	if e, ok := errors.AsType[*pgconn.PgError](err); !ok || e.Code != "0A000" || e.Routine != "RevalidateCachedQuery" {
+		t.Errorf("got %#v", err)
 	}
 }
 

@@ -56,6 +56,7 @@ func (c *conn) describeRows(columns []planner.Column, formats []pgformat.Format)
 		w.names = append(w.names, sendable(column.Name)...)
 		w.description.Fields = append(w.description.Fields, pgproto3.FieldDescription{
 			Name: w.names[start:], DataTypeOID: t.OID, DataTypeSize: t.Size, TypeModifier: t.Modifier, Format: formatOf(formats, i),
+			TableOID: column.Origin.OID, TableAttributeNumber: column.Origin.Number,
 		})
 	}
 	c.send(&w.description)

@@ -330,8 +330,10 @@ type Option struct {
 type OnConflict struct {
 	Pos
 	Columns []Ident
-	Set     []Assignment
-	Where   Expr
+	// Constraint, if it has a name, stands in place of Columns.
+	Constraint Ident
+	Set        []Assignment
+	Where      Expr
 }
 
 // Assignment is Column = Value.

@@ -23,6 +23,10 @@ type Error struct {
 	Pos     Pos
 	// Context is the place in the data that a statement was reading.
 	Context string
+	// Constraint is the one that a row violates.
+	Constraint string
+	// Routine is the function of PostgreSQL that raises the same error, if drivers know it by that.
+	Routine string
 
 	cause error
 }

@@ -28,8 +28,10 @@ func (c *cursor) insert(pos Pos) *Insert {
 func (c *cursor) onConflict() *OnConflict {
 	conflict := &OnConflict{Pos: c.pos()}
 	c.expect("on", "conflict")
-	c.refuse("ON CONFLICT ON CONSTRAINT", "on", "constraint")
-	if c.at("(") {
+	if c.at("on") {
+		c.expect("on", "constraint")
+		conflict.Constraint = c.ident()
+	} else if c.at("(") {
 		conflict.Columns = c.identList()
 		c.refuse("a condition on the conflict target", "where")
 	}

@@ -136,6 +136,14 @@ func (st *statement) Relation(name sql.Name) (*planner.Relation, error) {
 	return o.Relation, nil
 }
 
+// OIDOf implements planner.OIDCatalog.
+func (st *statement) OIDOf(r *planner.Relation) uint32 {
+	if o := st.catalog.objectOf(r); o != nil {
+		return o.oid()
+	}
+	return r.TableOID
+}
+
 // placed returns the name of a new object with its schema, which users must be able to change.
 func (st *statement) placed(name sql.Name) (sql.Name, error) {
 	if path := st.searchPath(); name.Schema == "" && len(path) == 0 {

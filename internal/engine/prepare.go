@@ -166,8 +166,10 @@ func (st *statement) runPrepared(ctx context.Context, p *Prepared) (*Result, err
 	return r, err
 }
 
-// Drivers know this error by its words, and prepare the statement again.
-var errOtherColumns = sql.Errorf(sql.FeatureNotSupported, "cached plan must not change result type")
+// Drivers know this error by its words or its routine, and prepare the statement again.
+var errOtherColumns = &sql.Error{
+	Code: sql.FeatureNotSupported, Message: "cached plan must not change result type", Routine: "RevalidateCachedQuery",
+}
 
 // promises reports whether a client that expects the statement's columns can read others.
 func (p *Prepared) promises(columns []planner.Column) bool {

@@ -84,8 +84,9 @@ func (t table) duplicate(b *vector.Batch, row int) error {
 	for i, column := range t.Key {
 		names[i] = t.Columns[column].Name
 	}
-	return sql.Errorf(sql.UniqueViolation, "duplicate key value violates unique constraint %q", t.Name+"_pkey").
-		WithDetail("Key (%s)=%s already exists.", strings.Join(names, ", "), operator.FormatRow(b.Pick(t.Key).Columns, row))
+	err := sql.Errorf(sql.UniqueViolation, "duplicate key value violates unique constraint %q", t.KeyConstraint())
+	err.Constraint = t.KeyConstraint()
+	return err.WithDetail("Key (%s)=%s already exists.", strings.Join(names, ", "), operator.FormatRow(b.Pick(t.Key).Columns, row))
 }
 
 // upsert lets each row replace any earlier one with its key.
