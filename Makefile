@@ -1,6 +1,10 @@
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: build test integration lint
+# PostgreSQL's drivers for other languages, and those languages' linters, are installed here.
+export CLIENTS_HOME ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/streamsql/clients
+clients := cmd/streamsql/testdata/clients
+
+.PHONY: build test clients integration lint
 
 build:
 	go build -o bin/streamsql ./cmd/streamsql
@@ -8,14 +12,21 @@ build:
 test:
 	go test -timeout 30m ./...
 
+# Needs Python 3.11, Java 17 with Maven, and Node.js 20, or later ones.
+clients:
+	$(clients)/install "$(CLIENTS_HOME)"
+
 # The built binary as a user runs it, and the engine under the race detector, which
 # needs a C compiler.
-integration:
-	go test -tags integration -timeout 30m -run Integration . ./cmd/streamsql ./server
-	go test -race -short -timeout 45m . ./exec/... ./storage/... ./cmd/...
+integration: clients
+	go test -tags integration -timeout 30m -run Integration ./...
+	go test -race -short -timeout 45m . ./exec/... ./storage/... ./cmd/... ./server/... ./internal/engine/...
 
-lint:
+lint: clients
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }
 	go build ./...
 	go vet -tags integration ./...
 	$(GOLANGCI_LINT) run --build-tags integration ./...
+	"$(CLIENTS_HOME)/python/bin/ruff" check --no-cache $(clients)
+	cd $(clients) && NODE_PATH="$(CLIENTS_HOME)/node_modules" "$(CLIENTS_HOME)/node_modules/.bin/eslint" .
+	javac -Xlint:all -Werror -cp "$(CLIENTS_HOME)/postgresql.jar" -d "$(CLIENTS_HOME)/classes" $(clients)/*.java

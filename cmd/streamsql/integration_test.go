@@ -23,12 +23,17 @@ func must[T any](x T, err error) T {
 	return x
 }
 
-// TestIntegration runs the built binary as a process of its own.
-func TestIntegration(t *testing.T) {
+func buildBinary(t *testing.T) string {
 	binary := filepath.Join(t.TempDir(), "streamsql")
 	if out, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
+	return binary
+}
+
+// TestIntegration runs the built binary as a process of its own.
+func TestIntegration(t *testing.T) {
+	binary := buildBinary(t)
 	const followStdin = `CREATE STREAM s (n INT) WITH (connector = 'file', path = '-', format = 'json'); SELECT n FROM s EMIT CHANGES`
 
 	t.Run("README", func(t *testing.T) {

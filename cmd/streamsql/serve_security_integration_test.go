@@ -3,16 +3,13 @@
 package main
 
 import (
-	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -34,7 +31,7 @@ func certificateFor(host string) (certificate, key string) {
 }
 
 func TestIntegrationPsqlLogsIn(t *testing.T) {
-	binary := filepath.Join(cmp.Or(os.Getenv("PG_BIN"), "/usr/lib/postgresql/15/bin"), "psql")
+	binary := psqlProgram()
 	certificate, key := certificateFor("localhost")
 	other, _ := certificateFor("localhost")
 	inFolder(t, map[string]string{"cert.pem": certificate, "key.pem": key, "other.pem": other})
