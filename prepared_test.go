@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math/rand/v2"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -224,4 +226,40 @@ func TestReadsNeverGoBack(t *testing.T) {
 		})
 	}
 	all.Wait()
+}
+
+// A relation that is read this often gets a copy in memory, which has to follow its checkpoints.
+func TestOftenReadRows(t *testing.T) {
+	const keys = 1500
+	r, db, model := rand.New(rand.NewPCG(1, 1)), openDurable(t, engine.Config{}), map[int]int{}
+	mustExec(t, db.DB, `CREATE TABLE t (k INT PRIMARY KEY, n INT); CREATE VIEW v AS SELECT 'k' || k AS name, sum(n) AS n FROM t GROUP BY 1`)
+	p, err := prepareText(t.Context(), db.session, `SELECT n, name FROM v WHERE name = $1`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for round := range 30 {
+		from, count := r.IntN(keys), 1+r.IntN(20)
+		if round == 0 {
+			from, count = 0, keys
+		}
+		for k := from; k < from+count; k++ {
+			if model[k] = round + 1; round%3 == 2 {
+				delete(model, k)
+			}
+		}
+		mustExec(t, db.DB, `DELETE FROM t WHERE k >= $1 AND k < $2`, from, from+count)
+		mustExec(t, db.DB, `INSERT INTO t SELECT k, $3 FROM generate_series($1, $2) k WHERE $4`, from, from+count-1, round+1, round%3 != 2)
+		if mustExec(t, db.DB, `FLUSH`); round%4 != 3 {
+			mustExec(t, db.DB, `CHECKPOINT`)
+		}
+		for k := range keys + 20 {
+			name, want := "k"+strconv.Itoa(k), ""
+			if n, ok := model[k]; ok {
+				want = strconv.Itoa(n) + " " + name
+			}
+			if got, err := runText(t.Context(), db.session, p, name); got != want || err != nil {
+				t.Fatalf("round %d, %s: got %q, %v, want %q", round, name, got, err, want)
+			}
+		}
+	}
 }

@@ -15,6 +15,8 @@ const (
 	cacheShare = 2
 	spillShare = 7
 	stallShare = 13
+	// warmShare is up to where rows that are read by their key are copied from disk.
+	warmShare = 5
 	// queryShare is the most that all queries and subscriptions can have.
 	queryShare = 10
 	// queueShare is the most that any one queue can have.
@@ -144,4 +146,14 @@ func (p *Pipeline) measure() usage {
 		}
 	}
 	return u
+}
+
+// cool frees the copies of rows that are on disk, and reports whether there were any.
+func (p *Pipeline) cool() (freed bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, o := range p.objects {
+		freed = o.Store != nil && o.Store.version.Cool() || freed
+	}
+	return freed
 }

@@ -43,6 +43,9 @@ func (q *Query) open(leaf planner.Node) queryInput {
 }
 
 func (p *Pipeline) readStored(rows result.Rows, scan *planner.Scan) *storedInput {
+	if scan.Key != nil {
+		rows.Warm(p.SpareMemory())
+	}
 	wanted := result.Selection{Key: scan.Key, KeyColumns: scan.Relation.Key, Ranges: scan.Ranges}
 	return &storedInput{pull: rows.Select(scan.Columns, wanted), maxBytes: p.memory.queueBytes(maxHistoryBytes)}
 }

@@ -46,6 +46,11 @@ func (p *Pipeline) ReadCurrent(s *Store) (*Rows, error) {
 	return rows, nil
 }
 
+// SpareMemory returns how many bytes may go to what only saves time, and is freed under pressure.
+func (p *Pipeline) SpareMemory() int64 {
+	return p.memory.share(warmShare) - p.memory.held.Load() - p.memory.reserved.Load()
+}
+
 // currentRows returns rows that have every acknowledged write, or nil, and the number of the
 // latest input that has changed them.
 func (p *Pipeline) currentRows(s *Store) (*Rows, uint64) {

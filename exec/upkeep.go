@@ -46,6 +46,9 @@ func (p *Pipeline) keepUp() {
 	}
 	p.noteReplayed()
 	u, pressure := p.pressure()
+	if pressure > p.memory.share(warmShare+1) && p.cool() {
+		u, pressure = p.pressure()
+	}
 	// Tables have up to twice the room that their entries need.
 	if pressure+2*(u.whole-u.spillable) < p.memory.share(spillShare) {
 		p.preload()

@@ -10,13 +10,14 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-// Lookup is a query for one row by its key, planned once for all values of its parameters. Its
-// expressions read the parameters, and then the relation's columns.
+// Lookup is a query for one row by its key, planned once for all values of its parameters.
 type Lookup struct {
 	Relation *Relation
 	Columns  []Column
-	// Key reads only parameters. No row matches a NULL.
+	// Key reads the parameters. No row matches a NULL.
 	Key []*expr.Expr
+	// Read lists columns of the relation. The other expressions read those, and then the parameters.
+	Read []int
 	// Condition is nil unless the query asks more of the row.
 	Condition *expr.Expr
 	Exprs     []*expr.Expr
@@ -50,12 +51,20 @@ func (c Context) Lookup(q *sql.Query, types []sql.Type) *Lookup {
 		if i < 0 {
 			return nil
 		}
-		l.Key, rest = append(l.Key, c.closed(tests[i].value, scan)), slices.DeleteFunc(rest, func(e *expr.Expr) bool { return e == tests[i].of })
+		l.Key, rest = append(l.Key, c.closed(tests[i].value, scan, nil)), slices.DeleteFunc(rest, func(e *expr.Expr) bool { return e == tests[i].of })
+	}
+	for _, e := range slices.Concat(exprs, rest) {
+		e.Reads(func(column int) bool {
+			if !slices.Contains(l.Read, scan.Columns[column]) {
+				l.Read = append(l.Read, scan.Columns[column])
+			}
+			return false
+		})
 	}
 	if len(rest) > 0 {
-		l.Condition = c.closed(and(rest), scan)
+		l.Condition = c.closed(and(rest), scan, l.Read)
 	}
-	l.Exprs = mapped(exprs, func(e *expr.Expr) *expr.Expr { return c.closed(e, scan) })
+	l.Exprs = mapped(exprs, func(e *expr.Expr) *expr.Expr { return c.closed(e, scan, l.Read) })
 	return l
 }
 
@@ -86,13 +95,13 @@ func rowsOfFilter(n Node) ([]*expr.Expr, *Filter) {
 	return nil, nil
 }
 
-// closed returns an expression over a scan as a Lookup has it.
-func (c *Context) closed(e *expr.Expr, scan *Scan) *expr.Expr {
+// closed returns an expression over a scan as one over some columns and then the parameters.
+func (c *Context) closed(e *expr.Expr, scan *Scan, read []int) *expr.Expr {
 	return e.Rewrite(func(n *expr.Expr) *expr.Expr {
 		if i := slices.IndexFunc(c.open, func(param *expr.Expr) bool { return param.Func == n.Func }); i >= 0 {
-			return expr.Column(i, n.Type)
+			return expr.Column(len(read)+i, n.Type)
 		} else if n.Op == expr.OpColumn {
-			return expr.Column(len(c.open)+scan.Columns[n.Column], n.Type)
+			return expr.Column(slices.Index(read, scan.Columns[n.Column]), n.Type)
 		}
 		return n
 	})

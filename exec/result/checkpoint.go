@@ -55,6 +55,10 @@ func (v *Version) Cut() (*Version, []storage.Section) {
 // Committed returns the version that rests on the checkpoint of the latest Cut.
 func (v *Version) Committed() *Version {
 	next := *v
+	if v.cut > 0 {
+		v.followCheckpoint()
+		next.checkpoint++
+	}
 	next.runs, next.cut, next.hasStoredRows = slices.Clone(v.runs[v.cut:]), 0, v.hasStoredRows || v.cut > 0
 	if next.log.stored = v.log.cut; !v.Changing {
 		next.log = next.log.keeping(v.log.cut)

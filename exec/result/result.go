@@ -55,6 +55,8 @@ type Version struct {
 	cut  int
 	// hasStoredRows says that there may be sorted rows on disk.
 	hasStoredRows bool
+	// checkpoint counts those that have stored any.
+	checkpoint uint64
 	// drafted says that a Draft lies over the rows.
 	drafted bool
 }
@@ -67,6 +69,7 @@ type format struct {
 	// empty if the relation has no key.
 	keyTypes []sql.Type
 	zones    *zones
+	warmth   *warmth
 }
 
 func newFormat(l Layout) *format {
@@ -78,7 +81,7 @@ func newFormat(l Layout) *format {
 		first = []int{l.Retention.Column} // the rows that have expired are then the first
 	}
 	first = slices.Concat(first, slices.DeleteFunc(slices.Clone(l.Key), func(c int) bool { return slices.Contains(first, c) }))
-	f := &format{Layout: l, codec: newCodec(l.Types, first), zones: new(zones)}
+	f := &format{Layout: l, codec: newCodec(l.Types, first), zones: new(zones), warmth: new(warmth)}
 	if f.added = l.Added; len(l.Key) > 0 {
 		f.keyTypes = f.types[:len(first)]
 	}
@@ -153,11 +156,7 @@ func (v *Version) Memory() (spillable, resident int64) {
 	if v.Changing && !v.sorted && v.log.bytes <= maxChangingLog {
 		return 0, int64(v.log.bytes)
 	}
-	bytes := v.log.bytes
-	for _, r := range v.runs {
-		bytes += r.size()
-	}
-	return int64(bytes), v.zones.bytes.Load()
+	return int64(v.log.bytes + sizeOfRuns(v.runs)), v.zones.bytes.Load() + v.warmth.size()
 }
 
 // Parts returns what the version has in memory and the size of each, in parts that other

@@ -88,14 +88,17 @@ type entry struct {
 // addMatches adds the weights of the rows that start with key to matches.
 func (r *run) addMatches(matches []entry, key []byte) []entry {
 	for i := r.search(key); i < r.len() && bytes.HasPrefix(r.rows.At(i), key); i++ {
-		row := r.rows.At(i)
-		if at := slices.IndexFunc(matches, func(e entry) bool { return bytes.Equal(e.row, row) }); at >= 0 {
-			matches[at].weight += r.weights[i]
-		} else {
-			matches = append(matches, entry{row, r.weights[i]})
-		}
+		matches = addMatch(matches, r.rows.At(i), r.weights[i])
 	}
 	return matches
+}
+
+func addMatch(matches []entry, row []byte, weight int64) []entry {
+	if at := slices.IndexFunc(matches, func(e entry) bool { return bytes.Equal(e.row, row) }); at >= 0 {
+		matches[at].weight += weight
+		return matches
+	}
+	return append(matches, entry{row, weight})
 }
 
 // codec encodes rows with some of their columns first.

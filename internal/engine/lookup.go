@@ -25,8 +25,8 @@ type lookup struct {
 
 	// plan is nil if the query is of another form.
 	plan                 *planner.Lookup
-	object               *object
-	key, filter, outputs *expr.Program
+	lineage              []*object
+	key, filter, outputs shortcut
 }
 
 // lookUp answers a query by the statement's lookup. It returns nil if that does not suit, and
@@ -48,11 +48,12 @@ func (st *statement) lookUp(q *sql.Query) *Result {
 	if l.plan == nil || !slices.EqualFunc(st.Params, p.Params, func(v *vector.Vector, t sql.Type) bool { return v.Type == t }) {
 		return nil
 	}
-	rows := st.currentRows(l.object)
+	rows := st.currentRows(l.lineage)
 	if rows == nil {
 		return nil
 	}
 	defer rows.Release()
+	rows.Warm(st.pipeline.SpareMemory())
 	found, ok := l.find(rows, st.Params, st.Now)
 	if !ok {
 		return nil
@@ -70,34 +71,58 @@ func (l *lookup) replan(st *statement, q *sql.Query, params []sql.Type) {
 	if l.plan = st.Lookup(q, params); l.plan == nil {
 		return
 	}
-	if l.object = st.catalog.objectOf(l.plan.Relation); l.object == nil || l.object.Store == nil || !st.prepared.promises(l.plan.Columns) {
+	o := st.catalog.objectOf(l.plan.Relation)
+	if o == nil || o.Store == nil || !st.prepared.promises(l.plan.Columns) {
 		l.plan = nil
 		return
 	}
-	l.key, l.filter, l.outputs = expr.Compile(l.plan.Key...), nil, expr.Compile(l.plan.Exprs...)
+	l.lineage, l.key, l.outputs = lineage(o), newShortcut(l.plan.Key), newShortcut(l.plan.Exprs)
 	if l.plan.Condition != nil {
-		l.filter = expr.Compile(l.plan.Condition)
+		l.filter = newShortcut([]*expr.Expr{l.plan.Condition})
 	}
 }
 
 func (l *lookup) find(rows *exec.Rows, params []*vector.Vector, now int64) (_ Batches, ok bool) {
-	key, failures := l.key.Run(vector.NewBatch(params, 1), now)
-	if len(failures) > 0 || !rows.CanFind() {
+	key, ok := l.key.run(params, now)
+	if !ok || !rows.CanFind() {
 		return nil, false
 	}
 	if slices.ContainsFunc(key, func(v *vector.Vector) bool { return v.IsNull(0) }) {
 		return nil, true
 	}
-	row, err := rows.Find(key)
-	if err != nil || row.Len == 0 {
+	row, err := rows.FindOne(key, l.plan.Read)
+	if row == nil {
 		return nil, err == nil
 	}
-	row = vector.NewBatch(slices.Concat(params, row.Columns), 1)
-	if l.filter != nil {
-		if passes, failures := l.filter.Run(row, now); len(failures) > 0 || !expr.Truths(passes[0])[0] {
-			return nil, len(failures) == 0
+	if row = append(row, params...); l.plan.Condition != nil {
+		if passes, ok := l.filter.run(row, now); !ok || !expr.Truths(passes[0])[0] {
+			return nil, ok
 		}
 	}
-	columns, failures := l.outputs.Run(row, now)
-	return Batches{vector.NewBatch(columns, 1)}, len(failures) == 0
+	columns, ok := l.outputs.run(row, now)
+	return Batches{vector.NewBatch(columns, 1)}, ok
+}
+
+// shortcut computes expressions over one row. Mostly they are some of its columns, in order.
+type shortcut struct {
+	from, to int
+	// program is nil if they are.
+	program *expr.Program
+}
+
+func newShortcut(exprs []*expr.Expr) (s shortcut) {
+	for i, e := range exprs {
+		if s.from, s.to = exprs[0].Column, e.Column+1; e.Op != expr.OpColumn || e.Column != s.from+i {
+			return shortcut{program: expr.Compile(exprs...)}
+		}
+	}
+	return s
+}
+
+func (s shortcut) run(row []*vector.Vector, now int64) (_ []*vector.Vector, ok bool) {
+	if s.program == nil {
+		return row[s.from:s.to:s.to], true
+	}
+	out, failures := s.program.Run(vector.NewBatch(row, 1), now)
+	return out, len(failures) == 0
 }

@@ -102,7 +102,7 @@ func (st *statement) prepare(ctx context.Context, plan *planner.Plan, changed *o
 		return q, nil
 	}
 	if len(inputs) == 1 && len(stored) == 1 && changed == nil {
-		if q.current = st.currentRows(stored[0]); q.current != nil {
+		if q.current = st.currentRows(lineage(stored[0])); q.current != nil {
 			return q, nil
 		}
 	}

@@ -72,11 +72,12 @@ func (e *Engine) settle(ctx context.Context, patience exec.Patience, objects ...
 }
 
 // currentRows returns an object's rows if there is nothing to wait for and nothing to say of them.
-func (e *Engine) currentRows(o *object) *exec.Rows {
-	if e.unstarted.Load() || o.restsOn(e.isUnsteady) {
+// It takes the object's lineage.
+func (e *Engine) currentRows(lineage []*object) *exec.Rows {
+	if e.unstarted.Load() || slices.ContainsFunc(lineage, e.isUnsteady) {
 		return nil
 	}
-	rows, _ := e.pipeline.ReadCurrent(o.Store) // the long way meets the same error
+	rows, _ := e.pipeline.ReadCurrent(lineage[0].Store) // the long way meets the same error
 	return rows
 }
 
