@@ -23,6 +23,7 @@ func TestQueriesFailBeforeAStepExhaustsMemory(t *testing.T) {
 		`SELECT rank() OVER (ORDER BY a) FROM (SELECT array_agg(x) OVER (ORDER BY x) a FROM ` + numbers + `) r`,
 		`SELECT y FROM (SELECT array_agg(x) OVER (ORDER BY x) a FROM ` + numbers + `) r JOIN generate_series(1, 2) y ON a[y] = y`,
 		`SELECT sum(x) OVER () FROM ` + cubed,
+		`SELECT rpad(x::text, 4000000, repeat('a', 1000)) FROM ` + numbers,
 		`WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT x FROM t, ` + numbers + `) SELECT count(*) FROM t`,
 		`WITH RECURSIVE t(n, s) AS (SELECT 1, '' UNION SELECT n + 1, repeat('a', 100000) FROM t) SELECT count(*) FROM t`,
 		`SELECT x FROM ` + cubed + ` LIMIT 10000000000`,
@@ -40,6 +41,8 @@ func TestQueriesAreCancelledWithinAStep(t *testing.T) {
 		`SELECT max(cardinality(a)) FROM (SELECT array_agg(x) OVER (ROWS 300 PRECEDING) a FROM generate_series(1, 500000) x) r`,
 		`SELECT 1 FROM generate_series(1, 50000) a, generate_series(1, 50000) b, generate_series(1, 50000) c LIMIT 1 OFFSET 1e14`,
 		`WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT n FROM t) SELECT count(*) FROM t`,
+		`SELECT sum(length(md5(repeat(g::text, 1000000)))) FROM generate_series(1, 100000) g`,
+		`SELECT count(*) FROM generate_series(1, 100000) g WHERE md5(repeat('a', 8000000) || g) = ''`,
 		`SELECT * FROM (SELECT x FROM generate_series(1, 90000) x) r
 			MATCH_RECOGNIZE (ORDER BY x MEASURES b.x AS y PATTERN (a+ b) DEFINE a AS x > 0, b AS x < 0)`,
 	} {
@@ -50,6 +53,17 @@ func TestQueriesAreCancelledWithinAStep(t *testing.T) {
 			t.Errorf("%s: got %v after %v", query, err, time.Since(start))
 		}
 	}
+}
+
+// The values of a vector's rows are too large to be made at once.
+func TestLargeValuesAreComputedInPieces(t *testing.T) {
+	db := openTest(t, engine.Config{})
+	const large = `octet_length(repeat(repeat('a', 1000), g) || repeat('b', 100000))`
+	expectRows(t, db, `SELECT count(*) FROM generate_series(1, 300) g WHERE `+large+` = 1000 * g + 100000`, "300")
+	mustExec(t, db, `CREATE STREAM s (g INT);
+		CREATE VIEW v AS SELECT g, `+large+` + 0 / (g - 280) AS n FROM s WHERE g % 3 > 0;
+		INSERT INTO s SELECT g FROM generate_series(1, 300) g`)
+	expectRows(t, db, `SELECT 30000 - sum(g) FROM v WHERE n = 1000 * g + 100000`, "280")
 }
 
 func TestJoinsRefuseMoreCopiesThanCanBeCounted(t *testing.T) {

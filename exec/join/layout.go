@@ -146,7 +146,7 @@ func (l *layout) pair(which planner.Side, own, other *vector.Batch) *vector.Batc
 func (l *layout) matching(w *operator.Worker, pairs *vector.Batch) []int32 {
 	truth := vector.Sequence(pairs.Rows())
 	if l.residuals != nil {
-		columns, failures := l.residuals[w.ID].Run(pairs, w.Now)
+		columns, failures := l.residuals[w.ID].RunOn(w, pairs, w.Now)
 		if len(failures) == 0 {
 			truth = expr.TrueRows(columns[0])
 		} else {

@@ -27,7 +27,7 @@ func (p *Programs) of(w *Worker) *expr.Program {
 // Run returns a dense batch of the expressions' values. It reports the rows on
 // which one fails and leaves them out.
 func (p *Programs) Run(w *Worker, b *vector.Batch) *vector.Batch {
-	columns, failures := p.of(w).Run(b, w.Now)
+	columns, failures := p.of(w).RunOn(w, b, w.Now)
 	out := b.Replace(columns)
 	if len(failures) > 0 {
 		out = out.Take(w.Fail(b, failures))
@@ -86,7 +86,7 @@ func NewFilter(out Output, condition *expr.Expr) Operator {
 
 func (f *filter) Push(w *Worker, b *vector.Batch) {
 	f.Begin(w, b)
-	columns, failures := f.condition.of(w).Run(b, w.Now)
+	columns, failures := f.condition.of(w).RunOn(w, b, w.Now)
 	if len(failures) > 0 {
 		kept := w.Fail(b, failures)
 		b, columns[0] = b.Select(kept), columns[0].Take(kept)

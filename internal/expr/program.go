@@ -13,6 +13,8 @@ import (
 type Program struct {
 	outputs []*node
 	memos   int // how many nodes are used more than once
+	// acts says that it has effects, so that no row may be computed twice.
+	acts bool
 }
 
 type node struct {
@@ -50,6 +52,7 @@ func (c *compiler) compile(e *Expr) *node {
 		name = fmt.Appendf(name, " %p", arg)
 	}
 	if e.Op == OpCall {
+		c.acts = c.acts || e.Func.Acts
 		if name = append(name, e.Func.Name...); e.Func.Volatile {
 			name = fmt.Appendf(name, " %p", e.Func) // one for each call that was written
 		}
@@ -70,7 +73,17 @@ func (c *compiler) compile(e *Expr) *node {
 // clock. It also returns, in order, the rows on which one of them failed; their
 // values are arbitrary.
 func (p *Program) Run(b *vector.Batch, now int64) ([]*vector.Vector, []function.Failure) {
-	r := &run{batch: b, now: now}
+	return p.RunOn(nil, b, now)
+}
+
+// attempt is Run for all rows at once. It reports whether their values were small enough for that.
+func (p *Program) attempt(b *vector.Batch, now int64) (_ []*vector.Vector, _ []function.Failure, fits bool) {
+	defer func() {
+		if cause := recover(); cause != nil && cause != (function.TooLarge{}) {
+			panic(cause)
+		}
+	}()
+	r := &run{batch: b, now: now, divisible: b.Rows() > 1 && !p.acts}
 	all := &frame{run: r, n: b.Rows(), memo: make([]*vector.Vector, p.memos)}
 	out := make([]*vector.Vector, len(p.outputs))
 	for i, n := range p.outputs {
@@ -78,7 +91,7 @@ func (p *Program) Run(b *vector.Batch, now int64) ([]*vector.Vector, []function.
 	}
 	// A row's first failure is the cause of any others.
 	slices.SortStableFunc(r.failures, func(a, b function.Failure) int { return int(a.Row - b.Row) })
-	return out, slices.CompactFunc(r.failures, func(a, b function.Failure) bool { return a.Row == b.Row })
+	return out, slices.CompactFunc(r.failures, func(a, b function.Failure) bool { return a.Row == b.Row }), true
 }
 
 // Evaluate computes an expression that reads no column.
@@ -97,6 +110,8 @@ type run struct {
 	batch    *vector.Batch
 	now      int64
 	failures []function.Failure
+	// divisible says that it may give up with function.TooLarge.
+	divisible bool
 }
 
 // frame is a set of rows for which nodes are computed: all of a run's, or those
@@ -159,6 +174,10 @@ func (f *frame) computeAnew(n *node) *vector.Vector {
 		return f.batch.Columns[n.Column]
 	case OpConstant:
 		if n.repeated == nil || n.repeated.Len() < f.n {
+			// A small constant is no reason to divide even a long batch.
+			if size := n.Value.Size(); f.divisible && size > 64 && size*f.n > function.MaxVectorSize {
+				panic(function.TooLarge{})
+			}
 			n.repeated = n.Value.Repeat(f.n)
 		}
 		return n.repeated.Slice(0, f.n)
@@ -178,7 +197,7 @@ func (f *frame) call(n *node) *vector.Vector {
 	for i, a := range n.args {
 		args[i] = f.compute(a)
 	}
-	out, failures := n.Func.Apply(args, f.n, f.now)
+	out, failures := n.Func.Attempt(args, f.n, f.now, f.divisible)
 	for _, failure := range failures {
 		for a := f; a.parent != nil; a = a.parent {
 			failure.Row = a.rows[failure.Row]

@@ -144,7 +144,7 @@ func runGrouped(c *Call, compile compiler, positions []int) *vector.Vector {
 			}
 			continue
 		}
-		group := &Call{Len: len(rows), Result: c.Result, Now: c.Now}
+		group := &Call{Len: len(rows), Result: c.Result, Now: c.Now, divisible: c.divisible}
 		for _, a := range c.Args {
 			group.Args = append(group.Args, a.Take(rows))
 		}

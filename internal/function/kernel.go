@@ -57,6 +57,7 @@ func fill[R vector.Fixed](c *Call, f func(row int) (R, error)) *vector.Vector {
 // build computes a string result, of about size bytes in all, from a function
 // that appends each valid row.
 func build(c *Call, size int, f func(dst []byte, row int) ([]byte, error)) *vector.Vector {
+	c.claim(size)
 	offsets, data, nulls := make([]int64, c.Len+1), make([]byte, 0, size), omitted{call: c}
 	for i := range c.Len {
 		if c.Valid.Get(i) {
@@ -67,6 +68,7 @@ func build(c *Call, size int, f func(dst []byte, row int) ([]byte, error)) *vect
 				nulls.add(i, errTooLong)
 			default:
 				data = longer
+				c.claim(len(data))
 			}
 		}
 		offsets[i+1] = int64(len(data))

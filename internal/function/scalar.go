@@ -69,6 +69,22 @@ type Call struct {
 	Now int64
 
 	failures []Failure
+	// divisible says that the caller can try again with fewer rows.
+	divisible bool
+}
+
+// MaxVectorSize bounds a vector of several rows that an expression makes, and with that the
+// time that it takes.
+const MaxVectorSize = 16 << 20
+
+// TooLarge is the panic that asks for fewer rows at once.
+type TooLarge struct{}
+
+// claim tells the size that the result has reached.
+func (c *Call) claim(bytes int) {
+	if bytes > MaxVectorSize && c.divisible {
+		panic(TooLarge{})
+	}
 }
 
 // Failure is a row on which an expression failed.
@@ -87,7 +103,12 @@ func (c *Call) Fail(row int, err error) {
 
 // Apply computes n rows. The value of a row that failed is arbitrary.
 func (s *Scalar) Apply(args []*vector.Vector, n int, now int64) (*vector.Vector, []Failure) {
-	c := &Call{Args: args, Len: n, Result: s.Result, Now: now}
+	return s.Attempt(args, n, now, false)
+}
+
+// Attempt is Apply, but if the rows are divisible it may panic with TooLarge.
+func (s *Scalar) Attempt(args []*vector.Vector, n int, now int64, divisible bool) (*vector.Vector, []Failure) {
+	c := &Call{Args: args, Len: n, Result: s.Result, Now: now, divisible: divisible}
 	if !s.Lenient {
 		for _, a := range args {
 			c.Valid = c.Valid.And(a.Valid)
