@@ -47,7 +47,10 @@ func execOne(ctx context.Context, s *engine.Session, parsed sql.Parsed, params [
 		r.Rows.Close()
 		return endlessExec(parsed.Statement)
 	}
-	if total.RowsAffected, total.Notices = total.RowsAffected+r.Affected, append(total.Notices, r.Notices...); r.Rows == nil {
+	for _, notice := range r.Notices {
+		total.Notices = append(total.Notices, notice.Message)
+	}
+	if total.RowsAffected += r.Affected; r.Rows == nil {
 		return nil
 	}
 	return engine.Discard(ctx, r.Rows)

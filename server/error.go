@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/streamsql/streamsql/internal/engine"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -37,9 +38,9 @@ func errorResponse(severity string, e *sql.Error, source string) *pgproto3.Error
 }
 
 // sendNotices sends each notice once, however often its result is resumed.
-func (c *conn) sendNotices(notices *[]string) {
-	for _, text := range *notices {
-		c.send((*pgproto3.NoticeResponse)(errorResponse("NOTICE", &sql.Error{Code: sql.SuccessfulCompletion, Message: text}, "")))
+func (c *conn) sendNotices(notices *[]engine.Notice) {
+	for _, n := range *notices {
+		c.send((*pgproto3.NoticeResponse)(errorResponse(n.Severity, &sql.Error{Code: n.Code, Message: n.Message}, "")))
 	}
 	*notices = nil
 }

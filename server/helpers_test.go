@@ -167,6 +167,10 @@ func summary(m pgproto3.BackendMessage) string {
 		return string(m.CommandTag)
 	case *pgproto3.ErrorResponse:
 		return strings.TrimSuffix(fmt.Sprintf("%s %s at %d", m.Severity, m.Code, m.Position), " at 0")
+	case *pgproto3.NoticeResponse:
+		if m.Severity == "WARNING" {
+			return "WARNING " + m.Code
+		}
 	case *pgproto3.ParameterStatus:
 		return m.Name + "=" + m.Value
 	case *pgproto3.ParameterDescription:

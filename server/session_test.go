@@ -40,6 +40,8 @@ func TestSettingsFollowTransactions(t *testing.T) {
 	p.says(`CREATE SCHEMA s; SET search_path = s; CREATE VIEW v AS SELECT 1; RESET search_path; DROP VIEW s.v`,
 		"CREATE SCHEMA; SET; CREATE VIEW; RESET; DROP VIEW; ready I")
 	p.says(`SET client_min_messages = warning; DROP TABLE IF EXISTS t`, "SET; DROP TABLE; ready I")
+	p.says(`COMMIT; START TRANSACTION; BEGIN; END`, "WARNING 25P01; COMMIT; START TRANSACTION; WARNING 25001; BEGIN; COMMIT; ready I")
+	p.says(`SET client_min_messages = error; COMMIT`, "SET; COMMIT; ready I")
 
 	p.run(`CREATE STREAM log (n INT)`)
 	p.says(`SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL SERIALIZABLE, READ ONLY`, "SET; default_transaction_read_only=on; ready I")
@@ -49,6 +51,12 @@ func TestSettingsFollowTransactions(t *testing.T) {
 	p.says(`BEGIN READ WRITE; SELECT current_setting('transaction_isolation') i, current_setting('transaction_read_only') r; END`,
 		"BEGIN; columns i:25 r:25; row serializable off; SELECT 1; COMMIT; ready I")
 	p.says(`DISCARD ALL`, "DISCARD ALL; default_transaction_read_only=off; ready I")
+}
+
+func TestFetchGetsTheChangesOfItsGroup(t *testing.T) {
+	p := newFixture(t, Config{}).dial().logIn()
+	p.run(`CREATE TABLE t (n INT)`).run(`DECLARE c CURSOR WITH HOLD FOR SELECT n FROM t EMIT CHANGES`)
+	p.says(`INSERT INTO t VALUES (1); FETCH 9 c`, "INSERT 0 1; columns op:25 n:23; row + 1; FETCH 1; ready I")
 }
 
 func TestCursorsOverTheWire(t *testing.T) {

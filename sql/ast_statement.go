@@ -171,6 +171,8 @@ type (
 	// Begin is BEGIN or START TRANSACTION.
 	Begin struct {
 		Pos
+		// Start tells them apart, for the command tag.
+		Start bool
 		Modes TransactionModes
 	}
 

@@ -39,6 +39,9 @@ func Command(s Statement) string {
 	case *Resume:
 		return "RESUME"
 	case *Begin:
+		if s.Start {
+			return "START TRANSACTION"
+		}
 		return "BEGIN"
 	case *End:
 		if s.Rollback {

@@ -9,7 +9,7 @@ func (c *cursor) transactionControl() Statement {
 		return &Begin{Pos: pos, Modes: c.transactionModes()}
 	case "start":
 		c.expect("transaction")
-		return &Begin{Pos: pos, Modes: c.transactionModes()}
+		return &Begin{Pos: pos, Start: true, Modes: c.transactionModes()}
 	case "savepoint":
 		return &Savepoint{Pos: pos, Name: c.ident()}
 	case "release":

@@ -188,7 +188,7 @@ func (r *runner) statement(ctx context.Context, parsed sql.Parsed) error {
 		return blame(err, parsed)
 	}
 	for _, notice := range result.Notices {
-		r.messages.print("NOTICE:  " + notice)
+		r.messages.print("NOTICE:  " + notice.Message)
 	}
 	if result.Copy != nil && result.Copy.Load != nil {
 		return blame(copyIn(ctx, result.Copy, r.in.claim("a COPY")), parsed)

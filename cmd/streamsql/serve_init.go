@@ -42,7 +42,7 @@ func (s *service) ensure(ctx context.Context, session *engine.Session, parsed sq
 		return err
 	}
 	for _, notice := range result.Notices {
-		s.log.Info(notice, "file", s.current.name)
+		s.log.Info(notice.Message, "file", s.current.name)
 	}
 	switch {
 	case result.Rows == nil:

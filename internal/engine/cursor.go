@@ -68,6 +68,12 @@ func (st *statement) fetch(ctx context.Context, f *sql.Fetch) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if opened.Endless && st.isGrouped() {
+		// Or it might wait for changes that the group itself holds back.
+		if err := st.commitEarly(ctx); err != nil {
+			return nil, err
+		}
+	}
 	rows := &fetchedRows{portal: p, endless: opened.Endless}
 	onRow, err := rows.aim(ctx, f)
 	switch {

@@ -31,9 +31,17 @@ type Result struct {
 	Binary bool
 	// Affected is how many rows a write inserted, updated or deleted.
 	Affected int64
-	Notices  []string
+	Notices  []Notice
 	// Zone is the one in which to show a TIMESTAMPTZ.
 	Zone *time.Location
+}
+
+// Notice is a remark that is not an error.
+type Notice struct {
+	// Severity is NOTICE or WARNING.
+	Severity string
+	Code     sql.Code
+	Message  string
 }
 
 // Tag returns the command tag, once some rows have been sent.

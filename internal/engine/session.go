@@ -95,7 +95,7 @@ type statement struct {
 	depth int
 	// rebuilding says that it ran before a restart, and only its object is needed.
 	rebuilding bool
-	notices    []string
+	notices    []Notice
 }
 
 func (s *Session) newStatement(text string, params []*vector.Vector) *statement {
@@ -115,8 +115,15 @@ func (st *statement) refresh() {
 }
 
 func (st *statement) notice(format string, args ...any) {
-	if !st.settings().quiet {
-		st.notices = append(st.notices, fmt.Sprintf(format, args...))
+	if !st.settings().noNotices {
+		st.notices = append(st.notices, Notice{"NOTICE", sql.SuccessfulCompletion, fmt.Sprintf(format, args...)})
+	}
+}
+
+// caution is notice for what PostgreSQL sends as a WARNING.
+func (st *statement) caution(code sql.Code, message string) {
+	if !st.settings().noWarnings {
+		st.notices = append(st.notices, Notice{"WARNING", code, message})
 	}
 }
 

@@ -26,7 +26,7 @@ func (st *statement) set(s *sql.Set) error {
 		text = &s.Values[0]
 	}
 	if s.Local && st.block == nil {
-		st.notice("SET LOCAL can only be used in transaction blocks")
+		st.caution(sql.NoActiveSQLTransaction, "SET LOCAL can only be used in transaction blocks")
 	}
 	return sql.ErrorAt(st.assign(d, text, s.Local), s.Name.Pos)
 }

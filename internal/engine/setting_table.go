@@ -42,7 +42,7 @@ var honouredSettings = []setting{
 	{
 		name: "client_min_messages", initial: "notice", about: "The least level of the messages that are sent.",
 		form:  oneOf("debug5", "debug4", "debug3", "debug2", "debug1", "debug", "log", "info", "notice", "warning", "error"),
-		apply: func(s *settings, v string) { s.quiet = v == "warning" || v == "error" },
+		apply: func(s *settings, v string) { s.noNotices, s.noWarnings = v == "warning" || v == "error", v == "error" },
 	},
 	{
 		name: "default_transaction_isolation", initial: string(sql.ReadCommitted), form: isolations, about: "The isolation of new transactions.",

@@ -20,8 +20,8 @@ type settings struct {
 	path      []string
 	isolation sql.Isolation
 	readOnly  bool
-	// quiet says that notices are not wanted.
-	quiet bool
+	// These follow client_min_messages.
+	noNotices, noWarnings bool
 
 	statementTimeout, lockTimeout  time.Duration
 	idleSession, idleInTransaction time.Duration

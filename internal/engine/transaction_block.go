@@ -130,7 +130,7 @@ func (st *statement) control(s sql.Statement) (bool, error) {
 		if st.block != nil {
 			return true, st.block.setModes(s.Modes)
 		}
-		st.notice("SET TRANSACTION can only be used in transaction blocks")
+		st.caution(sql.NoActiveSQLTransaction, "SET TRANSACTION can only be used in transaction blocks")
 	case *sql.Savepoint:
 		if st.block == nil || st.isGrouped() {
 			return true, needsBlock("a savepoint")
@@ -165,7 +165,7 @@ func (st *statement) begin(s *sql.Begin) error {
 			return err
 		}
 	}
-	st.notice("there is already a transaction in progress")
+	st.caution(sql.ActiveSQLTransaction, "there is already a transaction in progress")
 	return nil
 }
 
@@ -181,7 +181,7 @@ func (st *statement) end(ctx context.Context, s *sql.End) (r *Result, _ error) {
 		if s.Chain {
 			return nil, needsBlock("AND CHAIN")
 		}
-		if st.notice("there is no transaction in progress"); b == nil {
+		if st.caution(sql.NoActiveSQLTransaction, "there is no transaction in progress"); b == nil {
 			return nil, nil
 		}
 	}
