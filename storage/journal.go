@@ -15,6 +15,8 @@ const (
 	cutTag = 0
 	// maxSpareBytes is the largest buffer that is kept for the next frame.
 	maxSpareBytes = 4 << 20
+	// maxCopiedBytes is the largest part of a record that is copied. Callers hold locks meanwhile.
+	maxCopiedBytes = 1 << 20
 	// newSegmentName is a segment until it has been renamed into place.
 	newSegmentName = "segment.tmp"
 )
@@ -62,12 +64,14 @@ type segment struct {
 // frame is entries that are written together.
 type frame struct {
 	first, entries uint64
-	data           []byte // room for the header, then the payload
-	endsInCut      bool
+	// The pieces and then data have room for the header, and the payload.
+	pieces    [][]byte
+	data      []byte
+	endsInCut bool
 }
 
 // Append adds one record, made of the parts, and returns its number. Numbers are
-// consecutive from 1. It copies the parts to a buffer, and never waits for I/O.
+// consecutive from 1. It never waits for I/O, and the parts must not be changed afterwards.
 func (j *Journal) Append(parts ...[]byte) (seq uint64) {
 	n := 0
 	for _, part := range parts {
@@ -76,9 +80,13 @@ func (j *Journal) Append(parts ...[]byte) (seq uint64) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.failure.err() == nil { // or else nothing would ever empty the buffer
-		f := j.addEntry(uint64(n)+1, n)
+		f := j.addEntry(uint64(n) + 1)
 		for _, part := range parts {
-			f.data = append(f.data, part...)
+			if len(part) > maxCopiedBytes {
+				f.pieces, f.data = append(f.pieces, f.data, part), nil
+			} else {
+				f.data = append(f.data, part...)
+			}
 		}
 	}
 	j.size.Add(int64(n))
@@ -91,20 +99,20 @@ func (j *Journal) Cut() uint64 {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.failure.err() == nil {
-		j.addEntry(cutTag, 0).endsInCut = true
+		j.addEntry(cutTag).endsInCut = true
 	}
 	j.size.Store(0)
 	return j.last.Add(1)
 }
 
-// addEntry begins an entry, and returns its frame with room for n more bytes.
-func (j *Journal) addEntry(tag uint64, n int) *frame {
+// addEntry begins an entry, and returns its frame.
+func (j *Journal) addEntry(tag uint64) *frame {
 	if len(j.pending) == 0 || j.pending[len(j.pending)-1].endsInCut {
 		data := slices.Grow(j.spare[:0], frameHeaderLen)[:frameHeaderLen]
 		j.pending, j.spare = append(j.pending, frame{first: j.last.Load() + 1, data: data}), nil
 	}
 	f := &j.pending[len(j.pending)-1]
-	f.data = binary.AppendUvarint(slices.Grow(f.data, binary.MaxVarintLen64+n), tag)
+	f.data = binary.AppendUvarint(f.data, tag)
 	f.entries++
 	return f
 }
@@ -188,12 +196,22 @@ func (j *Journal) writeNext() {
 }
 
 func (j *Journal) write(f frame) error {
-	payload := f.data[frameHeaderLen:]
-	frameHeader{f.first, f.entries, uint64(len(payload)), crc32.Checksum(payload, castagnoli)}.put(f.data, j.offset)
-	_, err := j.file.WriteAt(f.data, j.offset)
-	j.offset += int64(len(f.data))
+	pieces, h := append(f.pieces, f.data), frameHeader{first: f.first, entries: f.entries}
+	for i, piece := range pieces {
+		if i == 0 {
+			piece = piece[frameHeaderLen:]
+		}
+		h.length, h.checksum = h.length+uint64(len(piece)), crc32.Update(h.checksum, castagnoli, piece)
+	}
+	h.put(pieces[0], j.offset)
 	j.unsealed = true
-	return withPath("write", j.filePath, err)
+	for _, piece := range pieces {
+		_, err := j.file.WriteAt(piece, j.offset)
+		if j.offset += int64(len(piece)); err != nil {
+			return withPath("write", j.filePath, err)
+		}
+	}
+	return nil
 }
 
 // beginSegment switches to a new, durable segment. That replaces the last one if it

@@ -3,6 +3,7 @@ package storage
 import (
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -33,6 +34,20 @@ func TestJournalFollowsCut(t *testing.T) {
 	j = f.Journal()
 	if got := replay(t, f); !slices.Equal(got, []string{"3:after", "4:"}) || j.Size() != 5 || j.Last() != 4 {
 		t.Fatalf("records %q, Size %d, Last %d", got, j.Size(), j.Last())
+	}
+}
+
+func TestLargePartsShareAFrame(t *testing.T) {
+	mem, large := vfs.NewMem(), strings.Repeat("x", maxCopiedBytes+1)
+	f := mustOpen(t, mem, "data")
+	j := f.Journal()
+	j.Append([]byte("a"), []byte(large), []byte(large), []byte("b"))
+	j.Append([]byte("c"))
+	check(t, j.Sync(j.Append([]byte(large))))
+	check(t, j.Sync(j.Append([]byte("d"))))
+	check(t, f.Close())
+	if got := replay(t, mustOpen(t, mem, "data")); !slices.Equal(got, []string{"1:a" + large + large + "b", "2:c", "3:" + large, "4:d"}) {
+		t.Fatalf("got %.20q", got)
 	}
 }
 

@@ -15,8 +15,8 @@ import (
 	"github.com/streamsql/streamsql/sql/value"
 )
 
-// How many times their size rows take while they are committed: as they are, encoded, and in
-// the journal's buffer. Those of a table are also sorted, and their keys compared.
+// How many times their size rows take while they are committed: as they are, encoded for the
+// journal, and once more to spare. Those of a table are also sorted, and their keys compared.
 const (
 	streamCopies = 3
 	tableCopies  = 7
