@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgtype"
 )
 
 func stateOf(err error) string {
@@ -125,6 +126,22 @@ func TestDriversCanTellAStaleStatement(t *testing.T) {
 	_, err := conn.Exec(ctx, "all")
 	if e, ok := errors.AsType[*pgconn.PgError](err); !ok || e.Code != "0A000" || e.Routine != "RevalidateCachedQuery" {
 		t.Errorf("got %#v", err)
+	}
+}
+
+func TestDeclaredArraysTakeTheDimensionsOfTheirPlaces(t *testing.T) {
+	ctx, conn := t.Context(), newFixture(t, Config{}).pgx(pgx.QueryExecModeCacheStatement)
+	must(conn.Exec(ctx, `CREATE TABLE t (grid INT[][], line INT[], n INT)`))
+	run := func(statement string) *pgconn.Result {
+		values, oids := [][]byte{[]byte("{{1,2},{3,4}}"), []byte("{5}")}, []uint32{pgtype.Int2ArrayOID, pgtype.Int2ArrayOID}
+		return conn.PgConn().ExecParams(ctx, statement, values, oids, nil, nil).Read()
+	}
+	must(0, run(`INSERT INTO t VALUES ($1, $2)`).Err)
+	if r := run(`SELECT grid FROM t WHERE grid = $1 AND line = $2`); len(r.Rows) != 1 || string(r.Rows[0][0]) != "{{1,2},{3,4}}" {
+		t.Errorf("got %s, %v", r.Rows, r.Err)
+	}
+	if err := run(`INSERT INTO t (grid, n) VALUES ($1, $2)`).Err; stateOf(err) != "42804" {
+		t.Errorf("got %v", err)
 	}
 }
 

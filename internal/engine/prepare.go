@@ -35,10 +35,40 @@ const maxParams = math.MaxUint16
 // may be declared; the others, and those that are unknown, follow from their places.
 func (s *Session) Prepare(ctx context.Context, parsed sql.Parsed, declared []sql.Type) (p *Prepared, err error) {
 	err = s.run(ctx, parsed.Text, nil, func(st *statement) error {
-		p, err = st.prepareStatement(ctx, parsed, declared)
+		if p, err = st.prepareStatement(ctx, parsed, declared); err != nil {
+			if p = st.prepareDeeper(ctx, parsed, declared); p != nil {
+				return nil
+			}
+		}
 		return err
 	})
 	return p, err
+}
+
+// prepareDeeper prepares a statement whose declared arrays stand where arrays of arrays belong,
+// since a client has one OID for any number of dimensions. It returns nil if that does not help.
+func (st *statement) prepareDeeper(ctx context.Context, parsed sql.Parsed, declared []sql.Type) *Prepared {
+	types := slices.Clone(declared)
+	for i, t := range declared {
+		if t.Kind == sql.ArrayKind {
+			types[i] = sql.Type{}
+		}
+	}
+	if slices.Equal(types, declared) {
+		return nil
+	}
+	inferred, err := st.prepareStatement(ctx, parsed, types)
+	if err != nil {
+		return nil
+	}
+	for i, t := range declared {
+		for place := inferred.Params[i]; t.Kind == sql.ArrayKind && place.Kind == sql.ArrayKind && place.Element().Kind == sql.ArrayKind; {
+			t, place = sql.ArrayOf(t), place.Element()
+		}
+		types[i] = t
+	}
+	p, _ := st.prepareStatement(ctx, parsed, types) // the first error is the one to tell
+	return p
 }
 
 func (st *statement) prepareStatement(ctx context.Context, parsed sql.Parsed, declared []sql.Type) (_ *Prepared, err error) {

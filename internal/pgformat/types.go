@@ -122,6 +122,8 @@ func TypeOf(oid uint32) (sql.Type, error) {
 	switch oid {
 	case 0, pgtype.UnknownOID, pgtype.RecordOID, pgtype.RecordArrayOID:
 		return sql.Type{}, nil
+	case pgtype.TimetzOID: // which pgtype's map lacks
+		return sql.Type{}, sql.Unsupported(0, "type timetz")
 	}
 	for _, info := range Types {
 		switch oid {

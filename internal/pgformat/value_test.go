@@ -317,7 +317,7 @@ func TestDescriptions(t *testing.T) {
 		}
 	}
 	for oid, want := range map[uint32]string{
-		0: "unknown", pgtype.RecordOID: "unknown", pgtype.VarcharArrayOID: "text[]", pgtype.InetOID: "0A000", 1 << 30: "42704",
+		0: "unknown", pgtype.RecordOID: "unknown", pgtype.VarcharArrayOID: "text[]", pgtype.InetOID: "0A000", pgtype.TimetzOID: "0A000", 1 << 30: "42704",
 	} {
 		if got, err := TypeOf(oid); err == nil && got.String() != want || err != nil && string(codeOf(err)) != want {
 			t.Errorf("OID %d is %s (%v), not %s", oid, got, err, want)

@@ -63,6 +63,12 @@ def test_parameters_without_a_column(conn, row, binary):
     assert conn.execute("SELECT ROW(1, 'a')", binary=binary).fetchone() == ((1 if binary else "1", "a"),)
 
 
+@pytest.mark.parametrize("placeholder", ["%t", "%b"])
+def test_nested_lists(conn, placeholder):
+    grid = [[1, 2], [3, None]]
+    assert conn.execute(f"SELECT {placeholder}::int[][]", [grid], binary=True).fetchone() == (grid,)
+
+
 def test_many_and_prepared(conn):
     cursor = conn.cursor()
     cursor.executemany("INSERT INTO items (id, name) VALUES (%s, %s)", [(i, str(i)) for i in range(300)])
