@@ -59,6 +59,13 @@ func TestFetchGetsTheChangesOfItsGroup(t *testing.T) {
 	p.says(`INSERT INTO t VALUES (1); FETCH 9 c`, "INSERT 0 1; columns op:25 n:23; row + 1; FETCH 1; ready I")
 }
 
+func TestPortalThatEndsItsTransactionIsFreed(t *testing.T) {
+	p := newFixture(t, Config{}).dial().logIn().run(`BEGIN`)
+	p.send(&pgproto3.Parse{Query: `COMMIT`}, &pgproto3.Bind{DestinationPortal: "p"}, &pgproto3.Execute{Portal: "p"}, &pgproto3.Sync{}).
+		expect("ParseComplete; BindComplete; COMMIT; ready I")
+	p.says(`SELECT bytes FROM streamsql.storage WHERE name = 'streamsql.queries'`, "columns bytes:20; SELECT 0; ready I")
+}
+
 func TestCursorsOverTheWire(t *testing.T) {
 	p := newFixture(t, Config{}).dial().logIn()
 	p.run(`BEGIN; DECLARE held BINARY CURSOR WITH HOLD FOR SELECT generate_series(1, 9)::int2 n; DECLARE plain CURSOR FOR SELECT 1; COMMIT`)

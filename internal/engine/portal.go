@@ -78,6 +78,9 @@ func (p *Portal) open(run func() (*Result, error)) (*Result, error) {
 		p.finish(p.cannotRun())
 		return nil, err
 	}
+	if p.closed.Load() { // by its own statement, such as COMMIT
+		p.free()
+	}
 	return r, nil
 }
 
