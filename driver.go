@@ -16,9 +16,9 @@ import (
 
 func init() { dbsql.Register("streamsql", sqlDriver{}) }
 
-// Connector lets database/sql use the DB, through its function OpenDB. Each connection has its
-// own settings and transactions. Closing the sql.DB leaves the DB open.
-func (db *DB) Connector() driver.Connector { return sqlConnector{db} }
+// DriverConnector lets database/sql use the DB, through its function OpenDB. Each connection has
+// its own settings and transactions. Closing the sql.DB leaves the DB open.
+func (db *DB) DriverConnector() driver.Connector { return sqlConnector{db} }
 
 type sqlConnector struct{ db *DB }
 

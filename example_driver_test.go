@@ -28,12 +28,12 @@ func Example_databaseSQL() {
 	// Output: 29.75
 }
 
-func ExampleDB_Connector() {
+func ExampleDB_DriverConnector() {
 	ctx := context.Background()
 	engine, err := streamsql.Open(ctx, streamsql.Options{})
 	check(err)
 	defer engine.Close()
-	db := sql.OpenDB(engine.Connector())
+	db := sql.OpenDB(engine.DriverConnector())
 	defer db.Close()
 
 	_, err = db.Exec(`CREATE STREAM clicks (page TEXT)`)

@@ -17,7 +17,7 @@
 //
 // The package is also the database/sql driver "streamsql". Its data source name is a data
 // folder and options, as in "data?parallelism=2&memory_limit=1GiB", or "" to keep nothing; see
-// [DB.Connector] for the other Options. A [Sandbox] runs production SQL in a test.
+// [DB.DriverConnector] for the other Options. A [Sandbox] runs production SQL in a test.
 //
 // This package, package connector and the connectors under it are the supported
 // API. The module's other packages are stages of the engine, and may change in any

@@ -30,9 +30,11 @@ func WithStdin(r io.Reader) Option {
 	}
 }
 
-// Below confines the connector as streamsql serve does. Programs outside this module
-// have no use for it.
-func Below(root *fileroot.Root) Option {
+func init() {
+	fileroot.Connector = func(root *fileroot.Root) connector.Connector { return Connector(below(root)) }
+}
+
+func below(root *fileroot.Root) Option {
 	return func(s *settings) { s.system = system{root} }
 }
 

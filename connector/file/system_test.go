@@ -31,7 +31,7 @@ func confine(t *testing.T) (Option, string) {
 	root, err := fileroot.Open("root", "root/key.json")
 	must(t, err)
 	t.Cleanup(func() { must(t, root.Close()) })
-	return Below(root), top
+	return below(root), top
 }
 
 func TestBelowReads(t *testing.T) {

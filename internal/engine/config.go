@@ -13,7 +13,6 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/streamsql/streamsql/connector"
-	"github.com/streamsql/streamsql/connector/file"
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/internal/fileroot"
@@ -97,7 +96,7 @@ func (c *Config) complete() error {
 	}
 	if c.FileRoot != nil {
 		c.mounts = &fileroot.Mounts{FS: cmp.Or(c.FS, vfs.Default)}
-		c.FS, c.Connectors = c.mounts, append(slices.Clip(c.Connectors), file.Connector(file.Below(c.FileRoot)))
+		c.FS, c.Connectors = c.mounts, append(slices.Clip(c.Connectors), fileroot.Connector(c.FileRoot))
 	}
 	return nil
 }

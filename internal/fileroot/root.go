@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/streamsql/streamsql/connector"
 )
 
 // The causes of a refusal. Both are an fs.ErrPermission.
@@ -27,6 +29,10 @@ type refusal string
 func (r refusal) Error() string { return string(r) }
 
 func (refusal) Unwrap() error { return fs.ErrPermission }
+
+// Connector returns the file connector, confined to a root. That connector's package sets it,
+// and so keeps Root out of its API.
+var Connector func(*Root) connector.Connector
 
 // Root is a folder. Its methods take paths that are relative to it, or absolute.
 type Root struct {

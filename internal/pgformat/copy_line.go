@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/streamsql/streamsql/connector/format"
+	"github.com/streamsql/streamsql/internal/sniff"
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
@@ -13,7 +13,7 @@ const byteOrderMark = "\uFEFF"
 
 func (r *CopyReader) readTextHeader() error {
 	// A file that is not text at all is better named than blamed for its first byte.
-	if what := format.Recognize(r.data); what != "" && r.line == 0 {
+	if what, _ := sniff.Recognize(r.data); what != "" && r.line == 0 {
 		if err := vector.CheckEncoding(r.data[:min(len(r.data), 16)]); err != nil {
 			return r.AtLine(err, 1).WithDetail("The data looks like %s.", what).WithHint("COPY takes plain text, by default in UTF-8.")
 		}
