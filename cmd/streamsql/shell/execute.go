@@ -150,27 +150,31 @@ func (a *answer) outputFor(fields []pgproto3.FieldDescription) output {
 		columns[i] = render.Column{Name: string(f.Name), Number: types[i].Kind.IsNumber()}
 	}
 	layout := a.layout(columns)
-	changes, endless := false, false
+	var changes *sql.Query
+	endless := false
 	if len(columns) > 0 && columns[0].Name == "op" {
 		changes, endless = emitsChanges(a.text)
 	}
-	if changes && len(columns) > 1 && a.interactive && canDraw(a.Out) && layout.Format == render.Table && !layout.Expanded {
+	if changes != nil && len(columns) > 1 && a.interactive && canDraw(a.Out) && layout.Format == render.Table && !layout.Expanded {
 		layout.Columns, layout.Multiline = columns[1:], false
-		return startLive(a.Out, layout, func() (int, int) { return windowSize(a.Out) })
+		return startLive(a.Out, layout, orderingOf(changes, columns[1:], types[1:]), func() (int, int) { return windowSize(a.Out) })
 	}
 	p := a.newPrinted(layout, types)
 	p.endless = endless
 	return p
 }
 
-// emitsChanges tells whether a statement is a query with EMIT CHANGES, and whether it may stand for one.
-func emitsChanges(statement string) (is, may bool) {
+// emitsChanges returns a statement if it is a query with EMIT CHANGES, and tells whether it may stand for one.
+func emitsChanges(statement string) (query *sql.Query, may bool) {
 	for parsed, err := range sql.Statements(statement) {
 		if q, ok := parsed.Statement.(*sql.Query); ok && err == nil {
-			return q.EmitChanges, q.EmitChanges
+			if !q.EmitChanges {
+				return nil, false
+			}
+			return q, true
 		}
 	}
-	return false, true
+	return nil, true
 }
 
 func (s *shell) layout(columns []render.Column) render.Layout {

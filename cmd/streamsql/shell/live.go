@@ -39,13 +39,13 @@ type live struct {
 	width, height int
 }
 
-func newLive(out io.Writer, l render.Layout, size func() (int, int)) *live {
-	rows := liveRows{pairing: newPairing(l.Columns)}
+func newLive(out io.Writer, l render.Layout, order ordering, size func() (int, int)) *live {
+	rows := liveRows{order: order, pairing: newPairing(l.Columns)}
 	return &live{out: out, layout: l, size: size, stop: func() {}, rows: rows, grid: render.NewGrid(l.Columns)}
 }
 
-func startLive(out io.Writer, layout render.Layout, size func() (int, int)) *live {
-	l := newLive(out, layout, size)
+func startLive(out io.Writer, layout render.Layout, order ordering, size func() (int, int)) *live {
+	l := newLive(out, layout, order, size)
 	var drawing sync.WaitGroup
 	done := make(chan struct{})
 	drawing.Go(func() {
@@ -80,7 +80,7 @@ func (l *live) row(cells [][]byte) error {
 	if l.changes++; string(op) == "-" {
 		l.rows.delete(string(l.key))
 	} else {
-		l.rows.insert(string(l.key), l.layout.Texts(cells))
+		l.rows.insert(&liveRow{l.layout.Texts(cells), string(l.key), l.rows.order.values(cells)})
 	}
 	return nil
 }
@@ -110,7 +110,7 @@ func (l *live) frame(width, height int, final bool) []string {
 	// The header, the status and the prompt that follows take the rest.
 	const otherLines = 5
 	l.mu.Lock()
-	rows, count, changes := l.rows.last(max(1, height-otherLines)), l.rows.count(), l.changes
+	rows, count, changes := l.rows.shown(max(1, height-otherLines)), l.rows.count(), l.changes
 	l.mu.Unlock()
 
 	// Terminals differ in what they do after a character in their last column.
@@ -125,7 +125,11 @@ func (l *live) frame(width, height int, final bool) []string {
 	}
 	status := render.Counted(count, "row", "rows")
 	if int64(len(rows)) < count {
-		status = fmt.Sprintf("last %d of %s", len(rows), status)
+		end := "last"
+		if l.rows.order != nil {
+			end = "first"
+		}
+		status = fmt.Sprintf("%s %d of %s", end, len(rows), status)
 	}
 	if !final {
 		status += ", " + render.Counted(changes, "change", "changes") + "; Ctrl-C to stop"

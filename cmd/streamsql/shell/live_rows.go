@@ -4,7 +4,8 @@ import (
 	"slices"
 )
 
-// How much of a changing result is held. Beyond that the oldest rows are only counted.
+// How much of a changing result is held. Beyond that the oldest rows, or the last of an
+// ORDER BY, are only counted.
 const (
 	heldRows  = 20_000
 	heldBytes = 16 << 20
@@ -14,7 +15,8 @@ const (
 type liveRow struct {
 	cells []string
 	// key is equal for equal rows, even where NULL and some text look alike.
-	key string
+	key  string
+	sort []sortValue
 }
 
 // liveRows is a result to which changes are applied.
@@ -22,7 +24,10 @@ type liveRow struct {
 // A server sends all deletes of a step and then its inserts, and does not say which belong
 // together. So changes are gathered, and rows has them only after settle.
 type liveRows struct {
-	rows []*liveRow
+	// rows ends with those that are shown: sort puts them in the reverse of order.
+	rows     []*liveRow
+	order    ordering
+	unsorted bool
 	// byKey has the rows that no change has deleted. It is nil until the first delete.
 	byKey map[string][]*liveRow
 	// removed counts the places in rows that are empty.
@@ -34,8 +39,8 @@ type liveRows struct {
 	pairing
 }
 
-func (t *liveRows) insert(key string, cells []string) {
-	t.inserted, t.bytes = append(t.inserted, &liveRow{cells, key}), t.bytes+len(key)
+func (t *liveRows) insert(row *liveRow) {
+	t.inserted, t.bytes = append(t.inserted, row), t.bytes+len(row.key)
 	if len(t.inserted) >= heldRows || t.bytes >= 2*heldBytes {
 		t.settle()
 	}
@@ -95,13 +100,34 @@ func (t *liveRows) settle() {
 			*row, t.removed = liveRow{}, t.removed+1
 		}
 	}
+	t.unsorted = t.unsorted || len(t.inserted) > 0
 	t.deleted, t.inserted = nil, nil
 	if t.removed > len(t.rows)/2 {
-		t.rows, t.removed = slices.DeleteFunc(t.rows, func(row *liveRow) bool { return row.cells == nil }), 0
+		t.compact()
 	}
-	for len(t.rows)-t.removed > heldRows || t.bytes > heldBytes && len(t.rows)-t.removed > 1 {
-		t.forgetFirst()
+	if t.holdsMore(heldRows, heldBytes) {
+		// Some room spares the next steps a sort each.
+		for t.sort(); t.holdsMore(heldRows-heldRows/10, heldBytes-heldBytes/10); {
+			t.forgetFirst()
+		}
 	}
+}
+
+func (t *liveRows) holdsMore(rows, bytes int) bool {
+	held := len(t.rows) - t.removed
+	return held > rows || t.bytes > bytes && held > 1
+}
+
+func (t *liveRows) compact() {
+	t.rows, t.removed = slices.DeleteFunc(t.rows, func(row *liveRow) bool { return row.cells == nil }), 0
+}
+
+func (t *liveRows) sort() {
+	if t.unsorted && t.order != nil {
+		t.compact()
+		slices.SortStableFunc(t.rows, func(a, b *liveRow) int { return t.order.compare(b.sort, a.sort) })
+	}
+	t.unsorted = false
 }
 
 func (t *liveRows) forgetFirst() {
@@ -120,13 +146,16 @@ func (t *liveRows) forgetFirst() {
 // count returns how many rows the settled result has.
 func (t *liveRows) count() int64 { return int64(len(t.rows)-t.removed) + t.forgotten }
 
-// last returns the cells of at most n rows from the end.
-func (t *liveRows) last(n int) (cells [][]string) {
+// shown returns the cells of at most n rows: the first of an ORDER BY, or else the newest.
+func (t *liveRows) shown(n int) (cells [][]string) {
+	t.sort()
 	for i := len(t.rows) - 1; i >= 0 && len(cells) < n; i-- {
 		if t.rows[i].cells != nil {
 			cells = append(cells, t.rows[i].cells)
 		}
 	}
-	slices.Reverse(cells)
+	if t.order == nil {
+		slices.Reverse(cells)
+	}
 	return cells
 }

@@ -14,7 +14,7 @@ import (
 
 func liveCounts(out io.Writer, width, height *int) *live {
 	columns := []render.Column{{Name: "n", Number: true}, {Name: "page"}}
-	return newLive(out, render.Layout{Columns: columns}, func() (int, int) { return *width, *height })
+	return newLive(out, render.Layout{Columns: columns}, nil, func() (int, int) { return *width, *height })
 }
 
 // apply takes changes such as "+ 1 a".
@@ -38,7 +38,7 @@ func expectAfterTick(t *testing.T, l *live, want string) {
 	if err := l.tick(); err != nil {
 		t.Fatal(err)
 	}
-	if got := fmt.Sprint(l.rows.last(100)); got != want {
+	if got := fmt.Sprint(l.rows.shown(100)); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -90,7 +90,7 @@ func TestLiveRowsEqualTheResult(t *testing.T) {
 		}
 		l.rows.settle()
 		var got []string
-		for _, cells := range l.rows.last(heldRows) {
+		for _, cells := range l.rows.shown(heldRows) {
 			got = append(got, strings.Join(cells, " "))
 		}
 		if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) || l.rows.count() != int64(len(want)) {
