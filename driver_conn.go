@@ -5,6 +5,7 @@ import (
 	"context"
 	dbsql "database/sql"
 	"database/sql/driver"
+	"slices"
 
 	"github.com/streamsql/streamsql/internal/engine"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -147,6 +148,39 @@ func (s *sqlStmt) bind(args []driver.NamedValue) ([]*vector.Vector, error) {
 	return bind(values, s.params)
 }
 
+// placeBytes makes text of each []byte whose place is not for bytes, as drivers for PostgreSQL do.
+// It is how json.Marshal and many a Valuer give text.
+func (c *sqlConn) placeBytes(ctx context.Context, parsed sql.Parsed, params []*vector.Vector) ([]*vector.Vector, error) {
+	isBytes := func(v *vector.Vector) bool { return v.Type.Kind == sql.Bytea }
+	if !slices.ContainsFunc(params[:parsed.Params], isBytes) {
+		return params, nil
+	}
+	declared := make([]sql.Type, len(params))
+	for i, v := range params {
+		if !isBytes(v) {
+			declared[i] = v.Type
+		}
+	}
+	p, err := c.session.Prepare(ctx, parsed, declared)
+	if err != nil {
+		return nil, err
+	}
+	params = slices.Clone(params)
+	for i, v := range params[:parsed.Params] {
+		if !isBytes(v) || p.Params[i].Kind == sql.Bytea {
+			continue
+		}
+		var text any
+		if !v.IsNull(0) {
+			text = string(v.Value(0).([]byte))
+		}
+		if params[i], err = vector.FromValue(text); err != nil {
+			return nil, sql.AsError(err, sql.DatatypeMismatch).Prefixed("parameter $%d: ", i+1)
+		}
+	}
+	return params, nil
+}
+
 func (s *sqlStmt) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
 	session := s.conn.session
 	if len(s.script) > 1 {
@@ -155,14 +189,20 @@ func (s *sqlStmt) ExecContext(ctx context.Context, args []driver.NamedValue) (dr
 	var total Result
 	params, err := s.bind(args)
 	for i := 0; err == nil && i < len(s.script); i++ {
-		err = execOne(ctx, session, s.script[i], params, &total)
+		var own []*vector.Vector
+		if own, err = s.conn.placeBytes(ctx, s.script[i], params); err == nil {
+			err = execOne(ctx, session, s.script[i], own, &total)
+		}
 	}
 	return driver.RowsAffected(total.RowsAffected), s.conn.sync(ctx, err)
 }
 
 func (s *sqlStmt) QueryContext(ctx context.Context, args []driver.NamedValue) (driver.Rows, error) {
 	params, err := s.bind(args)
-	if err = cmp.Or(checkSingle(s.script), err); err != nil {
+	if err = cmp.Or(checkSingle(s.script), err); err == nil {
+		params, err = s.conn.placeBytes(ctx, s.script[0], params)
+	}
+	if err != nil {
 		return nil, s.conn.sync(ctx, err)
 	}
 	rows, err := queryOne(ctx, s.conn.session, s.script[0], params)

@@ -97,6 +97,18 @@ func TestDriverValuesAndColumnTypes(t *testing.T) {
 	}
 }
 
+func TestDriverTakesBytesForWhatTheirPlaceWants(t *testing.T) {
+	db := openPool(t, "", `CREATE TABLE t (j JSONB, s TEXT, n NUMERIC(3, 1), y BYTEA, none JSON)`)
+	const insert = `INSERT INTO t VALUES ($1, $2, $3, $4, $5)`
+	must(db.Exec(insert, []byte(`{"a":1}`), []byte("é"), []byte("1.5"), []byte{0xff}, []byte(nil)))
+	row := db.QueryRow(`SELECT concat_ws(' ', j, s, n, y, none IS NULL) FROM t WHERE s = $1 AND ($2 IS NULL OR y = $2)`, []byte("é"), []byte{0xff})
+	if got := scalar(t, row); got != `{"a": 1} é 1.5 \xff t` {
+		t.Error(got)
+	}
+	_, err := db.Exec(insert, nil, []byte{0xff}, nil, nil, nil)
+	expectCode(t, err, "22021")
+}
+
 func TestDriverErrors(t *testing.T) {
 	db := openPool(t, "", `CREATE TABLE t (k INT PRIMARY KEY)`)
 	_, err := db.Prepare(`SELECT * FROM missing`)
