@@ -25,10 +25,10 @@ var demoScript string
 const demoBanner = `10,000 clicks a second are flowing into three views. Try:
 
   SELECT * FROM top_pages EMIT CHANGES;     -- Ctrl-C ends it
-  SELECT * FROM traffic ORDER BY window_end DESC, clicks DESC LIMIT 8;
+  SELECT * FROM traffic ORDER BY window_end DESC, clicks DESC EMIT CHANGES;
   SELECT * FROM clicks LIMIT 5;
-  SHOW CREATE traffic;
-  CREATE VIEW slow AS SELECT country, count(*) FROM clicks WHERE ms > 1000 GROUP BY 1;
+  \d traffic
+  CREATE VIEW slow AS SELECT page, max(ms) FROM clicks GROUP BY page;
 
 Other clients can connect too: psql -h %s -p %s -U %s
 `

@@ -15,5 +15,7 @@ CREATE VIEW top_pages AS
 SELECT row_number() OVER (ORDER BY hits DESC) AS place, * FROM hits QUALIFY place <= 10;
 
 CREATE VIEW traffic WITH (retention = '1 hour') AS
-SELECT window_start, window_end, country, count(*) AS clicks, approx_count_distinct(visitor) AS visitors, max(ms) AS slowest_ms
-FROM TUMBLE(clicks, at, INTERVAL '5 seconds') GROUP BY window_start, window_end, country;
+SELECT window_start, window_end, country, count(*) AS clicks,
+  approx_count_distinct(visitor) AS visitors, max(ms) AS slowest_ms
+FROM TUMBLE(clicks, at, INTERVAL '5 seconds')
+GROUP BY window_start, window_end, country;
