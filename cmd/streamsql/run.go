@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/streamsql/streamsql/cmd/streamsql/render"
+	"github.com/streamsql/streamsql/cmd/streamsql/shell"
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/file"
 	"github.com/streamsql/streamsql/exec"
@@ -77,7 +79,11 @@ func readScripts(paths, commands []string, stdin io.Reader) ([]script, error) {
 		if err != nil {
 			return nil, err
 		}
-		scripts = append(scripts, script{path, string(text)})
+		s := script{path, string(text)}
+		if err := shell.CheckScript(s.text); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		scripts = append(scripts, s)
 	}
 	for _, command := range commands {
 		scripts = append(scripts, script{text: command})

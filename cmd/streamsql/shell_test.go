@@ -32,6 +32,7 @@ count | 2
 1
 `})
 	expect(t, runWith(t, "SELECT 1 AS n;\nexit\nSELECT 2;", "shell", "--format=csv"), outcome{out: "n\n1\n"})
+	expect(t, runWith(t, `\copy (SELECT 1) TO pstdout`), outcome{out: "1\n"})
 	expect(t, runWith(t, "BEGIN;"), outcome{err: "WARNING:  the input ended inside a transaction, which is rolled back\n"})
 }
 
@@ -52,19 +53,25 @@ LINE 7: '漢é', amuont FROM t;
 HINT:  Did you mean "amount"?
 `})
 	for script, want := range map[string]string{
-		`\nope`:          `there is no command \nope`,
-		`\x maybe`:       "on, off or auto",
-		`\d a b`:         "one name",
-		`\d missing`:     `"missing" does not exist`,
-		`\copy t`:        "FROM or TO",
-		"/* SELECT 1;":   "unterminated /* comment",
-		"SELECT '\x00';": "zero byte",
+		`\nope`:               `there is no command \nope`,
+		`\x maybe`:            "on, off or auto",
+		`\d a b`:              "one name",
+		`\d missing`:          `"missing" does not exist`,
+		`\copy t`:             "FROM or TO",
+		`\copy t from pstdin`: "pstdin is not supported",
+		"\xff\xfeS\x00":       "looks like UTF-16 text",
+		"/* SELECT 1;":        "unterminated /* comment",
+		"SELECT '\x00';":      "zero byte",
 		"CREATE TABLE t (n INT); COPY t FROM STDIN;\nx\n" + strings.Repeat("1\n", 1<<20): "invalid input syntax",
 	} {
 		if got := runWith(t, script); got.status != exitError || got.out != "" || !strings.Contains(got.err, want) {
 			t.Errorf("%.50q: %+v", script, got)
 		}
 	}
+}
+
+func TestRunNamesAScriptThatIsNotText(t *testing.T) {
+	expect(t, runWith(t, "\x1f\x8b\x08", "run", "-"), outcome{exitError, "", "ERROR:  -: the script looks like gzip compression; it must be plain text in UTF-8\n"})
 }
 
 func TestShellPrintsAsRunDoes(t *testing.T) {

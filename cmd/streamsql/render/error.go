@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/streamsql/streamsql/sql"
 )
@@ -32,7 +34,9 @@ func Error(err error, p Place) string {
 			text += fmt.Sprintf(" (SQLSTATE %s)", Printable(string(e.Code)))
 		}
 		if at := int(e.Pos) - 1; at >= 0 && at <= len(p.Text) {
-			line += strings.Count(p.Text[:at], "\n")
+			if line += strings.Count(p.Text[:at], "\n"); e.Hint == "" {
+				e = e.WithHint("%s", typographyHint(p.Text[at:]))
+			}
 			text += "\n" + e.At(e.Pos+sql.Pos(p.LinesBefore)).Excerpt(strings.Repeat("\n", p.LinesBefore)+p.Text)
 		}
 		text += Remarks("DETAIL", e.Detail) + Remarks("HINT", e.Hint) + Remarks("CONTEXT", e.Context)
@@ -41,6 +45,22 @@ func Error(err error, p Place) string {
 		return fmt.Sprintf("%s:%d: %s", Printable(p.File), line, text)
 	}
 	return text
+}
+
+// typographyHint explains a word, at the start of text, that has what web pages and word
+// processors put in place of spaces and quotes. SQL takes those for letters.
+func typographyHint(text string) string {
+	for _, r := range text {
+		switch {
+		case r < utf8.RuneSelf && !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_':
+			return ""
+		case unicode.In(r, unicode.Zs, unicode.Cf):
+			return fmt.Sprintf("There is an invisible %U here. Remove it, or write a plain space.", r)
+		case unicode.In(r, unicode.Pi, unicode.Pf):
+			return fmt.Sprintf(`%c is not a quote in SQL. Write ' around a string, or " around a name.`, r)
+		}
+	}
+	return ""
 }
 
 // Message returns text under a label such as NOTICE.

@@ -97,3 +97,14 @@ LINE 10: 1 2
 DETAIL:  One.
 DETAIL:  Two.`)
 }
+
+func TestErrorPointsOutTypography(t *testing.T) {
+	for text, want := range map[string]string{
+		"SELECT\u00a01": "There is an invisible U+00A0 here. Remove it, or write a plain space.",
+		"‘a’":           `‘ is not a quote in SQL. Write ' around a string, or " around a name.`,
+		"é, '‘a’'":      "",
+	} {
+		_, hint, _ := strings.Cut(Error(sql.Errorf(sql.SyntaxError, "bad").At(1), Place{Text: text}), "HINT:  ")
+		expect(t, hint, want)
+	}
+}

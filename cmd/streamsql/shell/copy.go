@@ -174,7 +174,9 @@ func (s *shell) copyCommand(ctx context.Context, from *source, arguments string)
 	switch path := expandHome(unquoted(file.text)); {
 	case file.is("program"):
 		return sql.Unsupported(0, `\copy with PROGRAM`)
-	case file.is("stdin"), file.is("stdout"):
+	case file.is("pstdin"):
+		return sql.Unsupported(0, `\copy with pstdin`).WithHint("With -c, FROM stdin reads standard input.")
+	case file.is("stdin"), file.is("stdout"), file.is("pstdout"):
 	case reads:
 		f, err := os.Open(path)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/streamsql/streamsql/cmd/streamsql/render"
+	"github.com/streamsql/streamsql/internal/sniff"
 )
 
 // longestInput bounds a line and a statement. A server takes less.
@@ -53,9 +54,20 @@ func (s *source) read(ctx context.Context, text string) error {
 		return errTooLong
 	}
 	if s.lines == 0 {
+		if err := CheckScript(line); err != nil {
+			return err
+		}
 		line = strings.TrimPrefix(line, "\uFEFF")
 	}
 	s.feed(line)
+	return nil
+}
+
+// CheckScript refuses a script whose start shows it to be some other kind of file.
+func CheckScript(start string) error {
+	if what, _ := sniff.Recognize([]byte(start[:min(len(start), 16)])); what != "" {
+		return fmt.Errorf("the script looks like %s; it must be plain text in UTF-8", what)
+	}
 	return nil
 }
 
