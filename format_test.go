@@ -46,8 +46,12 @@ func TestStoredFormats(t *testing.T) {
 			got, want := openTest(t, stored), openTest(t, config)
 			fill(want)
 			expectSameContents(t, got, want)
-			if _, ok := got.engine.CheckPassword("reader", "third"); version == 3 && !ok {
-				t.Error("a stored password is not taken")
+			if version == 3 {
+				const oids = `SELECT oid, relname FROM pg_class WHERE oid >= 16384 UNION ALL SELECT oid, proname FROM pg_proc WHERE proname = 'one'`
+				expectSet(t, got, oids, mustQuery(t, want, oids))
+				if _, ok := got.engine.CheckPassword("reader", "third"); !ok {
+					t.Error("a stored password is not taken")
+				}
 			}
 			run(got, "later.sql")
 			run(want, "later.sql")

@@ -1,7 +1,13 @@
 CREATE USER owner PASSWORD 'first' ROLE admin;
 CREATE USER reader PASSWORD 'second';
 ALTER USER reader PASSWORD 'third';
+CREATE USER loader;
+ALTER USER loader ROLE write;
 CREATE SECRET seed AS '41';
+-- This secret is younger than what uses it.
+CREATE STREAM lines (n INT, word TEXT) WITH (connector = 'file', path = 'testdata/formats/3/lines.csv');
+CREATE SECRET layout AS 'csv';
+ALTER STREAM lines SET (format = SECRET layout);
 
 CREATE SCHEMA app;
 CREATE TABLE names (k TEXT PRIMARY KEY, name VARCHAR);
@@ -21,6 +27,14 @@ RESET search_path;
 COMMENT ON SCHEMA app IS 'a schema';
 COMMENT ON VIEW app.live IS 'a view';
 COMMENT ON COLUMN names.name IS 'a column';
+COMMENT ON SCHEMA public IS 'the first schema';
+COMMENT ON TABLE names IS 'a table';
+CREATE FUNCTION one() RETURNS INT RETURN 0;
+CREATE VIEW total AS SELECT count(*) AS n FROM lines;
+COMMENT ON FUNCTION one() IS 'a function that is replaced';
+COMMENT ON VIEW total IS 'a view that is replaced';
+CREATE OR REPLACE FUNCTION one() RETURNS INT RETURN 1;
+CREATE OR REPLACE VIEW total AS SELECT count(*) + one() AS n FROM lines;
 
 CREATE STREAM made_up (at TIMESTAMP, k TEXT, n INT, price NUMERIC(5, 2), id UUID)
 WITH (connector = 'generator', rows = 20, keys = 5, disorder = '1 second', seed = SECRET seed);
