@@ -196,7 +196,7 @@ func (j *Journal) writeNext() {
 }
 
 func (j *Journal) write(f frame) error {
-	pieces, h := append(f.pieces, f.data), frameHeader{first: f.first, entries: f.entries}
+	pieces, h := slices.Concat(f.pieces, [][]byte{f.data}), frameHeader{first: f.first, entries: f.entries}
 	for i, piece := range pieces {
 		if i == 0 {
 			piece = piece[frameHeaderLen:]

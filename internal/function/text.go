@@ -183,9 +183,10 @@ func appendRepeated(dst, s []byte, n int64) ([]byte, error) {
 	if n > int64(maxValueSize/len(s)) {
 		return nil, errTooLong
 	}
-	dst = slices.Grow(dst, int(n)*len(s))
-	for range n {
-		dst = append(dst, s...)
+	start, size := len(dst), int(n)*len(s)
+	dst = append(slices.Grow(dst, size), s...)
+	for done := len(s); done < size; done = len(dst) - start {
+		dst = append(dst, dst[start:start+min(done, size-done)]...)
 	}
 	return dst, nil
 }
