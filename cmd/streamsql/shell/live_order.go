@@ -24,6 +24,9 @@ type orderKey struct {
 
 // orderingOf returns the keys up to the first that is not a scalar column of the result.
 func orderingOf(q *sql.Query, columns []render.Column, types []sql.Type) (o ordering) {
+	if inner, ok := q.Body.(*sql.Query); ok && q.OrderBy == nil { // as with a LIMIT
+		return orderingOf(inner, columns, types)
+	}
 	for _, item := range q.OrderBy {
 		column := columnOf(item.Expr, q, columns)
 		if column < 0 || column >= len(columns) || types[column].Kind.IsNested() || types[column].Kind.IsJSON() {

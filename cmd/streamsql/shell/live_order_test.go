@@ -20,11 +20,12 @@ func liveOrdered(query string, kind sql.Kind) *live {
 
 func TestOrderByFindsItsColumns(t *testing.T) {
 	for query, want := range map[string]string{
-		"SELECT * FROM t":                    "[]",
-		"SELECT * FROM t ORDER BY 2, n":      "[1 0]",
-		"SELECT * FROM t ORDER BY t.page":    "[1]",
-		"SELECT * FROM t, u ORDER BY u.page": "[]",
-		"TABLE t UNION TABLE u ORDER BY n":   "[0]",
+		"SELECT * FROM t":                       "[]",
+		"SELECT * FROM t ORDER BY 2, n":         "[1 0]",
+		"SELECT * FROM t ORDER BY t.page":       "[1]",
+		"SELECT * FROM t, u ORDER BY u.page":    "[]",
+		"SELECT * FROM t ORDER BY page LIMIT 5": "[1]",
+		"TABLE t UNION TABLE u ORDER BY n":      "[0]",
 		"SELECT count(*) AS n, url AS page FROM t GROUP BY 2 ORDER BY COUNT( * ), url": "[0 1]",
 		"SELECT sum(a) AS n, page FROM t GROUP BY 2 ORDER BY page, sum(b), n":          "[1]",
 		"SELECT page AS n, n AS page FROM t ORDER BY n, t.n":                           "[0 1]",
