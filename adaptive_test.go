@@ -63,6 +63,13 @@ func TestHotKeysComeAndGo(t *testing.T) {
 	expectRows(t, db, `SELECT * FROM v WHERE n > 1000 ORDER BY k`, "first 100000", "second 450000")
 }
 
+func TestFinishedViewKeepsItsHotKeys(t *testing.T) {
+	db := openTest(t, engine.Config{Tuning: exec.DefaultTuning(8)})
+	mustExec(t, db, `CREATE STREAM flights (carrier TEXT) WITH (connector = 'file', path = 'testdata/flights/flights.csv');
+		CREATE VIEW v AS SELECT carrier, count(*) FROM flights GROUP BY carrier; FLUSH`)
+	expectRows(t, db, `SELECT status, key FROM streamsql.views, streamsql.hot_keys WHERE key = 'UA'`, "finished UA")
+}
+
 func TestExplainShowsSaltingAndBudget(t *testing.T) {
 	db := openTest(t, engine.Config{})
 	mustExec(t, db, `CREATE STREAM s (k TEXT, v INT); CREATE VIEW v WITH (latency_target = '1 second') AS SELECT k, count(*) FROM s GROUP BY k`)

@@ -47,6 +47,7 @@ type dataflow struct {
 	// stats goes from the last operator to the first.
 	stats      []*operator.Stats
 	aggregates []*aggregate.Operator
+	lastHot    []aggregate.HotKey // of aggregates that are dismantled
 	limits     []*operator.Limit
 	unnests    []*unnest.Operator
 	draws      []*volatile.Draw
@@ -137,9 +138,17 @@ func (d *dataflow) memory() int64 {
 	return bytes
 }
 
-// dismantle frees the operators and their state, and keeps their counters.
+// dismantle frees the operators and their state, and keeps their counters and hot keys.
 func (d *dataflow) dismantle() {
-	*d = dataflow{tuning: d.tuning, stats: d.stats}
+	*d = dataflow{tuning: d.tuning, stats: d.stats, lastHot: d.hotKeys()}
+}
+
+func (d *dataflow) hotKeys() []aggregate.HotKey {
+	hot := d.lastHot
+	for _, a := range d.aggregates {
+		hot = append(hot, a.HotKeys()...)
+	}
+	return hot
 }
 
 // rewind undoes the latest step, if there is a LIMIT and nothing else has state.

@@ -115,10 +115,7 @@ func (f *Flow) status() Status {
 		s.Operators, s.HotKeys = f.shown.Operators, f.shown.HotKeys
 		return s
 	}
-	s.Operators = f.dataflow.operators()
-	for _, a := range f.dataflow.aggregates {
-		s.HotKeys = append(s.HotKeys, a.HotKeys()...)
-	}
+	s.Operators, s.HotKeys = f.dataflow.operators(), f.dataflow.hotKeys()
 	f.shown = s
 	return s
 }
