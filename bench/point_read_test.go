@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"testing"
@@ -21,13 +22,13 @@ import (
 	"github.com/streamsql/streamsql/internal/pgtest"
 )
 
-var readSeconds = flag.Int("read-seconds", 3, "how long each run of pgbench takes in BenchmarkPointRead")
+var readSeconds = flag.Int("read-seconds", 1, "how long each run of pgbench takes in BenchmarkPointRead")
 
 const (
 	readKeys = 1_000_000
 	// writeRate is the commits a second of a client that updates the rows meanwhile.
 	writeRate  = 500
-	readRounds = 5
+	readRounds = 15
 )
 
 // contender is a server that has the relation totals, and the statement that changes a row of that.
@@ -51,14 +52,15 @@ func BenchmarkPointRead(b *testing.B) {
 	for _, updated := range []bool{false, true} {
 		for _, clients := range []int{1, 8} {
 			b.Run(fmt.Sprintf("updated=%t/clients=%d", updated, clients), func(b *testing.B) {
-				var here, there []float64
-				for range readRounds {
+				var here, there, ratios []float64
+				for i := range readRounds {
 					here, there = append(here, ours.readRate(b, clients, updated)), append(there, theirs.readRate(b, clients, updated))
+					ratios = append(ratios, here[i]/there[i])
 				}
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(median(here), "reads/s")
 				b.ReportMetric(median(there), "postgres-reads/s")
-				b.ReportMetric(median(here)/median(there), "ratio")
+				b.ReportMetric(median(ratios), "ratio")
 			})
 		}
 	}
@@ -68,7 +70,7 @@ func median(values []float64) float64 { return slices.Sorted(slices.Values(value
 
 func (c contender) readRate(b *testing.B, clients int, updated bool) float64 {
 	reading := func() float64 {
-		return c.pgbench(b, `SELECT n, total FROM totals WHERE k = :k`, "-c", strconv.Itoa(clients))()
+		return c.pgbench(b, `SELECT n, total FROM totals WHERE k = :k`, "-c", strconv.Itoa(clients), "-j", strconv.Itoa(min(clients, runtime.NumCPU())))()
 	}
 	if !updated {
 		return reading()

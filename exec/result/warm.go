@@ -1,13 +1,9 @@
 package result
 
 import (
-	"bytes"
-	"math/bits"
 	"slices"
 	"sync"
 	"sync/atomic"
-
-	"github.com/zeebo/xxh3"
 )
 
 // Finding a key on disk takes ten times as long as in memory, even with all blocks cached. So
@@ -40,9 +36,7 @@ type warmth struct {
 // warmCopy has the stored rows of one checkpoint. It never changes.
 type warmCopy struct {
 	checkpoint uint64
-	base       *run
-	// slots is a hash table of base's keys, with each row's number plus one.
-	slots []uint32
+	base       rowTable
 	// later has the changes since base, the oldest first.
 	later []*run
 }
@@ -52,7 +46,7 @@ func (w *warmth) size() int64 {
 	if c == nil {
 		return w.loaded.Load()
 	}
-	return int64(c.base.size() + 4*len(c.slots) + sizeOfRuns(c.later))
+	return int64(c.base.size() + sizeOfRuns(c.later))
 }
 
 func sizeOfRuns(runs []*run) (size int) {
@@ -72,12 +66,8 @@ func (v *Version) warmCopy() *warmCopy {
 
 // addMatches is run.addMatches for a whole key.
 func (c *warmCopy) addMatches(matches []entry, key []byte) []entry {
-	mask := uint64(len(c.slots) - 1)
-	for at := xxh3.Hash(key) & mask; c.slots[at] != 0; at = (at + 1) & mask {
-		if row := c.base.rows.At(int(c.slots[at] - 1)); bytes.HasPrefix(row, key) {
-			matches = addMatch(matches, row, 1)
-			break
-		}
+	if row := c.base.find(key); row != nil {
+		matches = addMatch(matches, row, 1)
 	}
 	for _, r := range c.later {
 		matches = r.addMatches(matches, key)
@@ -89,7 +79,7 @@ func (c *warmCopy) addMatches(matches []entry, key []byte) []entry {
 func (v *Version) followCheckpoint() {
 	c := v.warmCopy()
 	if c != nil {
-		c = &warmCopy{v.checkpoint + 1, c.base, c.slots, slices.Concat(c.later, v.runs[:v.cut])}
+		c = &warmCopy{v.checkpoint + 1, c.base, slices.Concat(c.later, v.runs[:v.cut])}
 		if len(c.later) > 4*maxLaterRuns || sizeOfRuns(c.later) > c.base.size() {
 			c = nil
 		}
@@ -149,26 +139,13 @@ func (r Rows) loadPiece() {
 		return w.partial.len() < full
 	})
 	switch w.loaded.Store(int64(w.partial.size())); {
-	case err != nil || full > 1<<30: // a read meets the error itself
+	case err != nil: // a read meets the error itself
 		w.giveUp()
 	case w.partial.len() < full:
-		w.copy.Store(&warmCopy{checkpoint: r.checkpoint, base: w.partial, slots: r.index(w.partial)})
+		w.copy.Store(&warmCopy{checkpoint: r.checkpoint, base: r.newRowTable(w.partial)})
 		w.giveUp()
 		w.setbacks = 0
 	}
-}
-
-func (f *format) index(r *run) []uint32 {
-	slots := make([]uint32, 1<<bits.Len(uint(2*r.len())))
-	mask := uint64(len(slots) - 1)
-	for i := range r.len() {
-		at := xxh3.Hash(f.keyOf(r.rows.At(i))) & mask
-		for slots[at] != 0 {
-			at = (at + 1) & mask
-		}
-		slots[at] = uint32(i + 1)
-	}
-	return slots
 }
 
 // merged returns the same rows with the smallest neighbours among the later runs made one.
@@ -179,5 +156,5 @@ func (c *warmCopy) merged() *warmCopy {
 			at = i
 		}
 	}
-	return &warmCopy{c.checkpoint, c.base, c.slots, slices.Replace(slices.Clone(c.later), at, at+2, merge(c.later[at], c.later[at+1]))}
+	return &warmCopy{c.checkpoint, c.base, slices.Replace(slices.Clone(c.later), at, at+2, merge(c.later[at], c.later[at+1]))}
 }

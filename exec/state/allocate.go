@@ -6,8 +6,8 @@ import "unsafe"
 // more than this is bound by address translation, and growth by page faults.
 const hugeFrom = 4 << 20
 
-// allocate returns n zero values.
-func allocate[T any](n int) []T {
+// Allocate returns n zero values.
+func Allocate[T any](n int) []T {
 	values := make([]T, n)
 	if size := sizeOf(values); size >= hugeFrom {
 		adviseHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), size))
@@ -17,7 +17,7 @@ func allocate[T any](n int) []T {
 
 // gather returns values[slots[i]] for each i.
 func gather[T any](values []T, slots []int32) []T {
-	gathered := allocate[T](len(slots))
+	gathered := Allocate[T](len(slots))
 	for i, slot := range slots {
 		gathered[i] = values[slot]
 	}

@@ -17,7 +17,7 @@ func NewColumn[T any](s *Slots) *Column[T] {
 }
 
 func (c *Column[T]) resize(capacity int) {
-	values := allocate[T](capacity)
+	values := Allocate[T](capacity)
 	copy(values, c.Values)
 	c.Values = values
 }

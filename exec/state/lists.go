@@ -58,7 +58,7 @@ func (l *Lists[T]) Resize(slot int32, length int) []T {
 // what was freed.
 func (l *Lists[T]) compact(more int) {
 	// The room for each slot pays for the walk over the extents.
-	arena := allocate[T](2*(l.live+more) + len(l.extents.Values))[:0]
+	arena := Allocate[T](2*(l.live+more) + len(l.extents.Values))[:0]
 	if l.live == len(l.arena) {
 		l.arena = append(arena, l.arena...)
 		return
@@ -102,7 +102,7 @@ func (l *Lists[T]) gather(slots []int32) Lists[T] {
 	for _, e := range out.extents.Values {
 		out.live += int(e.length)
 	}
-	out.arena = allocate[T](out.live)[:0]
+	out.arena = Allocate[T](out.live)[:0]
 	for i, e := range out.extents.Values {
 		out.extents.Values[i] = extent{start: len(out.arena), length: e.length, reserved: e.length}
 		out.arena = append(out.arena, l.arena[e.start:e.start+int(e.length)]...)

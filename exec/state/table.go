@@ -145,7 +145,7 @@ func hashOf(entry uint64) uint32 { return uint32(entry >> 32) }
 func slotOf(entry uint64) int32  { return int32(uint32(entry)) - 1 }
 
 func (t *Table) rehash(size int) {
-	index, mask := allocate[uint64](size), uint32(size-1)
+	index, mask := Allocate[uint64](size), uint32(size-1)
 	for _, entry := range t.index {
 		if entry == 0 {
 			continue

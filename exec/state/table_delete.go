@@ -89,7 +89,7 @@ func (t *Table) keep(slots []int32) {
 	for size < 2*len(slots) {
 		size *= 2
 	}
-	t.index, t.found, t.added = allocate[uint64](size), nil, nil
+	t.index, t.found, t.added = Allocate[uint64](size), nil, nil
 	for slot := range int32(len(slots)) {
 		hash, mask := uint32(Hash(t.Key(slot))), uint32(size-1)
 		at := hash & mask

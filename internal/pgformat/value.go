@@ -40,6 +40,11 @@ func Parameter(t sql.Type, f Format, data []byte, zone *value.Zone) (*vector.Vec
 			return nil, err
 		}
 	}
+	// Most keys are of this kind, and a decoder would take a twentieth of the time to read their row.
+	if f == Text && t.Kind.IsInteger() && t == t.Kind.Type() {
+		n, err := value.ParseInt(data, t.Kind)
+		return vector.Of(t, []int64{n}, nil), err
+	}
 	if leaf, _ := leafOf(t); !leaf.Kind.IsNested() {
 		leaf.Length, leaf.DroppedDigits = 0, 0
 		if leaf.Kind == sql.Numeric {
