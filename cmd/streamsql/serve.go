@@ -42,6 +42,7 @@ Flags can also be set in the environment, as in STREAMSQL_LISTEN=127.0.0.1:6000.
 			if err := flags.check(); err != nil {
 				return err
 			}
+			addProcessor()
 			messages := &messages{to: c.err}
 			s := &service{flags: flags, log: slog.New(slog.NewTextHandler(c.err, nil))}
 			var err error

@@ -4,6 +4,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"sync"
 )
 
 // ballast is never touched, so it takes address space and no memory.
@@ -28,3 +29,11 @@ func limitHeap(limit int64) {
 		debug.SetMemoryLimit(limit + limit/5 + int64(len(ballast)))
 	}
 }
+
+// addProcessor gives Go's scheduler one more than there are cores. A thread keeps its processor
+// for most of a sync of the journal, and clients would otherwise wait beside an idle core.
+var addProcessor = sync.OnceFunc(func() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
+	}
+})
