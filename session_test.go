@@ -85,7 +85,7 @@ func TestCursorOutlivesTheContextsOfItsStatements(t *testing.T) {
 
 func TestClosingACursorEndsAFetchThatWaits(t *testing.T) {
 	db := openTest(t, engine.Config{})
-	mustExec(t, db, `CREATE STREAM s (n INT); DECLARE c CURSOR WITH HOLD FOR TABLE s EMIT CHANGES`)
+	mustExec(t, db, `SET fetch_timeout = 0; CREATE STREAM s (n INT); DECLARE c CURSOR WITH HOLD FOR TABLE s EMIT CHANGES`)
 	rows, err := db.Query(t.Context(), `FETCH c`)
 	if err != nil {
 		t.Fatal(err)

@@ -44,7 +44,7 @@ func usePsql(t *testing.T, url string) {
 	expect("", `INSERT INTO clicks SELECT 'a', n FROM generate_series(1, 5000) n`)
 	for first, commands := range map[string][]string{
 		"+\ta\n": {`COPY (SELECT page FROM clicks EMIT CHANGES) TO STDOUT`},
-		"+|6":    {`\set FETCH_COUNT 1`, `SELECT * FROM total EMIT CHANGES`},
+		"+|6":    {`SET fetch_timeout = 0`, `\set FETCH_COUNT 1`, `SELECT * FROM total EMIT CHANGES`},
 	} {
 		cmd := psql(commands...)
 		out := must(cmd.StdoutPipe())

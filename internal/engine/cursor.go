@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/pgformat"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -74,7 +75,7 @@ func (st *statement) fetch(ctx context.Context, f *sql.Fetch) (*Result, error) {
 			return nil, err
 		}
 	}
-	rows := &fetchedRows{portal: p, endless: opened.Endless}
+	rows := &fetchedRows{portal: p, endless: opened.Endless, patience: st.settings().fetchTimeout}
 	onRow, err := rows.aim(ctx, f)
 	switch {
 	case err != nil:
@@ -92,8 +93,10 @@ func (st *statement) fetch(ctx context.Context, f *sql.Fetch) (*Result, error) {
 
 // fetchedRows is the rows of one FETCH, which it takes from the cursor as they are read.
 type fetchedRows struct {
-	portal       *Portal
-	endless      bool
+	portal  *Portal
+	endless bool
+	// patience is how long to wait for a first change, or 0 for ever.
+	patience     time.Duration
 	count, taken int64
 	// bytes is the size of those that were taken.
 	bytes int
@@ -130,12 +133,12 @@ func (r *fetchedRows) aim(ctx context.Context, f *sql.Fetch) (onRow bool, _ erro
 // plus adds counts of rows, of which the greatest stands for all.
 func plus(a, b int64) int64 { return a + min(b, math.MaxInt64-a) }
 
-// Next waits for changes only while it has had no row, since clients take none for the end.
+// Next waits for changes only while it has had no row.
 func (r *fetchedRows) Next(ctx context.Context) (*vector.Batch, error) {
 	if r.taken == r.count || r.endless && r.bytes >= maxEndlessFetch {
 		return nil, io.EOF
 	}
-	b, err := r.portal.next(ctx, r.count-r.taken, r.taken == 0)
+	b, err := r.next(ctx)
 	switch {
 	case b != nil:
 		r.taken, r.bytes = r.taken+int64(b.Len), r.bytes+b.Size()
@@ -145,6 +148,25 @@ func (r *fetchedRows) Next(ctx context.Context) (*vector.Batch, error) {
 	}
 	r.count = r.taken
 	return nil, err
+}
+
+// next returns nil if there are no changes for now. It says so only once all writes that have
+// returned are through, however long that takes.
+func (r *fetchedRows) next(ctx context.Context) (*vector.Batch, error) {
+	p, most := r.portal, r.count-r.taken
+	if p.changes == nil || r.taken > 0 || r.patience == 0 {
+		return p.next(ctx, most, r.taken == 0)
+	}
+	for {
+		waiting, cancel := context.WithTimeout(ctx, r.patience)
+		b, err := p.next(waiting, most, true)
+		if cancel(); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+			return b, err
+		}
+		if p.changes.isCurrent(ctx) {
+			return p.next(ctx, most, false)
+		}
+	}
 }
 
 // Close moves the cursor past the rows that were not read, unless they have yet to happen.

@@ -53,6 +53,10 @@ var honouredSettings = []setting{
 		apply: func(s *settings, v string) { s.readOnly = v == "on" },
 	},
 	{
+		name: "fetch_timeout", initial: "1000", form: timeoutForm, about: "How long FETCH waits for a first change before it returns none.",
+		apply: func(s *settings, v string) { s.fetchTimeout = timeoutOf(v) },
+	},
+	{
 		name: "idle_in_transaction_session_timeout", initial: "0", form: timeoutForm, about: "How long a connection may be idle in a transaction.",
 		apply: func(s *settings, v string) { s.idleInTransaction = timeoutOf(v) },
 	},

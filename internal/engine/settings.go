@@ -23,6 +23,7 @@ type settings struct {
 	// These follow client_min_messages.
 	noNotices, noWarnings bool
 
+	fetchTimeout                   time.Duration
 	statementTimeout, lockTimeout  time.Duration
 	idleSession, idleInTransaction time.Duration
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/operator"
@@ -123,6 +124,15 @@ func (s *Subscription) stepOf(out exec.Output) (Step, error) {
 		}
 	}
 	return step, nil
+}
+
+// isCurrent reports whether the subscription has had all of its input so far. It does not wait
+// long for that, since the input may be waiting for the subscriber.
+func (s *Subscription) isCurrent(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+	defer cancel()
+	_, err := s.pipeline.Settle(ctx, exec.SkipPaused, s.flow)
+	return err == nil
 }
 
 // Close ends the subscription. It may be called more than once, on any goroutine.
