@@ -85,7 +85,7 @@ var spellings = map[string]string{
 	"pg_typeof":                          "pg_typeof({any})::text",
 	"parse_ident":                        "parse_ident({text})¦parse_ident({text}, {boolean})",
 	"pg_size_bytes":                      "pg_size_bytes(pg_size_pretty({bigint}))",
-	"information_schema._pg_expandarray": "(information_schema._pg_expandarray({T[]})).n",
+	"information_schema._pg_expandarray": "information_schema._pg_expandarray({T[]})",
 	"convert_to":                         "convert_to({text}, 'UTF8')",
 	"convert_from":                       "convert_from({bytea}, 'UTF8')",
 	"regexp_replace": "regexp_replace({text}, {regex}, {replacement})¦regexp_replace({text}, {regex}, {replacement}, {flags})¦" +

@@ -60,12 +60,21 @@ func appendSimilar(dst, pattern, escape []byte) ([]byte, error) {
 	return append(dst, ")$"...), nil
 }
 
+// bindSimilarSubstring checks a row's pattern even if its text is NULL, as SIMILAR TO does.
 func bindSimilarSubstring(b *binding) error {
-	return b.specialize(func(texts []string) (Kernel, error) {
+	err := b.specialize(func(texts []string) (Kernel, error) {
 		pattern, err := appendSimilar(nil, []byte(texts[0]), []byte(texts[1]))
 		if err != nil {
 			return nil, err
 		}
 		return regexpKernel(firstGroup).compile(string(pattern), "")
 	}, 1, 2)
+	if match := b.Kernel; !b.args[0].isNull() {
+		b.Kernel = func(c *Call) *vector.Vector {
+			c.Valid = c.Args[1].Valid.And(c.Args[2].Valid)
+			found := match(c)
+			return found.With(found.Type, found.Valid.And(c.Args[0].Valid))
+		}
+	}
+	return err
 }
