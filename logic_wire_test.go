@@ -46,8 +46,17 @@ func dialWire(t *testing.T, extended bool) wireClient {
 	return wireClient{conn, extended}
 }
 
-func (c wireClient) exec(ctx context.Context, statements string) error {
-	_, err := c.query(ctx, statements)
+func (c wireClient) exec(ctx context.Context, statements string) (err error) {
+	if all, params, _ := parseAll(statements); c.extended && len(all) > 1 && params == 0 {
+		// A record's statements go together: a Sync between them would start their sources.
+		batch := &pgconn.Batch{}
+		for _, parsed := range all {
+			batch.ExecParams(parsed.Text, nil, nil, nil, nil)
+		}
+		_, err = c.ExecBatch(ctx, batch).ReadAll()
+	} else {
+		_, err = c.query(ctx, statements)
+	}
 	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return &Error{Code: e.Code, Message: e.Message, Detail: e.Detail, Hint: e.Hint}
 	}

@@ -49,7 +49,7 @@ func execute(ctx context.Context, args []string, c console) int {
 	}
 	makeShell(root, c, &status)
 	root.AddCommand(newRunCommand(c, &status), newServeCommand(c, &status), newShellCommand(c, &status), newDemoCommand(c, &status))
-	root.SetArgs(args)
+	root.SetArgs(append([]string{}, args...)) // with nil it would read those of the process
 	root.SetOut(c.out)
 	root.SetErr(c.err)
 	// Commands report their own errors, so what is left is misuse.
