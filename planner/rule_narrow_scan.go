@@ -119,7 +119,7 @@ func wantedRange(column int, t sql.Type, tests []comparison) (r vector.Range, na
 	r = vector.Range{Column: column, Least: math.MinInt64, Greatest: math.MaxInt64}
 	for _, c := range tests {
 		v := c.value.Value
-		if c.column != column || c.value.Op != expr.OpConstant || hasNull(v) || v.Len() == 0 {
+		if c.column != column || c.value.Op != expr.OpConstant || v.HasNull() || v.Len() == 0 {
 			continue
 		}
 		if vector.LayoutOf(t) != vector.IntLayout {
@@ -154,11 +154,4 @@ func saturatingAdd(x, y int64) int64 {
 	default:
 		return sum
 	}
-}
-
-func hasNull(v *vector.Vector) bool {
-	for range v.Valid.Nulls(v.Len()) {
-		return true
-	}
-	return false
 }

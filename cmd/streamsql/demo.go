@@ -15,8 +15,6 @@ import (
 
 	"github.com/streamsql/streamsql/cmd/streamsql/render"
 	"github.com/streamsql/streamsql/cmd/streamsql/shell"
-	"github.com/streamsql/streamsql/internal/engine"
-	"github.com/streamsql/streamsql/sql"
 )
 
 //go:embed demo.sql
@@ -74,9 +72,6 @@ func runDemo(ctx context.Context, flags serveFlags, c console) int {
 		ctx = context.WithoutCancel(ctx) // an interrupt is for the query
 	}
 	err := s.run(ctx, func(ctx context.Context) (err error) {
-		if err := catchUp(ctx, s.engine); err != nil {
-			return err
-		}
 		host, port, _ := net.SplitHostPort(s.address.String())
 		if config.Banner = fmt.Sprintf(demoBanner, host, port, flags.security.user); !config.Interactive() {
 			fmt.Fprint(c.err, config.Banner)
@@ -97,24 +92,6 @@ func runDemo(ctx context.Context, flags serveFlags, c console) int {
 		return exitError
 	}
 	return exitDone
-}
-
-// catchUp waits until the views have been through most of the demo's past.
-func catchUp(ctx context.Context, e *engine.Engine) error {
-	session := e.NewSession()
-	defer session.Close()
-	recent := sql.QuoteLiteral(time.Now().UTC().Add(-8 * time.Second).Format(time.DateTime))
-	for parsed, err := range sql.Statements(`SELECT 1 FROM traffic WHERE window_end > ` + recent + ` EMIT CHANGES LIMIT 1`) {
-		if err != nil {
-			return err
-		}
-		r, err := session.Execute(ctx, parsed, nil)
-		if err != nil {
-			return err
-		}
-		return engine.Discard(ctx, r.Rows)
-	}
-	return nil
 }
 
 // freeOr returns an address or, if a server has that, the same host with any port.

@@ -19,3 +19,6 @@ SELECT window_start, window_end, country, count(*) AS clicks,
   approx_count_distinct(visitor) AS visitors, max(ms) AS slowest_ms
 FROM TUMBLE(clicks, at, INTERVAL '5 seconds')
 GROUP BY window_start, window_end, country;
+
+-- The views go through the past before anybody asks.
+FLUSH;

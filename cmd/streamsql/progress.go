@@ -3,11 +3,10 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 	"sync"
 	"time"
 
-	"golang.org/x/term"
+	"github.com/streamsql/streamsql/cmd/streamsql/shell"
 )
 
 const (
@@ -16,14 +15,9 @@ const (
 	progressEvery = 200 * time.Millisecond
 )
 
-func isTerminal(w io.Writer) bool {
-	f, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd()))
-}
-
 // showProgress keeps a line about the sources current, if messages go to a terminal.
 func (m *messages) showProgress(progress func() (records, read, size int64)) (stop func()) {
-	if !isTerminal(m.to) {
+	if !shell.IsTerminal(m.to) {
 		return func() {}
 	}
 	var running sync.WaitGroup
@@ -75,7 +69,7 @@ func (m *messages) clearProgress() {
 
 // around returns a writer of whole lines that keeps clear of the progress line.
 func (m *messages) around(out io.Writer) io.Writer {
-	if !isTerminal(out) {
+	if !shell.IsTerminal(out) {
 		return out
 	}
 	return sharedTerminal{m, out}

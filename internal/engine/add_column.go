@@ -165,10 +165,8 @@ func (st *statement) checkBackfillOf(o *object, rows *vector.Batch) error {
 		if len(failures) > 0 {
 			return sql.AsError(failures[0].Err, sql.DataException).Prefixed("column %q of a stored row: ", name.Name).At(name.Pos)
 		}
-		for range out[0].Valid.Nulls(b.Len) {
-			if o.definition.Rules[column].NotNull {
-				return sql.Errorf(sql.NotNullViolation, "column %q of relation %q contains null values", name.Name, o.Name).At(name.Pos)
-			}
+		if o.definition.Rules[column].NotNull && out[0].HasNull() {
+			return sql.Errorf(sql.NotNullViolation, "column %q of relation %q contains null values", name.Name, o.Name).At(name.Pos)
 		}
 		b.Columns = append(b.Columns, out[0])
 	}

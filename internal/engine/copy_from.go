@@ -60,7 +60,7 @@ func (st *statement) copyFrom(s *sql.CopyFrom) (*Result, error) {
 		return nil, err
 	}
 	l := &copyLoad{object: o, widen: o.withDefaults(targets), now: st.Now, reserve: st.pipeline.Reserve()}
-	if l.reader, err = pgformat.NewCopyReader(s.Options, o.localName(), fields, value.NewZone(st.Context.Zone)); err != nil {
+	if l.reader, err = pgformat.NewCopyReader(s.Options, o.LocalName(), fields, value.NewZone(st.Context.Zone)); err != nil {
 		return nil, err
 	}
 	if s.Where != nil {

@@ -24,7 +24,7 @@ func (st *statement) Functions(name string) (overloads []*planner.Function) {
 // functionsNamed returns the overloads of a name in a catalog, but for those that one in an
 // earlier schema hides.
 func (st *statement) functionsNamed(c *catalog, name sql.Name) (overloads []*object) {
-	all := slices.DeleteFunc(slices.Clone(c.objects), func(o *object) bool { return o.function == nil || o.localName() != name.Name })
+	all := slices.DeleteFunc(slices.Clone(c.objects), func(o *object) bool { return o.function == nil || o.LocalName() != name.Name })
 	if len(all) == 0 {
 		return nil
 	}

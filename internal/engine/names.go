@@ -104,10 +104,10 @@ func (st *statement) undefinedRelation(name sql.Name, kind sql.ObjectKind) error
 	for _, o := range st.catalog.objects {
 		switch {
 		case !o.Kind.IsRelation():
-		case o.localName() == name.Name:
+		case o.LocalName() == name.Name:
 			return err.WithHint("There is one of that name in schema %q.", o.schemaName())
 		case slices.Contains(schemas, o.schemaName()):
-			near = append(near, o.localName())
+			near = append(near, o.LocalName())
 		}
 	}
 	return err.Suggest(name.Name, near)

@@ -68,7 +68,7 @@ func (o *object) needs() []uint32 {
 
 func (o *object) describeRelation(schema pgcatalog.Schema) *pgcatalog.Relation {
 	r := &pgcatalog.Relation{
-		OID: o.oid(), Schema: schema, Name: o.localName(), ReadOnly: o.definition == nil || o.hasSource(), Needs: o.needs(),
+		OID: o.oid(), Schema: schema, Name: o.LocalName(), ReadOnly: o.definition == nil || o.hasSource(), Needs: o.needs(),
 	}
 	for _, c := range o.Columns {
 		r.Columns = append(r.Columns, pgcatalog.Column{Name: c.Name, Type: c.Declared()})
@@ -139,7 +139,7 @@ func withTypeOfLiteral(text string, e sql.Expr, t sql.Type) string {
 func (o *object) describeFunction(schema pgcatalog.Schema) *pgcatalog.Function {
 	text, _ := sql.SplitFunction(o.text)
 	f := &pgcatalog.Function{
-		OID: o.oid(), Schema: schema, Name: o.localName(), Language: pgcatalog.SQL, Body: text.Body,
+		OID: o.oid(), Schema: schema, Name: o.LocalName(), Language: pgcatalog.SQL, Body: text.Body,
 		Result: pgcatalog.Param{Type: o.function.Result()}, Needs: o.needs(),
 	}
 	made, _ := o.statement()

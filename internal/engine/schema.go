@@ -30,9 +30,6 @@ func readOnlySchema(name string, pos sql.Pos) error {
 // schemaName returns the name of the object's schema.
 func (o *object) schemaName() string { return cmp.Or(o.Schema, userSchema) }
 
-// localName returns the object's name within its schema.
-func (o *object) localName() string { return o.LocalName() }
-
 // schemas returns those that users have made, by name.
 func (c *catalog) schemas() []*object { return c.ofKind(sql.SchemaObject) }
 

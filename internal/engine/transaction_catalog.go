@@ -78,7 +78,7 @@ func (o *object) isNamedLike(other *object) bool {
 	if o.comment != nil && other.comment != nil {
 		return o.number() == other.number() && o.comment.Column.Name == other.comment.Column.Name
 	}
-	return o.localName() == other.localName() && (o.Kind == other.Kind || o.Kind.IsRelation() && other.Kind.IsRelation())
+	return o.LocalName() == other.LocalName() && (o.Kind == other.Kind || o.Kind.IsRelation() && other.Kind.IsRelation())
 }
 
 // keep makes an edit part of the transaction.

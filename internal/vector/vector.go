@@ -120,6 +120,9 @@ func (v *Vector) Size() int { return v.values.size() + 8*len(v.Valid) }
 // IsNull reports whether row i is NULL.
 func (v *Vector) IsNull(i int) bool { return !v.Valid.Get(i) }
 
+// HasNull reports whether any row is NULL.
+func (v *Vector) HasNull() bool { return v.Valid.countNulls(v.Len()) > 0 }
+
 // With returns the same values under another type of their layout and another
 // validity.
 func (v *Vector) With(t sql.Type, valid Bitmap) *Vector {

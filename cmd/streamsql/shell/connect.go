@@ -102,7 +102,7 @@ func (s *shell) logIn(ctx context.Context) (err error) {
 	s.conn, err = s.dial(ctx)
 	if e, ok := errors.AsType[*sql.Error](err); !ok || e.Code != sql.InvalidPassword || s.Server.Password != "" {
 		return err
-	} else if !isTerminal(s.In) {
+	} else if !IsTerminal(s.In) {
 		return e.WithHint("Give a password in PGPASSWORD, or as in postgres://user:password@host:port.")
 	}
 	fmt.Fprintf(s.Err, "Password for user %s: ", render.Printable(s.Server.User))

@@ -139,7 +139,7 @@ type screen struct {
 	terminal bool
 }
 
-func (s *shell) copyToScreen() (io.WriteCloser, error) { return screen{s.Out, isTerminal(s.Out)}, nil }
+func (s *shell) copyToScreen() (io.WriteCloser, error) { return screen{s.Out, IsTerminal(s.Out)}, nil }
 
 func (s screen) Write(data []byte) (int, error) {
 	if !s.terminal {

@@ -179,7 +179,7 @@ func emitsChanges(statement string) (query *sql.Query, may bool) {
 
 func (s *shell) layout(columns []render.Column) render.Layout {
 	l := render.Layout{Format: s.Format, Columns: columns, Null: s.null, Multiline: true, Expanded: s.expanded == expandAlways}
-	if s.expanded == expandWide && isTerminal(s.Out) {
+	if s.expanded == expandWide && IsTerminal(s.Out) {
 		l.ExpandBeyond, _ = windowSize(s.Out)
 	}
 	return l

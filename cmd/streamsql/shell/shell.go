@@ -33,7 +33,7 @@ type Config struct {
 }
 
 // Interactive reports whether a person will be prompted. If not, the input is a script.
-func (c Config) Interactive() bool { return len(c.Commands) == 0 && isTerminal(c.In) }
+func (c Config) Interactive() bool { return len(c.Commands) == 0 && IsTerminal(c.In) }
 
 // shell is the state of one run.
 type shell struct {

@@ -20,10 +20,11 @@ func descriptor(stream any) int {
 	return -1
 }
 
-func isTerminal(stream any) bool { return term.IsTerminal(descriptor(stream)) }
+// IsTerminal reports whether a reader or a writer is a terminal.
+func IsTerminal(stream any) bool { return term.IsTerminal(descriptor(stream)) }
 
 // canDraw reports whether out is a terminal that moves its cursor when told to.
-func canDraw(out io.Writer) bool { return isTerminal(out) && liner.TerminalSupported() }
+func canDraw(out io.Writer) bool { return IsTerminal(out) && liner.TerminalSupported() }
 
 // windowSize guesses for a terminal that does not tell.
 func windowSize(out io.Writer) (width, height int) {
