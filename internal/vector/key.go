@@ -46,11 +46,13 @@ func EncodeSortKeys(columns []*Vector, orders []Order, n int) Bytes {
 	offsets := make([]int64, n+1)
 	ends := offsets[1:]
 	var width, total int64
-	for _, c := range columns {
+	escaped := make([]bool, len(columns))
+	for i, c := range columns {
 		layout := LayoutOf(c.Type)
 		width += 1 + payloadWidths[layout]
 		if layout == BytesLayout {
-			addStringLengths(ends, c)
+			escaped[i] = hasZeroByte(c.Bytes())
+			addStringLengths(ends, c, escaped[i])
 		}
 	}
 	for i, length := range ends {
@@ -63,7 +65,7 @@ func EncodeSortKeys(columns []*Vector, orders []Order, n int) Bytes {
 		if i < len(orders) {
 			order = orders[i]
 		}
-		encodeColumn(data, ends, c, order)
+		encodeColumn(data, ends, c, order, escaped[i])
 	}
 	return Bytes{Offsets: offsets, Data: data}
 }
@@ -72,55 +74,96 @@ func hasZeroByte(b Bytes) bool {
 	return bytes.IndexByte(b.Data[b.Offsets[0]:b.Offsets[b.Len()]], 0) >= 0
 }
 
-func addStringLengths(lengths []int64, v *Vector) {
+func addStringLengths(lengths []int64, v *Vector, escaped bool) {
 	b := v.Bytes()
-	escaped := hasZeroByte(b)
+	starts, ends := b.Offsets[:len(lengths)], b.Offsets[1:][:len(lengths)]
 	for i := range lengths {
-		if v.IsNull(i) {
-			continue
-		}
-		lengths[i] += b.Offsets[i+1] - b.Offsets[i]
-		if escaped {
+		lengths[i] += ends[i] - starts[i]
+	}
+	for i := range v.Valid.Nulls(len(lengths)) {
+		lengths[i] -= ends[i] - starts[i]
+	}
+	for i := 0; escaped && i < len(lengths); i++ {
+		if !v.IsNull(i) {
 			lengths[i] += int64(bytes.Count(b.At(i), []byte{0}))
 		}
 	}
 }
 
 // encodeColumn writes row i at data[at[i]] and moves at[i] past it.
-func encodeColumn(data []byte, at []int64, v *Vector, order Order) {
+func encodeColumn(data []byte, at []int64, v *Vector, order Order, escaped bool) {
+	layout := LayoutOf(v.Type)
 	var starts []int64
-	if v.Valid != nil || order.Descending {
+	if order.Descending && layout != IntLayout {
 		starts = append(starts, at...)
 	}
-	if layout := LayoutOf(v.Type); layout == BytesLayout {
-		encodeStrings(data, at, v)
-	} else {
+	switch {
+	case layout == IntLayout:
+		encodeInts(data, at, v.Ints(), order.Descending)
+	case layout != BytesLayout:
 		encodeFixed(data, at, v, layout)
+	case escaped:
+		encodeEscaped(data, at, v)
+	default:
+		encodeStrings(data, at, v)
 	}
-	if order.Descending {
-		for i, start := range starts {
-			for j := start + 1; j < at[i]; j++ {
-				data[j] = ^data[j]
-			}
-		}
+	for i, start := range starts {
+		invert(data[start+1 : at[i]])
 	}
 	for i := range v.Valid.Nulls(len(at)) {
-		clear(data[starts[i]:at[i]])
-		if data[starts[i]] = nullLastMarker; order.NullsFirst {
-			data[starts[i]] = nullFirstMarker
+		null := data[at[i]-1-payloadWidths[layout] : at[i]]
+		clear(null)
+		if null[0] = nullLastMarker; order.NullsFirst {
+			null[0] = nullFirstMarker
 		}
 	}
 }
 
+func invert(b []byte) {
+	for ; len(b) >= 8; b = b[8:] {
+		binary.LittleEndian.PutUint64(b, ^binary.LittleEndian.Uint64(b))
+	}
+	for i := range b {
+		b[i] = ^b[i]
+	}
+}
+
+func encodeInts(data []byte, at, values []int64, descending bool) {
+	flip := uint64(signBit)
+	if descending {
+		flip = ^flip
+	}
+	at = at[:len(values)]
+	for i, x := range values {
+		p := at[i]
+		key := data[p : p+IntKeyWidth : p+IntKeyWidth]
+		key[0] = valueMarker
+		binary.BigEndian.PutUint64(key[1:], uint64(x)^flip)
+		at[i] = p + IntKeyWidth
+	}
+}
+
+// encodeStrings is for strings without a zero byte.
 func encodeStrings(data []byte, at []int64, v *Vector) {
 	b := v.Bytes()
-	escaped := hasZeroByte(b)
 	for i, p := range at {
 		data[p] = valueMarker
-		p++
-		switch {
-		case v.IsNull(i):
-		case escaped:
+		if p++; v.Valid.Get(i) {
+			s := b.At(i)
+			end := p + int64(len(s))
+			copy(data[p:end], s)
+			p = end
+		}
+		data[p+1] = 1
+		at[i] = p + 2
+	}
+}
+
+func encodeEscaped(data []byte, at []int64, v *Vector) {
+	b := v.Bytes()
+	for i, p := range at {
+		data[p] = valueMarker
+		if p++; v.Valid.Get(i) {
 			for _, c := range b.At(i) {
 				data[p] = c
 				if p++; c == 0 {
@@ -128,8 +171,6 @@ func encodeStrings(data []byte, at []int64, v *Vector) {
 					p++
 				}
 			}
-		default:
-			p += int64(copy(data[p:], b.At(i)))
 		}
 		data[p+1] = 1
 		at[i] = p + 2
@@ -137,7 +178,6 @@ func encodeStrings(data []byte, at []int64, v *Vector) {
 }
 
 func encodeFixed(data []byte, at []int64, v *Vector, layout Layout) {
-	put := binary.BigEndian.PutUint64
 	switch layout {
 	case BoolLayout:
 		for i, x := range v.Bools() {
@@ -145,26 +185,22 @@ func encodeFixed(data []byte, at []int64, v *Vector, layout Layout) {
 				data[at[i]+1] = 1
 			}
 		}
-	case IntLayout:
-		for i, x := range v.Ints() {
-			binary.BigEndian.PutUint64(data[at[i]+1:], uint64(x)^signBit)
-		}
 	case FloatLayout:
 		for i, x := range v.Floats() {
-			put(data[at[i]+1:], OrderedFloat(x))
+			binary.BigEndian.PutUint64(data[at[i]+1:], OrderedFloat(x))
 		}
 	case DecimalLayout:
 		for i, x := range v.Decimals() {
-			put(data[at[i]+1:], uint64(x.Hi)^signBit)
-			put(data[at[i]+9:], x.Lo)
+			binary.BigEndian.PutUint64(data[at[i]+1:], uint64(x.Hi)^signBit)
+			binary.BigEndian.PutUint64(data[at[i]+9:], x.Lo)
 		}
 	case IntervalLayout:
 		// The length comes first; months and days then tell equal lengths apart.
 		for i, x := range v.Intervals() {
 			days, clock := value.SplitTimestamp(x.Micros)
-			put(data[at[i]+1:], uint64(days+30*int64(x.Months)+int64(x.Days))^signBit)
-			put(data[at[i]+9:], uint64(clock))
-			put(data[at[i]+17:], uint64(uint32(x.Months))<<32|uint64(uint32(x.Days)))
+			binary.BigEndian.PutUint64(data[at[i]+1:], uint64(days+30*int64(x.Months)+int64(x.Days))^signBit)
+			binary.BigEndian.PutUint64(data[at[i]+9:], uint64(clock))
+			binary.BigEndian.PutUint64(data[at[i]+17:], uint64(uint32(x.Months))<<32|uint64(uint32(x.Days)))
 		}
 	}
 	width := 1 + payloadWidths[layout]
@@ -196,95 +232,6 @@ func AppendIntKey(key []byte, x int64) []byte {
 // for a NULL.
 func IntKey(key []byte) (int64, bool) {
 	return int64(binary.BigEndian.Uint64(key[1:]) ^ signBit), key[0] == valueMarker
-}
-
-// DecodeKeys returns the first len(types) columns of the keys.
-func DecodeKeys(keys Bytes, types []sql.Type) []*Vector {
-	at := append([]int64(nil), keys.Offsets[:keys.Len()]...)
-	columns := make([]*Vector, len(types))
-	for c, t := range types {
-		columns[c] = DecodeAt(keys.Data, at, t)
-	}
-	return columns
-}
-
-// decodeColumn reads row i's payload at data[at[i]] and moves at[i] past it.
-func decodeColumn(data []byte, at []int64, t sql.Type, valid Bitmap) *Vector {
-	switch LayoutOf(t) {
-	case BoolLayout:
-		return decodeFixed(data, at, t, valid, func(p []byte) bool { return p[0] != 0 })
-	case IntLayout:
-		return decodeFixed(data, at, t, valid, func(p []byte) int64 {
-			return int64(binary.BigEndian.Uint64(p) ^ signBit)
-		})
-	case FloatLayout:
-		return decodeFixed(data, at, t, valid, func(p []byte) float64 {
-			bits := binary.BigEndian.Uint64(p)
-			if bits&signBit == 0 {
-				return math.Float64frombits(^bits)
-			}
-			return math.Float64frombits(bits ^ signBit)
-		})
-	case DecimalLayout:
-		return decodeFixed(data, at, t, valid, func(p []byte) value.Decimal {
-			return value.Decimal{Hi: int64(binary.BigEndian.Uint64(p) ^ signBit), Lo: binary.BigEndian.Uint64(p[8:])}
-		})
-	case IntervalLayout:
-		return decodeFixed(data, at, t, valid, decodeInterval)
-	default:
-		return decodeStrings(data, at, t, valid)
-	}
-}
-
-func decodeFixed[T Fixed](data []byte, at []int64, t sql.Type, valid Bitmap, read func([]byte) T) *Vector {
-	width := payloadWidths[LayoutOf(t)]
-	out := make([]T, len(at))
-	for i, p := range at {
-		if valid.Get(i) {
-			out[i] = read(data[p:])
-		}
-		at[i] = p + width
-	}
-	return Of(t, out, valid)
-}
-
-func decodeInterval(p []byte) value.Interval {
-	x := value.Interval{Months: int32(binary.BigEndian.Uint32(p[16:])), Days: int32(binary.BigEndian.Uint32(p[20:]))}
-	days := int64(binary.BigEndian.Uint64(p)^signBit) - 30*int64(x.Months) - int64(x.Days)
-	x.Micros = days*value.Day + int64(binary.BigEndian.Uint64(p[8:]))
-	return x
-}
-
-func decodeStrings(data []byte, at []int64, t sql.Type, valid Bitmap) *Vector {
-	out := MakeBytes(len(at), estimateStrings(data, at))
-	for i, p := range at {
-		if !valid.Get(i) {
-			out.EndRow()
-			at[i] = p + payloadWidths[BytesLayout]
-			continue
-		}
-		for {
-			end := p + int64(bytes.IndexByte(data[p:], 0))
-			out.Data = append(out.Data, data[p:end]...)
-			if p = end + 2; data[end+1] != 0xFF {
-				break
-			}
-			out.Data = append(out.Data, 0)
-		}
-		out.EndRow()
-		at[i] = p
-	}
-	return OfBytes(t, out, valid)
-}
-
-// estimateStrings returns a little more than the length of some byte strings, going by a
-// sample. Growing to it would take longer than decoding them.
-func estimateStrings(data []byte, at []int64) (size int) {
-	stride := len(at)/64 + 1
-	for i := 0; i < len(at); i += stride {
-		size += max(0, bytes.IndexByte(data[at[i]:], 0)) * stride
-	}
-	return min(size+size/4, len(data))
 }
 
 // KeyLength returns how many bytes of a key its first values take, which have the

@@ -119,3 +119,32 @@ func TestSortedRowsOfManyRows(t *testing.T) {
 		t.Error("the rows are out of order")
 	}
 }
+
+// A batch of strings is decoded in wide moves, and a lone string near the end of its key is not.
+func TestStringsOfAllLengthsRoundTrip(t *testing.T) {
+	r, text := rand.New(rand.NewPCG(2, 1)), sql.Text.Type()
+	for round := range 200 {
+		want := MakeBytes(0, 0)
+		for range 1 + r.IntN(150) {
+			for range r.IntN(pick(r, 3, 40, 40, 130)) {
+				want.Data = append(want.Data, pick[byte](r, 1, 'a', 0xFF))
+				if round%2 == 0 && r.IntN(200) == 0 {
+					want.Data = append(want.Data, 0)
+				}
+			}
+			want.EndRow()
+		}
+		v := OfBytes(text, want, nil)
+		keys := EncodeKeys([]*Vector{v, v}, v.Len())
+		for _, decoded := range DecodeKeys(keys, []sql.Type{text, text}) {
+			if got := decoded.Bytes(); !slices.Equal(got.Offsets, want.Offsets) || !bytes.Equal(got.Data, want.Data) {
+				t.Fatalf("round %d: got %v, want %v", round, got, want)
+			}
+		}
+		for row := range v.Len() {
+			if got, _ := appendString(nil, keys.At(row), 1); !bytes.Equal(got, want.At(row)) {
+				t.Fatalf("round %d: got %x, want %x", round, got, want.At(row))
+			}
+		}
+	}
+}

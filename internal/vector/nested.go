@@ -80,6 +80,9 @@ const Absent = -1
 // DecodeAt returns the values of type t whose keys start at the given positions of
 // data, and moves each position past its key.
 func DecodeAt(data []byte, at []int64, t sql.Type) *Vector {
+	if LayoutOf(t) == IntLayout {
+		return decodeInts(data, at, t)
+	}
 	var valid Bitmap
 	for i, p := range at {
 		if p == Absent || data[p] != valueMarker {
