@@ -84,9 +84,11 @@ func (b *backing) admit(e storedEntries) {
 		}
 	}
 	keys := HashKeys(e.keys)
-	t.warm(keys.Hashes, rows)
 	t.added = t.added[:0]
-	for _, row := range rows {
+	for i, row := range rows {
+		if i%warmRows == 0 {
+			t.warm(keys.Hashes, rows[i:])
+		}
 		before := len(t.added)
 		if slot := t.open(keys.At(int(row)), uint32(keys.Hashes[row])); len(t.added) > before {
 			b.accept(slot, b.decode(slot, e.values.At(int(row))))

@@ -43,6 +43,45 @@ func TestTableAgreesWithMap(t *testing.T) {
 	}
 }
 
+func TestTableKeepsKeysOfAnyLength(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 1))
+	table, want := NewTable(), map[string]int32{}
+	for round := range 40 {
+		// Keys grow longer as the table does, with exceptions in every round.
+		keys := vector.MakeBytes(0, 0)
+		for range 1500 {
+			length := r.IntN(2 + 2*round)
+			if r.IntN(100) == 0 {
+				length = r.IntN(300)
+			}
+			keys.Append(fmt.Appendf(nil, "%0*d", length, r.IntN(50_000))[:length])
+		}
+		slots, _ := table.Open(HashKeys(keys), vector.Sequence(keys.Len()))
+		for row, slot := range slots {
+			if before, ok := want[string(keys.At(row))]; ok && before != slot {
+				t.Fatalf("round %d: %q moved from slot %d to %d", round, keys.At(row), before, slot)
+			}
+			want[string(keys.At(row))] = slot
+		}
+		doomed := slices.Clone(slots[:r.IntN(700)])
+		for row := range doomed {
+			delete(want, string(keys.At(row)))
+		}
+		if table.Delete(doomed); round%9 == 8 {
+			kept := table.All()
+			for slot, old := range kept {
+				want[string(table.Key(old))] = int32(slot)
+			}
+			table.keep(kept)
+		}
+		for key, slot := range want {
+			if string(table.Key(slot)) != key || !table.has([]byte(key)) || table.Len() != len(want) {
+				t.Fatalf("round %d: slot %d of %d has %q, want %q of %d", round, slot, table.Len(), table.Key(slot), key, len(want))
+			}
+		}
+	}
+}
+
 func TestListsKeepTheirValuesAndReuseTheirSpace(t *testing.T) {
 	var slots Slots
 	r, lists, want := rand.New(rand.NewPCG(2, 1)), NewLists[int](&slots), map[int32][]int{}

@@ -35,19 +35,20 @@ func HashKeys(keys vector.Bytes) Keys {
 // in a step in which Open or Due has returned it or Touch has been told of it.
 type Table struct {
 	slots Slots
-	keys  *Lists[byte]
+	keys  keyCells
 	// index is probed linearly. An entry is the low half of a key's hash above
 	// its slot plus one, so that most mismatches never read the key.
 	index []uint64
 
 	found, added []int32
-	warmed       uint64
+	warmed       byte
 }
 
 // NewTable returns an empty table that is in no Set, for use within a step.
 func NewTable() *Table {
 	t := &Table{index: make([]uint64, minCapacity)}
-	t.keys = NewLists[byte](&t.slots)
+	t.keys = keyCells{slots: &t.slots, width: minCellWidth}
+	t.slots.register(&t.keys)
 	return t
 }
 
@@ -69,8 +70,12 @@ func (t *Table) memory() int {
 	return t.slots.memory() + sizeOf(t.index) + sizeOf(t.found) + sizeOf(t.added)
 }
 
-// cachedEntries is how large an index may be and still sit in a core's cache.
-const cachedEntries = 1 << 14
+const (
+	// cachedEntries is how large an index may be and still sit in a core's cache.
+	cachedEntries = 1 << 13
+	// warmRows is how many rows' entries and keys the nearest cache holds.
+	warmRows = 128
+)
 
 // Open returns the slot of the key in each of the given rows, and which of those
 // slots it added. Both are valid until the next Open or Peek.
@@ -87,10 +92,10 @@ func (t *Table) Touch(slots []int32) { t.slots.backing.touch(slots) }
 // the added ones, so that checkpoints need not write the rest.
 func (t *Table) Peek(keys Keys, rows []int32) (slots, added []int32) {
 	t.found, t.added = slices.Grow(t.found[:0], len(rows))[:len(rows)], t.added[:0]
-	if len(t.index) > cachedEntries {
-		t.warm(keys.Hashes, rows)
-	}
 	for i, row := range rows {
+		if i%warmRows == 0 {
+			t.warm(keys.Hashes, rows[i:])
+		}
 		t.found[i] = t.open(keys.At(int(row)), uint32(keys.Hashes[row]))
 	}
 	if b := t.slots.backing; b.isTracking() {
@@ -100,30 +105,49 @@ func (t *Table) Peek(keys Keys, rows []int32) (slots, added []int32) {
 	return t.found, t.added
 }
 
-// warm brings the rows' entries of the index into the cache. Loads that do not
-// depend on each other wait for memory together.
+// warm brings into the cache what the next warmRows rows will most likely read: their
+// entries of the index, and then those entries' keys. Loads that depend on no other, and
+// on no branch, wait for memory together.
 func (t *Table) warm(hashes []uint64, rows []int32) {
-	var sum uint64
-	for _, row := range rows {
-		sum += t.index[hashes[row]&uint64(len(t.index)-1)]
+	if len(t.index) <= cachedEntries || t.Len() == 0 {
+		return
+	}
+	var entries [warmRows]uint64
+	rows, index := rows[:min(len(rows), warmRows)], t.index
+	for i, row := range rows {
+		entries[i] = index[hashes[row]&uint64(len(index)-1)]
+	}
+	matches := 0
+	for i, row := range rows {
+		entry := entries[i]
+		entries[matches] = entry
+		if hashOf(entry) == uint32(hashes[row]) {
+			matches++
+		}
+	}
+	var sum byte
+	for _, entry := range entries[:matches] {
+		cell := t.keys.from(max(0, slotOf(entry)))
+		sum += cell[0] + cell[t.keys.width-1]
 	}
 	t.warmed = sum // so that the loads are not optimized away
 }
 
 func (t *Table) open(key []byte, hash uint32) int32 {
-	mask := uint32(len(t.index) - 1)
+	index := t.index
+	mask := uint32(len(index) - 1)
 	at := hash & mask
-	for ; t.index[at] != 0; at = (at + 1) & mask {
-		if entry := t.index[at]; hashOf(entry) == hash && bytes.Equal(t.keys.Get(slotOf(entry)), key) {
+	for ; index[at] != 0; at = (at + 1) & mask {
+		if entry := index[at]; hashOf(entry) == hash && bytes.Equal(t.keys.get(slotOf(entry)), key) {
 			return slotOf(entry)
 		}
 	}
 	slot := t.slots.New()
-	t.keys.Set(slot, key)
-	t.index[at] = uint64(hash)<<32 | uint64(slot+1)
+	t.keys.set(slot, key)
+	index[at] = uint64(hash)<<32 | uint64(slot+1)
 	t.added = append(t.added, slot)
-	if 2*t.Len() > len(t.index) {
-		t.rehash(2 * len(t.index))
+	if 2*t.Len() > len(index) {
+		t.rehash(2 * len(index))
 	}
 	return slot
 }
@@ -145,34 +169,48 @@ func hashOf(entry uint64) uint32 { return uint32(entry >> 32) }
 func slotOf(entry uint64) int32  { return int32(uint32(entry)) - 1 }
 
 func (t *Table) rehash(size int) {
-	index, mask := Allocate[uint64](size), uint32(size-1)
-	for _, entry := range t.index {
-		if entry == 0 {
-			continue
+	index := Allocate[uint64](size)
+	var used [256]uint64
+	for part := range slices.Chunk(t.index, len(used)) {
+		// A branch on each entry would be mispredicted half of the time.
+		n := 0
+		for _, entry := range part {
+			if used[uint8(n)] = entry; entry != 0 {
+				n++
+			}
 		}
+		enter(index, used[:n])
+	}
+	t.index = index
+}
+
+// enter puts entries into an index that has none of them.
+func enter(index, entries []uint64) {
+	mask := uint32(len(index) - 1)
+	for _, entry := range entries {
 		at := hashOf(entry) & mask
 		for index[at] != 0 {
 			at = (at + 1) & mask
 		}
 		index[at] = entry
 	}
-	t.index = index
 }
 
 // Key returns a slot's key, which the caller must not change or keep.
-func (t *Table) Key(slot int32) []byte { return t.keys.Get(slot) }
+func (t *Table) Key(slot int32) []byte { return t.keys.get(slot) }
 
 // Keys returns a copy of the slots' keys.
 func (t *Table) Keys(slots []int32) vector.Bytes {
-	size := 0
-	for _, slot := range slots {
+	offsets, size := make([]int64, len(slots)+1), 0
+	for i, slot := range slots {
 		size += len(t.Key(slot))
+		offsets[i+1] = int64(size)
 	}
-	keys := vector.MakeBytes(len(slots), size)
-	for _, slot := range slots {
-		keys.Append(t.Key(slot))
+	data := make([]byte, size)
+	for i, slot := range slots {
+		copy(data[offsets[i]:], t.Key(slot))
 	}
-	return keys
+	return vector.Bytes{Offsets: offsets, Data: data}
 }
 
 // All returns the slots in use, in order. It leaves out entries that are not in memory.

@@ -16,36 +16,47 @@ func (t *Table) remove(slots []int32) {
 		return
 	}
 	// One pass over the index beats many jumps into it, as when a window closes.
-	sweep := len(slots) > len(t.index)/16
-	if sweep {
-		t.slots.Free(t.punchOut(slots))
-	} else {
-		t.slots.Free(slices.DeleteFunc(slices.Clone(slots), func(slot int32) bool { return !t.unlink(slot) }))
+	if len(slots) > len(t.index)/32 {
+		t.sweep(slots)
+		return
 	}
-	size := len(t.index)
-	for size > minCapacity && 16*t.Len() < size {
-		size /= 2
-	}
-	if sweep || size < len(t.index) {
+	t.slots.Free(slices.DeleteFunc(slices.Clone(slots), func(slot int32) bool { return !t.unlink(slot) }))
+	if size := t.shrunk(); size < len(t.index) {
 		t.rehash(size)
 	}
 }
 
-// punchOut takes slots out of the index, which then has to be rehashed. It returns
-// each of them once.
-func (t *Table) punchOut(slots []int32) []int32 {
-	doomed, once := make([]bool, t.slots.used+1), make([]int32, 0, len(slots))
+// shrunk returns the size that the index should have after deletions.
+func (t *Table) shrunk() int {
+	size := len(t.index)
+	for size > minCapacity && 16*t.Len() < size {
+		size /= 2
+	}
+	return size
+}
+
+// sweep frees slots, and makes the index anew from the other entries.
+func (t *Table) sweep(slots []int32) {
+	// An empty entry has slot -1, and goes as well.
+	goes, once := make([]uint8, t.slots.used+1), make([]int32, 0, len(slots))
+	goes[0] = 1
 	for _, slot := range slots {
-		if !doomed[slot+1] {
-			doomed[slot+1], once = true, append(once, slot)
+		if goes[slot+1] == 0 {
+			goes[slot+1], once = 1, append(once, slot)
 		}
 	}
-	for at, entry := range t.index {
-		if doomed[slotOf(entry)+1] {
-			t.index[at] = 0
-		}
+	t.slots.Free(once)
+	kept, n := make([]uint64, t.Len()+1), 0
+	for _, entry := range t.index {
+		kept[n] = entry
+		n += int(1 - goes[uint32(entry)])
 	}
-	return once
+	if size := t.shrunk(); size < len(t.index) {
+		t.index = Allocate[uint64](size)
+	} else {
+		clear(t.index)
+	}
+	enter(t.index, kept[:n])
 }
 
 // unlink takes a slot out of the index and closes the gap in its run of entries.
@@ -91,11 +102,6 @@ func (t *Table) keep(slots []int32) {
 	}
 	t.index, t.found, t.added = Allocate[uint64](size), nil, nil
 	for slot := range int32(len(slots)) {
-		hash, mask := uint32(Hash(t.Key(slot))), uint32(size-1)
-		at := hash & mask
-		for t.index[at] != 0 {
-			at = (at + 1) & mask
-		}
-		t.index[at] = uint64(hash)<<32 | uint64(slot+1)
+		enter(t.index, []uint64{Hash(t.Key(slot))<<32 | uint64(slot+1)})
 	}
 }

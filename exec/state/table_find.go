@@ -9,13 +9,13 @@ import (
 // Find is Peek without adding anything: a key that the table lacks gets a negative slot.
 // The slots are the caller's to keep for the step.
 func (t *Table) Find(keys Keys, rows []int32) []int32 {
-	if len(t.index) > cachedEntries {
-		t.warm(keys.Hashes, rows)
-	}
 	slots, b := make([]int32, len(rows)), t.slots.backing
 	mayBeCold := b.isTracking() && b.tables.cold.Load() > 0
 	var missing []int32
 	for i, row := range rows {
+		if i%warmRows == 0 {
+			t.warm(keys.Hashes, rows[i:])
+		}
 		if slots[i] = t.find(keys.At(int(row)), uint32(keys.Hashes[row])); slots[i] < 0 && mayBeCold {
 			missing = append(missing, row)
 		}
