@@ -18,7 +18,7 @@ func newExtreme(s *state.Slots, c Call, end state.End) Accumulator {
 		// Inverting the bits reverses the order.
 		return &intExtreme{t, -int64(end), state.NewColumn[seenInt](s)}
 	default:
-		return &keyExtreme{t, 2*int(end) - 1, state.NewLists[byte](s)}
+		return &keyExtreme{t: t, better: 2*int(end) - 1, best: state.NewLists[byte](s)}
 	}
 }
 
@@ -76,9 +76,14 @@ type keyExtreme struct {
 	t      sql.Type
 	better int // how a better key compares
 	best   *state.Lists[byte]
+	key    []byte // scratch
 }
 
 func (e *keyExtreme) Add(slots, rows []int32, in Input) {
+	if vector.LayoutOf(e.t) == vector.BytesLayout {
+		e.addStrings(slots, rows, in)
+		return
+	}
 	keys := in.keys()
 	for i, row := range rows {
 		if in.Weights[row] == 0 {
@@ -87,6 +92,21 @@ func (e *keyExtreme) Add(slots, rows []int32, in Input) {
 		key, best := keys.At(int(row)), e.best.Get(slots[i])
 		if len(best) == 0 || bytes.Compare(key, best) == e.better {
 			e.best.Set(slots[i], key)
+		}
+	}
+}
+
+// addStrings makes keys only of the values that are the best so far.
+func (e *keyExtreme) addStrings(slots, rows []int32, in Input) {
+	values := in.Args[0].Bytes()
+	for i, row := range rows {
+		if in.Weights[row] == 0 {
+			continue
+		}
+		s, best := values.At(int(row)), e.best.Get(slots[i])
+		if len(best) == 0 || vector.CompareStringKey(s, best) == e.better {
+			e.key = vector.AppendStringKey(e.key[:0], s)
+			e.best.Set(slots[i], e.key)
 		}
 	}
 }

@@ -39,12 +39,13 @@ func NewInput(f *function.Aggregate, operands []*vector.Vector, weights []int64)
 // Filtered returns weights that are zero where a FILTER is not true.
 func Filtered(weights []int64, filter *vector.Vector) []int64 {
 	out := make([]int64, len(weights))
-	for row, passes := range expr.Truths(filter) {
-		var weight int64
-		if passes {
-			weight = weights[row]
+	truths := expr.Truths(filter)[:len(weights)]
+	for row, weight := range weights {
+		var passes int64
+		if truths[row] {
+			passes = 1
 		}
-		out[row] = weight
+		out[row] = weight & -passes
 	}
 	return out
 }

@@ -37,12 +37,13 @@ type Config struct {
 // Operator is a running GROUP BY.
 type Operator struct {
 	emitter
-	set    *state.Set
-	inputs *inputMaker
-	dedups []*dedup
-	salter *salter // nil without salting
-	owned  *operator.Exchange[*input]
-	shares []share
+	set     *state.Set
+	inputs  *inputMaker
+	dedups  []*dedup
+	salter  *salter // nil without salting
+	owned   *operator.Exchange[*input]
+	shares  []share
+	folders []folder
 	// tables has all of the operator's, which the end of the input empties.
 	tables []*state.Tables
 	// waveRows is about how many rows overlapping windows may emit in one wave.
@@ -74,7 +75,7 @@ func New(n *planner.Aggregate, next operator.Operator, c Config) *Operator {
 		emitter: emitter{layout: newLayout(n), out: out, at: state.NewValue(c.State, "position", start)},
 		set:     c.State, owned: operator.NewExchange[*input](workers), waveRows: 1 << 17,
 	}
-	o.inputs = newInputMaker(o.layout, workers)
+	o.inputs, o.folders = newInputMaker(o.layout, workers), make([]folder, workers)
 	if n.Salted {
 		o.salter = newSalter(o.layout, c.NewStats("salted_aggregate"), c.MinSample)
 	}
@@ -135,7 +136,7 @@ func (o *Operator) Push(w *operator.Worker, b *vector.Batch) {
 	if o.salter != nil {
 		o.salter.observe(w, in)
 	}
-	o.route(w, in, o.inputs.all(w, in))
+	o.route(w, in, in.all)
 }
 
 // route sends rows toward their owners. What is w's own is folded in at once,
@@ -152,8 +153,9 @@ func (o *Operator) own(w *operator.Worker, in *input, rows []int32) {
 		return
 	}
 	w.Charge(o.out.Stats).RowsIn += int64(len(rows))
-	g, slots := o.shares[w.ID].open(w, in.keys, rows)
-	g.add(slots, rows, in)
+	o.folders[w.ID].fold(in, rows, func(keys state.Keys, places []int32) (*groups, []int32) {
+		return o.shares[w.ID].open(w, keys, places)
+	})
 }
 
 // Finish implements operator.Operator.

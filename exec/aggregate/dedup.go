@@ -1,8 +1,6 @@
 package aggregate
 
 import (
-	"bytes"
-	"math/bits"
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/accumulate"
@@ -10,6 +8,7 @@ import (
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/expr"
 	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/window"
 )
 
@@ -21,61 +20,86 @@ type dedup struct {
 	// served lists the calls.
 	served []int
 	stats  *operator.Stats
-	boxes  *operator.Exchange[*input]
+	boxes  *operator.Exchange[*paired]
 	shares []*pairs
-	route  func(w *operator.Worker, in *input, rows []int32)
+	// pairers has one for each worker.
+	pairers []pairer
+	route   func(w *operator.Worker, in *input, rows []int32)
 }
 
-// pairs is one worker's share of a dedup. A key is a value's followed by a group's.
-type pairs struct {
-	*state.Table
-	// For each served call a pair has a count or, if no row is ever retracted, a bit.
-	counts  []*state.Column[int64]
-	seen    []*state.Column[uint8]
-	expires *state.Timers // nil without a window
+// paired is the pairs of a vector. Those that repeat are mostly one, so that a hot pair
+// costs its owner one row for each vector.
+type paired struct {
+	keys   state.Keys
+	origin *input
+	// rows has a row of the origin for each pair, and values the arguments of all its rows.
+	rows   []int32
+	values []*vector.Vector
+	// What the served calls count of each pair is laid out as in pairs.
+	weights [][]int64
+	bits    [][]uint8
+}
+
+// pairer is one worker's scratch space.
+type pairer struct {
+	repeats vector.Repeats
+	groups  []int64
+	flags   []uint8
 }
 
 func newDedup(
 	l *layout, args []*expr.Expr, tables *state.Tables, stats *operator.Stats,
 	route func(*operator.Worker, *input, []int32),
 ) *dedup {
-	d := &dedup{layout: l, stats: stats, boxes: operator.NewExchange[*input](len(stats.Workers)), route: route}
+	d := &dedup{layout: l, stats: stats, boxes: operator.NewExchange[*paired](len(stats.Workers)), route: route}
+	d.pairers = make([]pairer, len(stats.Workers))
 	for i, c := range l.calls {
 		if c.Distinct && c.HasArgs(args) {
 			d.served = append(d.served, i)
 		}
 	}
 	for worker := range stats.Workers {
-		p := &pairs{Table: tables.Share(worker)}
-		for c := range d.served {
-			if l.retracts {
-				p.counts = append(p.counts, state.NewColumn[int64](p.Slots()))
-			} else if c%8 == 0 {
-				p.seen = append(p.seen, state.NewColumn[uint8](p.Slots()))
-			}
-		}
-		if l.Bounds > 0 {
-			p.expires = state.NewTimers(p.Slots())
-		}
-		d.shares = append(d.shares, p)
+		d.shares = append(d.shares, newPairs(tables.Share(worker), l, len(d.served)))
 	}
 	return d
 }
 
-// push sends a vector's pairs to their owners, as an input whose keys are the pairs
-// and whose origin is in.
+// push sends a vector's pairs to their owners.
 func (d *dedup) push(w *operator.Worker, in *input) {
 	w.Charge(d.stats)
-	values := make([]*vector.Vector, len(d.calls[d.served[0]].Args))
-	for arg := range values {
-		values[arg] = d.values(in, arg)
+	p, own := &paired{origin: in, values: make([]*vector.Vector, len(d.calls[d.served[0]].Args))}, &d.pairers[w.ID]
+	for arg := range p.values {
+		p.values[arg] = d.values(in, arg)
 	}
-	paired := &input{keys: pairKeys(values, in.keys.Bytes), origin: in}
-	for _, call := range d.served {
-		paired.calls = append(paired.calls, in.distinct[call])
+	firsts, kinds := own.findRepeats(p.values, in.keys.places)
+	values := p.values
+	if firsts == nil {
+		p.rows = in.all
+		kinds = p.rows
+	} else {
+		p.rows, values = slices.Clone(firsts), takeAll(values, firsts)
 	}
-	rows := counted(paired, combine(paired))
-	d.count(w, paired, d.boxes.Send(w, paired, rows, paired.keys.Hashes))
+	p.keys = pairKeys(values, &in.keys, p.rows)
+	// Pairs that no call counts are left out, so that they take no state.
+	var counted []uint8
+	if d.retracts {
+		counted = d.sumWeights(p, kinds)
+	} else {
+		counted = d.gatherBits(p, kinds, resized(&own.flags, len(kinds)))
+	}
+	d.count(w, p, d.boxes.Send(w, p, nonzero(counted), p.keys.Hashes))
+}
+
+// findRepeats is vector.Repeats.Find for pairs, which repeat only if groups do.
+func (p *pairer) findRepeats(values []*vector.Vector, places []int32) (firsts, kinds []int32) {
+	if places == nil {
+		return nil, nil
+	}
+	groups := resized(&p.groups, len(places))
+	for row, place := range places {
+		groups[row] = int64(place)
+	}
+	return p.repeats.Find(append(slices.Clip(values), vector.Of(sql.Int.Type(), groups, nil)), len(places))
 }
 
 // values returns an argument in every row that some call counts. Calls with a
@@ -98,125 +122,93 @@ func (d *dedup) values(in *input, arg int) *vector.Vector {
 	return vector.Concat(parts).Take(rows)
 }
 
-func pairKeys(values []*vector.Vector, groups vector.Bytes) state.Keys {
-	n := groups.Len()
-	own := vector.EncodeKeys(values, n)
-	keys := vector.MakeBytes(n, own.Total()+groups.Total())
-	for row := range n {
-		keys.Data = append(append(keys.Data, own.At(row)...), groups.At(row)...)
-		keys.EndRow()
+// pairKeys returns the keys of some values, each with the group of a row.
+func pairKeys(values []*vector.Vector, groups *sharedKeys, rows []int32) state.Keys {
+	own, size := vector.EncodeKeys(values, len(rows)), int64(0)
+	ends := make([]int64, len(rows)+1)
+	for i, row := range rows {
+		size += int64(len(own.At(i)) + len(groups.of(int(row))))
+		ends[i+1] = size
 	}
-	return state.HashKeys(keys)
+	data := make([]byte, size)
+	for i, row := range rows {
+		key := data[ends[i]:ends[i+1]]
+		copy(key[copy(key, own.At(i)):], groups.of(int(row)))
+	}
+	return state.HashKeys(vector.Bytes{Offsets: ends, Data: data})
 }
 
-// combine adds the weights of a vector's repeated pairs to their first rows, and
-// returns those. A hot pair then costs its owner one row for each vector.
-func combine(paired *input) []int32 {
-	keys, n := &paired.keys, len(paired.keys.Hashes)
-	recent, firsts, rows := make([]int32, 1<<bits.Len(uint(n))), make([]int32, n), make([]int32, 0, n)
-	for row, hash := range keys.Hashes {
-		seen := &recent[hash&uint64(len(recent)-1)]
-		if row == 0 || keys.Hashes[*seen] != hash || !bytes.Equal(keys.At(int(*seen)), keys.At(row)) {
-			*seen, rows = int32(row), append(rows, int32(row))
+// sumWeights sets p.weights, given each row's pair, and flags the pairs that have any.
+func (d *dedup) sumWeights(p *paired, pairOf []int32) (counted []uint8) {
+	counted = make([]uint8, len(p.rows))
+	for _, call := range d.served {
+		sums := make([]int64, len(p.rows))
+		for row, weight := range p.origin.distinct[call].Weights {
+			sums[pairOf[row]] += weight
 		}
-		firsts[row] = *seen
-	}
-	if len(rows) == n {
-		return rows
-	}
-	for i, call := range paired.calls {
-		weights := make([]int64, n)
-		for row, weight := range call.Weights {
-			weights[firsts[row]] += weight
+		for pair, sum := range sums {
+			counted[pair] |= isNonzero(sum)
 		}
-		paired.calls[i].Weights = weights
+		p.weights = append(p.weights, sums)
 	}
-	return rows
+	return counted
 }
 
-// counted drops the rows that no call counts, so that they take no state.
-func counted(paired *input, rows []int32) []int32 {
-	return slices.DeleteFunc(rows, func(row int32) bool {
-		for i := range paired.calls {
-			if paired.calls[i].Weights[row] != 0 {
-				return false
+// gatherBits is sumWeights for p.bits. It needs scratch space for each row.
+func (d *dedup) gatherBits(p *paired, pairOf []int32, flags []uint8) (counted []uint8) {
+	for calls := range slices.Chunk(d.served, 8) {
+		clear(flags)
+		for _, call := range slices.Backward(calls) {
+			for row, weight := range p.origin.distinct[call].Weights[:len(flags)] {
+				flags[row] = flags[row]<<1 | isNonzero(weight)
 			}
 		}
-		return true
-	})
+		bits := make([]uint8, len(p.rows))
+		for row, flag := range flags {
+			bits[pairOf[row]] |= flag
+		}
+		p.bits = append(p.bits, bits)
+	}
+	counted = flags[:copy(flags, p.bits[0])]
+	for _, bits := range p.bits[1:] {
+		for pair, flag := range bits {
+			counted[pair] |= flag
+		}
+	}
+	return counted
 }
 
-// count adds rows to w's pairs, and routes those that make a difference.
-func (d *dedup) count(w *operator.Worker, paired *input, rows []int32) {
-	if len(rows) == 0 {
+func isNonzero(x int64) uint8 { return uint8(uint64(x|-x) >> 63) }
+
+// count adds some pairs to w's share, and routes a row for each that makes a difference.
+func (d *dedup) count(w *operator.Worker, p *paired, which []int32) {
+	if len(which) == 0 {
 		return
 	}
-	counters, p := w.Charge(d.stats), d.shares[w.ID]
-	slots, added := p.Peek(paired.keys, rows)
-	if p.expires != nil {
-		for _, slot := range added {
-			p.expires.Set(slot, trailingInt(p.Key(slot)))
-		}
+	counters := w.Charge(d.stats)
+	rows, changes := d.shares[w.ID].add(p, which, len(d.served))
+	counters.RowsIn += int64(len(which))
+	if counters.RowsOut += int64(len(rows)); len(rows) == 0 {
+		return
 	}
-	origin := paired.origin
-	out := &input{keys: origin.keys, routes: origin.routes, calls: make([]accumulate.Input, len(d.calls))}
-	matters := make([]bool, len(rows))
-	for c, call := range paired.calls {
-		out.calls[d.served[c]] = accumulate.Input{Args: call.Args, Weights: p.add(c, slots, rows, call.Weights, matters)}
+	for i, pair := range rows {
+		rows[i] = p.rows[pair]
 	}
-	if d.retracts {
-		p.Touch(slots)
+	out := &input{
+		keys: p.origin.keys.take(rows), routes: vector.Gather(p.origin.routes, rows),
+		all: p.origin.all[:len(rows)], calls: make([]accumulate.Input, len(d.calls)),
 	}
-	changed := make([]int32, 0, len(rows))
-	for i, row := range rows {
-		if matters[i] {
-			changed = append(changed, row)
-			p.Touch(slots[i : i+1])
-		}
+	args := takeAll(p.values, rows)
+	for i, call := range d.served {
+		out.calls[call] = accumulate.Input{Args: args, Weights: changes[i]}
 	}
-	if d.retracts && p.expires == nil {
-		p.Delete(slices.DeleteFunc(slots, p.isCounted))
-	}
-	counters.RowsIn += int64(len(rows))
-	counters.RowsOut += int64(len(changed))
-	d.route(w, out, changed)
-}
-
-// add counts rows for one served call. It returns 1 or -1 for each row that makes
-// its pair appear or vanish, or nil if none does, and marks those in matters.
-func (p *pairs) add(call int, slots, rows []int32, weights []int64, matters []bool) (changes []int64) {
-	for i, row := range rows {
-		weight, change := weights[row], int64(0)
-		switch {
-		case weight == 0:
-		case p.counts != nil:
-			count := &p.counts[call].Values[slots[i]]
-			change, *count = accumulate.Presence(*count, weight), *count+weight
-		default:
-			seen, bit := &p.seen[call/8].Values[slots[i]], uint8(1)<<(call%8)
-			if *seen&bit == 0 {
-				change, *seen = 1, *seen|bit
-			}
-		}
-		if change == 0 {
-			continue
-		}
-		if changes == nil {
-			changes = make([]int64, len(weights))
-		}
-		changes[row], matters[i] = change, true
-	}
-	return changes
-}
-
-func (p *pairs) isCounted(slot int32) bool {
-	return slices.ContainsFunc(p.counts, func(c *state.Column[int64]) bool { return c.Values[slot] != 0 })
+	d.route(w, out, out.all)
 }
 
 // finish counts the rows that were sent.
 func (d *dedup) finish(s *operator.Step) {
 	s.Parallel(d.boxes.Waiting(), func(w *operator.Worker) {
-		d.boxes.Receive(w, func(paired *input, rows []int32) { d.count(w, paired, rows) })
+		d.boxes.Receive(w, func(p *paired, which []int32) { d.count(w, p, which) })
 	})
 }
 

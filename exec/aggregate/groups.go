@@ -61,6 +61,14 @@ func (g *groups) merge(slots []int32, from *groups, fromSlots []int32, sign int6
 	g.mergeTotals(slots, from.totals, fromSlots, sign)
 }
 
+// fold adds some rows of an input to their groups.
+func (g *groups) fold(f *folder, in *input, rows []int32) {
+	f.fold(in, rows, func(keys state.Keys, places []int32) (*groups, []int32) {
+		slots, _ := g.Open(keys, places)
+		return g, slots
+	})
+}
+
 // openAll is Open for all of some keys.
 func openAll(t *state.Table, keys vector.Bytes) (slots, added []int32) {
 	return t.Open(state.HashKeys(keys), vector.Sequence(keys.Len()))

@@ -12,7 +12,9 @@ import (
 
 // input is a vector of rows, ready to be accumulated on any worker.
 type input struct {
-	keys state.Keys
+	keys sharedKeys
+	// all lists every row.
+	all []int32
 	// routes has the hash of each row's group, without its window.
 	routes []uint64
 	// weights counts toward the groups' rows. It may be nil.
@@ -21,8 +23,6 @@ type input struct {
 	calls []accumulate.Input
 	// distinct is like calls, for those that are still to be deduplicated.
 	distinct []accumulate.Input
-	// origin is the input that a dedup made this one from.
-	origin *input
 }
 
 // inputMaker computes the keys and arguments of batches.
@@ -34,9 +34,10 @@ type inputMaker struct {
 	workers  []inputScratch
 }
 
-// inputScratch holds slices that are shared by all of a worker's inputs, and so
-// are replaced but never changed.
+// inputScratch is one worker's.
 type inputScratch struct {
+	repeats vector.Repeats
+	// All of its inputs share these, which so are replaced but never changed.
 	ones     []int64
 	sequence []int32
 	rows     int // since the last takeCount
@@ -69,17 +70,20 @@ func (m *inputMaker) make(w *operator.Worker, b *vector.Batch) *input {
 		scratch.ones, scratch.sequence = vector.Filled(b.Len, int64(1)), vector.Sequence(b.Len)
 	}
 	in := &input{
-		keys:     state.HashKeys(vector.EncodeKeys(b.Columns[:m.rowKeys], b.Len)),
+		keys:     newSharedKeys(&scratch.repeats, b.Columns[:m.rowKeys], b.Len),
+		all:      scratch.sequence[:b.Len],
 		weights:  b.Weights,
 		calls:    make([]accumulate.Input, len(m.calls)),
 		distinct: make([]accumulate.Input, len(m.calls)),
 	}
-	if in.routes = in.keys.Hashes; m.Bounds > 0 {
-		in.routes = make([]uint64, b.Len)
-		for row := range in.routes {
-			in.routes[row] = state.Hash(m.groupOf(in.keys.At(row)))
+	routes := in.keys.Hashes
+	if m.Bounds > 0 {
+		routes = make([]uint64, len(routes))
+		for i := range routes {
+			routes[i] = state.Hash(m.groupOf(in.keys.At(i)))
 		}
 	}
+	in.routes = in.keys.spread(routes)
 	if in.weights == nil {
 		in.weights = scratch.ones[:b.Len]
 	}
@@ -101,11 +105,6 @@ func (m *inputMaker) make(w *operator.Worker, b *vector.Batch) *input {
 		}
 	}
 	return in
-}
-
-// all returns every row of an input that w made.
-func (m *inputMaker) all(w *operator.Worker, in *input) []int32 {
-	return m.workers[w.ID].sequence[:len(in.routes)]
 }
 
 // takeCount returns how many rows have come since it was last called.

@@ -26,6 +26,7 @@ type salter struct {
 type saltWorker struct {
 	sampler
 	partials *groups
+	folder   folder
 	// keys and byOwner describe the partials once all rows are folded.
 	keys    state.Keys
 	byOwner [][]int32
@@ -75,9 +76,7 @@ func (s *salter) divert(w *operator.Worker, in *input, rows []int32) []int32 {
 
 func (s *salter) fold(w *operator.Worker, in *input, rows []int32) {
 	w.Charge(s.stats).RowsIn += int64(len(rows))
-	partials := s.workers[w.ID].partials
-	slots, _ := partials.Open(in.keys, rows)
-	partials.add(slots, rows, in)
+	s.workers[w.ID].partials.fold(&s.workers[w.ID].folder, in, rows)
 }
 
 // finish folds the rows that were sent, and addresses the partials.

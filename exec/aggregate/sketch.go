@@ -26,7 +26,7 @@ const (
 func (s *sampler) sample(in *input, l *layout, sparse bool) {
 	row := s.skip
 	for ; row < len(in.routes) && len(s.hashes) < maxSample; row++ {
-		s.hashes, s.keys = append(s.hashes, in.routes[row]), append(s.keys, l.groupOf(in.keys.At(row)))
+		s.hashes, s.keys = append(s.hashes, in.routes[row]), append(s.keys, l.groupOf(in.keys.of(row)))
 		if sparse {
 			// Uneven distances cannot fall into step with a pattern in the input.
 			s.random = s.random*6364136223846793005 + 1442695040888963407

@@ -2,6 +2,7 @@ package vector
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"math"
 
@@ -232,6 +233,31 @@ func AppendIntKey(key []byte, x int64) []byte {
 // for a NULL.
 func IntKey(key []byte) (int64, bool) {
 	return int64(binary.BigEndian.Uint64(key[1:]) ^ signBit), key[0] == valueMarker
+}
+
+// AppendStringKey appends the key of a value with BytesLayout.
+func AppendStringKey(key, s []byte) []byte {
+	key = append(key, valueMarker)
+	for zero := bytes.IndexByte(s, 0); zero >= 0; zero = bytes.IndexByte(s, 0) {
+		key, s = append(append(key, s[:zero]...), 0, 0xFF), s[zero+1:]
+	}
+	return append(append(key, s...), 0, 1)
+}
+
+// CompareStringKey compares a value with BytesLayout and the key of another.
+func CompareStringKey(s, key []byte) int {
+	payload := key[1 : len(key)-2]
+	for i, c := range s {
+		switch {
+		case i == len(payload):
+			return 1
+		case c != payload[i]:
+			return cmp.Compare(c, payload[i])
+		case c == 0:
+			payload = payload[1:] // the rest is one byte further on
+		}
+	}
+	return cmp.Compare(len(s), len(payload))
 }
 
 // KeyLength returns how many bytes of a key its first values take, which have the

@@ -148,3 +148,21 @@ func TestStringsOfAllLengthsRoundTrip(t *testing.T) {
 		}
 	}
 }
+
+func TestStringKeysOneByOne(t *testing.T) {
+	forRandomVectors(t, func(t *testing.T, r *rand.Rand, v *Vector) {
+		if LayoutOf(v.Type) != BytesLayout {
+			return
+		}
+		values, keys := v.Bytes(), EncodeKeys([]*Vector{v.With(v.Type, nil)}, v.Len())
+		for row := range v.Len() {
+			s, other := values.At(row), r.IntN(v.Len())
+			if key := AppendStringKey(nil, s); !bytes.Equal(key, keys.At(row)) {
+				t.Fatalf("the key of %x is %x, want %x", s, key, keys.At(row))
+			}
+			if got, want := CompareStringKey(s, keys.At(other)), bytes.Compare(s, values.At(other)); got != want {
+				t.Fatalf("%x and %x compare as %d, want %d", s, values.At(other), got, want)
+			}
+		}
+	})
+}
