@@ -129,7 +129,7 @@ func (r *runner) run(ctx context.Context, paths []string, flags runFlags, stdin 
 	defer stopProfile()
 	config := flags.config()
 	config.OnReject, config.OnPause, config.OnOutage = r.messages.reject, r.messages.pause, r.messages.outage
-	limitHeap(config.MemoryLimit)
+	fitHeap(config.MemoryLimit)
 	stdinIsData := !slices.Contains(paths, "-")
 	if stdinIsData {
 		config.Connectors = append(config.Connectors, file.Connector(file.WithStdin(r.in.claim("path = '-'"))))

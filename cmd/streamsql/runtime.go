@@ -22,9 +22,17 @@ func tuneCollector() {
 	}
 }
 
-// limitHeap makes the collector work harder as garbage nears a fifth of the engine's
+// mostHugeHeap bounds the part of the heap that is on huge pages, since reserving it takes time.
+// Large containers of state ask for their own.
+const mostHugeHeap = 1 << 30
+
+// fitHeap makes the collector work harder as garbage nears a fifth of the engine's
 // memory limit on top of it. It would otherwise let the heap grow to twice what is live.
-func limitHeap(limit int64) {
+func fitHeap(limit int64) {
+	if ballast != nil {
+		// The kernel may fill the gaps in a huge page, so only half of the limit gets them.
+		adviseHugeHeap(int(min(limit/2, mostHugeHeap)))
+	}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(limit + limit/5 + int64(len(ballast)))
 	}

@@ -130,7 +130,7 @@ func (s *service) run(ctx context.Context, meanwhile func(context.Context) error
 		return err
 	}
 	defer release()
-	limitHeap(config.MemoryLimit)
+	fitHeap(config.MemoryLimit)
 	if s.engine, err = engine.Open(config); err != nil {
 		return err
 	}

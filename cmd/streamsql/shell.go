@@ -131,7 +131,7 @@ func runEmbeddedShell(ctx context.Context, c shell.Config, config engine.Config)
 	if config.DataDir != "" {
 		c.Banner = "streamsql, with the database in " + render.Printable(config.DataDir) + "."
 	}
-	limitHeap(config.MemoryLimit)
+	fitHeap(config.MemoryLimit)
 	e, err := engine.Open(config)
 	if err != nil {
 		stderr.fail(script{}, err)
