@@ -47,12 +47,28 @@ func timestampToChar(layout string) (zonedKernel, error) {
 			zone = nil
 		}
 		times, w := c.Args[0].Ints(), t.Writer(zone)
-		return build(c, len(layout)*c.Len+c.Len, func(dst []byte, i int) ([]byte, error) {
-			if layout == "" {
-				return nil, errNull
+		if layout == "" {
+			return vector.Nulls(c.Result, c.Len)
+		}
+		var (
+			texts  = make([]byte, 0, len(layout)*c.Len+c.Len)
+			latest vector.Span
+			spans  = make([]vector.Span, c.Len)
+			size   int
+		)
+		for i, t := range times {
+			if !c.Valid.Get(i) {
+				continue
 			}
-			return w.Append(dst, times[i]), nil
-		})
+			if !w.Repeats(t) {
+				texts = w.Append(texts, t)
+				latest = vector.Span{From: latest.To, To: int64(len(texts))}
+			}
+			spans[i], size = latest, size+int(latest.To-latest.From)
+			c.claim(size)
+		}
+		// With some bytes after it, the last text is copied as quickly as the others.
+		return vector.OfBytes(c.Result, vector.CopySpans(append(texts, make([]byte, 16)...), spans), c.Valid)
 	}, nil
 }
 

@@ -31,7 +31,7 @@ type omitted struct {
 }
 
 func (o *omitted) add(row int, err error) {
-	if !errors.Is(err, errNull) {
+	if err != errNull { //nolint:errorlint // it is never wrapped, and may be met on every row
 		o.call.Fail(row, err)
 	}
 	o.valid.SetNull(row, o.call.Len)
@@ -74,6 +74,23 @@ func build(c *Call, size int, f func(dst []byte, row int) ([]byte, error)) *vect
 		offsets[i+1] = int64(len(data))
 	}
 	return vector.OfBytes(c.Result, vector.Bytes{Offsets: offsets, Data: data}, nulls.validity())
+}
+
+// excerpt computes a string result from a function that finds it in each valid row of the first
+// argument. Offsets are within the row.
+func excerpt(c *Call, f func(s []byte, row int) (from, to int, err error)) *vector.Vector {
+	texts, spans, nulls := c.Args[0].Bytes(), make([]vector.Span, c.Len), omitted{call: c}
+	for i := range spans {
+		if !c.Valid.Get(i) {
+			continue
+		}
+		if from, to, err := f(texts.At(i), i); err != nil {
+			nulls.add(i, err)
+		} else {
+			spans[i] = vector.Span{From: texts.Offsets[i] + int64(from), To: texts.Offsets[i] + int64(to)}
+		}
+	}
+	return vector.OfBytes(c.Result, vector.CopySpans(texts.Data[:texts.Offsets[c.Len]], spans), nulls.validity())
 }
 
 // total makes a kernel of a function that is defined for every value.

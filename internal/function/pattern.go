@@ -75,13 +75,15 @@ func appendGroup(dst, s []byte, m *regex.Matcher, group int) ([]byte, error) {
 }
 
 func firstGroup(c *Call, re *regex.Regexp) *vector.Vector {
-	texts, m, group := c.Args[0].Bytes(), re.Matcher(), min(re.Groups(), 1)
-	return build(c, texts.Total()/4, func(dst []byte, i int) ([]byte, error) {
-		s := texts.At(i)
+	m, group := re.Matcher(), min(re.Groups(), 1)
+	return excerpt(c, func(s []byte, _ int) (from, to int, err error) {
 		if !m.Find(s, 0) {
-			return nil, errNull
+			return 0, 0, errNull
 		}
-		return appendGroup(dst, s, m, group)
+		if from, to = m.Bounds(group); from < 0 {
+			return 0, 0, errNull
+		}
+		return from, to, nil
 	})
 }
 

@@ -32,22 +32,22 @@ func measureOf(v *vector.Vector) measure {
 }
 
 func substring(c *Call) *vector.Vector {
-	texts, starts, m := c.Args[0].Bytes(), c.Args[1].Ints(), measureOf(c.Args[0])
-	return build(c, texts.Total()/2, func(dst []byte, i int) ([]byte, error) {
-		s, before, count := texts.At(i), starts[i]-1, optionalInt(c, 2, i, math.MaxInt64)
+	starts, m := c.Args[1].Ints(), measureOf(c.Args[0])
+	return excerpt(c, func(s []byte, i int) (from, to int, err error) {
+		before, count := starts[i]-1, optionalInt(c, 2, i, math.MaxInt64)
 		if count < 0 {
-			return nil, errNegativeLength
+			return 0, 0, errNegativeLength
 		}
-		s = s[m.skip(s, before):]
-		return append(dst, s[:m.skip(s, count+min(before, 0))]...), nil
+		from = m.skip(s, before)
+		return from, from + m.skip(s[from:], count+min(before, 0)), nil
 	})
 }
 
 func cutEnd(left bool) Kernel {
 	return func(c *Call) *vector.Vector {
-		texts, counts := c.Args[0].Bytes(), c.Args[1].Ints()
-		return build(c, texts.Total()/2, func(dst []byte, i int) ([]byte, error) {
-			s, n := texts.At(i), counts[i]
+		counts := c.Args[1].Ints()
+		return excerpt(c, func(s []byte, i int) (from, to int, err error) {
+			n := counts[i]
 			switch {
 			case left && n < 0:
 				n += int64(countChars(s))
@@ -57,9 +57,9 @@ func cutEnd(left bool) Kernel {
 				n = int64(countChars(s)) - n
 			}
 			if left {
-				return append(dst, s[:skipChars(s, n)]...), nil
+				return 0, skipChars(s, n), nil
 			}
-			return append(dst, s[skipChars(s, n):]...), nil
+			return skipChars(s, n), len(s), nil
 		})
 	}
 }
@@ -152,63 +152,65 @@ func translate(c *Call) *vector.Vector {
 }
 
 func splitPart(c *Call) *vector.Vector {
-	texts, delimiters, places := c.Args[0].Bytes(), c.Args[1].Bytes(), c.Args[2].Ints()
-	return build(c, texts.Total()/4, func(dst []byte, i int) ([]byte, error) {
-		s, delimiter, n := texts.At(i), delimiters.At(i), places[i]
+	delimiters, places := c.Args[1].Bytes(), c.Args[2].Ints()
+	return excerpt(c, func(s []byte, i int) (from, to int, err error) {
+		delimiter, n := delimiters.At(i), places[i]
 		switch {
 		case n == 0:
-			return nil, errFieldZero
+			return 0, 0, errFieldZero
 		case len(delimiter) == 0 && (n == 1 || n == -1):
-			return append(dst, s...), nil
+			return 0, len(s), nil
 		case len(delimiter) == 0:
-			return dst, nil
+			return 0, 0, nil
 		case n < 0:
 			n += int64(bytes.Count(s, delimiter)) + 2
 		}
-		return append(dst, nthField(s, delimiter, n)...), nil
+		if len(delimiter) == 1 {
+			from, to = nthFieldByByte(s, delimiter[0], n)
+		} else {
+			from, to = nthField(s, delimiter, n)
+		}
+		return from, to, nil
 	})
 }
 
-// nthField counts from 1, and returns nothing if there is no such field.
-func nthField(s, delimiter []byte, n int64) []byte {
-	if len(delimiter) == 1 {
-		return nthFieldByByte(s, delimiter[0], n)
-	}
+// nthField counts from 1, and returns no bytes if there is no such field.
+func nthField(s, delimiter []byte, n int64) (from, to int) {
 	for found := true; found && n > 0; n-- {
 		var field []byte
-		if field, s, found = bytes.Cut(s, delimiter); n == 1 {
-			return field
+		if field, _, found = bytes.Cut(s[from:], delimiter); n == 1 {
+			return from, from + len(field)
 		}
+		from += len(field) + len(delimiter)
 	}
-	return nil
+	return 0, 0
 }
 
 // nthFieldByByte looks at eight bytes at a time, because fields are mostly too
 // short to repay a call of bytes.IndexByte each.
-func nthFieldByByte(s []byte, delimiter byte, n int64) []byte {
+func nthFieldByByte(s []byte, delimiter byte, n int64) (from, to int) {
 	const lowBits = highBits - highBits>>7
-	pattern := highBits >> 7 * uint64(delimiter)
-	start, at := 0, 0
+	pattern, at := highBits>>7*uint64(delimiter), 0
 	for ; at+8 <= len(s); at += 8 {
-		w := binary.LittleEndian.Uint64(s[at:]) ^ pattern
+		w := binary.LittleEndian.Uint64(s[at:at+8]) ^ pattern
 		for zeros := ^(w&lowBits + lowBits | w) & highBits; zeros != 0; zeros &= zeros - 1 {
-			end := at + bits.TrailingZeros64(zeros)>>3
+			to = at + bits.TrailingZeros64(zeros)>>3
 			if n--; n == 0 {
-				return s[start:end]
+				return from, to
 			}
-			start = end + 1
+			from = to + 1
 		}
 	}
 	for ; at < len(s); at++ {
 		if s[at] == delimiter {
 			if n--; n == 0 {
-				return s[start:at]
+				return from, at
 			}
-			start = at + 1
+			from = at + 1
 		}
 	}
 	if n == 1 {
-		return s[start:]
+		return from, len(s)
 	}
-	return nil
+	return 0, 0
 }

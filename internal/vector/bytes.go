@@ -41,16 +41,19 @@ func (b Bytes) take(rows []int32) values { return b.Take(rows) }
 // Take returns a copy of the given rows, in that order.
 func (b Bytes) Take(rows []int32) Bytes {
 	offsets := make([]int64, len(rows)+1)
-	var total int64
+	var total, longest int64
 	for i, r := range rows {
-		total += b.Offsets[r+1] - b.Offsets[r]
+		size := b.Offsets[r+1] - b.Offsets[r]
+		total, longest = total+size, max(longest, size)
 		offsets[i+1] = total
 	}
-	data := make([]byte, total)
+	// Only the column's own bytes may be read: a builder may be writing those after them.
+	from, stride := b.Data[:b.Offsets[b.Len()]], strideFor(longest, total, len(rows))
+	data := make([]byte, total+stride)
 	for i, r := range rows {
-		copy(data[offsets[i]:], b.At(int(r)))
+		move(data[offsets[i]:], from[b.Offsets[r]:], offsets[i+1]-offsets[i], stride)
 	}
-	return Bytes{Offsets: offsets, Data: data}
+	return Bytes{Offsets: offsets, Data: data[:total]}
 }
 
 func (Bytes) concat(parts []*Vector, n int) values {

@@ -51,6 +51,11 @@ func (t *Time) Writer(zone *value.Zone) *Writer {
 	return w
 }
 
+// Repeats reports whether a timestamp is known to have the text of the latest.
+func (w *Writer) Repeats(t int64) bool {
+	return t >= w.from && t < w.to && w.zone == nil && len(w.tail) == 0
+}
+
 // Append appends a timestamp.
 func (w *Writer) Append(dst []byte, t int64) []byte {
 	m, ahead := &w.moment, int64(0)
