@@ -12,7 +12,7 @@ import (
 type windower struct {
 	Output
 	node  *planner.Window
-	grids []*window.Grid // one for each worker
+	grids []*panes // one for each worker
 	// inputs lists the input's columns.
 	inputs    []int
 	boundType sql.Type
@@ -29,7 +29,7 @@ func NewWindow(out Output, n *planner.Window) Operator {
 		o.inputs = append(o.inputs, column)
 	}
 	for range out.Stats.Workers {
-		o.grids = append(o.grids, window.NewGrid(n.Spec))
+		o.grids = append(o.grids, &panes{Grid: window.NewGrid(n.Spec)})
 	}
 	return o
 }
@@ -48,12 +48,52 @@ func (o *windower) Push(w *Worker, b *vector.Batch) {
 		o.pushSessions(w, b, times)
 		return
 	}
+	if (b.Watermarks == nil || !o.judgesLateness) && o.pushPunctual(w, b, times) {
+		return
+	}
 	first, last := o.covering(w, b, times)
 	if o.node.Panes {
 		o.emit(w, b, first, last, func(row int) bool { return first[row] <= last[row] })
 	} else {
 		o.expand(w, b, first, last)
 	}
+}
+
+// pushPunctual is a shorter way for rows of which none is late, if each is passed on just once.
+// It reports whether that was so.
+func (o *windower) pushPunctual(w *Worker, b *vector.Batch, times []int64) bool {
+	grid := o.grids[w.ID]
+	bounds := func(p *pane) (start, end int64, once bool) {
+		if o.node.Panes {
+			return p.first, p.last, p.first <= p.last
+		}
+		return p.start, p.end, p.first == p.last && p.exists
+	}
+	if p := grid.holding(times); p != nil {
+		start, end, once := bounds(p)
+		if once {
+			starts, ends := grid.repeat(b.Len, start, end)
+			o.Emit(w, o.withBounds(b, starts, ends))
+		}
+		return once
+	}
+	var (
+		starts, ends = make([]int64, len(times)), make([]int64, len(times))
+		p            = new(pane)
+		start, end   int64
+		once         bool
+	)
+	for row, t := range times {
+		if !p.holds(t) {
+			p = grid.at(t)
+			if start, end, once = bounds(p); !once {
+				return false
+			}
+		}
+		starts[row], ends[row] = start, end
+	}
+	o.Emit(w, o.withBounds(b, starts, ends))
+	return true
 }
 
 // withoutNulls drops the rows that have no time, and so are in no window.
@@ -69,13 +109,12 @@ func withoutNulls(b *vector.Batch, column int) *vector.Batch {
 func (o *windower) covering(w *Worker, b *vector.Batch, times []int64) (first, last []int64) {
 	grid := o.grids[w.ID]
 	first, last = make([]int64, b.Len), make([]int64, b.Len)
-	var from, to, paneFirst, paneLast int64
+	p := new(pane)
 	for row, t := range times {
-		if t < from || t >= to {
-			from, to = grid.Pane(t)
-			paneFirst, paneLast = grid.Covering(t)
+		if !p.holds(t) {
+			p = grid.at(t)
 		}
-		first[row], last[row] = paneFirst, paneLast
+		first[row], last[row] = p.first, p.last
 	}
 	if !o.judgesLateness {
 		return first, last
