@@ -110,9 +110,9 @@ func (s *Step) Feed(out Output, batches []*vector.Batch) {
 	if total == 0 {
 		return
 	}
-	share := max((total+len(s.Workers)-1)/len(s.Workers), s.Workers[0].VectorRows)
+	d := newDeal(out.Stats.Workers, total, s.Workers[0].VectorRows)
 	s.Parallel(total, func(w *Worker) {
-		from, to := w.ID*share, (w.ID+1)*share
+		from, to := d.part(w.ID)
 		for _, b := range batches {
 			if n := b.Rows(); from < n && to > 0 {
 				part := b.Slice(max(from, 0), min(to, n))
