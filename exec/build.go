@@ -49,7 +49,7 @@ func (d *dataflow) build(n planner.Node, next operator.Operator) {
 		d.limits = append(d.limits, l)
 		d.buildLimited(n.Input, l)
 	case *planner.Aggregate:
-		a := aggregate.New(n, next, aggregate.Config{NewStats: d.newStats, MinSample: d.tuning.MinSample, State: d.state})
+		a := aggregate.New(n, next, aggregate.Config{NewStats: d.newStats, MinSample: d.tuning.MinSample, Quiet: d.tuning.Quiet, State: d.state})
 		d.aggregates = append(d.aggregates, a)
 		d.build(n.Input, a)
 	case *planner.Expand:

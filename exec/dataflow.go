@@ -7,6 +7,7 @@ package exec
 import (
 	"fmt"
 	"math/rand/v2"
+	"time"
 
 	"github.com/streamsql/streamsql/exec/aggregate"
 	"github.com/streamsql/streamsql/exec/join"
@@ -28,12 +29,14 @@ type Tuning struct {
 	StepRows int
 	// MinSample is how many rows an aggregate sees before it calls a key hot.
 	MinSample int
+	// Quiet, if not zero, is the time without rows after which an aggregate has no hot keys.
+	Quiet time.Duration
 }
 
 // DefaultTuning returns the tuning for a number of workers. A vector's columns fit
 // a core's first-level cache together.
 func DefaultTuning(workers int) Tuning {
-	return Tuning{Workers: workers, VectorRows: 1024, MinSample: 256}
+	return Tuning{Workers: workers, VectorRows: 1024, MinSample: 256, Quiet: 10 * time.Second}
 }
 
 // dataflow is the operators of one plan.

@@ -16,6 +16,8 @@
 package aggregate
 
 import (
+	"time"
+
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -30,6 +32,8 @@ type Config struct {
 	NewStats func(kind string) *operator.Stats
 	// MinSample is how many rows the sketch must see before it calls a key hot.
 	MinSample int
+	// Quiet, if not zero, is the time without rows after which no key is hot.
+	Quiet time.Duration
 	// State gets the containers of all that the operator remembers.
 	State *state.Set
 }
@@ -77,7 +81,7 @@ func New(n *planner.Aggregate, next operator.Operator, c Config) *Operator {
 	}
 	o.inputs, o.folders = newInputMaker(o.layout, workers), make([]folder, workers)
 	if n.Salted {
-		o.salter = newSalter(o.layout, c.NewStats("salted_aggregate"), c.MinSample)
+		o.salter = newSalter(o.layout, c, o.owned, out.Stats)
 	}
 	for _, args := range n.DeduplicatedArgs() {
 		pairs := o.newTables(state.TableConfig{Name: "pairs"}, 0)
@@ -143,9 +147,10 @@ func (o *Operator) Push(w *operator.Worker, b *vector.Batch) {
 // while it is in the cache.
 func (o *Operator) route(w *operator.Worker, in *input, rows []int32) {
 	if o.salter != nil {
-		rows = o.salter.divert(w, in, rows)
+		o.own(w, in, o.salter.send(w, in, rows))
+	} else {
+		o.own(w, in, o.owned.Send(w, in, rows, in.routes))
 	}
-	o.own(w, in, o.owned.Send(w, in, rows, in.routes))
 }
 
 func (o *Operator) own(w *operator.Worker, in *input, rows []int32) {
@@ -177,17 +182,17 @@ func (o *Operator) Finish(s *operator.Step, p operator.Progress) {
 	s.Parallel(rows, func(w *operator.Worker) {
 		o.owned.Receive(w, func(in *input, rows []int32) { o.own(w, in, rows) })
 		if o.salter != nil {
-			o.salter.partials(w, func(from *groups, keys state.Keys, slots []int32) {
+			o.salter.toOwners.Receive(w, func(from *partials, slots []int32) {
 				w.Charge(o.out.Stats).RowsIn += int64(len(slots))
-				g, own := o.shares[w.ID].open(w, keys, slots)
-				g.merge(own, from, slots, 1)
+				g, own := o.shares[w.ID].open(w, from.keys, slots)
+				g.merge(own, from.groups, slots, 1)
 			})
 		}
 		w.Charge(o.out.Stats)
 		o.shares[w.ID].settle(w)
 	})
 	if o.salter != nil {
-		o.salter.endStep()
+		o.salter.endStep(rows)
 	}
 	o.advance(s, p, rows)
 }

@@ -87,7 +87,9 @@ func (d *dedup) push(w *operator.Worker, in *input) {
 	} else {
 		counted = d.gatherBits(p, kinds, resized(&own.flags, len(kinds)))
 	}
-	d.count(w, p, d.boxes.Send(w, p, nonzero(counted), p.keys.Hashes))
+	which := nonzero(counted)
+	w.Charge(d.stats).RowsIn += int64(len(in.all) - len(which)) // the rows that end here
+	d.count(w, p, d.boxes.Send(w, p, which, p.keys.Hashes))
 }
 
 // findRepeats is vector.Repeats.Find for pairs, which repeat only if groups do.

@@ -1,143 +1,261 @@
 package aggregate
 
 import (
-	"math"
+	"bytes"
+	"cmp"
+	"slices"
+	"time"
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
-// salter pre-aggregates the rows of hot keys.
+// salter folds rows into partial groups before they can overload their owners. It does so
+// at three points of a step:
 //
-// Salts are given to a hot key's whole shard. That costs one lookup for each row
-// however many keys are hot, and the few cold keys that come along do no harm.
+//  1. The rows of a key that the sketch has found hot are folded by whichever worker has
+//     them, while they are in its cache. A worker's number is their salt.
+//  2. Once all other rows are in the exchange, it is known what each owner is in for. Those
+//     for one that has too much are taken back and folded too. That covers a key that
+//     has only just turned hot, and warm keys that happen to share an owner.
+//  3. If the partials are themselves too many for an owner, those of each key are first
+//     merged into one, by a worker that changes from step to step.
+//
+// A hot key's whole shard is salted. That costs one lookup for each row however many keys
+// are hot, and the few cold keys that come along do no harm.
 type salter struct {
 	*layout
-	stats  *operator.Stats
-	sketch *sketch
-	boxes  *operator.Exchange[*input]
-	// salts has the number of workers that fold each shard, or 0 for a cold one.
-	salts   [operator.Shards]uint16
-	anyHot  bool
-	workers []saltWorker
+	stats   *operator.Stats
+	sketch  *sketch
+	balance *balance
+	// salted has 1 for the shards of hot keys, and hotShards counts those.
+	salted    [operator.Shards]uint8
+	hotShards int
+	workers   []saltWorker
+	// rows is the operator's exchange, and the others carry partials.
+	rows                *operator.Exchange[*input]
+	toOwners, toMergers *operator.Exchange[*partials]
+
+	// turn counts the steps that had rows, and lastRows is when the latest ended.
+	turn     uint64
+	lastRows time.Time
+	// No key is hot until minSample rows have been seen, nor after no row has come for quiet.
+	seen, minSample int
+	quiet           time.Duration
 }
 
 type saltWorker struct {
 	sampler
-	partials *groups
-	folder   folder
-	// keys and byOwner describe the partials once all rows are folded.
-	keys    state.Keys
-	byOwner [][]int32
+	folded, merged partials
+	// The rest is scratch.
+	folder    folder
+	hot, cold []int32
 }
 
-func newSalter(l *layout, stats *operator.Stats, minSample int) *salter {
-	workers := len(stats.Workers)
-	s := &salter{layout: l, stats: stats, sketch: newSketch(workers, minSample), boxes: operator.NewExchange[*input](workers)}
-	for range workers {
-		s.workers = append(s.workers, saltWorker{partials: newGroups(state.NewTable(), l, l.retracts)})
+// partials is groups that live for one step. Nothing is deleted from them, so a slot is also
+// a row of keys and routes.
+type partials struct {
+	*groups // made when first needed
+	keys    state.Keys
+	routes  []uint64
+}
+
+func newSalter(l *layout, c Config, rows *operator.Exchange[*input], owners *operator.Stats) *salter {
+	workers := len(owners.Workers)
+	return &salter{
+		layout: l, stats: c.NewStats("salted_aggregate"), sketch: newSketch(workers, c.MinSample), balance: newBalance(owners),
+		workers: make([]saltWorker, workers), minSample: c.MinSample, quiet: c.Quiet,
+		rows: rows, toOwners: operator.NewExchange[*partials](workers), toMergers: operator.NewExchange[*partials](workers),
 	}
-	return s
 }
 
 func (s *salter) observe(w *operator.Worker, in *input) {
-	s.workers[w.ID].sample(in, s.layout, s.sketch.isWarm())
+	s.workers[w.ID].sample(in, s.layout, s.sketch.picksWanted())
 }
 
-// divert takes the rows of hot keys and returns the others.
-func (s *salter) divert(w *operator.Worker, in *input, rows []int32) []int32 {
+// send folds the rows of hot keys, sends the others to their owners, and returns those
+// that w is to take at once.
+func (s *salter) send(w *operator.Worker, in *input, rows []int32) []int32 {
 	counters := w.Charge(s.stats)
-	if !s.anyHot {
-		counters.RowsIn += int64(len(rows))
-		counters.RowsOut += int64(len(rows))
-		return rows
+	counters.RowsIn += int64(len(rows))
+	if s.hotShards > 0 {
+		var hot []int32
+		hot, rows = s.split(w, in, rows)
+		s.fold(w, in, hot)
 	}
-	workers := len(s.workers)
-	folders := make([]uint16, len(rows))
+	counters.RowsOut += int64(len(rows))
+	own := s.rows.Send(w, in, rows, in.routes)
+	if len(own) > 2*len(rows)/len(s.workers)+8 {
+		s.rows.Post(w, w.ID, in, own) // so many may have to be taken back
+		return nil
+	}
+	return own
+}
+
+func (s *salter) split(w *operator.Worker, in *input, rows []int32) (hot, cold []int32) {
+	if s.hotShards == operator.Shards {
+		return rows, nil
+	}
+	own, n, hots := &s.workers[w.ID], len(rows), 0
+	own.hot, own.cold = slices.Grow(own.hot[:0], n), slices.Grow(own.cold[:0], n)
+	hot, cold, routes := own.hot[:n], own.cold[:n], in.routes
 	for i, row := range rows {
-		// A key's salts are its owner and the workers after it.
-		folder, hash := workers, in.routes[row]
-		if salts := int(s.salts[operator.ShardOf(hash)]); salts == workers {
-			folder = w.ID
-		} else if salts > 0 {
-			owner := operator.Owner(hash, workers)
-			folder = (owner + (w.ID-owner+workers)%workers%salts) % workers
-		}
-		folders[i] = uint16(folder)
+		hot[hots], cold[i-hots] = row, row
+		hots += int(s.salted[operator.ShardOf(routes[row])])
 	}
-	parts := operator.Partition(rows, folders, workers+1)
-	s.fold(w, in, s.boxes.Post(w, in, parts))
-	cold := parts[workers]
-	counters.RowsIn += int64(len(cold))
-	counters.RowsOut += int64(len(cold))
-	return cold
+	return hot[:hots], cold[:n-hots]
 }
 
 func (s *salter) fold(w *operator.Worker, in *input, rows []int32) {
-	w.Charge(s.stats).RowsIn += int64(len(rows))
-	s.workers[w.ID].partials.fold(&s.workers[w.ID].folder, in, rows)
+	if own := &s.workers[w.ID]; len(rows) > 0 {
+		s.groupsOf(&own.folded).fold(&own.folder, in, rows)
+	}
 }
 
-// finish folds the rows that were sent, and addresses the partials.
+func (s *salter) groupsOf(p *partials) *groups {
+	if p.groups == nil {
+		p.groups = newGroups(state.NewTable(), s.layout, s.retracts)
+	}
+	return p.groups
+}
+
+func (p *partials) count() int {
+	if p.groups == nil {
+		return 0
+	}
+	return p.Len()
+}
+
+// finish relieves the owners that would have too much, and sends the partials.
 func (s *salter) finish(step *operator.Step) {
-	if !s.anyHot {
+	loads := s.balance.past()
+	if s.rows.Tally(loads) == 0 && s.hotShards == 0 {
 		return
 	}
-	step.Parallel(s.boxes.Waiting(), func(w *operator.Worker) {
-		s.boxes.Receive(w, func(in *input, rows []int32) { s.fold(w, in, rows) })
-		own := &s.workers[w.ID]
-		// Nothing is ever deleted from the partials, so a slot is also a row of keys.
-		slots := own.partials.All()
-		w.Charge(s.stats).RowsOut += int64(len(slots))
-		own.keys = state.HashKeys(own.partials.Keys(slots))
-		owners := make([]uint16, len(slots))
-		for slot := range owners {
-			owners[slot] = uint16(operator.Owner(state.Hash(s.groupOf(own.keys.At(slot))), len(s.workers)))
+	crowded := s.balance.overloaded(loads)
+	if len(crowded) == 0 && s.hotShards == 0 {
+		return
+	}
+	work := s.rows.Waiting() * min(len(crowded), 1)
+	for i := range s.workers {
+		work += s.workers[i].folded.count()
+	}
+	step.Parallel(work, func(w *operator.Worker) {
+		for _, owner := range crowded {
+			s.rows.Recall(w, owner, func(in *input, rows []int32) {
+				w.Charge(s.stats).RowsOut -= int64(len(rows))
+				s.fold(w, in, rows)
+			})
 		}
-		own.byOwner = operator.Partition(slots, owners, len(s.workers))
+		s.address(w, &s.workers[w.ID].folded)
+	})
+	// Merging the partials of two workers would take as long as it saves.
+	if loads = s.balance.past(); s.toOwners.Tally(loads) > 2 {
+		s.rows.Tally(loads)
+		s.mergeFor(step, s.balance.overloaded(loads))
+	}
+}
+
+// address sends w's partials to their owners.
+func (s *salter) address(w *operator.Worker, p *partials) {
+	if p.count() == 0 {
+		return
+	}
+	w.Charge(s.stats).RowsOut += int64(p.Len())
+	slots := p.All()
+	p.keys = state.HashKeys(p.Keys(slots))
+	if p.routes = p.keys.Hashes; s.Bounds > 0 {
+		p.routes = make([]uint64, len(slots))
+		for slot := range p.routes {
+			p.routes[slot] = state.Hash(s.groupOf(p.keys.At(slot)))
+		}
+	}
+	s.toOwners.Post(w, w.ID, p, s.toOwners.Send(w, p, slots, p.routes))
+}
+
+// mergeFor leaves some owners with one partial for each key.
+func (s *salter) mergeFor(step *operator.Step, owners []int) {
+	if len(owners) == 0 {
+		return
+	}
+	step.Parallel(s.toOwners.Waiting(), func(w *operator.Worker) {
+		own := &s.workers[w.ID]
+		slots := own.hot[:0]
+		for _, owner := range owners {
+			s.toOwners.Recall(w, owner, func(_ *partials, recalled []int32) { slots = append(slots, recalled...) })
+		}
+		p := &own.folded
+		if own.hot = slots; len(slots) == 0 {
+			return
+		}
+		w.Charge(s.stats)
+		p.routes = make([]uint64, p.Len())
+		for _, slot := range slots {
+			// Multiples of the golden ratio go round the workers evenly.
+			p.routes[slot] = p.keys.Hashes[slot]<<32 + s.turn*0x9e3779b97f4a7c15
+		}
+		s.toMergers.Post(w, w.ID, p, s.toMergers.Send(w, p, slots, p.routes))
+	})
+	step.Parallel(s.toMergers.Waiting(), func(w *operator.Worker) {
+		merged := &s.workers[w.ID].merged
+		s.toMergers.Receive(w, func(from *partials, slots []int32) {
+			w.Charge(s.stats).RowsIn += int64(len(slots))
+			own, _ := s.groupsOf(merged).Open(from.keys, slots)
+			merged.merge(own, from.groups, slots, 1)
+		})
+		s.address(w, merged)
 	})
 }
 
-// partials hands w the partial groups of the keys that it owns.
-func (s *salter) partials(w *operator.Worker, merge func(from *groups, keys state.Keys, slots []int32)) {
+// endStep drops the partials and chooses the next step's hot keys.
+func (s *salter) endStep(rows int) {
+	if rows == 0 {
+		return
+	}
+	if s.hasCooled() {
+		s.sketch = newSketch(len(s.workers), s.minSample)
+	}
+	s.turn, s.seen, s.lastRows = s.turn+1, s.seen+rows, time.Now()
+	s.balance.fade()
+	picks := 0
 	for i := range s.workers {
-		if from := &s.workers[i]; from.byOwner != nil && len(from.byOwner[w.ID]) > 0 {
-			merge(from.partials, from.keys, from.byOwner[w.ID])
+		picks += len(s.workers[i].hashes)
+	}
+	s.sketch.begin(picks)
+	for i := range s.workers {
+		own := &s.workers[i]
+		s.sketch.absorb(&own.sampler)
+		own.folded.drop()
+		own.merged.drop()
+	}
+	if s.sketch.review(); len(s.workers) > 1 && s.seen >= s.minSample {
+		s.chooseShards()
+	}
+}
+
+func (p *partials) drop() {
+	if p.count() > 0 {
+		p.Clear()
+		p.keys, p.routes = state.Keys{}, nil
+	}
+}
+
+func (s *salter) chooseShards() {
+	if s.sketch.variety.isFew {
+		s.hotShards = operator.Shards
+		return
+	}
+	s.salted, s.hotShards = [operator.Shards]uint8{}, 0
+	for hash, c := range s.sketch.watched {
+		if salted := &s.salted[operator.ShardOf(hash)]; c.hot && *salted == 0 {
+			*salted, s.hotShards = 1, s.hotShards+1
 		}
 	}
 }
 
-// endStep drops the partials and chooses the next step's salts.
-func (s *salter) endStep() {
-	sampled := false
-	for i := range s.workers {
-		own := &s.workers[i]
-		own.partials.Clear()
-		own.keys, own.byOwner = state.Keys{}, nil
-		sampled = s.sketch.absorb(&own.sampler) || sampled
-	}
-	if !sampled || !s.sketch.review() || len(s.workers) == 1 {
-		return
-	}
-	everywhere := uint16(0)
-	if s.sketch.fewKeys() {
-		everywhere = uint16(len(s.workers))
-	}
-	for shard := range s.salts {
-		s.salts[shard] = everywhere
-	}
-	s.anyHot = everywhere > 0 || len(s.sketch.hot) > 0
-	for _, c := range s.sketch.hot {
-		salts := &s.salts[operator.ShardOf(c.hash)]
-		*salts = max(*salts, uint16(s.saltsFor(s.sketch.share(c))))
-	}
-}
-
-// saltsFor returns how many workers a key needs for none to get more of it than
-// the share at which keys turn hot.
-func (s *salter) saltsFor(share float64) int {
-	return min(len(s.workers), max(2, int(math.Ceil(share/s.sketch.threshold))))
+func (s *salter) hasCooled() bool {
+	return s.quiet > 0 && s.turn > 0 && time.Since(s.lastRows) > s.quiet
 }
 
 // HotKey is a key that has a large share of an aggregate's recent rows.
@@ -149,13 +267,22 @@ type HotKey struct {
 	Salts int
 }
 
-func (s *salter) hotKeys() []HotKey {
-	var hot []HotKey
-	for _, c := range s.sketch.hot {
+func (s *salter) hotKeys() (keys []HotKey) {
+	if s.seen < s.minSample || s.hasCooled() {
+		return nil
+	}
+	var hot []*candidate
+	for _, c := range s.sketch.watched {
+		if c.hot {
+			hot = append(hot, c)
+		}
+	}
+	slices.SortFunc(hot, func(a, b *candidate) int { return cmp.Or(cmp.Compare(b.share, a.share), bytes.Compare(a.key, b.key)) })
+	for _, c := range hot {
 		key := vector.MakeBytes(1, len(c.key))
 		key.Append(c.key)
 		columns := vector.DecodeKeys(key, s.keyTypes[:len(s.Keys)-s.Bounds])
-		hot = append(hot, HotKey{Columns: columns, Share: s.sketch.share(c), Salts: max(1, int(s.salts[operator.ShardOf(c.hash)]))})
+		keys = append(keys, HotKey{Columns: columns, Share: min(1, c.share), Salts: len(s.workers)})
 	}
-	return hot
+	return keys
 }

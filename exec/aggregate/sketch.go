@@ -2,138 +2,200 @@ package aggregate
 
 import (
 	"bytes"
-	"cmp"
-	"maps"
-	"slices"
+	"math"
+	"math/bits"
 )
 
 // sampler picks some of one worker's rows for the sketch.
 type sampler struct {
 	hashes []uint64
 	keys   [][]byte // into the step's inputs
-	// skip is how many rows to pass over before the next pick.
-	skip   int
 	random uint64
 }
 
 const (
-	// sampleEvery is the mean distance between picks once the sketch is warm.
-	sampleEvery = 64
+	// picksPerVector does not depend on a vector's length, so that a trickle of rows is
+	// known as soon as a flood.
+	picksPerVector = 16
 	// maxSample bounds the picks of one worker in one step.
-	maxSample = 2048
+	maxSample = 512
 )
 
-func (s *sampler) sample(in *input, l *layout, sparse bool) {
-	row := s.skip
-	for ; row < len(in.routes) && len(s.hashes) < maxSample; row++ {
+// sample picks a row from each of a few equal stretches of the input.
+func (s *sampler) sample(in *input, l *layout, picks int) {
+	n := len(in.routes)
+	picks = min(picks, n, maxSample-len(s.hashes))
+	for i := range picks {
+		// Uneven distances cannot fall into step with a pattern in the input.
+		s.random = s.random*6364136223846793005 + 1442695040888963407
+		from, to := i*n/picks, (i+1)*n/picks
+		row := from + int(s.random>>32*uint64(to-from)>>32)
 		s.hashes, s.keys = append(s.hashes, in.routes[row]), append(s.keys, l.groupOf(in.keys.of(row)))
-		if sparse {
-			// Uneven distances cannot fall into step with a pattern in the input.
-			s.random = s.random*6364136223846793005 + 1442695040888963407
-			row += int(s.random>>33) % (2*sampleEvery - 1)
-		}
 	}
-	s.skip = max(0, row-len(in.routes))
 }
 
-// sketch finds the keys that have a large share of recent rows. It is a
-// Misra-Gries summary of a sample: a bounded set of counters, all of which give
-// way when there are too many keys. Halving them now and then makes old rows fade.
+// sketch finds the keys that have a large share of recent rows.
+//
+// Picks go to small Misra-Gries summaries, chosen by their hashes. A key that stands out
+// there is watched: counted exactly, with old picks fading. When its latest picks are
+// far from what its share predicts, the older ones are dropped at once. So a key is
+// judged by many picks while it is steady, and by a dozen when it comes or goes.
 type sketch struct {
-	counters map[uint64]*counter
-	capacity int
-	// total is the weight of the sample, and counted the part of it that the
-	// counters still hold.
-	total, counted float64
-	// memory is the weight at which the sample is halved.
-	memory float64
-	// threshold is the share at which a key turns hot.
+	summaries [][4]counter // made for the first pick
+	watched   map[uint64]*candidate
+	variety   variety
+	// picks counts all so far, and is the sketch's clock. The latest step began at begun.
+	picks, begun float64
+	// threshold is the share above which a key turns hot.
 	threshold float64
+	// minSample, if small, lowers the picks that anything is judged by.
 	minSample int
-	// fresh counts the picks since the last review.
-	fresh int
-	// hot is sorted by count, descending.
-	hot []*counter
 }
+
+// tally counts a key's picks since some time.
+type tally struct{ count, since float64 }
 
 type counter struct {
-	hash  uint64
-	key   []byte
-	count float64
-	hot   bool
+	hash uint64
+	tally
+}
+
+type candidate struct {
+	key         []byte
+	all, latest tally
+	// share is by all, and predicted what that was when latest began.
+	share, predicted float64
+	hot              bool
+}
+
+const (
+	// A key is watched, and stays hot, down to this part of the threshold.
+	coolest = 2.0 / 3
+	// remembered is how many picks of a key at the threshold count toward its share.
+	remembered = 64
+	// telling is how many picks, made or predicted, can show that a share has changed.
+	telling = 12
+	// deviations is how far a count must be from its expectation to be more than chance.
+	deviations = 3
+)
+
+func newSketch(workers, minSample int) *sketch {
+	return &sketch{
+		watched: map[uint64]*candidate{},
+		// An eighth of a worker's fair share is enough to make it the last to finish.
+		threshold: 1 / float64(8*workers),
+		minSample: minSample,
+	}
+}
+
+// picksWanted returns how many rows to pick from a vector: more at first, so that the
+// shares of a short input are as exact as those of a long one.
+func (s *sketch) picksWanted() int {
+	if s.picks < 2048 {
+		return 8 * picksPerVector
+	}
+	return picksPerVector
+}
+
+// begin starts a step that has the given number of picks.
+func (s *sketch) begin(picks int) {
+	if s.begun, s.picks = s.picks, s.picks+float64(picks); s.summaries == nil {
+		s.summaries = make([][4]counter, 1<<bits.Len(uint(1/s.threshold)))
+	}
+}
+
+// absorb empties a sampler.
+func (s *sketch) absorb(from *sampler) {
+	evidence := float64(min(8, s.minSample))
+	for i, hash := range from.hashes {
+		s.variety.add(hash)
+		if c := s.watched[hash]; c != nil {
+			c.all.count++
+			c.latest.count++
+			continue
+		}
+		switch c := s.count(hash); {
+		case c == nil || c.count < evidence:
+		case c.count >= coolest*s.threshold*(s.picks-c.since):
+			s.watched[hash] = &candidate{key: bytes.Clone(from.keys[i]), all: c.tally, latest: c.tally}
+			c.count = 0
+		case c.since < s.begun:
+			c.tally = tally{1, s.begun} // a slow past must not hide a quick present
+		}
+	}
+	clear(from.keys)
+	from.hashes, from.keys = from.hashes[:0], from.keys[:0]
+}
+
+// count adds a pick to its summary, and returns its counter if it has or gets one.
+func (s *sketch) count(hash uint64) *counter {
+	summary, free := &s.summaries[hash&uint64(len(s.summaries)-1)], -1
+	for i := range summary {
+		if c := &summary[i]; c.count == 0 {
+			free = i
+		} else if c.hash == hash {
+			c.count++
+			return c
+		}
+	}
+	if free >= 0 {
+		summary[free] = counter{hash, tally{1, s.begun}}
+		return &summary[free]
+	}
+	for i := range summary {
+		summary[i].count--
+	}
+	return nil
+}
+
+// review ends a step, and decides anew which keys are hot.
+func (s *sketch) review() {
+	s.variety.review(min(few, s.minSample))
+	for hash, c := range s.watched {
+		expected := c.predicted * (s.picks - c.latest.since)
+		most := max(expected, c.latest.count)
+		if most >= telling && math.Abs(c.latest.count-expected) > deviations*math.Sqrt(most) {
+			c.all = c.latest
+		}
+		span := s.picks - c.all.since
+		c.share, span = c.all.count/span, min(span, remembered/s.threshold)
+		if c.all = (tally{c.share * span, s.picks - span}); most >= telling {
+			c.latest, c.predicted = tally{0, s.picks}, c.share
+		}
+		if needed := s.threshold * span; c.all.count < coolest*needed {
+			delete(s.watched, hash)
+		} else if c.all.count >= needed+deviations*math.Sqrt(needed) {
+			c.hot = true
+		}
+	}
+}
+
+// variety tells whether nearly all rows have one of few keys, each many times. Folding them
+// all is then cheaper than exchanging them.
+type variety struct {
+	// seen has a bit for the hash of each pick of a round, and again one for each repeat.
+	seen, again [64]uint64
+	// keys counts the bits in seen, and repeated those in again.
+	picks, keys, repeated int
+	isFew                 bool
 }
 
 // few is how many keys fit a table that stays in the cache.
 const few = 256
 
-func newSketch(workers, minSample int) *sketch {
-	return &sketch{
-		counters: map[uint64]*counter{},
-		capacity: max(2*few, 64*workers),
-		// An eighth of a worker's fair share is enough to make it the last to finish.
-		threshold: 1 / float64(8*workers),
-		memory:    float64(max(2048, 256*workers)),
-		minSample: minSample,
-	}
+func (v *variety) add(hash uint64) {
+	word, bit := hash>>32%64, hash>>38%64
+	seen, again := v.seen[word]>>bit&1, v.again[word]>>bit&1
+	v.seen[word] |= 1 << bit
+	v.again[word] |= seen << bit
+	v.picks, v.keys, v.repeated = v.picks+1, v.keys+int(1-seen), v.repeated+int(seen-again)
 }
 
-func (s *sketch) isWarm() bool { return s.total >= s.memory/2 }
-
-// absorb empties a sampler, and reports whether it had picked anything.
-func (s *sketch) absorb(from *sampler) bool {
-	for i, hash := range from.hashes {
-		c := s.counters[hash]
-		if c == nil {
-			if len(s.counters) >= s.capacity {
-				s.fade(1, 1)
-			}
-			c = &counter{hash: hash, key: bytes.Clone(from.keys[i])}
-			s.counters[hash] = c
-		}
-		c.count++
-		s.counted++
-		if s.total++; s.total >= s.memory {
-			s.fade(0.5, 0.1)
-			s.total /= 2
-		}
+// review takes the keys that were picked once for the share of those that were never picked.
+func (v *variety) review(minPicks int) {
+	isFew := v.keys <= few && v.picks >= max(minPicks, 4*v.keys) && v.picks >= 20*(v.keys-v.repeated)
+	if v.keys > few || v.picks >= 8*few {
+		*v = variety{}
 	}
-	picked := len(from.hashes)
-	s.fresh += picked
-	clear(from.keys)
-	from.hashes, from.keys = from.hashes[:0], from.keys[:0]
-	return picked > 0
-}
-
-// fade scales and then lowers every counter, and drops those that reach zero.
-func (s *sketch) fade(factor, less float64) {
-	s.counted = 0
-	maps.DeleteFunc(s.counters, func(_ uint64, c *counter) bool {
-		c.count = max(0, c.count*factor-less)
-		s.counted += c.count
-		return c.count == 0
-	})
-}
-
-// review decides anew which keys are hot, if enough has been seen since it last
-// did. A key stays hot down to half the threshold, so that it does not flicker.
-func (s *sketch) review() bool {
-	if s.total < float64(s.minSample) || float64(s.fresh) < s.total/64 {
-		return false
-	}
-	s.fresh, s.hot = 0, s.hot[:0]
-	for _, c := range s.counters {
-		if c.hot = s.share(c) >= s.threshold || c.hot && s.share(c) >= s.threshold/2; c.hot {
-			s.hot = append(s.hot, c)
-		}
-	}
-	slices.SortFunc(s.hot, func(a, b *counter) int { return cmp.Or(cmp.Compare(b.count, a.count), bytes.Compare(a.key, b.key)) })
-	return true
-}
-
-func (s *sketch) share(c *counter) float64 { return min(1, c.count/s.total) }
-
-// fewKeys reports whether nearly all rows have one of few keys, each many times.
-// Folding them all is then cheaper than exchanging them.
-func (s *sketch) fewKeys() bool {
-	return len(s.counters) <= few && s.counted >= 0.95*s.total && s.total >= 4*float64(len(s.counters))
+	v.isFew = v.isFew || isFew
 }
