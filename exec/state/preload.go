@@ -86,8 +86,8 @@ func (b *backing) admit(e storedEntries) {
 	keys := HashKeys(e.keys)
 	t.added = t.added[:0]
 	for i, row := range rows {
-		if i%warmRows == 0 {
-			t.warm(keys.Hashes, rows[i:])
+		if i%blockRows == 0 {
+			prefetchEntries(t.index, keys.Hashes, rows[i:min(i+blockRows, len(rows))])
 		}
 		before := len(t.added)
 		if slot := t.open(keys.At(int(row)), uint32(keys.Hashes[row])); len(t.added) > before {

@@ -156,3 +156,31 @@ func TestTimersComeDueOnce(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkOpen looks up random keys of one or four integers, which are there or new.
+func BenchmarkOpen(b *testing.B) {
+	const vectorRows, total = 1024, 1 << 21
+	for _, c := range []struct{ integers, distinct int }{{1, 1 << 10}, {4, 1 << 14}, {4, 1 << 17}, {1, 1 << 20}, {4, 1 << 40}} {
+		r, all := rand.New(rand.NewPCG(1, 1)), vector.MakeBytes(total, 0)
+		for range total {
+			x := r.Int64N(int64(c.distinct))
+			for range c.integers {
+				all.Data = vector.AppendIntKey(all.Data, x)
+			}
+			all.EndRow()
+		}
+		keys, rows := HashKeys(all), vector.Sequence(total)
+		b.Run(fmt.Sprintf("%d integers of %d", c.integers, c.distinct), func(b *testing.B) {
+			table := NewTable()
+			for b.Loop() {
+				if c.distinct > total {
+					table = NewTable()
+				}
+				for part := range slices.Chunk(rows, vectorRows) {
+					table.Open(keys, part)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*total), "ns/key")
+		})
+	}
+}

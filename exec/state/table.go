@@ -41,7 +41,6 @@ type Table struct {
 	index []uint64
 
 	found, added []int32
-	warmed       byte
 }
 
 // NewTable returns an empty table that is in no Set, for use within a step.
@@ -70,13 +69,6 @@ func (t *Table) memory() int {
 	return t.slots.memory() + sizeOf(t.index) + sizeOf(t.found) + sizeOf(t.added)
 }
 
-const (
-	// cachedEntries is how large an index may be and still sit in a core's cache.
-	cachedEntries = 1 << 13
-	// warmRows is how many rows' entries and keys the nearest cache holds.
-	warmRows = 128
-)
-
 // Open returns the slot of the key in each of the given rows, and which of those
 // slots it added. Both are valid until the next Open or Peek.
 func (t *Table) Open(keys Keys, rows []int32) (slots, added []int32) {
@@ -92,45 +84,12 @@ func (t *Table) Touch(slots []int32) { t.slots.backing.touch(slots) }
 // the added ones, so that checkpoints need not write the rest.
 func (t *Table) Peek(keys Keys, rows []int32) (slots, added []int32) {
 	t.found, t.added = slices.Grow(t.found[:0], len(rows))[:len(rows)], t.added[:0]
-	for i, row := range rows {
-		if i%warmRows == 0 {
-			t.warm(keys.Hashes, rows[i:])
-		}
-		t.found[i] = t.open(keys.At(int(row)), uint32(keys.Hashes[row]))
-	}
+	t.probe(&keys, rows, t.found, true)
 	if b := t.slots.backing; b.isTracking() {
 		t.added = b.fetch(t.added)
 		b.touch(t.added)
 	}
 	return t.found, t.added
-}
-
-// warm brings into the cache what the next warmRows rows will most likely read: their
-// entries of the index, and then those entries' keys. Loads that depend on no other, and
-// on no branch, wait for memory together.
-func (t *Table) warm(hashes []uint64, rows []int32) {
-	if len(t.index) <= cachedEntries || t.Len() == 0 {
-		return
-	}
-	var entries [warmRows]uint64
-	rows, index := rows[:min(len(rows), warmRows)], t.index
-	for i, row := range rows {
-		entries[i] = index[hashes[row]&uint64(len(index)-1)]
-	}
-	matches := 0
-	for i, row := range rows {
-		entry := entries[i]
-		entries[matches] = entry
-		if hashOf(entry) == uint32(hashes[row]) {
-			matches++
-		}
-	}
-	var sum byte
-	for _, entry := range entries[:matches] {
-		cell := t.keys.from(max(0, slotOf(entry)))
-		sum += cell[0] + cell[t.keys.width-1]
-	}
-	t.warmed = sum // so that the loads are not optimized away
 }
 
 func (t *Table) open(key []byte, hash uint32) int32 {

@@ -10,13 +10,12 @@ import (
 // The slots are the caller's to keep for the step.
 func (t *Table) Find(keys Keys, rows []int32) []int32 {
 	slots, b := make([]int32, len(rows)), t.slots.backing
-	mayBeCold := b.isTracking() && b.tables.cold.Load() > 0
+	if t.probe(&keys, rows, slots, false); !b.isTracking() || b.tables.cold.Load() == 0 {
+		return slots
+	}
 	var missing []int32
 	for i, row := range rows {
-		if i%warmRows == 0 {
-			t.warm(keys.Hashes, rows[i:])
-		}
-		if slots[i] = t.find(keys.At(int(row)), uint32(keys.Hashes[row])); slots[i] < 0 && mayBeCold {
+		if slots[i] < 0 {
 			missing = append(missing, row)
 		}
 	}

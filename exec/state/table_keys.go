@@ -1,5 +1,10 @@
 package state
 
+import (
+	"slices"
+	"unsafe"
+)
+
 // keyCells holds a table's keys in cells of one width, so that a slot says where its key
 // is, and a freed cell needs no collecting. The width follows the keys. Those that are
 // longer than most, or than any cell, are kept in lists instead.
@@ -10,8 +15,8 @@ type keyCells struct {
 	slots *Slots
 	width int
 	pages [][]byte
-	// bytes is the size of all pages.
-	bytes int
+	// cells is how many the pages have.
+	cells int
 	// long is nil until a key does not fit.
 	long *Lists[byte]
 	// misfits counts the keys since the last widening that a wider cell would have held.
@@ -21,6 +26,8 @@ type keyCells struct {
 const (
 	pageBits  = 12
 	pageCells = 1 << pageBits
+	// blockBytes is how much to allocate at once, so that most of it can be huge pages.
+	blockBytes = 8 << 20
 
 	// Widths are multiples of the least.
 	minCellWidth = 4
@@ -29,29 +36,34 @@ const (
 	isLong = 0xFF
 )
 
-// from returns a page from a slot's cell on.
-func (k *keyCells) from(slot int32) []byte {
-	return k.pages[slot>>pageBits][int(slot&(pageCells-1))*k.width:]
+// at returns the start of a slot's cell.
+func (k *keyCells) at(slot int32) unsafe.Pointer {
+	return unsafe.Pointer(&k.pages[slot>>pageBits][int(slot&(pageCells-1))*k.width])
 }
 
+func (k *keyCells) cell(slot int32) []byte { return unsafe.Slice((*byte)(k.at(slot)), k.width) }
+
 func (k *keyCells) get(slot int32) []byte {
-	if cell := k.from(slot); cell[0] != isLong {
+	if cell := k.cell(slot); cell[0] != isLong {
 		return cell[1 : 1+cell[0]]
 	}
 	return k.long.Get(slot)
 }
 
 func (k *keyCells) set(slot int32, key []byte) {
+	if int(slot) >= k.cells {
+		k.grow(int(k.slots.capacity))
+	}
 	if len(key) >= k.width && !k.widenFor(key) {
 		if k.long == nil {
 			k.long = &Lists[byte]{}
 			k.slots.register(k.long)
 		}
-		k.from(slot)[0] = isLong
+		k.cell(slot)[0] = isLong
 		k.long.Set(slot, key)
 		return
 	}
-	cell := k.from(slot)
+	cell := k.cell(slot)
 	cell[0] = byte(len(key))
 	copy(cell[1:], key)
 }
@@ -64,36 +76,42 @@ func (k *keyCells) widenFor(key []byte) bool {
 	if k.misfits++; 16*k.misfits < k.slots.Len() && k.slots.capacity > pageCells {
 		return false
 	}
-	old := *k
-	k.width, k.misfits = (len(key)/minCellWidth+1)*minCellWidth, 0
-	k.pages, k.bytes = nil, 0
-	k.resize(int(k.slots.capacity))
+	old := k.replace(int(k.slots.used), int(k.slots.capacity), (len(key)/minCellWidth+1)*minCellWidth)
 	for slot := range k.slots.used {
-		copy(k.from(slot), old.from(slot)[:old.width])
+		copy(k.cell(slot), old.cell(slot))
 	}
+	k.misfits = 0
 	return true
 }
 
-func (k *keyCells) resize(capacity int) {
-	pageSize := pageCells * k.width
-	size := capacity * k.width
-	if capacity > pageCells {
-		size = (size + pageSize - 1) / pageSize * pageSize
+// replace makes at least n empty cells in place of the present ones, which it returns.
+func (k *keyCells) replace(n, capacity, width int) (old keyCells) {
+	old, k.pages, k.cells, k.width = *k, nil, 0, width
+	for k.cells < n {
+		k.grow(capacity)
 	}
-	if size == k.bytes {
-		return
-	}
+	return old
+}
+
+// grow makes more cells. It stops short of a large capacity, since the heap counts what is
+// not used as well.
+func (k *keyCells) grow(capacity int) {
 	var moved []byte
-	if size < k.bytes { // only empty Slots shrink
-		k.pages, k.bytes = nil, 0
-	} else if 0 < k.bytes && k.bytes < pageSize {
-		moved, k.pages, k.bytes = k.pages[0], nil, 0
+	if 0 < k.cells && k.cells < pageCells {
+		moved, k.pages, k.cells = k.pages[0], nil, 0
 	}
-	block := Allocate[byte](size - k.bytes)
+	more := min(capacity-k.cells, max(blockBytes/k.width, k.cells/8))
+	if capacity > pageCells {
+		more = (more + pageCells - 1) &^ (pageCells - 1)
+	}
+	block := Allocate[byte](more * k.width)
 	copy(block, moved)
-	for k.bytes = size; len(block) > 0; {
-		n := min(len(block), pageSize)
-		k.pages, block = append(k.pages, block[:n:n]), block[n:]
+	k.pages, k.cells = slices.AppendSeq(k.pages, slices.Chunk(block, pageCells*k.width)), k.cells+more
+}
+
+func (k *keyCells) resize(capacity int) {
+	if capacity+pageCells <= k.cells || capacity < k.cells && k.cells <= pageCells {
+		k.pages, k.cells = nil, 0 // only empty Slots shrink
 	}
 }
 
@@ -102,12 +120,10 @@ func (*keyCells) zero([]int32) {}
 func (*keyCells) zeroAll(int)  {}
 
 func (k *keyCells) keep(slots []int32) {
-	old := *k
-	k.pages, k.bytes = nil, 0
-	k.resize(len(slots))
+	old := k.replace(len(slots), len(slots), k.width)
 	for i, slot := range slots {
-		copy(k.from(int32(i)), old.from(slot)[:k.width])
+		copy(k.cell(int32(i)), old.cell(slot))
 	}
 }
 
-func (k *keyCells) size() int { return k.bytes }
+func (k *keyCells) size() int { return k.cells * k.width }
