@@ -99,9 +99,9 @@ func (c *Count) Of(slot int32) int64 { return c.counts.Values[slot] }
 
 // Add implements Accumulator.
 func (c *Count) Add(slots, rows []int32, in Input) {
-	counts := c.counts.Values
+	counts, weights, slots := c.counts.Values, in.Weights, slots[:len(rows)]
 	for i, row := range rows {
-		counts[slots[i]] += in.Weights[row]
+		counts[slots[i]] += weights[row]
 	}
 }
 

@@ -35,12 +35,22 @@ type seenInt struct {
 }
 
 func (e *intExtreme) Add(slots, rows []int32, in Input) {
-	least, values := e.least.Values, in.Args[0].Ints()
+	addLeast(e.least.Values, slots, rows, in.Args[0].Ints(), in.Weights, e.flip)
+}
+
+func addLeast(least []seenInt, slots, rows []int32, values, weights []int64, flip int64) {
+	slots, weights = slots[:len(rows)], weights[:len(values)]
 	for i, row := range rows {
-		x, best := values[row]^e.flip, &least[slots[i]]
-		if (x < best.value || !best.seen) && in.Weights[row] != 0 {
-			*best = seenInt{x, true}
+		x, best := values[row]^flip, &least[slots[i]]
+		if weights[row] == 0 {
+			continue
 		}
+		// Whether a small group has a new least cannot be predicted, so this does not branch.
+		before := best.value
+		if !best.seen {
+			before = x
+		}
+		best.value, best.seen = min(x, before), true
 	}
 }
 

@@ -1,7 +1,9 @@
 package accumulate
 
 import (
+	"math"
 	"math/big"
+	"math/bits"
 
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/function"
@@ -71,10 +73,20 @@ type intSum struct {
 
 func (s *intSum) Add(slots, rows []int32, in Input) {
 	s.count.Add(slots, rows, in)
-	totals, values := s.totals.Values, in.Args[0].Ints()
+	addInts(s.totals.Values, slots, rows, in.Args[0].Ints(), in.Weights)
+}
+
+func addInts(totals []value.Decimal, slots, rows []int32, values, weights []int64) {
+	slots, weights = slots[:len(rows)], weights[:len(values)]
 	for i, row := range rows {
-		total := &totals[slots[i]]
-		*total = total.Add(value.DecimalFromProduct(values[row], in.Weights[row]))
+		total, x, weight := &totals[slots[i]], values[row], weights[row]
+		if uint64(weight+1) > 2 || x == math.MinInt64 {
+			*total = total.Add(value.DecimalFromProduct(x, weight))
+			continue
+		}
+		x *= weight // one word holds it
+		low, carry := bits.Add64(total.Lo, uint64(x), 0)
+		total.Lo, total.Hi = low, total.Hi+x>>63+int64(carry)
 	}
 }
 

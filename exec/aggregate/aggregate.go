@@ -158,7 +158,7 @@ func (o *Operator) own(w *operator.Worker, in *input, rows []int32) {
 		return
 	}
 	w.Charge(o.out.Stats).RowsIn += int64(len(rows))
-	o.folders[w.ID].fold(in, rows, func(keys state.Keys, places []int32) (*groups, []int32) {
+	o.folders[w.ID].fold(in, rows, in.keys.opened, func(keys state.Keys, places []int32) (*groups, []int32) {
 		return o.shares[w.ID].open(w, keys, places)
 	})
 }

@@ -66,7 +66,9 @@ func newDedup(
 
 // push sends a vector's pairs to their owners.
 func (d *dedup) push(w *operator.Worker, in *input) {
-	w.Charge(d.stats)
+	if w.Charge(d.stats); in.keys.opened == nil {
+		in.keys.opened = make(openedSlots, in.keys.Len())
+	}
 	p, own := &paired{origin: in, values: make([]*vector.Vector, len(d.calls[d.served[0]].Args))}, &d.pairers[w.ID]
 	for arg := range p.values {
 		p.values[arg] = d.values(in, arg)
@@ -160,16 +162,10 @@ func (d *dedup) sumWeights(p *paired, pairOf []int32) (counted []uint8) {
 func (d *dedup) gatherBits(p *paired, pairOf []int32, flags []uint8) (counted []uint8) {
 	for calls := range slices.Chunk(d.served, 8) {
 		clear(flags)
-		for _, call := range slices.Backward(calls) {
-			for row, weight := range p.origin.distinct[call].Weights[:len(flags)] {
-				flags[row] = flags[row]<<1 | isNonzero(weight)
-			}
+		for i, call := range calls {
+			flagNonzero(flags, p.origin.distinct[call].Weights, i)
 		}
-		bits := make([]uint8, len(p.rows))
-		for row, flag := range flags {
-			bits[pairOf[row]] |= flag
-		}
-		p.bits = append(p.bits, bits)
+		p.bits = append(p.bits, unite(flags, pairOf, len(p.rows)))
 	}
 	counted = flags[:copy(flags, p.bits[0])]
 	for _, bits := range p.bits[1:] {
@@ -178,6 +174,25 @@ func (d *dedup) gatherBits(p *paired, pairOf []int32, flags []uint8) (counted []
 		}
 	}
 	return counted
+}
+
+// flagNonzero sets a bit in the flags of the rows that have a weight. Inlined, its loop
+// would run out of registers.
+//
+//go:noinline
+func flagNonzero(flags []uint8, weights []int64, bit int) {
+	for row, weight := range weights[:len(flags)] {
+		flags[row] |= isNonzero(weight) << (bit & 7)
+	}
+}
+
+// unite returns the flags of n pairs, given those of their rows.
+func unite(flags []uint8, pairOf []int32, n int) []uint8 {
+	united := make([]uint8, n)
+	for row, pair := range pairOf[:len(flags)] {
+		united[pair] |= flags[row]
+	}
+	return united
 }
 
 func isNonzero(x int64) uint8 { return uint8(uint64(x|-x) >> 63) }

@@ -63,7 +63,7 @@ func (g *groups) merge(slots []int32, from *groups, fromSlots []int32, sign int6
 
 // fold adds some rows of an input to their groups.
 func (g *groups) fold(f *folder, in *input, rows []int32) {
-	f.fold(in, rows, func(keys state.Keys, places []int32) (*groups, []int32) {
+	f.fold(in, rows, nil, func(keys state.Keys, places []int32) (*groups, []int32) {
 		slots, _ := g.Open(keys, places)
 		return g, slots
 	})
@@ -84,14 +84,14 @@ type emitter struct {
 
 // emit inserts or, with a weight of -1, retracts a row for each slot. A group whose
 // result is out of range has no row for as long as it is.
-func (e emitter) emit(w *operator.Worker, from totals, slots []int32, keysOf func([]int32) vector.Bytes, weight int64) {
+func (e emitter) emit(w *operator.Worker, from totals, slots []int32, keysOf func([]int32) []*vector.Vector, weight int64) {
 	for part := range slices.Chunk(slots, w.VectorRows) {
-		b := vector.NewBatch(vector.DecodeKeys(keysOf(part), e.keyTypes), len(part))
+		b := vector.NewBatch(keysOf(part), len(part))
 		if weight != 1 {
 			b.Weights = vector.Filled(b.Len, weight)
 		}
 		var failures []function.Failure
-		columns := slices.Clip(b.Columns)
+		columns := append(make([]*vector.Vector, 0, len(b.Columns)+len(e.Calls)), b.Columns...)
 		for _, call := range from.calls[:len(e.Calls)] {
 			result, failed := call.Result(part)
 			columns, failures = append(columns, result), append(failures, failed...)
@@ -102,4 +102,11 @@ func (e emitter) emit(w *operator.Worker, from totals, slots []int32, keysOf fun
 		}
 		e.out.Emit(w, rows)
 	}
+}
+
+// windowColumns returns the key columns of some windows. It reads the groups from the start
+// of the keys.
+func (e emitter) windowColumns(keys vector.Bytes, starts, ends []int64) []*vector.Vector {
+	own := len(e.keyTypes) - 2
+	return append(vector.DecodeKeys(keys, e.keyTypes[:own]), vector.Of(e.keyTypes[own], starts, nil), vector.Of(e.keyTypes[own+1], ends, nil))
 }

@@ -13,7 +13,13 @@ type sharedKeys struct {
 	state.Keys
 	// places has the place of each row's key. It is nil if each row has its own.
 	places []int32
+	// opened is what the keys' owners have found, for when DISTINCT brings a key again. Each
+	// writes only the elements for its own keys. It may be nil.
+	opened openedSlots
 }
+
+// openedSlots has a key's slot plus one, or zero before it is looked up.
+type openedSlots []int32
 
 // newSharedKeys encodes the keys of n rows.
 func newSharedKeys(repeats *vector.Repeats, columns []*vector.Vector, n int) sharedKeys {
@@ -21,7 +27,7 @@ func newSharedKeys(repeats *vector.Repeats, columns []*vector.Vector, n int) sha
 	if firsts != nil {
 		columns, n = takeAll(columns, firsts), len(firsts)
 	}
-	return sharedKeys{state.HashKeys(vector.EncodeKeys(columns, n)), slices.Clone(kinds)}
+	return sharedKeys{Keys: state.HashKeys(vector.EncodeKeys(columns, n)), places: slices.Clone(kinds)}
 }
 
 func takeAll(columns []*vector.Vector, rows []int32) []*vector.Vector {
@@ -53,46 +59,64 @@ func (k *sharedKeys) take(rows []int32) sharedKeys {
 	if k.places != nil {
 		rows = vector.Gather(k.places, rows)
 	}
-	return sharedKeys{k.Keys, rows}
+	return sharedKeys{k.Keys, rows, k.opened}
 }
 
 // folder adds rows to their groups. It is one worker's scratch space.
-type folder struct{ byKey, wanted, slots []int32 }
+type folder struct {
+	opened        []int32
+	wanted, slots []int32
+}
 
-// fold adds some rows of an input to the slots that open gives for their keys.
-func (f *folder) fold(in *input, rows []int32, open func(keys state.Keys, places []int32) (*groups, []int32)) {
-	places, keys := in.keys.places, in.keys.Len()
-	if places == nil {
+// fold adds some rows of an input to their slots. It asks open for those that are not among
+// the opened, which may be nil.
+func (f *folder) fold(in *input, rows []int32, opened openedSlots, open func(keys state.Keys, places []int32) (*groups, []int32)) {
+	if in.keys.places == nil {
 		g, slots := open(in.keys.Keys, rows)
+		if opened != nil {
+			opened.note(rows, slots)
+		}
 		g.add(slots, rows, in)
 		return
+	}
+	if opened == nil {
+		opened = resized(&f.opened, in.keys.Len())
+		clear(opened)
 	}
 	slots := resized(&f.slots, len(rows))
-	for i, row := range rows {
-		slots[i] = places[row]
-	}
-	if len(rows) < keys/4 { // too few to pay for a pass over the keys
-		g, slots := open(in.keys.Keys, slots)
-		g.add(slots, rows, in)
-		return
-	}
-	byKey, wanted, n := resized(&f.byKey, keys), resized(&f.wanted, keys), int32(0)
-	clear(byKey)
-	for _, place := range slots {
-		byKey[place] = 1
-	}
-	for place, isWanted := range byKey {
-		wanted[n] = int32(place)
-		n += isWanted
-	}
-	g, opened := open(in.keys.Keys, wanted[:n])
-	for i, slot := range opened {
-		byKey[wanted[i]] = slot
-	}
-	for i, place := range slots {
-		slots[i] = byKey[place]
-	}
+	wanted := opened.lacking(in.keys.places, rows, slots, resized(&f.wanted, len(rows)))
+	g, found := open(in.keys.Keys, wanted)
+	opened.note(wanted, found)
+	opened.resolve(slots)
 	g.add(slots, rows, in)
+}
+
+// lacking puts each row's place in out, and returns in room, once each, the places that have
+// yet to be noted.
+func (o openedSlots) lacking(places, rows, out, room []int32) []int32 {
+	n := 0
+	out = out[:len(rows)]
+	for i, row := range rows {
+		place := places[row]
+		isNew := (o[place] - 1) >> 31 & 1
+		out[i], room[n] = place, place
+		o[place] |= isNew
+		n += int(isNew)
+	}
+	return room[:n]
+}
+
+func (o openedSlots) note(places, slots []int32) {
+	for i, place := range places {
+		o[place] = slots[i] + 1
+	}
+}
+
+// resolve replaces places by their slots.
+func (o openedSlots) resolve(places []int32) {
+	for i, place := range places {
+		places[i] = o[place] - 1
+	}
 }
 
 // resized gives a scratch slice n arbitrary elements, and returns it.

@@ -3,6 +3,7 @@ package aggregate
 import (
 	"github.com/streamsql/streamsql/exec/accumulate"
 	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -48,9 +49,10 @@ func newLayout(n *planner.Aggregate) *layout {
 func (l *layout) isSession() bool { return l.Bounds > 0 && l.closing.Window.Kind == window.Session }
 
 // groupOf returns a row's key without its window.
-func (l *layout) groupOf(key []byte) []byte {
-	return key[:len(key)-vector.IntKeyWidth*(l.rowKeys-len(l.Keys)+l.Bounds)]
-}
+func (l *layout) groupOf(key []byte) []byte { return key[:len(key)-l.windowWidth()] }
+
+// windowWidth returns how many bytes of a row's key are its window.
+func (l *layout) windowWidth() int { return vector.IntKeyWidth * (l.rowKeys - len(l.Keys) + l.Bounds) }
 
 // accumulator describes the accumulator of call i.
 func (l *layout) accumulator(i int, retracts bool) accumulate.Call {
@@ -81,4 +83,9 @@ func trailingInt(key []byte) int64 {
 func appendKey(keys *vector.Bytes, group []byte, a, b int64) {
 	keys.Data = vector.AppendIntKey(vector.AppendIntKey(append(keys.Data, group...), a), b)
 	keys.EndRow()
+}
+
+// groupKeys returns the keys of some slots without their windows.
+func (l *layout) groupKeys(t *state.Table, slots []int32) vector.Bytes {
+	return t.Prefixes(slots, l.windowWidth())
 }

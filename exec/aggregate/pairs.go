@@ -39,9 +39,7 @@ func newPairs(table *state.Table, l *layout, calls int) *pairs {
 func (p *pairs) add(in *paired, which []int32, calls int) (changed []int32, changes [][]int64) {
 	slots, added := p.Peek(in.keys, which)
 	if p.expires != nil {
-		for _, slot := range added {
-			p.expires.Set(slot, trailingInt(p.Key(slot)))
-		}
+		p.expires.SetEach(added, func(slot int32) int64 { return trailingInt(p.Key(slot)) })
 	}
 	clear(resized(&p.matters, len(which)))
 	if changes = make([][]int64, calls); p.counts != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/streamsql/streamsql/exec/accumulate"
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/state"
+	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/window"
 )
@@ -22,6 +23,7 @@ type plainShare struct {
 	status *state.Column[status]
 	// changed lists the followed groups that this step has touched.
 	changed []int32
+	stale   []int32 // scratch
 	// timers is nil without a window. A hidden group waits for its bound, and a followed
 	// one for the end of its lateness.
 	timers *state.Timers
@@ -53,9 +55,7 @@ func newPlainShare(e emitter, table *state.Table, mode planner.Emit) *plainShare
 
 func (s *plainShare) open(w *operator.Worker, keys state.Keys, rows []int32) (*groups, []int32) {
 	slots, added := s.groups.Open(keys, rows)
-	for _, slot := range added {
-		s.start(slot)
-	}
+	s.start(added)
 	if s.expiry != nil {
 		// The tick that ends a group's time can also close a window that brings it a row.
 		if lapsed := s.expiry.Renew(slots, added, w.Now); len(lapsed) > 0 {
@@ -66,8 +66,15 @@ func (s *plainShare) open(w *operator.Worker, keys state.Keys, rows []int32) (*g
 	if s.mode != planner.EmitUpdates && s.closing.Lateness == 0 {
 		return s.groups, slots
 	}
-	var stale []int32
-	statuses := s.status.Values
+	stale := s.follow(slots)
+	s.emit(w, s.groups.totals, stale, s.keyColumns, -1)
+	return s.groups, slots
+}
+
+// follow marks the followed ones among some groups as changed, and returns those that were
+// shown until now.
+func (s *plainShare) follow(slots []int32) (stale []int32) {
+	statuses, stale := s.status.Values, s.stale[:0]
 	for _, slot := range slots {
 		if status := statuses[slot]; status == shown || status == absent {
 			if statuses[slot], s.changed = changed, append(s.changed, slot); status == shown {
@@ -75,8 +82,12 @@ func (s *plainShare) open(w *operator.Worker, keys state.Keys, rows []int32) (*g
 			}
 		}
 	}
-	s.emit(w, s.groups.totals, stale, s.groups.Keys, -1)
-	return s.groups, slots
+	s.stale = stale
+	return stale
+}
+
+func (s *plainShare) keyColumns(slots []int32) []*vector.Vector {
+	return vector.DecodeKeys(s.groups.Keys(slots), s.keyTypes)
 }
 
 // openForGood makes a group that never goes, by counting a row that no call sees.
@@ -87,20 +98,23 @@ func (s *plainShare) openForGood(w *operator.Worker, keys state.Keys, row int32)
 	}
 }
 
-// start decides when a new group is first shown.
-func (s *plainShare) start(slot int32) {
-	if s.Bounds == 0 {
-		if s.mode == planner.EmitUpdates {
-			s.status.Values[slot] = absent
+// start decides when new groups are first shown.
+func (s *plainShare) start(slots []int32) {
+	statuses := s.status.Values
+	if s.Bounds > 0 {
+		s.timers.SetEach(slots, func(slot int32) int64 {
+			bound := trailingInt(s.groups.Key(slot))
+			if s.mode == planner.EmitUpdates || bound <= s.at.watermark && s.closing.Lateness > 0 {
+				statuses[slot] = absent
+				bound += s.closing.Lateness
+			}
+			return bound
+		})
+	} else if s.mode == planner.EmitUpdates {
+		for _, slot := range slots {
+			statuses[slot] = absent
 		}
-		return
 	}
-	bound := trailingInt(s.groups.Key(slot))
-	if s.mode == planner.EmitUpdates || bound <= s.at.watermark && s.closing.Lateness > 0 {
-		s.status.Values[slot] = absent
-		bound += s.closing.Lateness
-	}
-	s.timers.Set(slot, bound)
 }
 
 func (s *plainShare) settle(w *operator.Worker) {
@@ -145,7 +159,7 @@ func (s *plainShare) expire(w *operator.Worker, e *effort) bool {
 
 // forget retracts and deletes groups that are shown.
 func (s *plainShare) forget(w *operator.Worker, slots []int32) {
-	s.emit(w, s.groups.totals, slots, s.groups.Keys, -1)
+	s.emit(w, s.groups.totals, slots, s.keyColumns, -1)
 	s.groups.Delete(slots)
 }
 
@@ -157,6 +171,6 @@ func (s *plainShare) show(w *operator.Worker, slots []int32) (empty []int32) {
 		}
 		return s.status.Values[slot] == absent
 	})
-	s.emit(w, s.groups.totals, present, s.groups.Keys, 1)
+	s.emit(w, s.groups.totals, present, s.keyColumns, 1)
 	return empty
 }

@@ -110,11 +110,7 @@ func (s *sessionShare) settle(w *operator.Worker) {
 // joinAll enters buckets in the lists. It returns the session that each bucket made or
 // joined, as it was then, and those that have become part of others.
 func (s *sessionShare) joinAll(buckets []int32) (joined, merged []member) {
-	keys := vector.MakeBytes(len(buckets), 0)
-	for _, bucket := range buckets {
-		keys.Append(s.groupOf(s.arrived.Key(bucket)))
-	}
-	owners, _ := openAll(s.groups, keys)
+	owners, _ := openAll(s.groups, s.groupKeys(s.arrived.Table, buckets))
 	firsts, _ := s.arrived.calls[len(s.Calls)].Result(buckets)
 	lasts, _ := s.arrived.calls[len(s.Calls)+1].Result(buckets)
 	joined = make([]member, len(buckets))
@@ -171,13 +167,13 @@ func (s *sessionShare) setShown(w *operator.Worker, slots []int32, shown bool) {
 	if shown {
 		weight = 1
 	}
-	s.emit(w, s.sessions.totals, flipped, func(part []int32) vector.Bytes {
-		keys := vector.MakeBytes(len(part), 4*vector.IntKeyWidth*len(part))
-		for _, slot := range part {
+	s.emit(w, s.sessions.totals, flipped, func(part []int32) []*vector.Vector {
+		starts, ends := make([]int64, len(part)), make([]int64, len(part))
+		for i, slot := range part {
 			span := s.details.Values[slot].Span
-			appendKey(&keys, s.groupOf(s.sessions.Key(slot)), span.First, span.Last+s.gap)
+			starts[i], ends[i] = span.First, span.Last+s.gap
 		}
-		return keys
+		return s.windowColumns(s.sessions.Keys(part), starts, ends)
 	}, weight)
 }
 
@@ -205,11 +201,7 @@ func (s *sessionShare) close(w *operator.Worker, e *effort) bool {
 
 // forget deletes sessions, and the groups that have no others.
 func (s *sessionShare) forget(expired []int32) {
-	keys := vector.MakeBytes(len(expired), 0)
-	for _, slot := range expired {
-		keys.Append(s.groupOf(s.sessions.Key(slot)))
-	}
-	owners, _ := openAll(s.groups, keys)
+	owners, _ := openAll(s.groups, s.groupKeys(s.sessions.Table, expired))
 	// A listing is struck out by an id beyond its span, so that each list is moved up once.
 	for i, slot := range expired {
 		list := s.lists.Get(owners[i])

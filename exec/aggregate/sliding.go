@@ -74,7 +74,7 @@ func (s *slidingShare) settle(w *operator.Worker) {
 	if s.arrived.Len() == 0 {
 		return
 	}
-	late, early, next := newMoves(), newMoves(), s.firstHidden()
+	late, early, next := newMoves(0), newMoves(s.arrived.Len()), s.firstHidden()
 	for _, slot := range s.arrived.All() {
 		key := s.arrived.Key(slot)
 		first, last := windowsOf(key)
@@ -85,7 +85,7 @@ func (s *slidingShare) settle(w *operator.Worker) {
 			start, end := s.grid.Bounds(k)
 			if late.add(slot, s.groupOf(key), start, end); len(late.from) == w.VectorRows {
 				s.addToVisible(w, s.arrived, late)
-				late = newMoves()
+				late = newMoves(w.VectorRows)
 			}
 		}
 		if last >= next {
@@ -95,10 +95,10 @@ func (s *slidingShare) settle(w *operator.Worker) {
 	s.addToVisible(w, s.arrived, late)
 	slots, added := openAll(s.panes.Table, early.keys)
 	s.panes.merge(slots, s.arrived, early.from, 1)
-	for _, slot := range added {
+	s.enters.SetEach(added, func(slot int32) int64 {
 		first, _ := windowsOf(s.panes.Key(slot))
-		s.enters.Set(slot, first)
-	}
+		return first
+	})
 	if s.arrived.Clear(); s.visible != nil {
 		s.visible.settle(w)
 	}
@@ -110,7 +110,10 @@ type moves struct {
 	keys vector.Bytes
 }
 
-func newMoves() *moves { return &moves{keys: vector.MakeBytes(0, 0)} }
+// newMoves has room for about n.
+func newMoves(n int) *moves {
+	return &moves{make([]int32, 0, n), vector.MakeBytes(n, 3*vector.IntKeyWidth*n)}
+}
 
 func (m *moves) add(slot int32, group []byte, a, b int64) {
 	m.from = append(m.from, slot)
@@ -166,9 +169,7 @@ func (s *slidingShare) close(w *operator.Worker, e *effort) bool {
 
 func (s *slidingShare) enter(panes []int32, k int64) {
 	s.addToRunning(panes, 1, k)
-	for _, pane := range panes {
-		s.leaves.Set(pane, trailingInt(s.panes.Key(pane)))
-	}
+	s.leaves.SetEach(panes, func(pane int32) int64 { return trailingInt(s.panes.Key(pane)) })
 }
 
 func (s *slidingShare) leave(panes []int32, k int64) {
@@ -181,38 +182,28 @@ func (s *slidingShare) leave(panes []int32, k int64) {
 func (s *slidingShare) addToRunning(panes []int32, sign, k int64) []int32 {
 	// A pane whose rows were all retracted may outlive its group.
 	panes = slices.DeleteFunc(slices.Clone(panes), s.panes.isEmpty)
-	keys := vector.MakeBytes(len(panes), 0)
-	for _, pane := range panes {
-		keys.Append(s.groupOf(s.panes.Key(pane)))
-	}
-	slots, added := openAll(s.running.Table, keys)
+	slots, added := openAll(s.running.Table, s.groupKeys(s.panes.Table, panes))
 	s.running.merge(slots, s.panes, panes, sign)
-	for _, slot := range added {
-		s.shows.Set(slot, k)
-	}
+	s.shows.SetAll(added, k)
 	return slots
 }
 
 // show emits running totals as window k.
 func (s *slidingShare) show(w *operator.Worker, slots []int32, k int64) {
-	for _, slot := range slots {
-		s.shows.Set(slot, k+1)
-	}
-	if !s.grid.Exists(k) {
+	if s.shows.SetAll(slots, k+1); !s.grid.Exists(k) {
 		return
 	}
 	start, end := s.grid.Bounds(k)
-	keysOf := func(slots []int32) vector.Bytes {
-		keys := vector.MakeBytes(len(slots), 4*vector.IntKeyWidth*len(slots))
-		for _, slot := range slots {
-			appendKey(&keys, s.running.Key(slot), start, end)
-		}
-		return keys
-	}
 	if s.visible == nil {
-		s.emit(w, s.running.totals, slots, keysOf, 1)
+		s.emit(w, s.running.totals, slots, func(part []int32) []*vector.Vector {
+			return s.windowColumns(s.running.Keys(part), vector.Filled(len(part), start), vector.Filled(len(part), end))
+		}, 1)
 		return
 	}
-	s.addToVisible(w, s.running, &moves{slots, keysOf(slots)})
+	shown := newMoves(len(slots))
+	for _, slot := range slots {
+		shown.add(slot, s.running.Key(slot), start, end)
+	}
+	s.addToVisible(w, s.running, shown)
 	s.visible.settle(w)
 }

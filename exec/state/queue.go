@@ -36,6 +36,13 @@ func (q *queue) push(slot int32, time int64) {
 	q.latest.to++
 }
 
+// pushAll needs at least one slot.
+func (q *queue) pushAll(slots []int32, time int64) {
+	q.push(slots[0], time)
+	q.slots = append(q.slots, slots[1:]...)
+	q.latest.to = int32(len(q.slots))
+}
+
 // first returns the earliest batch, or nil if there is none.
 func (q *queue) first() *batch {
 	switch {

@@ -141,6 +141,18 @@ func TestTimersComeDueOnce(t *testing.T) {
 			want[slot] = now + 5*r.Int64N(4)
 			timers.Set(slot, want[slot])
 		}
+		if now%16 == 0 {
+			// These move some timers, and leave some as they are.
+			many := slices.Sorted(maps.Keys(want))
+			for range r.IntN(2 * setRows) {
+				many = append(many, slots.New())
+			}
+			spread := 1 + r.Int64N(9)
+			timers.SetEach(many, func(slot int32) int64 {
+				want[slot] = now + r.Int64N(spread)
+				return want[slot]
+			})
+		}
 		if next, ok := timers.Next(); ok != (len(want) > 0) || ok && next != slices.Min(slices.Collect(maps.Values(want))) {
 			t.Fatalf("next is %d, %t among %v", next, ok, want)
 		}

@@ -159,15 +159,18 @@ func enter(index, entries []uint64) {
 func (t *Table) Key(slot int32) []byte { return t.keys.get(slot) }
 
 // Keys returns a copy of the slots' keys.
-func (t *Table) Keys(slots []int32) vector.Bytes {
+func (t *Table) Keys(slots []int32) vector.Bytes { return t.Prefixes(slots, 0) }
+
+// Prefixes is Keys without the last bytes of each.
+func (t *Table) Prefixes(slots []int32, without int) vector.Bytes {
 	offsets, size := make([]int64, len(slots)+1), 0
 	for i, slot := range slots {
-		size += len(t.Key(slot))
+		size += len(t.Key(slot)) - without
 		offsets[i+1] = int64(size)
 	}
 	data := make([]byte, size)
 	for i, slot := range slots {
-		copy(data[offsets[i]:], t.Key(slot))
+		copy(data[offsets[i]:offsets[i+1]], t.Key(slot))
 	}
 	return vector.Bytes{Offsets: offsets, Data: data}
 }

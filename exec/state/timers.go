@@ -1,6 +1,9 @@
 package state
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Timers lets each entry wait for one time. A timer goes with its entry, whether that
 // is deleted or turns cold.
@@ -57,6 +60,10 @@ func (t *Timers) Set(slot int32, time int64) {
 	}
 	t.times.Values[slot], t.flags.Values[slot] = time, armed
 	t.queue.push(slot, time)
+	t.dropStale()
+}
+
+func (t *Timers) dropStale() {
 	// The room for each slot pays for the walk over them.
 	if len(t.queue.slots) > 2*t.waiting+len(t.flags.Values)/2 {
 		t.requeue()
@@ -126,15 +133,22 @@ func (t *Timers) Due(now int64) []int32 {
 		first := t.queue.first()
 		slots := t.queue.slots[first.from:first.to]
 		slots = slots[:min(len(slots), limit-len(due))]
-		for _, slot := range slots {
-			if t.waitsFor(slot, first.time) {
-				t.Cancel(slot)
-				due = append(due, slot)
-			}
-		}
+		due = t.cancelAll(slices.Grow(due, len(slots)), slots, first.time)
 		t.queue.skip(first, len(slots))
 	}
 	t.backing.touch(due)
+	return due
+}
+
+// cancelAll cancels those of some timers that wait for a time, and adds them to due.
+func (t *Timers) cancelAll(due, slots []int32, time int64) []int32 {
+	times, flags, before := t.times.Values, t.flags.Values, len(due)
+	for _, slot := range slots {
+		if flags[slot] != 0 && times[slot] == time {
+			flags[slot], due = 0, append(due, slot)
+		}
+	}
+	t.waiting -= len(due) - before
 	return due
 }
 
