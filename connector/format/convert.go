@@ -2,8 +2,6 @@ package format
 
 import (
 	"bytes"
-	"math"
-	"unicode/utf8"
 
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
@@ -32,9 +30,17 @@ func (c *converter) convert(slot int, t sql.Type) *vector.Vector {
 	b := vector.NewBuilder(t, c.rows())
 	switch {
 	case t.Kind.IsInteger():
-		c.integers(b, slot)
+		least, most := value.IntRange(t.Kind)
+		c.integers(b, slot, least, most, 1)
+	case t.Kind == sql.Double || t.Kind == sql.Real:
+		c.floats(b, slot)
+	case t.Kind == sql.Numeric:
+		c.decimals(b, slot)
+	case t.Kind == sql.Boolean:
+		c.booleans(b, slot)
 	case t.Kind.IsTimestamp() && t.DroppedDigits == 0 && c.times.epoch && c.times.scale >= 0:
-		c.epochs(b, slot)
+		unit := powersOfTen[c.times.scale]
+		c.integers(b, slot, 0, maxEpochMicros/unit, unit)
 	case t.Kind.IsTimestamp() && t.DroppedDigits == 0 && c.times.pattern == nil:
 		c.timestamps(b, slot)
 	default:
@@ -45,102 +51,14 @@ func (c *converter) convert(slot int, t sql.Type) *vector.Vector {
 	return b.Finish()
 }
 
-func (c *converter) integers(b *vector.Builder, slot int) {
-	least, most := value.IntRange(b.Type.Kind)
-	for c.shortIntegers(b, slot, least, most) {
-		c.appendCell(b, len(b.Ints), slot)
-	}
-}
-
-// shortIntegers adds rows for as long as they are an optional minus and at most 16
-// digits, from least to most. It reports whether any rows are left.
-func (c *converter) shortIntegers(b *vector.Builder, slot int, least, most int64) bool {
-	data, cells, width := c.data, c.cells, len(c.columns)
-	row, out := len(b.Ints), b.Ints[:c.rows()]
-	for at := row*width + slot; row < len(out); row, at = row+1, at+width {
-		start, end, sign := int(cells[at].start), int(cells[at].end), int64(1)
-		if start >= end || end+wordSize > len(data) {
-			break
-		}
-		if data[start] == '-' {
-			start, sign = start+1, -1
-		}
-		var n uint64
-		var ok bool
-		if size := end - start; uint(size-1) < wordSize {
-			n, ok = leadingDigits(wordAt(data, start), size)
-		} else if uint(size-1) < 2*wordSize {
-			high, highOK := leadingDigits(wordAt(data, start), size-wordSize)
-			low, lowOK := leadingDigits(wordAt(data, end-wordSize), wordSize)
-			n, ok = high*1e8+low, highOK && lowOK
-		}
-		if out[row] = sign * int64(n); !ok || out[row] < least || out[row] > most {
-			break
-		}
-	}
-	b.Ints = out[:row]
-	return row < len(out)
-}
-
-func (c *converter) epochs(b *vector.Builder, slot int) {
-	unit := int64(math.Pow10(c.times.scale))
-	for {
-		from := len(b.Ints)
-		more := c.shortIntegers(b, slot, 0, maxEpochMicros/unit)
-		for row := from; row < len(b.Ints); row++ {
-			b.Ints[row] *= unit
-		}
-		if !more {
-			return
-		}
-		c.appendCell(b, len(b.Ints), slot)
-	}
-}
-
-func (c *converter) timestamps(b *vector.Builder, slot int) {
-	zone := c.zone
-	if b.Type.Kind == sql.Timestamp {
-		zone = nil
-	}
-	parser := value.NewISOParser(zone)
+func (c *converter) booleans(b *vector.Builder, slot int) {
 	for row := range c.rows() {
-		cell := c.cell(row, slot)
-		if micros, ok := parser.Parse(c.data[cell.start:cell.end]); ok {
-			b.Ints = append(b.Ints, micros)
+		if cell := c.cell(row, slot); cell.kind == boolCell {
+			b.Bools = append(b.Bools, c.data[cell.start] == 't')
 		} else {
 			c.appendCell(b, row, slot)
 		}
 	}
-}
-
-// texts copies a column of text and checks the encoding of all of it at once. It
-// returns nil if a value is not valid.
-func (c *converter) texts(slot int, t sql.Type) *vector.Vector {
-	data, cells, width, size := c.data, c.cells, len(c.columns), 0
-	for at := slot; at < len(cells); at += width {
-		size += int(cells[at].end - cells[at].start)
-	}
-	out, offsets := make([]byte, 0, size), make([]int64, c.rows()+1)
-	var valid vector.Bitmap
-	for row, at := 0, slot; at < len(cells); row, at = row+1, at+width {
-		cell := &cells[at]
-		switch text := data[cell.start:cell.end]; {
-		case cell.kind == nullCell:
-			valid.SetNull(row, c.rows())
-		case len(text) > 0 && !utf8.RuneStart(text[0]):
-			// It might complete a character that the row before left open.
-			return nil
-		case cell.kind < escapedCell:
-			out = append(out, text...)
-		default:
-			out = c.appendDecoded(out, cell)
-		}
-		offsets[row+1] = int64(len(out))
-	}
-	if !utf8.Valid(out) || bytes.IndexByte(out, 0) >= 0 {
-		return nil
-	}
-	return vector.OfBytes(t, vector.Bytes{Offsets: offsets, Data: out}, valid)
 }
 
 // appendDecoded appends the value of an escapedCell or a doubledCell.

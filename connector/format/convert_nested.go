@@ -55,13 +55,13 @@ func (c *converter) documents(slot int) *vector.Vector {
 // which spares parsing it. The grammar says nothing of characters, or of the size of numbers.
 func (c *converter) isOrdinary(text []byte) bool {
 	const shorterThanAnyLimit = 15_000
-	return !c.longExponent && len(text) < shorterThanAnyLimit && utf8.Valid(text) && !bytes.Contains(text, []byte(`\u`))
+	return !c.longExponent && len(text) < shorterThanAnyLimit && (c.ascii || utf8.Valid(text)) && !bytes.Contains(text, []byte(`\u`))
 }
 
 // within returns a converter for the parts of a column's values.
 func (c *converter) within(parts *schema) *converter {
 	t := newTable(c.data, parts.stored, len(parts.columns))
-	t.longExponent = c.longExponent
+	t.longExponent, t.ascii = c.longExponent, c.ascii
 	return &converter{table: t, times: c.times, zone: c.zone, isJSON: true, stops: c.stops}
 }
 
@@ -121,12 +121,14 @@ func (c *converter) arrays(slot int, col *column) arrow.Array {
 func (c *converter) structs(slot int, col *column) arrow.Array {
 	inner := c.within(col.parts)
 	defer inner.release()
-	s := recordScanner{jsonScanner: c.scanner(), table: inner.table, schema: col.parts, inner: true}
+	s := newRecordScanner(inner.table, c.stops, col.parts, false)
+	defer s.close()
+	s.end, s.inner = len(c.data), true
 	var valid vector.Bitmap
 	for row := range c.rows() {
 		start := int(c.cell(row, slot).start)
 		if cells := inner.addRow(start); c.opens(row, slot, '{', col.typ) {
-			s.record(start, cells)
+			s.object(start, cells)
 		} else {
 			valid.SetNull(row, c.rows())
 		}

@@ -161,7 +161,7 @@ type csvSyntax struct {
 
 func (s *csvSyntax) scan(t *table) {
 	slots := t.slotsOf(s.columns)
-	t.marks = makeMarks(t.marks, t.data, s.fieldEnds())
+	t.mark(s.fieldEnds())
 	for i := 0; i < len(t.data); i++ {
 		// With one field, an empty line is how a NULL is written.
 		if len(slots) != 1 {

@@ -51,6 +51,8 @@ type csvMessages struct {
 	slots []int // by field
 }
 
+func (s *csvMessages) close() {}
+
 func (s *csvMessages) message(start, end int, row []cell) error {
 	data := s.table.data[:end]
 	switch fields, stop, err := s.record(data, s.table.marks, start, s.slots, row); {

@@ -105,6 +105,10 @@ type Decoder struct {
 // Cut returns the length of the complete records in data, which starts with one.
 func (d *Decoder) Cut(data []byte) int { return d.syntax.cut(data) }
 
+// IsLineByLine reports whether every line feed ends a record or a blank line, so that a file can
+// be cut without reading what comes before.
+func (d *Decoder) IsLineByLine() bool { return d.format.csv == nil }
+
 // Rows is a decoded run of records. It shares no memory with their text.
 type Rows struct {
 	// Starts has the offset of each record's first byte.
@@ -114,6 +118,8 @@ type Rows struct {
 	Columns []arrow.Array
 	// Faults is in the order of rows.
 	Faults []connector.Fault
+	// Lines counts the lines, blank ones too, if the decoder IsLineByLine.
+	Lines int
 }
 
 // Decode decodes the given columns, which are indexes into the source's schema and
@@ -127,7 +133,7 @@ func (d *Decoder) Decode(data []byte, columns []int) Rows {
 	defer t.release()
 	d.syntax.scan(t)
 	rows := d.format.convert(t)
-	rows.Starts = slices.Clone(t.starts)
+	rows.Starts, rows.Lines = slices.Clone(t.starts), t.lines
 	return rows
 }
 

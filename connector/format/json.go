@@ -11,21 +11,32 @@ var stringStops = markSet{a: '"', b: '\\', below: ' '}
 func (jsonSyntax) cut(data []byte) int { return bytes.LastIndexByte(data, '\n') + 1 }
 
 func (j jsonSyntax) scan(t *table) {
-	t.marks = makeMarks(t.marks, t.data, stringStops)
-	s := recordScanner{jsonScanner: jsonScanner{data: t.data, marks: t.marks}, table: t, schema: j.schema}
+	t.mark(stringStops)
+	s := newRecordScanner(t, t.marks, j.schema, true)
+	defer s.close()
+	blank := 0
 	for i := 0; i < len(s.data); i++ {
+		if s.matcher != nil {
+			if i = s.matcher.matchLines(i); i == len(s.data) {
+				break
+			}
+		}
 		start := i
 		if s.data[i] != '{' {
 			if i = s.skipSpace(i); s.peek(i) == '\n' {
+				blank++
 				continue
 			}
 		}
-		if i = s.record(i, t.addRow(start)); i == failed {
+		if i = s.record(i, t.addRow(start)); s.matcher != nil {
+			s.matcher.missed(&s, start, i != failed)
+		}
+		if i == failed {
 			t.rejectRow(s.explainLine(start))
 			i = lineEnd(s.data, start)
 		}
 	}
-	t.longExponent = s.longExponent
+	t.longExponent, t.lines = s.longExponent, t.rows()+blank
 }
 
 // lineEnd returns the offset of the first line feed from i on, or len(data).
@@ -49,6 +60,29 @@ type recordScanner struct {
 	leads  []lead
 	key    []byte // scratch for a key with escapes
 	inner  bool   // the records are objects within a line
+	// matcher goes first, unless it is nil.
+	matcher *matcher
+}
+
+// newRecordScanner returns a scanner, which must be closed, for lines or else for objects.
+func newRecordScanner(t *table, stops marks, schema *schema, lines bool) recordScanner {
+	return recordScanner{jsonScanner: jsonScanner{data: t.data, marks: stops}, table: t, schema: schema, matcher: schema.newMatcher(t, stops, lines)}
+}
+
+func (s *recordScanner) close() { s.schema.release(s.matcher) }
+
+// object is record for a message or an inner object.
+func (s *recordScanner) object(i int, row []cell) int {
+	if s.matcher == nil {
+		return s.record(i, row)
+	}
+	if end := s.matcher.matchObject(i, row); end != failed {
+		return end
+	}
+	end := s.record(i, row)
+	// A lead with a line feed in it may have matched across a message's end.
+	s.matcher.missed(s, i, end != failed && end <= s.end)
+	return end
 }
 
 // leadHead is how much of a lead is compared as words.
@@ -113,8 +147,8 @@ func (s *recordScanner) record(i int, row []cell) int {
 // and hold a string without escapes or a positive integer. It returns the offset and
 // number of the first member that it leaves.
 //
-// Most of the time of decoding is spent here. The loop calls nothing that is not
-// inlined, so that its variables stay in registers.
+// Without a matcher, most of the time of decoding is spent here. The loop calls
+// nothing that is not inlined, so that its variables stay in registers.
 func (s *recordScanner) plainMembers(i, n int, row []cell) (int, int) {
 	const reach = leadHead + 3*wordSize
 	for data := s.data; n < len(s.leads) && i+reach <= len(data); n++ {
@@ -181,16 +215,21 @@ func (s *recordScanner) learn(i, n int) bool {
 	if end == failed {
 		return false
 	}
-	if kind == escapedCell {
-		s.key = appendUnescaped(s.key[:0], key)
-		key = s.key
-	}
 	if n == len(s.leads) {
 		s.leads = append(s.leads, lead{})
 	}
 	l := &s.leads[n]
 	l.setText(s.data[i:end])
-	column, exact := s.schema.find(key)
+	column, exact := s.find(key, kind)
 	l.slot, l.exact = s.table.slotOf(column), exact
 	return true
+}
+
+// find is schema.find for a key as it is written.
+func (s *recordScanner) find(key []byte, kind cellKind) (column int, exact bool) {
+	if kind == escapedCell {
+		s.key = appendUnescaped(s.key[:0], key)
+		key = s.key
+	}
+	return s.schema.find(key)
 }

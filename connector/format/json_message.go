@@ -51,7 +51,7 @@ func (d *jsonDecoder) Decode(_ context.Context, messages [][]byte, columns []int
 
 func (d *jsonDecoder) decode(f *Format, messages [][]byte, columns []int) (Rows, error) {
 	return f.decodeMessages(messages, columns, stringStops, func(t *table) messageScanner {
-		return &jsonMessages{recordScanner{jsonScanner: jsonScanner{data: t.data, marks: t.marks}, table: t, schema: f.schema}, d.bare}
+		return &jsonMessages{newRecordScanner(t, t.marks, f.schema, false), d.bare}
 	})
 }
 
@@ -71,7 +71,7 @@ func (s *jsonMessages) message(start, end int, row []cell) error {
 			return nil
 		}
 	}
-	if i = s.record(i, row); i != end && (i == failed || s.skipSpace(i) != end) {
+	if i = s.object(i, row); i != end && (i == failed || s.skipSpace(i) != end) {
 		return s.explainMessage(start)
 	}
 	s.table.longExponent = s.longExponent

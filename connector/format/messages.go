@@ -54,8 +54,9 @@ func (f *Format) decodeMessages(messages [][]byte, columns []int, stops markSet,
 	if t.data = t.joined; len(t.data) > math.MaxInt32 {
 		return Rows{}, sql.Errorf(sql.ProgramLimitExceeded, "cannot decode more than 2 GiB of messages at once")
 	}
-	t.marks = makeMarks(t.marks, t.data, stops)
+	t.mark(stops)
 	s, end := newScanner(t), -1
+	defer s.close()
 	for _, m := range messages {
 		start := end + 1
 		end = start + len(m)
@@ -79,6 +80,7 @@ func (f *Format) decodeMessages(messages [][]byte, columns []int, stops markSet,
 type messageScanner interface {
 	// message fills a row from the text that lies from start to the line feed at end.
 	message(start, end int, row []cell) error
+	close()
 }
 
 var errFramed = sql.Errorf(sql.InvalidTextRepresentation, "the message starts with a zero byte, so it is probably Avro, Protobuf or JSON with a schema registry's header").

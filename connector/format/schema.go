@@ -1,6 +1,7 @@
 package format
 
 import (
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -20,6 +21,12 @@ type schema struct {
 	stored []int
 	// exact and folded map names, as declared and in lower case, to stored columns.
 	exact, folded map[string]int
+	// matchers keeps those that have learnt the schema's records.
+	matchers *sync.Pool
+}
+
+func emptySchema() *schema {
+	return &schema{exact: map[string]int{}, folded: map[string]int{}, matchers: new(sync.Pool)}
 }
 
 type column struct {
@@ -31,7 +38,7 @@ type column struct {
 }
 
 func newSchema(columns *arrow.Schema, skipped map[int]string) (*schema, error) {
-	s := &schema{exact: map[string]int{}, folded: map[string]int{}}
+	s := emptySchema()
 	for i, field := range columns.Fields() {
 		typ, err := vector.TypeOf(field)
 		if err != nil {
@@ -60,7 +67,7 @@ func partsOf(t sql.Type) *schema {
 	if !t.Kind.IsNested() {
 		return nil
 	}
-	s := &schema{exact: map[string]int{}, folded: map[string]int{}}
+	s := emptySchema()
 	if t.Kind == sql.ArrayKind {
 		s.add("", t.Element(), true)
 		return s

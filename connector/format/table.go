@@ -40,14 +40,17 @@ const (
 // table is what the first pass hands to the second: a row for each record, with a
 // slot for each column that is read.
 type table struct {
-	data    []byte
-	columns []int // by slot
-	slots   []int // by column; none if it is not read
-	marks   marks
-	joined  []byte // the memory of data, if that is made of messages
-	starts  []int32
-	cells   []cell // row after row
-	faults  []connector.Fault
+	data     []byte
+	columns  []int // by slot
+	slots    []int // by column; none if it is not read
+	marks    marks
+	ascii    bool   // all of data is
+	gathered []byte // scratch for a column of text
+	joined   []byte // the memory of data, if that is made of messages
+	starts   []int32
+	cells    []cell // row after row
+	faults   []connector.Fault
+	lines    int // as in Rows
 	// longExponent is that of the jsonScanner.
 	longExponent bool
 }
@@ -68,9 +71,12 @@ func newTable(data []byte, columns []int, schemaWidth int) *table {
 
 func (t *table) release() {
 	clear(t.cells)
-	*t = table{slots: t.slots[:0], marks: t.marks, joined: t.joined[:0], starts: t.starts[:0], cells: t.cells[:0]}
+	*t = table{slots: t.slots[:0], marks: t.marks, gathered: t.gathered, joined: t.joined[:0], starts: t.starts[:0], cells: t.cells[:0]}
 	tables.Put(t)
 }
+
+// mark makes the marks of the data.
+func (t *table) mark(set markSet) { t.ascii = t.marks.sweep(t.data, set) }
 
 func (t *table) rows() int { return len(t.starts) }
 
