@@ -39,19 +39,25 @@ type chunk struct {
 	projection *projection
 	input      input
 	decoder    *format.Decoder
-	start, end position
+	*stretch
 
-	starts []int32 // each record's offset from start
-	lines  []int64 // each record's line; nil if record i is on the chunk's line i
+	starts []int32 // each record's offset in the stretch
+	lines  []int64 // the line breaks before each record; nil if record i has i
 
 	reread sync.Once
 	text   []byte
 }
 
-func (c *chunk) decode(data []byte) connector.Records {
+func (c *chunk) decode() (connector.Records, error) {
+	data, err := c.load()
+	if err != nil {
+		return connector.Records{}, err
+	}
 	rows := c.decoder.Decode(data, c.projection.stored)
 	c.starts = rows.Starts
+	c.count(func() int { return rows.Lines }) // a stretch that is not counted yet ends in a line break
 	c.numberLines(data)
+	c.free()
 	columns := make([]arrow.Array, len(c.projection.keys))
 	for i, key := range c.projection.keys {
 		if key == "" {
@@ -61,11 +67,11 @@ func (c *chunk) decode(data []byte) connector.Records {
 		}
 	}
 	batch := array.NewRecordBatch(c.projection.schema, columns, int64(len(c.starts)))
-	return connector.Records{Batch: batch, Faults: rows.Faults, Locate: c.locate}
+	return connector.Records{Batch: batch, Faults: rows.Faults, Locate: c.locate}, nil
 }
 
 func (c *chunk) numberLines(data []byte) {
-	lines := c.end.line - c.start.line
+	lines := c.breaks
 	if len(data) > 0 && data[len(data)-1] != '\n' {
 		lines++
 	}
@@ -73,24 +79,24 @@ func (c *chunk) numberLines(data []byte) {
 		return
 	}
 	c.lines = make([]int64, len(c.starts))
-	at, from := c.start, int32(0)
+	at, from := position{}, int32(0)
 	for row, start := range c.starts {
 		at, from = at.after(data[from:start]), start
 		c.lines[row] = at.line
 	}
 }
 
-// line returns the line on which a row's record starts.
-func (c *chunk) line(row int) int64 {
+// lineOf returns the line on which a row's record starts.
+func (c *chunk) lineOf(row int) int64 {
 	if c.lines == nil {
-		return c.start.line + int64(row)
+		return c.firstLine() + int64(row)
 	}
-	return c.lines[row]
+	return c.firstLine() + c.lines[row]
 }
 
 func (c *chunk) locate(row int) (place string, record []byte) {
-	place = c.input.name() + ":" + strconv.FormatInt(c.line(row), 10)
-	c.reread.Do(func() { c.text = c.input.reread(c.start.offset, int(c.end.offset-c.start.offset)) })
+	place = c.input.name() + ":" + strconv.FormatInt(c.lineOf(row), 10)
+	c.reread.Do(func() { c.text = c.input.reread(c.offset, c.size) })
 	if c.text == nil {
 		return place, nil
 	}

@@ -58,13 +58,20 @@ func (f *regularFile) readAt(_ context.Context, p []byte, offset int64) (n int, 
 	if left < 0 {
 		return 0, false, changed(f.path)
 	}
-	switch n, err = f.file.ReadAt(p[:min(int64(len(p)), left)], offset); {
+	n, err = f.readFrom(f.file, p[:min(int64(len(p)), left)], offset)
+	return n, err == nil && int64(n) == left, err
+}
+
+// readFrom fills p from a descriptor of the file. It may be called on any goroutine.
+func (f *regularFile) readFrom(file *os.File, p []byte, offset int64) (int, error) {
+	switch n, err := file.ReadAt(p, offset); {
 	case errors.Is(err, io.EOF):
-		return 0, false, changed(f.path)
+		return 0, changed(f.path)
 	case err != nil:
-		return 0, false, fileError(f.path, err)
+		return 0, fileError(f.path, err)
+	default:
+		return n, nil
 	}
-	return n, int64(n) == left, nil
 }
 
 func (f *regularFile) reread(offset int64, n int) []byte {

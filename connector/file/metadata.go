@@ -36,7 +36,7 @@ func (c *chunk) metadata(key string) arrow.Array {
 		if key == pathKey {
 			b.Bytes.Append(path)
 		} else {
-			b.Ints = append(b.Ints, c.line(row))
+			b.Ints = append(b.Ints, c.lineOf(row))
 		}
 	}
 	return b.Finish().Arrow()

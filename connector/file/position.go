@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
+	"sync"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/sql"
@@ -37,11 +38,15 @@ const (
 	sampleSize     = 2 << 10
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+var (
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	samples    = sync.Pool{New: func() any { return new([2 * sampleSize]byte) }}
+)
 
 // newLandmark reads the sample around a position, up to end.
 func newLandmark(ctx context.Context, in input, at position, end int64) (landmark, error) {
-	buf := make([]byte, 2*sampleSize)
+	buf := samples.Get().(*[2 * sampleSize]byte)
+	defer samples.Put(buf)
 	l := landmark{position: at, end: end}
 	for offset := max(0, at.offset-sampleSize); offset < end; {
 		n, _, err := in.readAt(ctx, buf[:min(end-offset, 2*sampleSize)], offset)

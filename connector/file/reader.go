@@ -9,10 +9,17 @@ import (
 	"github.com/streamsql/streamsql/connector/format"
 )
 
-// maxOpenFiles bounds the descriptors of a reading that takes turns among files.
-const maxOpenFiles = 32
+const (
+	// maxOpenFiles bounds the descriptors of a reading that takes turns among files.
+	maxOpenFiles = 32
+	// probeSize is how much of a chunk's end is searched for the end of a record.
+	probeSize = 2 << 10
+	// A chunk has a start only if its line is known. To know it, the reader may have to count the
+	// chunks that are being decoded. It does so when startStride times as many have had none.
+	startStride = 64
+)
 
-// reader cuts inputs into chunks. It only finds where records end and counts lines;
+// reader cuts inputs into chunks. It only finds where records end;
 // the rest of the work is in chunk.decode, which runs in parallel.
 type reader struct {
 	source     *source
@@ -21,6 +28,7 @@ type reader struct {
 	partitions []*partition
 	ended      int          // all partitions before this one have ended
 	open       []*partition // those that may hold a descriptor, oldest first
+	probe      [probeSize]byte
 }
 
 type partition struct {
@@ -30,6 +38,26 @@ type partition struct {
 	next    position        // of the next chunk
 	resumed landmark        // where the reading began, if it was given a place
 	ended   bool
+	// uncounted is the latest stretches, from the first whose line breaks may not be counted.
+	// next has the line on which that starts.
+	uncounted []*stretch
+	// unmarked is the number of chunks since one had a start.
+	unmarked int
+}
+
+// settle moves next's line past the stretches that are counted or, if it must, past all. It
+// reports whether the line is then that of the next chunk.
+func (p *partition) settle(must bool) bool {
+	for len(p.uncounted) > 0 && (must || p.uncounted[0].counted.Load()) {
+		p.next.line, p.uncounted = p.uncounted[0].nextLine(), slices.Delete(p.uncounted, 0, 1)
+	}
+	return len(p.uncounted) == 0
+}
+
+// release frees the input's descriptor, once no stretch needs it.
+func (p *partition) release() {
+	p.settle(true)
+	p.input.release()
 }
 
 // Partitions implements connector.Reader.
@@ -59,7 +87,10 @@ func (r *reader) Next(ctx context.Context, lagging int) (connector.Chunk, error)
 			return connector.Chunk{}, err
 		}
 	}
-	next, err := r.read(ctx, p)
+	next, ok, err := r.skim(ctx, p)
+	if !ok && err == nil {
+		next, err = r.read(ctx, p)
+	}
 	next.Partition = lagging
 	return next, err
 }
@@ -69,7 +100,7 @@ func (r *reader) makeRoom(p *partition) {
 		return
 	}
 	if len(r.open) == maxOpenFiles {
-		r.open[0].input.release()
+		r.open[0].release()
 		r.open = slices.Delete(r.open, 0, 1)
 	}
 	r.open = append(r.open, p)
@@ -89,9 +120,44 @@ func (r *reader) begin(ctx context.Context, p *partition) error {
 	return nil
 }
 
-// read takes a partition's next chunk. The piece of a record that follows the cut
+// skim takes a partition's next chunk without reading it, if it can tell where that ends.
+func (r *reader) skim(ctx context.Context, p *partition) (next connector.Chunk, ok bool, err error) {
+	file, regular := p.input.(*regularFile)
+	offset, size := p.next.offset, r.source.chunkSize
+	if !regular || !p.decoder.IsLineByLine() || size <= probeSize || offset < p.first.offset || offset+int64(size) >= file.size() {
+		return next, false, nil
+	}
+	if _, _, err := file.readAt(ctx, r.probe[:], offset+int64(size-probeSize)); err != nil {
+		return next, false, err
+	}
+	cut := p.decoder.Cut(r.probe[:])
+	if cut == 0 {
+		return next, false, nil
+	}
+	s := &stretch{offset: offset, size: size - probeSize + cut, from: file, file: file.file}
+	if p.settle(false) || p.settle(p.unmarked >= startStride*len(p.uncounted)) {
+		start, err := newLandmark(ctx, file, p.next, offset+min(int64(s.size), sampleSize))
+		if err != nil {
+			return next, false, err
+		}
+		next.Start, s.line, p.unmarked = start.encode(), p.next.line, 0
+	} else {
+		s.before = p.uncounted[len(p.uncounted)-1]
+		p.unmarked++
+	}
+	p.next.offset, p.uncounted = offset+int64(s.size), append(p.uncounted, s)
+	next.Size, next.Decode = int64(s.size), r.newChunk(p, s).decode
+	return next, true, nil
+}
+
+func (r *reader) newChunk(p *partition, s *stretch) *chunk {
+	return &chunk{projection: r.projection, input: p.input, decoder: p.decoder, stretch: s}
+}
+
+// read takes a partition's next chunk with its text. The piece of a record that follows the cut
 // is read again for the chunk after, so a position is all the state there is.
 func (r *reader) read(ctx context.Context, p *partition) (connector.Chunk, error) {
+	p.settle(true)
 	buf := buffers.Get().(*[chunkSize]byte)
 	w := window{input: p.input, start: p.next, buf: buf[:r.source.chunkSize]}
 	if w.start.offset < p.first.offset {
@@ -112,17 +178,13 @@ func (r *reader) read(ctx context.Context, p *partition) (connector.Chunk, error
 		buffers.Put(buf)
 		return connector.Chunk{}, err
 	}
-	p.next, p.ended = w.start.after(data), w.last
-	if p.ended {
-		p.input.release()
+	s := &stretch{offset: w.start.offset, size: len(data), buf: buf, data: data, line: w.start.line}
+	p.next, p.unmarked = position{s.offset + int64(s.size), s.nextLine()}, 0
+	if p.ended = w.last; p.ended {
+		p.release()
 	}
-	c := &chunk{projection: r.projection, input: p.input, decoder: p.decoder, start: w.start, end: p.next}
 	return connector.Chunk{
-		Start: start.encode(), Size: p.next.offset - start.offset, CaughtUp: w.drained, Last: w.last,
-		Decode: func() (connector.Records, error) {
-			defer buffers.Put(buf)
-			return c.decode(data), nil
-		},
+		Start: start.encode(), Size: p.next.offset - start.offset, CaughtUp: w.drained, Last: w.last, Decode: r.newChunk(p, s).decode,
 	}, nil
 }
 
