@@ -68,6 +68,32 @@ func (t *Tracker) Observe(index int, times []int64) (before []int64) {
 	return before
 }
 
+// Summary sums up consecutive event times, so that most need not be observed one by one.
+type Summary struct {
+	Earliest, Latest int64
+	// lag is the most by which one is behind another that came before it.
+	lag uint64
+}
+
+// Summarize sums up one or more times.
+func Summarize(times []int64) Summary {
+	earliest, latest, lag := times[0], times[0], uint64(0)
+	for _, at := range times {
+		earliest, latest = min(earliest, at), max(latest, at)
+		lag = max(lag, uint64(latest-at))
+	}
+	return Summary{earliest, latest, lag}
+}
+
+// ObserveSummary is Observe if no row is behind the watermark, which it reports. Otherwise it does nothing.
+func (t *Tracker) ObserveSummary(index int, s Summary) bool {
+	if s.Earliest < max(t.partitions[index].watermark, t.watermark) || t.delay < 0 || s.lag > uint64(t.delay) {
+		return false
+	}
+	t.Observe(index, []int64{s.Latest})
+	return true
+}
+
 // Raise moves every partition's watermark to at least the given one.
 func (t *Tracker) Raise(watermark int64) {
 	for i := range t.partitions {

@@ -3,6 +3,7 @@ package window
 import (
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 )
 
@@ -126,4 +127,32 @@ func TestDowntimeDoesNotMoveTheWatermark(t *testing.T) {
 	checkAdvance(t, tracker, 1000, 110)
 	tracker.CaughtUp(0, 1000)
 	checkAdvance(t, tracker, 1012, 112)
+}
+
+func TestObserveSummaryAgreesWithObserve(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	bySummary, byRow, now, taken := NewTracker(10, 0), NewTracker(10, 0), int64(0), 0
+	bySummary.Grow(2)
+	byRow.Grow(2)
+	for range 2000 {
+		partition, times := r.IntN(2), make([]int64, 1+r.IntN(6))
+		for i := range times {
+			now += r.Int64N(3)
+			times[i] = now - r.Int64N(15)
+		}
+		onTime := byRow.Observe(partition, times) == nil
+		if bySummary.ObserveSummary(partition, Summarize(times)) != onTime {
+			t.Fatalf("%v are on time: %t, but not by their summary", times, onTime)
+		} else if onTime {
+			taken++
+		} else {
+			bySummary.Observe(partition, times)
+		}
+		if bySummary.Advance(0) != byRow.Advance(0) || !slices.Equal(bySummary.Save(), byRow.Save()) {
+			t.Fatalf("the trackers differ after %v", times)
+		}
+	}
+	if taken < 100 || taken > 1900 {
+		t.Errorf("%d summaries were on time, which tests only one case", taken)
+	}
 }

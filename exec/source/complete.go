@@ -15,6 +15,7 @@ import (
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
+	"github.com/streamsql/streamsql/window"
 )
 
 // fault is a value that is not fit for its column, or with connector.WholeRecord a
@@ -78,8 +79,11 @@ func (c *completer) portion(decoded portion, columns []int, now int64) portion {
 	}
 	// A replay has the same clock for the same records.
 	c.draw(b, func() string { return fmt.Sprintf("%s %q %q %d", c.secret, c.Name, decoded.partition, now) }, decoded.first)
-	faults := c.complete(b, c.fillDefaults(b, slices.Clone(decoded.faults), now), decoded.stamps, now)
-	decoded.rows, decoded.columns, decoded.faults = b.Pick(columns), columns, faults
+	faults, summary := c.complete(b, c.fillDefaults(b, slices.Clone(decoded.faults), now), decoded.stamps, now)
+	if len(faults) > 0 {
+		summary = nil // it has the times of bad records too
+	}
+	decoded.rows, decoded.columns, decoded.faults, decoded.summary = b.Pick(columns), columns, faults, summary
 	return decoded
 }
 
@@ -104,8 +108,9 @@ func (c *completer) fillDefaults(b *vector.Batch, faults []fault, now int64) []f
 }
 
 // complete takes a dense batch with a place for every column, nil where it is not
-// needed, and the faults of decoding. It returns all faults in the order of rows.
-func (c *completer) complete(b *vector.Batch, faults []fault, stamps []int64, now int64) []fault {
+// needed, and the faults of decoding. It returns all faults in the order of rows, and
+// the summary of the event times if there are any.
+func (c *completer) complete(b *vector.Batch, faults []fault, stamps []int64, now int64) (_ []fault, summary *window.Summary) {
 	decoding := faults
 	for column, rules := range c.Rules {
 		if program := c.programs[column]; program != nil {
@@ -132,12 +137,13 @@ func (c *completer) complete(b *vector.Batch, faults []fault, stamps []int64, no
 			b.Columns[column], _ = f.Apply(b.Columns[column:column+1], b.Len, now)
 		}
 	}
-	if c.EventTime >= 0 {
-		faults = c.checkEventTimes(b.Columns[c.EventTime], faults, stamps, now)
+	if c.EventTime >= 0 && b.Len > 0 {
+		summary = new(window.Summarize(b.Columns[c.EventTime].Ints()))
+		faults = c.checkEventTimes(b.Columns[c.EventTime], summary.Latest, faults, stamps, now)
 	}
 	faults = c.excuse(faults, b.Weights)
 	sortByRow(faults)
-	return faults
+	return faults, summary
 }
 
 func inColumn(name string, err error) error {
@@ -154,12 +160,16 @@ func (c *completer) nullError(column int) error {
 
 // checkEventTimes refuses times so far ahead that they would close every window
 // and make all later rows late. A bad time spoils the whole record.
-func (c *completer) checkEventTimes(times *vector.Vector, faults []fault, stamps []int64, now int64) []fault {
+func (c *completer) checkEventTimes(times *vector.Vector, latest int64, faults []fault, stamps []int64, now int64) []fault {
 	lead := c.maxFuture
 	if times.Type.Kind == sql.Timestamp {
 		lead += 14 * value.Hour // it may be the wall clock of any zone
 	}
-	for row, t := range times.Ints() {
+	suspects := times.Ints()
+	if stamps == nil && latest <= now+lead {
+		suspects = nil
+	}
+	for row, t := range suspects {
 		present, stamped := now, stamps != nil && stamps[row] > 0
 		if stamped {
 			present = stamps[row]
@@ -196,7 +206,7 @@ func CompleteOrBlame(d *planner.Definition, o Options, rows *vector.Batch, now i
 	b.Columns, b.Watermarks, b.Origin = slices.Clone(b.Columns), nil, vector.Origin{}
 	c := newCompleter(d, o, vector.Filled(len(d.Columns), true))
 	c.draw(&b, rand.Text, 0)
-	if faults := c.complete(&b, nil, nil, now); len(faults) > 0 {
+	if faults, _ := c.complete(&b, nil, nil, now); len(faults) > 0 {
 		return nil, faults[0].row, faults[0].err
 	}
 	b.Columns = b.Columns[:len(d.Columns)]

@@ -208,7 +208,9 @@ func (d *decoding) prepare(decoded portion, completer *completer) contents {
 		}
 	}
 	if d.Align && d.source.EventTime >= 0 {
-		if times, _ := c.part.eventTimes(d.source.EventTime); len(times) > 0 {
+		if c.part.summary != nil {
+			c.latest = []int64{c.part.summary.Latest}
+		} else if times, _ := c.part.eventTimes(d.source.EventTime); len(times) > 0 {
 			c.latest = []int64{slices.Max(times)}
 		}
 	}

@@ -24,6 +24,8 @@ type portion struct {
 	faults []fault
 	// stamps is as in connector.Records.
 	stamps []int64
+	// summary is that of the event times, unless it is nil.
+	summary *window.Summary
 	locator
 	// reported says that its faults were reported before a restart.
 	reported bool
@@ -68,7 +70,7 @@ func (p portion) slice(from, to int64) portion {
 		return sort.Search(len(p.faults), func(i int) bool { return p.faults[i].row >= row })
 	}
 	p.faults = appendShifted(nil, p.faults[faultsBefore(low):faultsBefore(high)], -low)
-	if p.first, p.rows = from, p.rows.Slice(low, high); p.stamps != nil {
+	if p.first, p.rows, p.summary = from, p.rows.Slice(low, high), nil; p.stamps != nil {
 		p.stamps = p.stamps[low:high]
 	}
 	return p
@@ -80,7 +82,7 @@ func join(parts []portion) portion {
 	if len(parts) == 1 {
 		return whole
 	}
-	whole.faults, whole.stamps = nil, nil
+	whole.faults, whole.stamps, whole.summary = nil, nil, nil
 	batches := make([]*vector.Batch, len(parts))
 	for i, p := range parts {
 		batches[i], whole.faults = p.rows, appendShifted(whole.faults, p.faults, int(p.first-whole.first))
@@ -202,6 +204,9 @@ func (p portion) eventTimes(column int) (times []int64, rows []int32) {
 // observe moves a partition's watermark past the portion, and notes in it what the
 // watermark was before each row.
 func (p *portion) observe(tracker *window.Tracker, partition, column int) {
+	if p.summary != nil && tracker.ObserveSummary(partition, *p.summary) {
+		return
+	}
 	times, rows := p.eventTimes(column)
 	before := tracker.Observe(partition, times)
 	if before == nil {
