@@ -40,7 +40,9 @@ func (p *Pipeline) cut(running *checkpoint) (_ storage.Checkpoint, _ *manifest, 
 	c.cutInput()
 	for i, o := range running.objects {
 		if o.Flow != nil {
-			c.manifest.Objects[i].Flow = c.cutFlow(o.Flow)
+			if c.manifest.Objects[i].Flow = c.cutFlow(o.Flow); o.Flow.hasState() && o.Flow.dataflow.state.Err() != nil {
+				return storage.Checkpoint{}, nil, o.Flow.dataflow.state.Err()
+			}
 		}
 	}
 	if !p.IsDurable() {

@@ -120,7 +120,7 @@ func (p *Pipeline) NewFlow(c FlowConfig) *Flow {
 		FlowConfig: c, pipeline: p, dataflow: newDataflow(c.Plan, c.Tuning, state.NewSet(c.ID, statePart)),
 		traits: c.Plan.Traits(), memory: reservation{memory: &p.memory}, holdup: holdup{until: noLimit, barrier: noLimit},
 	}
-	if c.ID != 0 {
+	if f.dataflow.state.BufferBytes = p.memory.queueBytes(f.dataflow.state.BufferBytes); c.ID != 0 {
 		f.identity = c.Plan.Identity()
 	}
 	for i, l := range f.dataflow.leaves {

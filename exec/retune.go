@@ -28,6 +28,7 @@ func (p *Pipeline) Retune(ctx context.Context, o *Object, definition []byte, c F
 	var next *dataflow
 	if c.Plan != nil {
 		next = newDataflow(c.Plan, c.Tuning, state.NewSet(f.ID, statePart))
+		next.state.BufferBytes = p.memory.queueBytes(next.state.BufferBytes)
 	}
 	return p.amend(ctx, func() (bool, error) {
 		if f.running || next != nil && !f.isReplayed() {

@@ -109,6 +109,9 @@ func (f *Flow) status() Status {
 		s.Err = cmp.Or(s.Err, f.Outbox.Failure())
 	}
 	if f.hasState() {
+		if !f.running {
+			f.dataflow.state.Settle()
+		}
 		s.State = f.stateUsage()
 	}
 	if f.running {

@@ -65,7 +65,7 @@ func newAsOf(n *planner.AsOfJoin, c Config) *asOf {
 }
 
 func (o *asOf) push(w *operator.Worker, which planner.Side, b *vector.Batch) {
-	o.sides[which].push(w, b, true)
+	o.sides[which].push(w, b, routing|encoding)
 }
 
 func (*asOf) isBehind() bool { return false }

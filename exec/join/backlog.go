@@ -47,7 +47,7 @@ func (b backlog) take(rows int) (pieces []piece) {
 	for ; rows > 0 && !b.IsEmpty(); b.Pop() {
 		if record := b.First(); len(record) > 0 {
 			s, d := b.sides[record[0]], wire.NewDecoder(record[1:])
-			in := s.index(vector.ReadStored(&d, s.types))
+			in := s.route(s.describe(vector.ReadStored(&d, s.types)))
 			pieces, rows = append(pieces, piece{s.which, in, vector.Sequence(in.Len)}), rows-in.Len
 		}
 	}

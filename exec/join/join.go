@@ -8,6 +8,9 @@
 //   - A lookup stores the right side. Left rows read it, and keep their order.
 //   - An ASOF join stores both sides by time, and answers as the watermarks pass.
 //
+// Stored rows are encoded, which is what checkpoints need. So that most rows are spared that and
+// the way to their owners, a symmetric join has a buffer before its stores, and a lookup a mirror.
+//
 // It is a stage of the engine, not a supported API.
 package join
 

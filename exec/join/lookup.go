@@ -15,13 +15,14 @@ import (
 //
 // The owners apply the right side's changes and find the left rows' entries. Then nothing
 // changes any more, so each worker can take a consecutive part of the left rows and read
-// all shares.
+// all shares. With a mirror there is only that second part.
 type lookup struct {
 	*layout
 	config  Config
 	tables  *state.Tables
 	stores  []*store
 	readers []*reader
+	mirror  mirror
 	backlog backlog
 	// held has the output's progress, as of the last step without a backlog.
 	held  *operator.HeldProgress
@@ -46,11 +47,13 @@ func newLookup(m planner.Matching, shape planner.Shape, c Config) *lookup {
 		o.readers = append(o.readers, &reader{lookup: o, padding: o.sides[planner.Right].nullRow()})
 	}
 	o.backlog = newBacklog(o.layout)
+	o.set.AddBuffer(&o.mirror)
 	return o
 }
 
 func (o *lookup) push(w *operator.Worker, which planner.Side, b *vector.Batch) {
-	o.sides[which].push(w, b, which == planner.Right && o.sides[which].AppendOnly)
+	s, isRight := o.sides[which], which == planner.Right
+	s.push(w, b, routing.when(isRight || o.mirror.decoded == nil)|encoding.when(isRight && s.AppendOnly))
 }
 
 func (o *lookup) isBehind() bool { return !o.backlog.IsEmpty() && !o.waits }
@@ -59,6 +62,23 @@ func (o *lookup) finish(s *operator.Step, p [2]operator.Progress) operator.Progr
 	o.waits = o.waits && !p[planner.Right].Ended
 	changes, changed := o.sides[planner.Right].take()
 	queries, rows := o.takeQueries(s)
+	if changed > 0 {
+		o.mirror.Flush()
+	}
+	if o.mirror.decoded != nil {
+		o.answer(s, queries, rows, (*reader).answerFromMirror)
+		return o.advance(s, p[planner.Left])
+	}
+	if len(queries) > 0 && queries[0].in.owned == nil {
+		s.Parallel(rows, func(w *operator.Worker) {
+			for i := w.ID; i < len(queries); i += len(s.Workers) {
+				o.sides[planner.Left].route(queries[i].in)
+			}
+		})
+	}
+	for i := range queries {
+		queries[i].slots = make([]int32, queries[i].to)
+	}
 	s.Parallel(changed+rows, func(w *operator.Worker) {
 		if w.Charge(o.Stats); !*o.ended {
 			o.update(w, changes)
@@ -71,18 +91,24 @@ func (o *lookup) finish(s *operator.Step, p [2]operator.Progress) operator.Progr
 		}
 	})
 	queries, rows = o.withinBudget(queries, len(s.Workers)*budget(s.Workers[0], rows/len(s.Workers)))
+	o.answer(s, queries, rows, (*reader).answer)
+	o.considerMirror(rows)
+	return o.advance(s, p[planner.Left])
+}
+
+// answer gives each worker's reader a consecutive part of the queries' rows.
+func (o *lookup) answer(s *operator.Step, queries []query, rows int, how func(*reader, *operator.Worker, query)) {
 	share := max((rows+len(s.Workers)-1)/len(s.Workers), s.Workers[0].VectorRows)
 	s.Parallel(rows, func(w *operator.Worker) {
 		w.Charge(o.Stats)
 		from, to := w.ID*share, (w.ID+1)*share
 		for _, q := range queries {
 			if n := q.to; from < n && to > 0 {
-				o.readers[w.ID].answer(w, query{q.in, q.slots, max(from, 0), min(to, n)})
+				how(o.readers[w.ID], w, query{q.in, q.slots, max(from, 0), min(to, n)})
 			}
 			from, to = from-q.to, to-q.to
 		}
 	})
-	return o.advance(s, p[planner.Left])
 }
 
 // takeQueries returns the left rows that are next.
@@ -99,7 +125,7 @@ func (o *lookup) takeQueries(s *operator.Step) (queries []query, rows int) {
 		}
 	}
 	for _, in := range inputs {
-		queries, rows = append(queries, query{in: in, slots: make([]int32, in.Len), to: in.Len}), rows+in.Len
+		queries, rows = append(queries, query{in: in, to: in.Len}), rows+in.Len
 	}
 	return queries, rows
 }
@@ -157,6 +183,7 @@ func (o *lookup) advance(s *operator.Step, left operator.Progress) operator.Prog
 	if left.Ended && !*o.ended {
 		*o.ended = true
 		o.tables.Clear()
+		o.mirror.Flush()
 	}
 	columns := make([]int, len(o.sources))
 	for i, from := range o.sources {

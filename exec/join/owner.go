@@ -20,13 +20,18 @@ type owner struct {
 	// budget is how many more rows may be looked at in this step.
 	budget int
 
-	// piece is being applied. matches has a number for each of its rows, and slots the other
-	// side's entry.
+	// piece is being applied. Each of its rows has a number of matches in the other side's store
+	// and one in its buffer, and a slot for its entry in the store if the piece is routed.
 	piece
-	matches []int64
-	slots   []int32
+	matches, buffered []int64
+	slots             []int32
+	// search is that of the buffer. debt is how many more rows it has missed than it may, and
+	// crowded says of each side that its buffer has to close for that.
+	search  search
+	debt    int
+	crowded [2]bool
 	// candidates have the keys of the piece's rows at the given indexes.
-	candidates found
+	candidates candidates
 	indexes    []int32
 	// matched and unmatched have stored rows of one side that are to be shown as such.
 	matched, unmatched found
@@ -59,12 +64,22 @@ func (o *owner) applyAll(pieces []piece, horizons [2]int64) []piece {
 // apply returns how many of the piece's rows it got through.
 func (o *owner) apply(p piece, passed int64) (done int) {
 	other := p.side.Other()
-	o.piece, o.matches, o.slots = p, make([]int64, len(p.rows)), o.stores[other].table.Find(p.in.keys, p.rows)
+	if o.piece, o.slots = p, nil; p.in.owned != nil {
+		o.slots = o.stores[other].table.Find(p.in.keys, p.rows)
+	}
+	o.matches, o.buffered = zeros(o.matches, len(p.rows)), zeros(o.buffered, len(p.rows))
 	tried := o.tryFirst()
-	for ; done < len(p.rows) && o.budget > 0; done++ {
-		if o.mayMatch(done) && o.matches[done] == 0 {
-			o.probe(done, tried)
+	for done < len(p.rows) && o.budget > 0 {
+		to := o.searchBuffer(done)
+		if o.slots == nil {
+			done = to
 		}
+		for ; done < to && o.budget > 0; done++ {
+			if o.mayMatch(done) && o.matches[done] == 0 {
+				o.probe(done, tried)
+			}
+		}
+		o.compareBuffered(done)
 	}
 	o.compare()
 	o.showStored(other)
@@ -74,10 +89,15 @@ func (o *owner) apply(p piece, passed int64) (done int) {
 	o.stores[other].sweep()
 	o.retired.reset()
 	o.retiredSlots = o.retiredSlots[:0]
-	o.keep(p.rows[:done], passed)
+	if p.in.encoded.Offsets != nil || o.kind.CountsMatches(p.side) {
+		o.keep(p.rows[:done], passed)
+	}
 	o.piece = piece{}
 	return done
 }
+
+// zeros returns n of them, in the room of others.
+func zeros(room []int64, n int) []int64 { return append(room[:0], make([]int64, n)...) }
 
 func (o *owner) mayMatch(i int) bool { return o.slots[i] >= 0 && o.in.matchable.Get(int(o.rows[i])) }
 
@@ -91,7 +111,7 @@ func (o *owner) tryFirst() int {
 	budget := o.budget // the piece has to get further in any case
 	for i, row := range o.rows {
 		if n := 0; o.mayMatch(i) {
-			first, last := o.reach(int(row))
+			first, last := o.times(int(row))
 			o.stores[planner.Right].between(o.slots[i], first, last, func(stored []byte, count int64) bool {
 				o.propose(i, stored, count)
 				n++
@@ -126,7 +146,7 @@ func (o *owner) probe(i, tried int) {
 			})
 		}
 	}
-	first, last := o.reach(row)
+	first, last := o.times(row)
 	switch {
 	case o.kind.HasPairs() || o.residuals != nil || other.rowMatches != nil:
 		other.between(slot, first, last, func(stored []byte, count int64) bool {
@@ -143,18 +163,15 @@ func (o *owner) probe(i, tried int) {
 	}
 }
 
-// reach returns the times by which the stored rows that can match a row are sorted.
-func (o *owner) reach(row int) (first, last int64) {
-	own, other := o.sides[o.side], o.sides[o.side.Other()]
-	switch {
-	case other.order == byValues:
+// times returns those by which the stored rows that can match a row are sorted.
+func (o *owner) times(row int) (first, last int64) {
+	switch other := o.sides[o.side.Other()]; other.order {
+	case byValues:
 		return window.Beginning, window.End
-	case other.order == byArrival:
+	case byArrival:
 		return o.w.Now - other.TTL + 1, window.End
-	case own.IsFreed():
-		return window.Shift(o.in.times[row], -other.Reach), window.Shift(o.in.times[row], own.Reach)
 	}
-	return window.Shift(o.in.times[row], -other.Reach), window.End
+	return o.reachOf(o.side).around(o.in.times[row])
 }
 
 // compare finds the matches among the candidates.
@@ -165,7 +182,7 @@ func (o *owner) compare() {
 	rows, other := vector.Gather(o.rows, o.indexes), o.stores[o.side.Other()]
 	pairs := o.pair(o.side, o.sides[o.side].gather(o.in, rows), o.candidates.batch(o.sides[o.side.Other()]))
 	matching := o.matching(o.w, pairs)
-	if o.budget -= cost(pairs); o.kind.HasPairs() {
+	if o.spend(pairs, o.indexes); o.kind.HasPairs() {
 		o.emit(pairs.Select(matching))
 	}
 	for _, c := range matching {
@@ -173,7 +190,7 @@ func (o *owner) compare() {
 		if o.matches[i] += count; other.rowMatches == nil {
 			continue
 		}
-		stored, weight := o.candidates.rows.At(int(c)), o.in.Weight(int(rows[c]))
+		stored, weight := o.candidates.at(c), o.in.Weight(int(rows[c]))
 		other.table.Touch(o.slots[i : i+1])
 		if before := other.rowMatches.Add(o.slots[i], stored, weight); before == 0 || before == -weight {
 			o.flip(o.slots[i], stored, count, before == 0)
@@ -181,6 +198,14 @@ func (o *owner) compare() {
 	}
 	o.candidates.reset()
 	o.indexes = o.indexes[:0]
+}
+
+// spend takes pairs out of the budget. They were made for the piece's rows at some indexes, each
+// of which may have a wide one at the price of a narrow one.
+func (o *owner) spend(pairs *vector.Batch, indexes []int32) {
+	const wide = 8
+	rows := min(pairs.Len, int(indexes[len(indexes)-1]-indexes[0])+1)
+	o.budget -= max(pairs.Len, cost(pairs)-wide*rows)
 }
 
 // cost counts a wide row as several.
@@ -232,7 +257,7 @@ func (o *owner) keep(rows []int32, passed int64) {
 	)
 	showsMatched, showsUnmatched := o.kind.ShowsMatched(o.side), o.kind.ShowsUnmatched(o.side)
 	for i, row := range rows {
-		n := o.matches[i]
+		n := o.matches[i] + o.buffered[i]
 		isOpen := passed != window.End &&
 			(!s.IsFreed() || !o.in.time().IsNull(int(row)) && window.Shift(o.in.times[row], s.Reach) > passed)
 		if n != 0 && showsMatched {

@@ -19,7 +19,7 @@ type reader struct {
 	isMatched []bool
 	// candidates has right rows for the given left rows, and actual says which of them are not
 	// padding.
-	candidates   found
+	candidates   candidates
 	rows, actual []int32
 }
 

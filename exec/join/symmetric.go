@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/operator"
-	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/expr"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -22,7 +21,10 @@ type symmetric struct {
 	config  Config
 	tables  [2][]*state.Tables
 	owners  []*owner
-	backlog backlog
+	buffers [2]*buffer
+	// hasStored is false for a side that is known to have nothing in its stores.
+	hasStored [2]bool
+	backlog   backlog
 	// horizons has, for each side, the earliest time of any change that has not had all of
 	// its effects. It is window.End once the side has ended.
 	horizons *[2]int64
@@ -45,7 +47,7 @@ func newSymmetric(m planner.Matching, shape planner.Shape, c Config) *symmetric 
 	}
 	left, right := m.Sides[planner.Left], m.Sides[planner.Right]
 	o := &symmetric{
-		layout: newLayout(m, shape, times, c), config: c,
+		layout: newLayout(m, shape, times, c), config: c, hasStored: [2]bool{true, true},
 		horizons:    state.NewValue(c.State, "horizons", [2]int64{window.Beginning, window.Beginning}),
 		countsByKey: m.Residual == nil && left.TTL == 0 && right.TTL == 0,
 		retires:     !m.Kind.HasPairs() && left.AppendOnly && right.AppendOnly,
@@ -64,6 +66,10 @@ func newSymmetric(m planner.Matching, shape planner.Shape, c Config) *symmetric 
 		}
 		s.dropsLate = s.isEventTime() && o.sides[s.which.Other()].IsFreed()
 		o.newStores(s)
+		// Rows without columns are better counted, and those with a time to live need their arrival.
+		isOpen := s.AppendOnly && m.Kind.HasPairs() && !m.Kind.CountsMatches(s.which) && len(s.kept) > 0 && s.TTL == 0
+		o.buffers[s.which] = &buffer{join: o, side: s, isOpen: isOpen}
+		o.set.AddBuffer(o.buffers[s.which])
 	}
 	o.backlog = newBacklog(o.layout)
 	return o
@@ -105,7 +111,12 @@ func (o *symmetric) push(w *operator.Worker, which planner.Side, b *vector.Batch
 		plain.Watermarks = nil // they are of no column of the output
 		b = &plain
 	}
-	s.push(w, b, s.AppendOnly && o.horizons[which.Other()] != window.End)
+	other := which.Other()
+	isKept := o.horizons[other] != window.End
+	isBuffered, isStored := isKept && o.buffers[which].isOpen, isKept && !o.buffers[which].isOpen
+	// Rows need their owners only to meet a store.
+	isRouted := isStored || !s.AppendOnly || !o.buffers[other].isOpen || o.hasStored[other]
+	s.push(w, b, buffering.when(isBuffered)|routing.when(isRouted)|encoding.when(isStored && s.AppendOnly))
 }
 
 func (o *symmetric) isBehind() bool { return !o.backlog.IsEmpty() }
@@ -119,80 +130,12 @@ func (o *symmetric) finish(s *operator.Step, p [2]operator.Progress) operator.Pr
 	if !o.backlog.IsEmpty() || !o.expire(s, horizons) {
 		s.Pause()
 	}
+	for which, b := range o.buffers {
+		b.isOpen = b.isOpen && !slices.ContainsFunc(o.owners, func(o *owner) bool { return o.crowded[which] })
+		b.trim(s.Workers[0])
+		o.hasStored[which] = o.tables[which][0].Len() > 0
+	}
 	return o.progress()
-}
-
-// apply applies the backlog and the step's input, in that order, as far as the budget goes.
-func (o *symmetric) apply(s *operator.Step, horizons [2]int64) {
-	left, leftRows := o.sides[planner.Left].take()
-	right, rightRows := o.sides[planner.Right].take()
-	inputs, rows, rest := [2][]*input{left, right}, leftRows+rightRows, make([][]piece, len(o.owners))
-	if o.backlog.IsEmpty() {
-		s.Parallel(rows, func(w *operator.Worker) {
-			owner := o.owners[w.ID].begin(w, rows)
-			first, last := owner.schedule(inputs)
-			if rest[w.ID] = owner.applyAll(first, *o.horizons); len(rest[w.ID]) == 0 {
-				last = owner.applyAll(last, horizons)
-			}
-			rest[w.ID] = append(rest[w.ID], last...)
-		})
-		o.backlog.append(slices.Concat(rest...))
-		return
-	}
-	for _, w := range s.Workers {
-		o.backlog.append(slices.Concat(o.owners[w.ID].begin(w, 0).schedule(inputs)))
-		w.Charge(nil)
-	}
-	if o.config.isHeldUp() {
-		return
-	}
-	pieces := o.backlog.take(backlogRows(s))
-	for _, p := range pieces {
-		o.sides[p.side].encode(p.in, s.Workers[0].Now)
-	}
-	s.Parallel(backlogRows(s), func(w *operator.Worker) {
-		var own []piece
-		for _, p := range pieces {
-			own = append(own, piece{p.side, p.in, p.in.owned[w.ID]})
-		}
-		rest[w.ID] = o.owners[w.ID].begin(w, 0).applyAll(own, *o.horizons)
-	})
-	o.backlog.putBack(slices.DeleteFunc(slices.Concat(rest...), func(p piece) bool { return len(p.rows) == 0 }))
-}
-
-// schedule returns a worker's part of the step's input, in the order in which to apply it.
-// No row is then matched with one that has gone before it came, and a row that is replaced
-// does not leave its matches without one in between.
-func (o *owner) schedule(inputs [2][]*input) (first, last []piece) {
-	last, first = o.sides[o.last].changes(o.w, inputs[o.last])
-	inserts, deletes := o.sides[o.last.Other()].changes(o.w, inputs[o.last.Other()])
-	return slices.Concat(first, inserts, deletes), last
-}
-
-// changes returns what the rows that a worker owns add up to, ready to be stored.
-func (s *side) changes(w *operator.Worker, inputs []*input) (inserts, deletes []piece) {
-	var batches []*vector.Batch
-	for _, in := range inputs {
-		switch rows := in.owned[w.ID]; {
-		case len(rows) == 0:
-		case s.AppendOnly:
-			inserts = append(inserts, piece{s.which, in, rows})
-		default:
-			batches = append(batches, in.Select(rows))
-		}
-	}
-	for _, b := range result.Consolidate(batches, nil) {
-		for from := 0; from < b.Len; from += w.VectorRows {
-			in := s.index(b.Slice(from, min(b.Len, from+w.VectorRows)))
-			s.encode(in, w.Now)
-			if p := (piece{s.which, in, in.owned[w.ID]}); b.Weight(0) > 0 {
-				inserts = append(inserts, p)
-			} else {
-				deletes = append(deletes, p)
-			}
-		}
-	}
-	return inserts, deletes
 }
 
 // passed returns the latest deadline of a side's rows that is over.
@@ -207,7 +150,7 @@ func (o *symmetric) passed(which planner.Side, horizons [2]int64, now int64) int
 func (o *symmetric) expire(s *operator.Step, horizons [2]int64) bool {
 	done, rows := make([]bool, len(o.owners)), 0
 	if horizons != *o.horizons {
-		rows = int(o.set.Usage().Rows)
+		rows = int(o.tables[planner.Left][0].Len() + o.tables[planner.Right][0].Len())
 	}
 	s.Parallel(rows, func(w *operator.Worker) { done[w.ID] = o.owners[w.ID].begin(w, 0).expire(horizons) })
 	if slices.Contains(done, false) {

@@ -19,7 +19,7 @@ func NewCollector(workers int) *Collector {
 func (c *Collector) Push(w *Worker, b *vector.Batch) {
 	b = b.Dense()
 	c.pile.Add(w, b.Size())
-	c.workers[w.ID] = append(c.workers[w.ID], b)
+	c.workers[w.ID] = append(c.workers[w.ID], b.Solid())
 }
 
 // Finish implements Operator.

@@ -9,10 +9,13 @@ import (
 
 // Cut copies what has changed since the last Cut, which must have been committed. The
 // sections encode and sort the copies when they are written, and hold about copied
-// bytes until then. Restore needs the summary.
+// bytes until then. Restore needs the summary. It is of no use if Err is then set.
 func (s *Set) Cut() (sections []storage.Section, summary []byte, copied int) {
 	if s.isCut {
 		panic("state: Cut while another is outstanding")
+	}
+	for _, b := range s.buffers {
+		b.Flush()
 	}
 	s.isCut, s.isStored = true, true
 	shares := 0

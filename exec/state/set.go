@@ -1,7 +1,7 @@
 // Package state holds the containers in which operators remember things between
-// steps. Operators keep nothing anywhere else, so whatever is true of these
-// containers is true of all state: its size is known, it is in checkpoints, and what
-// does not fit in memory is read from storage when it is needed.
+// steps. Operators keep nothing anywhere else, but for a Buffer on its way here. So
+// whatever is true of these containers is true of all state: its size is known, it is in
+// checkpoints, and what does not fit in memory is read from storage when it is needed.
 //
 // The containers are flat slices of values without pointers, which the garbage
 // collector need not scan. Each belongs to one worker and has no locks.
@@ -26,11 +26,14 @@ type Set struct {
 	// StepEntries is about how many entries may come due in one step once the set is
 	// stored. It bounds what a step brings into memory by itself.
 	StepEntries int
+	// BufferBytes is how much each Buffer may hold between steps.
+	BufferBytes int
 
 	object              uint64
 	firstPart, nextPart uint32
 	tables              []*Tables
 	values              []value
+	buffers             []Buffer
 
 	// isStored says that the set has been cut or restored, and isCut that a Cut is
 	// outstanding.
@@ -42,7 +45,7 @@ type Set struct {
 // NewSet returns an empty set. Its spaces are the object's parts from firstPart on, in
 // the order in which containers are made.
 func NewSet(object uint64, firstPart uint32) *Set {
-	return &Set{StepEntries: 1 << 16, object: object, firstPart: firstPart, nextPart: firstPart}
+	return &Set{StepEntries: 1 << 16, BufferBytes: maxBufferBytes, object: object, firstPart: firstPart, nextPart: firstPart}
 }
 
 // IsEmpty reports whether the set has no containers.
@@ -113,7 +116,7 @@ func (s *Set) Discard() []storage.Section {
 			return nil
 		}})
 	}
-	s.tables, s.values = nil, nil
+	s.tables, s.values, s.buffers = nil, nil, nil
 	return sections
 }
 
@@ -140,6 +143,10 @@ func (s *Set) Usage() Usage {
 		total.Bytes += u.Bytes
 		total.Memory += u.Memory
 		total.Changed += u.Changed
+	}
+	for _, b := range s.buffers {
+		u := b.Usage()
+		total = Usage{total.Rows + u.Rows, total.Bytes + u.Bytes, total.Memory + u.Memory, total.Changed + u.Changed}
 	}
 	return total
 }

@@ -109,7 +109,12 @@ func (v *Vector) Decimals() []value.Decimal { return Values[value.Decimal](v) }
 func (v *Vector) Intervals() []value.Interval { return Values[value.Interval](v) }
 
 // Bytes returns the elements of a vector with BytesLayout.
-func (v *Vector) Bytes() Bytes { return v.values.(Bytes) }
+func (v *Vector) Bytes() Bytes {
+	if b, isSolid := v.values.(Bytes); isSolid {
+		return b
+	}
+	return v.values.(*lazyBytes).bytes()
+}
 
 // Len returns the number of rows.
 func (v *Vector) Len() int { return v.values.Len() }

@@ -1,0 +1,49 @@
+package vector
+
+import (
+	"math/rand/v2"
+	"reflect"
+	"testing"
+)
+
+func TestLazyVectorsAreAsCopies(t *testing.T) {
+	forRandomVectors(t, func(t *testing.T, r *rand.Rand, v *Vector) {
+		expectSame := func(what string, got, want *Vector) {
+			t.Helper()
+			if got.Len() != want.Len() || got.values.size() != want.values.size() ||
+				!reflect.DeepEqual(EncodeKeys([]*Vector{got}, got.Len()), EncodeKeys([]*Vector{want}, want.Len())) {
+				t.Fatalf("%s differs from the copy", what)
+			}
+		}
+		someRows := func(n int) []int32 {
+			rows := make([]int32, r.IntN(2*n))
+			for i := range rows {
+				rows[i] = int32(r.IntN(n))
+			}
+			return rows
+		}
+		parts, places := []*Vector{v, randomVector(r, v.Type, 1+r.IntN(50))}, []Place{}
+		all := Concat(parts)
+		rows := append(someRows(all.Len()), 0)
+		for _, row := range rows {
+			if n := int32(v.Len()); row < n {
+				places = append(places, Place{0, row})
+			} else {
+				places = append(places, Place{1, row - n})
+			}
+		}
+		got, want := Collect(parts, places), all.Take(rows)
+		again, from := someRows(len(rows)), r.IntN(len(rows))
+		expectSame("a take", got.Take(again), want.Take(again))
+		expectSame("a slice", got.Slice(from, len(rows)), want.Slice(from, len(rows)))
+		for _, b := range []*Batch{NewBatch([]*Vector{got}, len(rows)), NewBatch([]*Vector{want}, len(rows))} {
+			solid := b.TakeLazily(again).Solid().Columns[0]
+			if _, isLazy := solid.values.(*lazyBytes); isLazy {
+				t.Fatal("a solid batch has a lazy column")
+			}
+			expectSame("a lazy take", solid, want.Take(again))
+		}
+		expectSame("a concatenation", Concat([]*Vector{got, v}), Concat([]*Vector{want, v}))
+		expectSame("the whole", got, want)
+	})
+}
