@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"sync/atomic"
-	"testing"
 )
 
 const firstPort, ports = 12_000, 20_000
@@ -18,7 +17,7 @@ var (
 
 // FreeAddress returns one on loopback at which nothing listens. Its port is below those that the
 // kernel hands out, so that no connection takes it while a broker is down.
-func FreeAddress(t testing.TB) string {
+func FreeAddress(t T) string {
 	t.Helper()
 	for range 100 {
 		address := fmt.Sprint("127.0.0.1:", firstPort+(portOffset+portsTried.Add(1))%ports)

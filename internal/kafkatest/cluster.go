@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -18,6 +17,17 @@ import (
 // patience bounds every wait. It is long because a machine may be busy.
 const patience = 2 * time.Minute
 
+// T is the part of testing.TB that clusters need, so that a benchmark program can have one too.
+type T interface {
+	Helper()
+	Context() context.Context
+	Cleanup(func())
+	Logf(format string, args ...any)
+	Fatal(args ...any)
+	Fatalf(format string, args ...any)
+	Failed() bool
+}
+
 // Cluster is a test's own way to some brokers, real or not.
 type Cluster struct {
 	// Brokers is the text for the option brokers.
@@ -25,14 +35,14 @@ type Cluster struct {
 }
 
 // Client returns a client that reads only what is committed, and is closed with the test.
-func (c Cluster) Client(t testing.TB, options ...kgo.Opt) *kgo.Client {
+func (c Cluster) Client(t T, options ...kgo.Opt) *kgo.Client {
 	t.Helper()
 	client := c.newClient(t, options...)
 	t.Cleanup(client.Close)
 	return client
 }
 
-func (c Cluster) newClient(t testing.TB, options ...kgo.Opt) *kgo.Client {
+func (c Cluster) newClient(t T, options ...kgo.Opt) *kgo.Client {
 	t.Helper()
 	client, err := kgo.NewClient(append([]kgo.Opt{
 		kgo.SeedBrokers(strings.Split(c.Brokers, ",")...),
@@ -48,7 +58,7 @@ func (c Cluster) newClient(t testing.TB, options ...kgo.Opt) *kgo.Client {
 }
 
 // Admin returns a client for all that the other methods do not do.
-func (c Cluster) Admin(t testing.TB) *kadm.Client {
+func (c Cluster) Admin(t T) *kadm.Client {
 	t.Helper()
 	return kadm.NewClient(c.Client(t))
 }
@@ -58,7 +68,7 @@ func Name(prefix string) string { return prefix + "-" + strings.ToLower(rand.Tex
 
 // Topic creates a topic with settings such as "cleanup.policy=compact", and returns its name
 // once it can be used.
-func (c Cluster) Topic(t testing.TB, partitions int, settings ...string) string {
+func (c Cluster) Topic(t T, partitions int, settings ...string) string {
 	t.Helper()
 	name := Name("test")
 	c.CreateTopic(t, name, partitions, settings...)
@@ -66,7 +76,7 @@ func (c Cluster) Topic(t testing.TB, partitions int, settings ...string) string 
 }
 
 // CreateTopic is like Topic, with a given name.
-func (c Cluster) CreateTopic(t testing.TB, name string, partitions int, settings ...string) {
+func (c Cluster) CreateTopic(t T, name string, partitions int, settings ...string) {
 	t.Helper()
 	configs := map[string]*string{}
 	for _, setting := range settings {
@@ -82,7 +92,7 @@ func (c Cluster) CreateTopic(t testing.TB, name string, partitions int, settings
 }
 
 // Ends returns a topic's high watermarks, by partition, as soon as each has a leader.
-func (c Cluster) Ends(t testing.TB, topic string) map[int32]int64 {
+func (c Cluster) Ends(t T, topic string) map[int32]int64 {
 	t.Helper()
 	client := c.newClient(t)
 	defer client.Close()
@@ -99,7 +109,7 @@ func (c Cluster) Ends(t testing.TB, topic string) map[int32]int64 {
 }
 
 // Produce writes records to the partitions that they name.
-func (c Cluster) Produce(t testing.TB, topic string, records ...*kgo.Record) {
+func (c Cluster) Produce(t T, topic string, records ...*kgo.Record) {
 	t.Helper()
 	client := c.newClient(t, kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	defer client.Close()
@@ -121,7 +131,15 @@ func Values(partition int32, values ...string) []*kgo.Record {
 
 // Consume returns what is committed of all that a topic has now, by partition and offset. It
 // waits for open transactions to end.
-func (c Cluster) Consume(t testing.TB, topic string, options ...kgo.Opt) (records []*kgo.Record) {
+func (c Cluster) Consume(t T, topic string, options ...kgo.Opt) (records []*kgo.Record) {
+	t.Helper()
+	c.Each(t, topic, func(r *kgo.Record) { records = append(records, r) }, options...)
+	slices.SortStableFunc(records, func(a, b *kgo.Record) int { return cmp.Compare(a.Partition, b.Partition) })
+	return records
+}
+
+// Each is like Consume, but keeps nothing. Only the records of one partition come in order.
+func (c Cluster) Each(t T, topic string, visit func(*kgo.Record), options ...kgo.Opt) {
 	t.Helper()
 	unread := c.Ends(t, topic)
 	client := c.newClient(t, append(slices.Clip(options), kgo.ConsumeTopics(topic), kgo.KeepControlRecords(), kgo.FetchMaxWait(100*time.Millisecond))...)
@@ -143,16 +161,14 @@ func (c Cluster) Consume(t testing.TB, topic string, options ...kgo.Opt) (record
 				delete(unread, r.Partition)
 			}
 			if !r.Attrs.IsControl() {
-				records = append(records, r)
+				visit(r)
 			}
 		})
 	}
-	slices.SortStableFunc(records, func(a, b *kgo.Record) int { return cmp.Compare(a.Partition, b.Partition) })
-	return records
 }
 
 // Eventually calls try until it succeeds, and fails the test with the last error if that takes minutes.
-func Eventually(t testing.TB, what string, try func(context.Context) error) {
+func Eventually(t T, what string, try func(context.Context) error) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()

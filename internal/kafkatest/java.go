@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"testing"
 )
 
 // The classes behind Kafka's scripts, for Tool.
@@ -25,7 +24,7 @@ const (
 var quickStart = []string{"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"}
 
 // libraries returns the folder that "make kafka" fills.
-func libraries(t testing.TB) string {
+func libraries(t T) string {
 	t.Helper()
 	home := os.Getenv("STREAMSQL_KAFKA_HOME")
 	if home == "" {
@@ -42,7 +41,7 @@ func libraries(t testing.TB) string {
 }
 
 // java returns a command that does not outlive this process.
-func java(ctx context.Context, t testing.TB, flags []string, class string, args ...string) *exec.Cmd {
+func java(ctx context.Context, t T, flags []string, class string, args ...string) *exec.Cmd {
 	t.Helper()
 	common := []string{
 		"-XX:-UsePerfData", "-Dfile.encoding=UTF-8", "-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
@@ -54,12 +53,12 @@ func java(ctx context.Context, t testing.TB, flags []string, class string, args 
 }
 
 // Tool runs one of Kafka's own tools against the cluster, and returns what it prints.
-func (c Cluster) Tool(t testing.TB, stdin, class string, args ...string) string {
+func (c Cluster) Tool(t T, stdin, class string, args ...string) string {
 	t.Helper()
 	return runJava(t, stdin, class, append([]string{"--bootstrap-server", c.Brokers}, args...)...)
 }
 
-func runJava(t testing.TB, stdin, class string, args ...string) string {
+func runJava(t T, stdin, class string, args ...string) string {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()

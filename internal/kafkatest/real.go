@@ -14,7 +14,6 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -31,7 +30,7 @@ var shared struct {
 // Real returns Apache Kafka: the brokers in BrokersVariable, or else one that the first call
 // starts and that ends with the process. Tests share it, and so take their topics from Topic and
 // their groups from Name.
-func Real(t testing.TB) Cluster {
+func Real(t T) Cluster {
 	t.Helper()
 	if brokers := os.Getenv(BrokersVariable); brokers != "" {
 		return Cluster{brokers}
@@ -47,7 +46,7 @@ func Real(t testing.TB) Cluster {
 }
 
 // Own starts Apache Kafka for one test, which may stop it, and which it ends with.
-func Own(t testing.TB, config Config) *Broker {
+func Own(t T, config Config) *Broker {
 	t.Helper()
 	if os.Getenv(BrokersVariable) != "" {
 		t.Logf("this test restarts or configures its broker, so it starts one in spite of %s", BrokersVariable)
@@ -114,7 +113,7 @@ log.initial.task.delay.ms=500
 log.retention.check.interval.ms=500
 `
 
-func newBroker(t testing.TB, config Config) *Broker {
+func newBroker(t T, config Config) *Broker {
 	t.Helper()
 	b := &Broker{Cluster: Cluster{FreeAddress(t)}, Addresses: map[string]string{}, flags: quickStart}
 	if config.Production {
@@ -167,7 +166,7 @@ func (b *Broker) logTail() []byte {
 }
 
 // Start starts a broker that is down, on the same ports, and waits until all partitions have a leader.
-func (b *Broker) Start(t testing.TB) {
+func (b *Broker) Start(t T) {
 	t.Helper()
 	log, err := os.OpenFile(b.log(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
@@ -195,7 +194,7 @@ func (b *Broker) Start(t testing.TB) {
 	})
 }
 
-func (b *Broker) ready(ctx context.Context, t testing.TB) error {
+func (b *Broker) ready(ctx context.Context, t T) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	client := b.newClient(t)
@@ -215,7 +214,7 @@ func (b *Broker) Stop() { b.end(syscall.SIGTERM) }
 func (b *Broker) Kill() { b.end(syscall.SIGKILL) }
 
 // Restart is Stop and Start.
-func (b *Broker) Restart(t testing.TB) {
+func (b *Broker) Restart(t T) {
 	t.Helper()
 	b.Stop()
 	b.Start(t)
