@@ -7,7 +7,15 @@ clients := cmd/streamsql/testdata/clients
 # Apache Kafka and its tools are installed here.
 export STREAMSQL_KAFKA_HOME ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/streamsql/kafka
 
+# Flink, DuckDB and Nexmark's events are kept here. PEERS names another folder whose bin/python has both peers.
+export STREAMSQL_BENCH_HOME ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/streamsql/bench
+peers := bench/nexmark/peers
+
+# The benchmarks draw their plots here; the published ones are in docs/plots.
+PLOTS ?= bin/plots
+
 .PHONY: build test clients kafka test-integration integration lint
+.PHONY: peers bench bench-nexmark bench-skew bench-latency bench-go pgo
 
 build:
 	go build -o bin/streamsql ./cmd/streamsql
@@ -37,6 +45,39 @@ lint: clients
 	go vet -tags integration ./...
 	$(GOLANGCI_LINT) run --build-tags integration ./...
 	"$(CLIENTS_HOME)/python/bin/ruff" check --no-cache $(clients)
+	"$(CLIENTS_HOME)/python/bin/ruff" check --no-cache $(peers)
+	cd $(peers) && "$(CLIENTS_HOME)/python/bin/mypy" --cache-dir /dev/null .
 	cd $(clients) && NODE_PATH="$(CLIENTS_HOME)/node_modules" "$(CLIENTS_HOME)/node_modules/.bin/eslint" .
 	javac -Xlint:all -Werror -cp "$(CLIENTS_HOME)/postgresql.jar" -d "$(CLIENTS_HOME)/classes" $(clients)/*.java
 	javac -Xlint:all -Werror -cp "$(CLIENTS_HOME)/debezium/*" -d "$(CLIENTS_HOME)/classes" $(clients)/debezium/*.java
+
+# Needs Java 17 with Maven, and micromamba or Python 3.11.
+peers:
+	$(peers)/install "$(STREAMSQL_BENCH_HOME)"
+
+# The suites run one after the other, also under -j, and want the machine to themselves.
+# ARGS has flags and parts for them, as in: make bench-nexmark ARGS="-queries q5,q17 memory"
+bench:
+	$(MAKE) bench-nexmark
+	$(MAKE) bench-skew
+	$(MAKE) bench-latency
+
+bench-nexmark: peers kafka
+
+bench-nexmark bench-skew bench-latency: bench-%:
+	CGO_ENABLED=0 go run ./bench/$* -plots "$(PLOTS)" $(ARGS)
+
+# Durability, COPY, point reads and Kafka. Two need PostgreSQL 15, whose programs are in PG_BIN.
+go_benchmark = CGO_ENABLED=0 go test ./bench -run '^$$' -timeout 1h -bench '$(1)' -benchtime $(2)x $(ARGS)
+bench-go: export PG_BIN ?= /usr/lib/postgresql/15/bin
+bench-go: kafka
+	$(call go_benchmark,OutgrowMemory,1)
+	$(call go_benchmark,Recovery,16)
+	$(call go_benchmark,Checkpoint,50)
+	$(call go_benchmark,Copy|PointRead,5)
+	$(call go_benchmark,KafkaLatency,1)
+	$(call go_benchmark,KafkaBacklog,3)
+
+# Records cmd/streamsql/default.pgo, by which go build optimizes the binary.
+pgo:
+	CGO_ENABLED=0 go run ./bench/nexmark $(ARGS) profile
