@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	// chunkSize keeps a chunk in a core's cache between the passes that decode it.
-	chunkSize = 256 << 10
+	// chunkSize is large, since each chunk has a fixed cost all the way to the sink, but keeps it
+	// in a core's cache between the passes that decode it.
+	chunkSize = 512 << 10
 	// maxRecordSize stops a file without line breaks from filling memory.
 	maxRecordSize = 64 << 20
 )

@@ -13,10 +13,11 @@ import (
 // texts copies a column of text and checks the encoding of all of it at once. It
 // returns nil if a value is not valid.
 func (c *converter) texts(slot int, t sql.Type) *vector.Vector {
-	// No value is longer than its text. Gathering them in the cache first spares adding up their
-	// sizes, and zeroing the column's memory.
-	c.gathered = slices.Grow(c.gathered[:0], len(c.data)+maxOvercopy)
-	out, offsets, width := c.gathered, make([]int64, c.rows()+1), len(c.columns)
+	cells, width, size := c.cells, len(c.columns), 0
+	for at := slot; at < len(cells); at += width {
+		size += int(cells[at].end - cells[at].start)
+	}
+	out, offsets := make([]byte, 0, size+maxOvercopy+1), make([]int64, c.rows()+1)
 	var valid vector.Bitmap
 	// JSON can only hold a NUL as an escape.
 	mayHoldNUL := false
@@ -25,7 +26,7 @@ func (c *converter) texts(slot int, t sql.Type) *vector.Vector {
 		plain = stringCell
 	}
 	for row := 0; row < c.rows(); row++ {
-		if row += gatherTexts(&out, offsets[row+1:], c.data, c.cells[row*width+slot:], width, plain); row == c.rows() {
+		if row += gatherTexts(&out, offsets[row+1:], c.data, cells[row*width+slot:], width, plain); row == c.rows() {
 			break
 		}
 		switch cell := c.cell(row, slot); {
@@ -41,7 +42,7 @@ func (c *converter) texts(slot int, t sql.Type) *vector.Vector {
 	if (mayHoldNUL || !c.isJSON) && bytes.IndexByte(out, 0) >= 0 || !c.ascii && !validRows(out, offsets) {
 		return nil
 	}
-	return vector.OfBytes(t, vector.Bytes{Offsets: offsets, Data: bytes.Clone(out)}, valid)
+	return vector.OfBytes(t, vector.Bytes{Offsets: offsets, Data: slices.Clip(out)}, valid)
 }
 
 const (

@@ -162,7 +162,18 @@ type csvSyntax struct {
 func (s *csvSyntax) scan(t *table) {
 	slots := t.slotsOf(s.columns)
 	t.mark(s.fieldEnds())
+	var list *markList
+	if vectors != portable && len(slots) > 0 {
+		list = markLists.Get().(*markList)
+		defer markLists.Put(list)
+		list.reset(t.marks)
+	}
 	for i := 0; i < len(t.data); i++ {
+		if list != nil {
+			if i = s.listedRecords(t, list, i, slots); i == len(t.data) {
+				return
+			}
+		}
 		// With one field, an empty line is how a NULL is written.
 		if len(slots) != 1 {
 			if i = s.skipBlankLines(t.data, i); i == len(t.data) {

@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"encoding/csv"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -103,4 +104,26 @@ func FuzzCSV(f *testing.F) {
 			checkCells(t, d, data, want)
 		}
 	})
+}
+
+func TestListedRecordsAgreeWithTheScanner(t *testing.T) {
+	r := recordMaker{Rand: rand.New(rand.NewPCG(13, 14)), odd: 8}
+	for round := range 40 {
+		fields := []arrow.Field{field("a", sql.Text), field("b", sql.Text), field("c", sql.Text)}[:1+round%3]
+		o := options{"header": "false", "null": r.choose("", "word"), "quote": r.choose(`"`, "")}
+		d, _ := begin(t, newFormat(t, CSV, o, fields...), "")
+		var data []byte
+		for range r.IntN(2000) {
+			for range fields {
+				data = append(data, r.choose("word", "", " ", "x\r", `""`, `"a,b"`, "\"a\n\"\"b\"", `5" disk`, `"a"b`, "a,b", "\n", strings.Repeat("x", r.IntN(900)))...)
+				data = append(data, ',')
+			}
+			if r.IntN(3000) == 0 {
+				data = append(data, strings.Repeat("x", windowSize)+","...)
+			}
+			data = append(data[:len(data)-1], r.choose("\n", "\r\n", "\r\r\n")...)
+		}
+		data = slices.Clip(append(data, r.choose("", `"open`, "a", "a,b,c")...))
+		checkInstructionSets(t, func() Rows { return d.Decode(data, d.format.schema.stored[round%2:]) })
+	}
 }

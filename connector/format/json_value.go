@@ -2,7 +2,9 @@ package format
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -187,16 +189,10 @@ func unicodeEscape(text []byte) (r rune, ok bool) {
 // surrogate pair becomes U+FFFD.
 func appendUnescaped(dst, text []byte) []byte {
 	for {
-		i := bytes.IndexByte(text, '\\')
-		if i < 0 {
-			return append(dst, text...)
+		if dst, text = appendToEscape(dst, text); len(text) == 0 {
+			return dst
 		}
-		dst, text = append(dst, text[:i]...), text[i:]
-		r, ok := unicodeEscape(text)
-		if !ok {
-			dst, text = append(dst, unescaped[text[1]]), text[2:]
-			continue
-		}
+		r, _ := unicodeEscape(text)
 		if text = text[unicodeEscapeSize:]; utf16.IsSurrogate(r) {
 			low, _ := unicodeEscape(text)
 			if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
@@ -205,6 +201,36 @@ func appendUnescaped(dst, text []byte) []byte {
 		}
 		dst = utf8.AppendRune(dst, r)
 	}
+}
+
+// appendToEscape appends the value of a string up to its first \u, and returns the rest.
+func appendToEscape(dst, text []byte) (_, rest []byte) {
+	// Escapes come close together, so a few words are copied before a search is worth its call.
+	const patience = 4
+	i, n := 0, len(dst)
+	dst = slices.Grow(dst, len(text))[:n+len(text)]
+	for clean := 0; i < len(text); {
+		if text[i] == '\\' {
+			if text[i+1] == 'u' {
+				break
+			}
+			dst[n], i, n, clean = unescaped[text[i+1]], i+2, n+1, 0
+			continue
+		}
+		size := 1
+		if i+wordSize > len(text) {
+			dst[n] = text[i]
+		} else if clean++; clean <= patience {
+			w := wordAt(text, i)
+			binary.LittleEndian.PutUint64(dst[n:], w)
+			size = firstPassed(equalBytes(w, '\\'))
+		} else {
+			plain, _, _ := bytes.Cut(text[i:], []byte{'\\'})
+			size = copy(dst[n:], plain)
+		}
+		i, n = i+size, n+size
+	}
+	return dst[:n], text[i:]
 }
 
 // memberKey scans a key, its colon and the space after that. It returns the key

@@ -10,22 +10,18 @@ import (
 // leads, with whatever values. All others are left to a recordScanner, which alone says what is
 // malformed.
 //
-// It reads a window of the chunk at a time, with a list of the marks in it. A lead has a known
-// number of marks, and a string ends at the next, so a member's place does not have to wait for
-// the one before to be scanned: the processor works on many at once.
+// It works through a list of the marks: a lead has a known number of them, and a string ends at
+// the next.
 type matcher struct {
+	markList // first, for matchVectors
 	grammar
 	table *table
-	marks marks
 	// lines says that each record takes a line, and not just an object.
 	lines   bool
 	rowSize int // in bytes
 
-	// The window has limit bytes from the offset base. Its text has windowSlack more.
-	text        []byte
-	base, limit int
-	// The next record starts at the window's offset at, which passed marks precede.
-	at, passed int
+	// text is the window's, and has windowSlack more.
+	text []byte
 	// stopped is how far a record was read that did not match.
 	stopped int
 
@@ -33,12 +29,10 @@ type matcher struct {
 	// When it is too high, the next rest records are not tried.
 	debt, rest int
 
-	list [windowSize + 2*blockSize]uint16
 	tail [tailSize + windowSlack]byte
 }
 
 const (
-	windowSize  = 32 << 10
 	windowSlack = 2 * blockSize
 	// tailSize is the most that is copied from the end of a chunk, to have slack after it.
 	tailSize = 4 << 10
@@ -48,7 +42,7 @@ const (
 	// Learning a record costs as much as matching lessonCost saves.
 	lessonCost = 16
 	maxDebt    = 128 * lessonCost
-	restLength = 256
+	restLength = 1024
 )
 
 // newMatcher returns a matcher for the records of a table, or nil without vector instructions.
@@ -61,7 +55,8 @@ func (s *schema) newMatcher(t *table, stops marks, lines bool) *matcher {
 		m = new(matcher)
 		m.forget()
 	}
-	m.table, m.marks, m.lines, m.rowSize = t, stops, lines, len(t.columns)*int(unsafe.Sizeof(cell{}))
+	m.reset(stops)
+	m.table, m.lines, m.rowSize = t, lines, len(t.columns)*int(unsafe.Sizeof(cell{}))
 	m.bind(t.slots)
 	return m
 }
@@ -69,7 +64,7 @@ func (s *schema) newMatcher(t *table, stops marks, lines bool) *matcher {
 // release keeps what a matcher has learnt, if there is one, for the schema's next table.
 func (s *schema) release(m *matcher) {
 	if m != nil {
-		m.table, m.marks, m.text, m.base, m.limit = nil, nil, nil, 0, 0
+		m.table, m.marks, m.text = nil, nil, nil
 		s.matchers.Put(m)
 	}
 }
@@ -105,7 +100,9 @@ func (m *matcher) match(i int, cells []cell, starts []int32) (rows, end int) {
 		return 0, i
 	}
 	width := len(m.table.columns)
-	m.seek(i)
+	if !m.seek(i) {
+		m.openText(i)
+	}
 	for {
 		n := matchVectors(m, cells[rows*width:], starts[rows:])
 		rows, i, m.debt = rows+n, m.base+m.at, max(m.debt-n, 0)
@@ -114,40 +111,27 @@ func (m *matcher) match(i int, cells []cell, starts []int32) (rows, end int) {
 		}
 		clear(cells[rows*width:][:width])
 		// A record that ran past the window's end gets one of its own.
-		if end := m.base + m.limit; m.stopped < m.limit || end == len(m.table.data) || m.at < blockSize {
+		if m.stopped < m.limit || !m.canMove(len(m.table.data)) {
 			return rows, i
 		}
-		m.open(i)
+		m.openText(i)
 	}
 }
 
-// seek moves to the offset i.
-func (m *matcher) seek(i int) {
-	from := m.base + m.at
-	if i < from || i >= m.base+m.limit {
-		m.open(i)
-	} else if i > from {
-		m.at, m.passed = i-m.base, m.passed+m.marks.count(from, i)
-	}
-}
-
-// open starts a window with the block that holds the offset i.
-func (m *matcher) open(i int) {
-	m.base = i &^ (blockSize - 1)
-	if m.text = m.table.data[m.base:]; len(m.text) > tailSize {
-		m.limit = min(windowSize, (len(m.text)-windowSlack)&^(blockSize-1))
+// openText starts a window at the offset i.
+func (m *matcher) openText(i int) {
+	if data := m.table.data; len(data)-i > tailSize-blockSize {
+		m.open(i, len(data)-windowSlack)
+		m.text = data[m.base:]
 	} else {
-		m.limit = copy(m.tail[:], m.text)
+		m.open(i, len(data))
 		m.text = m.tail[:m.limit+windowSlack]
-		clear(m.text[m.limit:])
+		clear(m.text[copy(m.text, data[m.base:]):])
 	}
-	blocks := (m.limit + blockSize - 1) / blockSize
-	n := listVectors(m.list[:], m.marks[m.base/8:][:blocks*wordSize])
 	// A step that starts in the window may pass a lead's marks and a string's outside it.
-	for j := range m.list[n:][:stepSize+4] {
-		m.list[n+j] = uint16(m.limit)
+	for j := range stepSize + 4 {
+		m.list[m.listed+j] = uint16(m.limit)
 	}
-	m.at, m.passed = i-m.base, m.marks.count(m.base, i)
 }
 
 // missed is told of each record that was left to a scanner. If that was well formed, it learns it.

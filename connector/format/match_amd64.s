@@ -28,8 +28,8 @@
 	MOVBLZX step_exact(STEP), CX          \
 	CMPB    CX, cell_exact(ROW)(AX*1)     \
 	JCS     next                          \
-	ADDL    matcher_base(M), START        \
-	ADDL    matcher_base(M), END          \
+	ADDL    markList_base(M), START        \
+	ADDL    markList_base(M), END          \
 	MOVL    START, cell_start(ROW)(AX*1)  \
 	MOVL    END, cell_end(ROW)(AX*1)      \
 	MOVB    KIND, cell_kind(ROW)(AX*1)    \
@@ -40,10 +40,10 @@ TEXT ·matchVectors(SB), NOSPLIT, $8-64
 	MOVQ         m+0(FP), M
 	MOVQ         cells_base+8(FP), ROW
 	MOVQ         matcher_text(M), TEXT0
-	MOVQ         matcher_at(M), AT
-	MOVQ         matcher_limit(M), LIMIT
-	MOVQ         matcher_passed(M), AX
-	LEAQ         matcher_list(M)(AX*2), MARK
+	MOVQ         markList_at(M), AT
+	MOVQ         markList_limit(M), LIMIT
+	MOVQ         markList_passed(M), AX
+	LEAQ         markList_list(M)(AX*2), MARK
 	XORL         ROWS, ROWS
 	MOVL         $0x46, AX                   // takes '9' to the greatest signed byte
 	VMOVD        AX, X2
@@ -66,6 +66,7 @@ step:
 	CMPQ    AT, LIMIT
 	JCC     stop
 	VMOVDQU (TEXT0)(AT*1), Y0
+	PREFETCHT0 512(TEXT0)(AT*1)
 	COMPARE
 	JNZ     unexpected
 
@@ -247,16 +248,16 @@ endOfLine:
 accept:
 	CMPQ AT, LIMIT
 	JHI  stop
-	MOVQ matcher_at(M), AX
-	ADDQ matcher_base(M), AX
+	MOVQ markList_at(M), AX
+	ADDQ markList_base(M), AX
 	MOVQ starts_base+32(FP), CX
 	MOVL AX, (CX)(ROWS*4)
-	MOVQ AT, matcher_at(M)
-	LEAQ matcher_list(M), CX
+	MOVQ AT, markList_at(M)
+	LEAQ markList_list(M), CX
 	MOVQ MARK, AX
 	SUBQ CX, AX
 	SHRQ $1, AX
-	MOVQ AX, matcher_passed(M)
+	MOVQ AX, markList_passed(M)
 	ADDQ matcher_rowSize(M), ROW
 	INCQ ROWS
 	CMPQ ROWS, starts_len+40(FP)

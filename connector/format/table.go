@@ -40,17 +40,16 @@ const (
 // table is what the first pass hands to the second: a row for each record, with a
 // slot for each column that is read.
 type table struct {
-	data     []byte
-	columns  []int // by slot
-	slots    []int // by column; none if it is not read
-	marks    marks
-	ascii    bool   // all of data is
-	gathered []byte // scratch for a column of text
-	joined   []byte // the memory of data, if that is made of messages
-	starts   []int32
-	cells    []cell // row after row
-	faults   []connector.Fault
-	lines    int // as in Rows
+	data    []byte
+	columns []int // by slot
+	slots   []int // by column; none if it is not read
+	marks   marks
+	ascii   bool   // all of data is
+	joined  []byte // the memory of data, if that is made of messages
+	starts  []int32
+	cells   []cell // row after row
+	faults  []connector.Fault
+	lines   int // as in Rows
 	// longExponent is that of the jsonScanner.
 	longExponent bool
 }
@@ -71,7 +70,7 @@ func newTable(data []byte, columns []int, schemaWidth int) *table {
 
 func (t *table) release() {
 	clear(t.cells)
-	*t = table{slots: t.slots[:0], marks: t.marks, gathered: t.gathered, joined: t.joined[:0], starts: t.starts[:0], cells: t.cells[:0]}
+	*t = table{slots: t.slots[:0], marks: t.marks, joined: t.joined[:0], starts: t.starts[:0], cells: t.cells[:0]}
 	tables.Put(t)
 }
 
@@ -106,6 +105,13 @@ func (t *table) addRow(start int) []cell {
 	}
 	t.cells = t.cells[:n+len(t.columns)]
 	return t.cells[n:]
+}
+
+// dropRow undoes addRow.
+func (t *table) dropRow() {
+	n := len(t.cells) - len(t.columns)
+	clear(t.cells[n:])
+	t.starts, t.cells = t.starts[:len(t.starts)-1], t.cells[:n]
 }
 
 // rejectRow marks the last row's record as malformed.

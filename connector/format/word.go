@@ -24,6 +24,11 @@ func nonDigits(w uint64) uint64 {
 	return (w | (w + eachByte*(0x80-10))) & topBits
 }
 
+func equalBytes(w uint64, c byte) uint64 {
+	w ^= eachByte * uint64(c)
+	return (w - eachByte) &^ w & topBits
+}
+
 // digitsEnd returns the end of the run of digits at i.
 func digitsEnd(data []byte, i int) int {
 	for ; i+wordSize <= len(data); i += wordSize {
