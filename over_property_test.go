@@ -161,3 +161,39 @@ func TestRankingOverProcessingTime(t *testing.T) {
 		expectSet(t, s.DB, byClock(w), w.rows(events, byK, math.MaxInt32))
 	})
 }
+
+// The rows of a stream are sifted by their sort keys, and those of a table are all kept.
+func TestRankingOfStreamAgreesWithTable(t *testing.T) {
+	orders := []string{`v`, `v DESC`, `v NULLS FIRST, word DESC`, `word`, `word DESC NULLS LAST, v`, `v > 2, x DESC`, `x`, `k`}
+	eachSeed(t, func(t *testing.T, r *rand.Rand, s *subject) {
+		const columns = `k INT, v INT, word TEXT, x DOUBLE PRECISION, data BYTEA`
+		mustExec(t, s.DB, `CREATE STREAM s (`+columns+`); CREATE TABLE t (id INT PRIMARY KEY, `+columns+`)`)
+		const views = 5
+		for i := range views {
+			call := fmt.Sprintf(`%s() OVER (PARTITION BY k ORDER BY %s)`,
+				[]string{"row_number", "row_number", "row_number", "rank", "dense_rank"}[i], orders[r.IntN(len(orders))])
+			for _, from := range []string{"s", "t"} {
+				mustExec(t, s.DB, fmt.Sprintf(`CREATE VIEW %s%d AS SELECT k, v, word, x, data%s FROM (SELECT *, %s AS place FROM (SELECT k, v, word, x, data FROM %[1]s) a) b
+					WHERE place BETWEEN %[5]d AND %d`, from, i, []string{", place", ""}[i%2], call, 1+i/2, []int{16, 1, 4, 20, 3}[i]))
+			}
+		}
+		maybe := func(values ...string) string { return append(values, "NULL")[r.IntN(len(values)+1)] }
+		for round := range 5 {
+			var rows, numbered []string
+			for range 1 + r.IntN(2)*r.IntN(120) {
+				row := strings.Join([]string{
+					maybe("1", "1", "1", strconv.Itoa(r.IntN(9))), maybe("2", strconv.Itoa(r.IntN(50)-9)),
+					maybe(`''`, `'a'`, fmt.Sprintf(`'a long shared start %d'`, r.IntN(9))), maybe(`'NaN'`, `-1.5`, `0`), maybe(`'\x0001'`),
+				}, ", ")
+				for range 1 + r.IntN(2)*r.IntN(3) {
+					rows, numbered = append(rows, "("+row+")"), append(numbered, fmt.Sprintf("(%d, %s)", 1000*round+len(rows), row))
+				}
+			}
+			mustExec(t, s.DB, `INSERT INTO s VALUES `+strings.Join(rows, ", ")+`; INSERT INTO t VALUES `+strings.Join(numbered, ", "))
+			s.disturb(t, r)
+			for i := range views {
+				expectSet(t, s.DB, fmt.Sprint(`TABLE s`, i), mustQuery(t, s.DB, fmt.Sprint(`TABLE t`, i)))
+			}
+		}
+	})
+}

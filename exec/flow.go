@@ -145,6 +145,8 @@ func (p *Pipeline) NewFlow(c FlowConfig) *Flow {
 			}
 		}
 	}
+	// What a subscription holds back counts against its memory.
+	f.dataflow.output.KeepsSelections = f.consolidates() && c.ID != 0
 	return f
 }
 

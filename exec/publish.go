@@ -3,14 +3,19 @@ package exec
 import (
 	"cmp"
 	"io"
+	"sync/atomic"
 	"time"
 
+	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
 // maxHeldBytes is how much output a flow holds back before it passes on a fragment.
 const maxHeldBytes = 16 << 20
+
+// spreadFrom is the number of rows from which consolidating them is worth waking the workers.
+const spreadFrom = 8192
 
 // emit takes a step's output, and publishes what it can.
 func (f *Flow) emit(o outcome) error {
@@ -55,8 +60,9 @@ func (f *Flow) publish(run func(func())) error {
 	out := *f.held
 	f.held.batches, f.held.bytes = nil, 0
 	out.seq, out.now = f.taken.seq, f.taken.now
-	if len(out.batches) > 0 && (!f.Plan.AppendOnly || f.order != nil) {
-		if run(func() { out.batches = result.Consolidate(out.batches, f.order) }); !f.isLive() {
+	if len(out.batches) > 0 && f.consolidates() {
+		spread := spreadOver(f.dataflow.step, vector.CountRows(out.batches))
+		if run(func() { out.batches = result.ConsolidateOn(spread, out.batches, f.order) }); !f.isLive() {
 			return nil
 		}
 	}
@@ -79,6 +85,24 @@ func (f *Flow) publish(run func(func())) error {
 		f.latencies.add(time.Since(out.arrived))
 	}
 	return err
+}
+
+// consolidates reports whether the flow's output has to be added up and sorted.
+func (f *Flow) consolidates() bool { return !f.Plan.AppendOnly || f.order != nil }
+
+// spreadOver has workers take the tasks that some rows make.
+func spreadOver(s *operator.Step, rows int) vector.Spread {
+	if rows < spreadFrom {
+		return vector.InTurn
+	}
+	return func(tasks int, do func(task int)) {
+		var next atomic.Int32
+		s.Parallel(rows, func(*operator.Worker) {
+			for task := int(next.Add(1)) - 1; task < tasks; task = int(next.Add(1)) - 1 {
+				do(task)
+			}
+		})
+	}
 }
 
 // store makes output part of a view, and hands it to the view's readers.

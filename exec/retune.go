@@ -29,6 +29,7 @@ func (p *Pipeline) Retune(ctx context.Context, o *Object, definition []byte, c F
 	if c.Plan != nil {
 		next = newDataflow(c.Plan, c.Tuning, state.NewSet(f.ID, statePart))
 		next.state.BufferBytes = p.memory.queueBytes(next.state.BufferBytes)
+		next.output.KeepsSelections = f.consolidates()
 	}
 	return p.amend(ctx, func() (bool, error) {
 		if f.running || next != nil && !f.isReplayed() {

@@ -6,8 +6,12 @@ import "github.com/streamsql/streamsql/internal/vector"
 type Collector struct {
 	// Progress is that of the last step.
 	Progress Progress
-	workers  [][]*vector.Batch
-	pile     Pile
+	// KeepsSelections is for a reader that copies the rows anyway. Batches then stay as they
+	// are, unless few of their rows count.
+	KeepsSelections bool
+
+	workers [][]*vector.Batch
+	pile    Pile
 }
 
 // NewCollector returns a collector for the given number of workers.
@@ -17,15 +21,21 @@ func NewCollector(workers int) *Collector {
 
 // Push implements Operator.
 func (c *Collector) Push(w *Worker, b *vector.Batch) {
-	b = b.Dense()
+	if !c.KeepsSelections || IsSparse(b.Rows(), b.Len) {
+		b = b.Dense()
+	}
 	c.pile.Add(w, b.Size())
 	c.workers[w.ID] = append(c.workers[w.ID], b.Solid())
 }
 
+// IsSparse reports whether some of a batch's rows are so few that a copy of them is better than
+// holding on to all.
+func IsSparse(rows, of int) bool { return 8*rows < of }
+
 // Finish implements Operator.
 func (c *Collector) Finish(_ *Step, p Progress) { c.Progress = p }
 
-// Take returns the dense batches that were pushed, in order, and forgets them.
+// Take returns the batches that were pushed, in order, and forgets them.
 func (c *Collector) Take() []*vector.Batch {
 	var all []*vector.Batch
 	for id, batches := range c.workers {

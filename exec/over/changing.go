@@ -52,8 +52,6 @@ func newChanging(l *layout, s *state.Slots, out operator.Output) *changing {
 	return c
 }
 
-func (*changing) Narrow(*partition.Group) {}
-
 func (c *changing) IsEmpty(slot int32) bool { return c.store.rows.Len(slot) == 0 }
 
 func (c *changing) Apply(w *operator.Worker, groups []partition.Group) {

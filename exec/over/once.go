@@ -16,7 +16,7 @@ type once struct {
 }
 
 func newOnce(l *layout, out operator.Output) *once {
-	return &once{out: out, layout: l, inbox: partition.NewInbox(&l.Ordering, l.operands, len(out.Stats.Workers))}
+	return &once{out: out, layout: l, inbox: partition.NewInbox(&l.Ordering, l.operands, len(out.Stats.Workers), false)}
 }
 
 // Bytes returns about how much memory the rows that wait take.
@@ -48,13 +48,13 @@ func (o *once) evaluate(w *operator.Worker) {
 		slots, _ := table.Open(keys, rows)
 		return slots
 	}
-	o.inbox.Gather(w, open, func(*partition.Group) {}, func(groups []partition.Group) {
-		var s sequence
+	var s sequence
+	o.inbox.Gather(w, partition.Intake{Open: open}, func(groups []partition.Group) {
 		for _, g := range groups {
 			w.Need(g.Copies(), heldRowBytes)
 			s.hold(g.Slot, g.Rows, o.numbersGroups)
 			e.add(w, &s, span{0, s.rows.len}, 1)
 		}
-		e.flush(w)
 	})
+	e.flush(w)
 }

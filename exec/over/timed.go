@@ -46,7 +46,7 @@ func newTimed(l *layout, out operator.Output, set *state.Set) *timed {
 	if o.carries {
 		l.addOperand(expr.Column(len(l.columns), sql.BigInt.Type()))
 	}
-	o.inbox = partition.NewInbox(&l.Ordering, l.operands, workers)
+	o.inbox = partition.NewInbox(&l.Ordering, l.operands, workers, l.Keep != planner.Unlimited)
 	for worker := range workers {
 		o.shares = append(o.shares, newTimeline(o, tables.Share(worker)))
 	}

@@ -103,7 +103,7 @@ func timeOf(key []byte) int64 {
 // take stores the step's rows.
 func (t *timeline) take(w *operator.Worker) {
 	open := func(keys state.Keys, rows []int32) []int32 { return t.openSlots(w, keys, rows) }
-	t.inbox.Gather(w, open, t.narrow, func(groups []partition.Group) {
+	t.inbox.Gather(w, partition.Intake{Open: open, Sieve: t}, func(groups []partition.Group) {
 		t.spent = t.spent[:0]
 		for _, g := range groups {
 			if len(g.Rows) > 0 {
@@ -134,11 +134,12 @@ func (t *timeline) openSlots(w *operator.Worker, keys state.Keys, rows []int32) 
 	return slots
 }
 
-// narrow turns away the rows of a partition that has given all that is wanted.
-func (t *timeline) narrow(g *partition.Group) {
-	if t.Keep != planner.Unlimited && t.places.Values[g.Slot].emitted >= t.Keep {
-		g.Rows = nil
+// Quota turns away the rows of a partition that has given all that is wanted.
+func (t *timeline) Quota(slot int32) partition.Quota {
+	if t.places.Values[slot].emitted >= t.Keep {
+		return partition.Quota{}
 	}
+	return partition.Quota{Rows: t.Keep}
 }
 
 // dropSurplus forgets the rows that are behind all that are wanted.

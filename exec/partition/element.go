@@ -1,10 +1,7 @@
 package partition
 
 import (
-	"slices"
-
 	"github.com/streamsql/streamsql/internal/vector"
-	"github.com/streamsql/streamsql/sql"
 )
 
 // An element is a row as a partition stores it. It is the key, in the sense of package
@@ -12,28 +9,33 @@ import (
 // their rows are to be ordered, ties included. A last integer has the length of the first
 // part in its high half, and that of the third in its low half.
 
-// elements encodes some rows of an input, or with nil all of them.
-func (x *Inbox) elements(in *input, rows []int32) vector.Bytes {
-	b := in.Batch
-	if rows != nil {
-		b = b.Take(rows)
+// encode returns the elements of some rows of a batch, which has their columns and operands.
+// Their sort keys are at other places in a column of those. Room returns zeros.
+func (x *Inbox) encode(b *vector.Batch, rows []int32, sortKeys vector.Bytes, places []int32, room func(size int) []byte) vector.Bytes {
+	// While the parts are written, ends[i] moves from row i's start to its end.
+	offsets, lengths := make([]int64, len(rows)+1), make([]int64, len(rows))
+	ends := offsets[1:]
+	columns := vector.NewKeyWriter(b.Columns[:x.columns], rows, ends)
+	operands := vector.NewKeyWriter(b.Columns[x.columns:], rows, lengths)
+	var total int64
+	for i, place := range places {
+		sortKey := sortKeys.Offsets[place+1] - sortKeys.Offsets[place]
+		ends[i], total = total, total+sortKey+ends[i]+lengths[i]+vector.IntKeyWidth
+		lengths[i] |= sortKey << 32
 	}
-	lengths := make([]int64, b.Len)
-	for i := range lengths {
-		row := i
-		if rows != nil {
-			row = int(rows[i])
-		}
-		lengths[i] = int64(len(in.sortKeys.At(row))) << 32
+	data := room(int(total))
+	for i, place := range places {
+		ends[i] += int64(copy(data[ends[i]:], sortKeys.At(int(place))))
 	}
-	if x.operands > 0 {
-		operands := vector.EncodeKeys(b.Columns[x.width()-x.operands:], b.Len)
-		for i := range lengths {
-			lengths[i] |= int64(len(operands.At(i)))
-		}
+	columns.Write(data, ends)
+	operands.Write(data, ends)
+	for i, end := range ends {
+		ends[i] = int64(len(vector.AppendIntKey(data[:end], lengths[i])))
 	}
-	return vector.EncodeSortKeys(append(slices.Clip(b.Columns), vector.Of(sql.BigInt.Type(), lengths, nil)), x.orders, b.Len)
+	return vector.Bytes{Offsets: offsets, Data: data}
 }
+
+func freshRoom(size int) []byte { return make([]byte, size) }
 
 // split returns where an element's columns begin, its operands begin, and those end.
 func split(element []byte) (columns, operands, end int) {
@@ -47,6 +49,9 @@ func SortKey(element []byte) []byte {
 	columns, _, _ := split(element)
 	return element[:columns]
 }
+
+// Head returns the head of an element's sort key.
+func Head(element []byte) uint64 { return vector.KeyHead(SortKey(element)) }
 
 // Columns returns the key of an element's row.
 func Columns(element []byte) []byte {

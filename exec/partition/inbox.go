@@ -7,7 +7,6 @@ package partition
 
 import (
 	"slices"
-	"sync/atomic"
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/state"
@@ -23,44 +22,27 @@ type Inbox struct {
 	// partition's keys. The first three make an element.
 	orders            []vector.Order
 	columns, operands int
-	exchange          *operator.Exchange[*input]
-	desks             []desk
-	pile              operator.Pile
-	// isPicky says that most of the latest rows were narrowed away. Otherwise all rows are
-	// encoded as they are pushed, while they are in the cache.
-	isPicky atomic.Bool
+	// sifts says that only the rows which pass a Sieve are encoded. Otherwise all are as they
+	// are pushed, while they are in the cache.
+	sifts    bool
+	exchange *operator.Exchange[*input]
+	desks    []desk
+	pile     operator.Pile
 }
 
 // input is a vector of rows, ready for any worker.
 type input struct {
+	// Batch has the columns and the operands if the rows are to be sifted.
 	*vector.Batch
-	keys     state.Keys
-	sortKeys vector.Bytes
-	// encoded has the elements of all rows in place of the batch's columns, or no rows.
-	encoded vector.Bytes
-}
-
-// parcel is the rows of an input that one worker owns.
-type parcel struct {
-	*input
-	rows     []int32
-	elements vector.Bytes
-}
-
-// desk is one worker's part of an Inbox. Between steps it only has room.
-type desk struct {
-	parcels []parcel
-	// pushed and bytes measure what the worker has been given, for whichever owner.
-	pushed, bytes int
-	// groupOf has, for each slot, its place in groups plus one.
-	groupOf, places []int32
-	groups          []Group
-	rows            []Row
+	keys state.Keys
+	// strings has their sort keys if so, and otherwise their elements.
+	strings vector.Bytes
+	heads   []uint64
 }
 
 // NewInbox returns an inbox whose elements carry the values of some operands.
-func NewInbox(n *planner.Ordering, operands []*expr.Expr, workers int) *Inbox {
-	x := &Inbox{operands: len(operands), exchange: operator.NewExchange[*input](workers), desks: make([]desk, workers)}
+func NewInbox(n *planner.Ordering, operands []*expr.Expr, workers int, sifts bool) *Inbox {
+	x := &Inbox{operands: len(operands), sifts: sifts, exchange: operator.NewExchange[*input](workers), desks: make([]desk, workers)}
 	var exprs []*expr.Expr
 	for _, key := range n.Order {
 		exprs, x.orders = append(exprs, key.Expr), append(x.orders, key.Order)
@@ -72,32 +54,28 @@ func NewInbox(n *planner.Ordering, operands []*expr.Expr, workers int) *Inbox {
 	return x
 }
 
-// width returns how many columns make an element.
-func (x *Inbox) width() int { return len(x.orders) + x.columns + x.operands }
-
 // Push sends rows to their owners.
 func (x *Inbox) Push(w *operator.Worker, b *vector.Batch) {
 	b = x.programs.Run(w, b)
 	x.pile.Add(w, b.Size())
+	from, to, all := len(x.orders), len(x.orders)+x.columns+x.operands, vector.Sequence(b.Len)
 	in := &input{
 		// An origin would keep its whole chunk alive.
-		Batch:    &vector.Batch{Columns: b.Columns[:x.width()], Len: b.Len, Weights: b.Weights},
-		keys:     state.HashKeys(vector.EncodeKeys(b.Columns[x.width():], b.Len)),
-		sortKeys: vector.EncodeSortKeys(b.Columns[:len(x.orders)], x.orders, b.Len),
+		Batch:   &vector.Batch{Columns: b.Columns[from:to:to], Len: b.Len, Weights: b.Weights},
+		keys:    state.HashKeys(vector.EncodeKeys(b.Columns[to:], b.Len)),
+		strings: vector.EncodeSortKeys(b.Columns[:from], x.orders, b.Len),
+		heads:   make([]uint64, b.Len),
 	}
-	if !x.isPicky.Load() {
-		in.encoded = x.elements(in, nil)
+	for row := range in.heads {
+		in.heads[row] = vector.KeyHead(in.strings.At(row))
+	}
+	if !x.sifts {
+		in.strings = x.encode(in.Batch, all, in.strings, all, freshRoom)
 		in.Columns = nil
 	}
 	d := &x.desks[w.ID]
 	d.pushed, d.bytes = d.pushed+b.Len, d.bytes+b.Size()
-	d.accept(in, x.exchange.Send(w, in, vector.Sequence(b.Len), in.keys.Hashes))
-}
-
-func (d *desk) accept(in *input, rows []int32) {
-	if len(rows) > 0 {
-		d.parcels = append(d.parcels, parcel{input: in, rows: rows})
-	}
+	d.accept(in, x.exchange.Send(w, in, all, in.keys.Hashes))
 }
 
 // Waiting returns how many rows have not been gathered, and about how many bytes they take.
@@ -108,95 +86,68 @@ func (x *Inbox) Waiting() (rows, bytes int) {
 	return rows, bytes
 }
 
-// Opener returns the slot of the key in each of the given rows.
-type Opener func(keys state.Keys, rows []int32) []int32
+// Intake is how a worker wants its rows.
+type Intake struct {
+	// Open returns the slot of the key in each of the given rows.
+	Open func(keys state.Keys, rows []int32) []int32
+	// Sieve is for an inbox that sifts, and so is Holder, which may be nil.
+	Sieve  Sieve
+	Holder Holder
+}
 
-// Gather hands a worker's rows to take, by partition. Each partition's elements are distinct
-// and in order. Before rows are encoded, narrow may drop some by their sort keys. Partitions
-// that are left without rows are included.
-func (x *Inbox) Gather(w *operator.Worker, open Opener, narrow func(*Group), take func([]Group)) {
+// Holder keeps elements where they are encoded, and puts new rows out from the columns in
+// which they came. So a row is copied once, and never decoded unless it moves.
+type Holder interface {
+	// Room returns zeros for elements, and the address of the first.
+	Room(size int) (room []byte, address int64)
+	// ShowNew is given the rows whose Rank has been set, and a column of those ranks.
+	ShowNew(w *operator.Worker, b *vector.Batch, ranks []int64)
+	// Tidy is called when no Row has an address any more.
+	Tidy()
+}
+
+// Gather hands a worker's rows to take, some partitions at a time. Each partition's elements
+// are distinct and in order. Partitions that are left without rows are included.
+func (x *Inbox) Gather(w *operator.Worker, in Intake, take func([]Group)) {
 	d := &x.desks[w.ID]
 	x.pile.Reset()
 	x.exchange.Receive(w, d.accept)
 	if d.pushed, d.bytes = 0, 0; len(d.parcels) == 0 {
 		return
 	}
-	d.group(open)
-	for i := range d.groups {
-		narrow(&d.groups[i])
+	if d.group(in.Open); x.sifts {
+		d.sift(in.Sieve)
+		x.encodeSifted(d, in.Holder)
 	}
-	x.encode(d)
-	for i := range d.groups {
-		d.groups[i].Sort()
-		d.groups[i].net()
+	if d.handOver(w.VectorRows, take); in.Holder != nil {
+		d.showNew(w, in.Holder)
+		in.Holder.Tidy()
 	}
-	take(d.groups)
-	clear(d.parcels)
-	clear(d.rows)
-	d.parcels, d.groups = d.parcels[:0], d.groups[:0]
+	d.clear()
 }
 
-// group sorts the parcels' rows into groups, by counting.
-func (d *desk) group(open Opener) {
-	d.places = d.places[:0]
-	for _, p := range d.parcels {
-		for _, slot := range open(p.keys, p.rows) {
-			if int(slot) >= len(d.groupOf) {
-				d.groupOf = append(d.groupOf, make([]int32, int(slot)+1+int(slot)/4-len(d.groupOf))...)
-			}
-			if d.groupOf[slot] == 0 {
-				d.groups = append(d.groups, Group{Slot: slot})
-				d.groupOf[slot] = int32(len(d.groups))
-			}
-			place := d.groupOf[slot] - 1
-			d.groups[place].size++
-			d.places = append(d.places, place)
-		}
-	}
-	d.rows = slices.Grow(d.rows[:0], len(d.places))[:len(d.places)]
-	rest, places := d.rows, d.places
-	for i := range d.groups {
-		g := &d.groups[i]
-		g.Rows, rest, d.groupOf[g.Slot] = rest[:0:g.size], rest[g.size:], 0
-	}
+// encodeSifted gives the parcels the elements of the rows that are left.
+func (x *Inbox) encodeSifted(d *desk, h Holder) {
+	numbered := 0
 	for i := range d.parcels {
 		p := &d.parcels[i]
-		for j, row := range p.rows {
-			g := &d.groups[places[j]]
-			g.Rows = append(g.Rows, Row{Key: p.sortKeys.At(int(row)), Weight: p.Weight(int(row)), parcel: int32(i), at: row})
+		if len(p.rows) == 0 {
+			continue
 		}
-		places = places[len(p.rows):]
-	}
-}
-
-// encode gives the rows that are left their elements.
-func (x *Inbox) encode(d *desk) {
-	for i := range d.parcels {
-		d.parcels[i].rows = d.parcels[i].rows[:0]
-	}
-	d.eachRow(func(r *Row, p *parcel) { p.rows = append(p.rows, r.at) })
-	left := 0
-	for i := range d.parcels {
-		p := &d.parcels[i]
-		if left += len(p.rows); p.encoded.Offsets != nil {
-			p.elements, p.rows = p.encoded, nil
-		} else if len(p.rows) > 0 {
-			p.elements, p.rows = x.elements(p.input, p.rows), p.rows[:0]
+		places, room := p.rows, freshRoom
+		if operator.IsSparse(len(p.rows), p.batch.Len) {
+			p.batch, p.rows = p.batch.Take(p.rows), vector.Sequence(len(p.rows))
+		}
+		if h != nil {
+			room = func(size int) (room []byte) {
+				room, p.address = h.Room(size)
+				return room
+			}
+		}
+		d.strings[i] = x.encode(p.batch, p.rows, d.strings[i], places, room)
+		if p.weights = vector.Gather(p.batch.Weights, p.rows); h != nil {
+			p.first, numbered = int32(numbered), numbered+len(p.rows)
 		}
 	}
-	x.isPicky.Store(3*left < len(d.rows))
-	d.eachRow(func(r *Row, p *parcel) {
-		if p.rows != nil {
-			r.at, p.rows = int32(len(p.rows)), p.rows[:len(p.rows)+1]
-		}
-		r.Key = p.elements.At(int(r.at))
-	})
-}
-
-func (d *desk) eachRow(visit func(*Row, *parcel)) {
-	for i := range d.groups {
-		for rows := d.groups[i].Rows; len(rows) > 0; rows = rows[1:] {
-			visit(&rows[0], &d.parcels[rows[0].parcel])
-		}
-	}
+	d.ranks = zeros(d.ranks, numbered)
 }

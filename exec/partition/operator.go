@@ -14,8 +14,6 @@ import (
 
 // Keeper keeps the rows of one worker's partitions, and knows what output they stand for.
 type Keeper interface {
-	// Narrow may drop rows that cannot matter, by their sort keys.
-	Narrow(g *Group)
 	// Apply changes partitions, and emits the difference for those that are shown.
 	Apply(w *operator.Worker, groups []Group)
 	// Show inserts or, with a weight of -1, retracts the whole output of partitions.
@@ -28,6 +26,8 @@ type Config struct {
 	*planner.Ordering
 	Output   planner.Shape
 	Operands []*expr.Expr
+	// Sifts says that the keepers are Sieves, and that rows are only added.
+	Sifts bool
 	// NewKeeper makes a keeper's containers on the entries of one worker's partitions.
 	NewKeeper func(*state.Slots) Keeper
 }
@@ -65,7 +65,7 @@ func New(c Config, out operator.Output, set *state.Set) *Operator {
 	tables := operator.NewTables(set, "partitions", workers)
 	o := &Operator{
 		out: out, schedule: c.Schedule(), set: set,
-		inbox: NewInbox(c.Ordering, c.Operands, workers), pacer: NewPacer(set, tables, c.Output, out.Next),
+		inbox: NewInbox(c.Ordering, c.Operands, workers, c.Sifts), pacer: NewPacer(set, tables, c.Output, out.Next),
 	}
 	for _, key := range c.Partition[:max(0, o.schedule.Bound)] {
 		o.beforeBound = append(o.beforeBound, key.Type)
@@ -114,8 +114,10 @@ func (o *Operator) Finish(s *operator.Step, p operator.Progress) {
 
 // take applies the step's rows.
 func (s *share) take(w *operator.Worker) {
-	open := func(keys state.Keys, rows []int32) []int32 { return s.open(w, keys, rows) }
-	s.inbox.Gather(w, open, s.Narrow, func(groups []Group) {
+	in := Intake{Open: func(keys state.Keys, rows []int32) []int32 { return s.open(w, keys, rows) }}
+	in.Sieve, _ = s.Keeper.(Sieve)
+	in.Holder, _ = s.Keeper.(Holder)
+	s.inbox.Gather(w, in, func(groups []Group) {
 		s.slots = s.slots[:0]
 		for i := range groups {
 			g := &groups[i]

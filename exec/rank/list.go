@@ -2,108 +2,118 @@ package rank
 
 import (
 	"bytes"
-	"encoding/binary"
-	"slices"
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/partition"
 	"github.com/streamsql/streamsql/exec/state"
+	"github.com/streamsql/streamsql/internal/vector"
 )
 
-// longestList is how many rows a list may hold. It is written anew for any change. Stored
+// longestList is how many rows a list may hold. It is stored anew for any change. Stored
 // state depends on it.
 const longestList = 16
 
-// list keeps the first few rows, by row_number, of partitions that only grow. They are one
-// string of bytes, in which each element is followed by its length.
+// list keeps the first few rows, by row_number, of partitions that only grow. It is a
+// partition.Holder.
 type list struct {
 	ranks
-	elements *state.Lists[byte]
-	counts   *state.Column[uint8]
-
-	// old and merged are room for one partition.
-	old    [][]byte
-	merged []byte
+	*state.StringLists
+	counts *state.Column[uint8]
 }
-
-const lengthWidth = 4
 
 func newList(r ranks, s *state.Slots) *list {
-	return &list{ranks: r, elements: state.NewLists[byte](s), counts: state.NewColumn[uint8](s)}
+	return &list{ranks: r, StringLists: state.NewStringLists(s, partition.Head), counts: state.NewColumn[uint8](s)}
 }
 
-func cutLast(elements []byte) (rest, last []byte) {
-	end := len(elements) - lengthWidth
-	start := end - int(binary.LittleEndian.Uint32(elements[end:]))
-	return elements[:start], elements[start:end]
-}
-
-// read returns a partition's elements, which are good until it is called again.
-func (l *list) read(slot int32) [][]byte {
-	rest, n := l.elements.Get(slot), int(l.counts.Values[slot])
-	l.old = slices.Grow(l.old[:0], n)[:n]
-	for i := n - 1; i >= 0; i-- {
-		rest, l.old[i] = cutLast(rest)
+func (l *list) Quota(slot int32) partition.Quota {
+	q := l.quota()
+	if count := l.counts.Values[slot]; count > 0 && int64(count) == l.to {
+		last := l.Get(slot)[count-1]
+		q.Last, q.LastHead = l.String(last), last.Head
 	}
-	return l.old
-}
-
-func (l *list) Narrow(g *partition.Group) {
-	var last []byte
-	if count := l.counts.Values[g.Slot]; count > 0 && int64(count) == l.to {
-		_, element := cutLast(l.elements.Get(g.Slot))
-		last = partition.SortKey(element)
-	}
-	l.narrow(g, last)
+	return q
 }
 
 func (l *list) Apply(w *operator.Worker, groups []partition.Group) {
+	l.warm(groups)
 	for i := range groups {
 		if len(groups[i].Rows) > 0 {
 			l.merge(w, &groups[i])
 		}
 	}
-	clear(l.old[:cap(l.old)]) // they would keep an arena alive
 	l.flush(w)
+}
+
+// warm fetches the elements that may have to be decoded.
+func (l *list) warm(groups []partition.Group) {
+	var w vector.Warmer
+	for i := range groups {
+		g := &groups[i]
+		if !g.Shown || len(g.Rows) == 0 || l.counts.Values[g.Slot] == 0 {
+			continue
+		}
+		for at, item := range l.Get(g.Slot) {
+			if item.Head >= g.Rows[0].Head && (l.numbered || int64(at+len(g.Rows)) >= l.to) {
+				w.Touch(l.String(item))
+			}
+		}
+	}
+	w.Done()
 }
 
 func (l *list) merge(w *operator.Worker, g *partition.Group) {
 	var (
-		old, added = l.read(g.Slot), g.Rows
+		old, added = l.Get(g.Slot), g.Rows
+		merged     [longestList]state.Item
 		// was and is are the next positions before and after the step.
 		was, is int64
 	)
-	for l.merged = l.merged[:0]; len(old) > 0 || len(added) > 0 && is < l.to; is++ {
-		var (
-			element []byte
-			before  span
-		)
-		if len(added) == 0 || is >= l.to || len(old) > 0 && bytes.Compare(old[0], added[0].Key) <= 0 {
-			element, old, before = old[0], old[1:], span{was, was + 1}
+	for ; len(old) > 0 || len(added) > 0 && is < l.to; is++ {
+		var item state.Item
+		if len(added) == 0 || is >= l.to || len(old) > 0 && l.precedes(old[0], &added[0]) {
+			if item, old = old[0], old[1:]; g.Shown && was != is {
+				l.move(w, l.String(item), span{was, was + 1}, span{is, is + 1})
+			}
 			was++
-		} else if element, added[0].Weight = added[0].Key, added[0].Weight-1; added[0].Weight == 0 {
-			added = added[1:]
-		}
-		if g.Shown {
-			l.move(w, element, before, span{is, is + 1})
+		} else {
+			row := &added[0]
+			if item = (state.Item{Head: row.Head, Address: row.Address, Length: int64(len(row.Key))}); g.Shown && l.has(is) {
+				l.showNew(w, row, is)
+			}
+			if row.Weight--; row.Weight == 0 {
+				added = added[1:]
+			}
 		}
 		if is < l.to {
-			l.merged = binary.LittleEndian.AppendUint32(append(l.merged, element...), uint32(len(element)))
+			merged[is] = item
 		}
 	}
-	l.elements.Set(g.Slot, l.merged)
+	l.Set(g.Slot, merged[:min(is, l.to)])
 	l.counts.Values[g.Slot] = uint8(min(is, l.to))
+}
+
+// precedes is also true of an equal row.
+func (l *list) precedes(item state.Item, row *partition.Row) bool {
+	return item.Head < row.Head || item.Head == row.Head && bytes.Compare(l.String(item), row.Key) <= 0
+}
+
+// showNew has one copy of a row shown from the input, and any others from its element.
+func (l *list) showNew(w *operator.Worker, row *partition.Row, position int64) {
+	if row.Rank == 0 {
+		row.Rank = int32(position + 1)
+	} else {
+		l.add(w, row.Key, position, 1)
+	}
 }
 
 func (l *list) Show(w *operator.Worker, slots []int32, weight int64) {
 	for _, slot := range slots {
-		for i, element := range l.read(slot) {
+		for i, item := range l.Get(slot) {
 			if l.has(int64(i)) {
-				l.add(w, element, int64(i), weight)
+				l.add(w, l.String(item), int64(i), weight)
 			}
 		}
 	}
-	clear(l.old[:cap(l.old)])
 	l.flush(w)
 }
 

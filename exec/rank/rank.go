@@ -9,16 +9,13 @@
 package rank
 
 import (
-	"bytes"
 	"math"
-	"slices"
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/partition"
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
-	"github.com/streamsql/streamsql/sql"
 )
 
 // New returns the operator for a plan node.
@@ -29,7 +26,7 @@ func New(n *planner.TopN, out operator.Output, set *state.Set) operator.Operator
 	if n.Count == planner.Unlimited {
 		r.to = never
 	}
-	return partition.New(partition.Config{Ordering: &n.Ordering, Output: n.Shape(), NewKeeper: func(s *state.Slots) partition.Keeper {
+	return partition.New(partition.Config{Ordering: &n.Ordering, Output: n.Shape(), Sifts: in.AppendOnly, NewKeeper: func(s *state.Slots) partition.Keeper {
 		r.output = &output{out: out, types: in.Types(), numbered: n.Numbered, rows: vector.MakeBytes(0, 0)}
 		if r.appendOnly && r.ranking == planner.RowNumber && r.to <= longestList {
 			return newList(r, s)
@@ -55,27 +52,9 @@ type ranks struct {
 	*output
 }
 
-// narrow drops the rows that come after a sort key, unless that is nil, and those that the
-// group's own rows push out of the span.
-func (r *ranks) narrow(g *partition.Group, last []byte) {
-	if last != nil {
-		g.Rows = slices.DeleteFunc(g.Rows, func(row partition.Row) bool { return bytes.Compare(row.Key, last) > 0 })
-	}
-	if int64(len(g.Rows)) <= r.to {
-		return
-	}
-	g.Sort()
-	var peerGroups int64
-	for i, row := range g.Rows {
-		if i > 0 && bytes.Equal(row.Key, g.Rows[i-1].Key) {
-			continue
-		}
-		if peerGroups >= r.to || r.ranking != planner.DenseRank && int64(i) >= r.to {
-			g.Rows = g.Rows[:i]
-			return
-		}
-		peerGroups++
-	}
+// quota returns that of a partition which has room left.
+func (r *ranks) quota() partition.Quota {
+	return partition.Quota{Rows: r.to, CountsPeers: r.ranking == planner.DenseRank}
 }
 
 // move emits the difference between the copies of a row at two runs of positions.
@@ -95,39 +74,4 @@ func (r *ranks) move(w *operator.Worker, element []byte, before, after span) {
 			r.add(w, element, at, 1)
 		}
 	}
-}
-
-// output gathers changes into batches.
-type output struct {
-	out      operator.Output
-	types    []sql.Type
-	numbered bool
-
-	rows           vector.Bytes
-	ranks, weights []int64
-}
-
-func (o *output) add(w *operator.Worker, element []byte, position, weight int64) {
-	if weight == 0 {
-		return
-	}
-	o.rows.Append(partition.Columns(element))
-	if o.ranks, o.weights = append(o.ranks, position+1), append(o.weights, weight); len(o.weights) == w.VectorRows {
-		o.flush(w)
-	}
-}
-
-func (o *output) flush(w *operator.Worker) {
-	if len(o.weights) == 0 {
-		return
-	}
-	b := vector.NewBatch(vector.DecodeKeys(o.rows, o.types), len(o.weights))
-	if o.numbered {
-		b.Columns = append(b.Columns, vector.Of(sql.BigInt.Type(), slices.Clone(o.ranks), nil))
-	}
-	if slices.ContainsFunc(o.weights, func(weight int64) bool { return weight != 1 }) {
-		b.Weights = slices.Clone(o.weights)
-	}
-	o.rows, o.ranks, o.weights = vector.Bytes{Offsets: o.rows.Offsets[:1], Data: o.rows.Data[:0]}, o.ranks[:0], o.weights[:0]
-	o.out.Emit(w, b)
 }

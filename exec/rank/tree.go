@@ -29,16 +29,13 @@ func newTree(r ranks, s *state.Slots) *tree {
 	return t
 }
 
-func (t *tree) Narrow(g *partition.Group) {
-	if !t.appendOnly {
-		return
+func (t *tree) Quota(slot int32) partition.Quota {
+	q := t.quota()
+	if t.to > 0 && t.units.Total(slot) >= t.to {
+		q.Last, _ = t.rows.At(slot, state.Greatest)
+		q.LastHead = partition.Head(q.Last)
 	}
-	var last []byte
-	if t.to > 0 && t.units.Total(g.Slot) >= t.to {
-		element, _ := t.rows.At(g.Slot, state.Greatest)
-		last = partition.SortKey(element)
-	}
-	t.narrow(g, last)
+	return q
 }
 
 func (t *tree) Apply(w *operator.Worker, groups []partition.Group) {

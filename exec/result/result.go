@@ -175,30 +175,3 @@ func (v *Version) Parts() iter.Seq2[any, int] {
 		}
 	}
 }
-
-// Consolidate adds up the weights of equal rows and drops those that cancel. The
-// retractions come first; each part is in the order of the given columns and then
-// of the others.
-func Consolidate(changes []*vector.Batch, order []int) []*vector.Batch {
-	if vector.CountRows(changes) == 0 {
-		return nil
-	}
-	isMarked := func(b *vector.Batch) bool { return b.Watermarks != nil }
-	retracts := func(b *vector.Batch) bool { return slices.ContainsFunc(b.Weights, func(w int64) bool { return w < 0 }) }
-	if slices.ContainsFunc(changes, isMarked) && !slices.ContainsFunc(changes, retracts) {
-		return consolidateMarked(changes, order)
-	}
-	c := newCodec(changes[0].Types(), order)
-	return c.decodeBySign(c.sort(changes))
-}
-
-// consolidateMarked keeps the watermarks of rows, which tell a later window if they are late.
-func consolidateMarked(changes []*vector.Batch, order []int) []*vector.Batch {
-	all := vector.ConcatBatches(changes)
-	width, marks := len(all.Columns), vector.Of(sql.BigInt.Type(), all.Watermarks, nil)
-	out := Consolidate([]*vector.Batch{{Columns: append(slices.Clip(all.Columns), marks), Len: all.Len, Weights: all.Weights}}, order)
-	for _, b := range out {
-		b.Columns, b.Watermarks = b.Columns[:width], b.Columns[width].Ints()
-	}
-	return out
-}

@@ -110,12 +110,7 @@ type codec struct {
 }
 
 func newCodec(types []sql.Type, first []int) *codec {
-	c := &codec{order: slices.Clone(first), places: make([]int, len(types))}
-	for column := range types {
-		if !slices.Contains(first, column) {
-			c.order = append(c.order, column)
-		}
-	}
+	c := &codec{order: withOthers(first, len(types)), places: make([]int, len(types))}
 	for place, column := range c.order {
 		c.places[column], c.types = place, append(c.types, types[column])
 	}

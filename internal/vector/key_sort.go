@@ -2,94 +2,190 @@ package vector
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
-	"slices"
+	"math/bits"
 )
 
-// sortEntry is a row with the first eight bytes in which rows differ. They settle most
-// of the order without a visit to the rows themselves.
-type sortEntry struct {
-	head uint64
-	row  int32
-}
-
-// radixFrom is the number of rows from which counting beats comparing.
-const radixFrom = 48
-
 // SortedRows returns the rows in bytewise order. Equal rows keep their order.
-func (b Bytes) SortedRows() []int32 { return b.SortedRowsHeeding(func() {}) }
-
-// heedEvery is how many whole keys a sort compares between two calls of heed.
-const heedEvery = 1 << 16
+func (b Bytes) SortedRows() []int32 { return b.SortedRowsHeeding(nil) }
 
 // SortedRowsHeeding is SortedRows for a sort that heed can cut short with a panic.
 func (b Bytes) SortedRowsHeeding(heed func()) []int32 {
-	n := b.Len()
-	if n < 2 {
-		return Sequence(n)
+	if b.Len() < 2 {
+		return Sequence(b.Len())
 	}
-	shared := b.At(0)
-	for i := 1; i < n; i++ {
-		for row := b.At(i); !bytes.HasPrefix(row, shared); {
-			shared = shared[:len(shared)-1]
-		}
+	rows := make([]Headed, b.Len())
+	for i := range rows {
+		rows[i].Row = int32(i)
 	}
-	entries := make([]sortEntry, n)
-	for i := range entries {
-		var head [8]byte
-		copy(head[:], b.At(i)[len(shared):])
-		entries[i] = sortEntry{binary.BigEndian.Uint64(head[:]), int32(i)}
+	(&Sorter{criteria: []criterion{stackedBytes{b}}, heed: heed}).sort(rows, depth{})
+	order := make([]int32, len(rows))
+	for i, r := range rows {
+		order[i] = r.Row
 	}
-	var scratch []sortEntry
-	if n >= radixFrom {
-		scratch = make([]sortEntry, n)
-	}
-	b.sortEntries(entries, scratch, 56, heed)
-	rows := make([]int32, n)
-	for i, e := range entries {
-		rows[i] = e.row
-	}
-	return rows
+	return order
 }
 
-// sortEntries sorts entries whose heads agree above the byte at shift.
-func (b *Bytes) sortEntries(entries, scratch []sortEntry, shift int, heed func()) {
-	if len(entries) >= radixFrom {
-		heed()
+// Sorter sorts rows a head at a time: all by the first, and those that tie by the next. So it
+// reads no more of a row than tells it from the others. It is stable.
+type Sorter struct {
+	headSorter
+	criteria []criterion
+	// onEqual, if set, is given each run of rows that no criterion tells apart.
+	onEqual func(rows []Headed)
+	// heed, if set, is called whenever heedEvery more rows have been visited.
+	heed    func()
+	visited int
+	// spread, if set, gets the ties among many rows, but for runs of more than ownFrom.
+	spread  Spread
+	ownFrom int
+}
+
+// Spread calls do for each of some tasks, in any order or at once, and waits for them.
+type Spread func(tasks int, do func(task int))
+
+// InTurn is the Spread that does one task after another.
+func InTurn(tasks int, do func(task int)) {
+	for task := range tasks {
+		do(task)
 	}
-	if len(entries) < radixFrom || shift < 0 {
-		ties := 0
-		slices.SortFunc(entries, func(x, y sortEntry) int {
-			if x.head != y.head {
-				return cmp.Compare(x.head, y.head)
+}
+
+// criterion is something by which rows are ordered.
+type criterion interface {
+	// load gives heads to rows that tie so far. Byte strings take many heads: it is told in
+	// how many bytes they agree, and returns that for those whose heads then tie. Anything
+	// else returns zero.
+	load(rows []Headed, agreed int) int
+}
+
+// depth is how far a sort has got with some rows.
+type depth struct{ criterion, agreed int }
+
+const (
+	heedEvery = 1 << 16
+	// taskRows is about how many rows are worth another thread's while.
+	taskRows = 4096
+)
+
+// Use makes the sorter one of byte strings, with a column of them for each batch.
+func (s *Sorter) Use(strings []Bytes) { s.criteria = append(s.criteria[:0], stackedBytes(strings)) }
+
+// Sort sorts rows that have heads, and leaves them those.
+func (s *Sorter) Sort(rows []Headed) {
+	for s.byHead(rows); len(rows) > 1; {
+		head, n := rows[0].Head, tied(rows)
+		if n > 1 {
+			s.sort(rows[:n], depth{})
+			for i := range n {
+				rows[i].Head = head
 			}
-			if ties++; ties%heedEvery == 0 {
-				heed()
-			}
-			return cmp.Or(bytes.Compare(b.At(int(x.row)), b.At(int(y.row))), cmp.Compare(x.row, y.row))
-		})
+		}
+		rows = rows[n:]
+	}
+}
+
+// sort sorts rows that tie down to some depth.
+func (s *Sorter) sort(rows []Headed, at depth) {
+	if at.criterion == len(s.criteria) {
+		if s.onEqual != nil {
+			s.onEqual(rows)
+		}
 		return
 	}
-	var next [256]int
-	for _, e := range entries {
-		next[byte(e.head>>shift)]++
+	if s.visited += len(rows); s.heed != nil && s.visited >= heedEvery {
+		s.visited = 0
+		s.heed()
 	}
-	at := 0
-	for digit, count := range next {
-		next[digit], at = at, at+count
+	at.agreed = s.criteria[at.criterion].load(rows, at.agreed)
+	if s.byHead(rows); s.spread != nil && len(rows) >= 2*taskRows {
+		s.spreadTies(rows, at)
+	} else {
+		s.breakTies(rows, at)
 	}
-	for _, e := range entries {
-		digit := byte(e.head >> shift)
-		scratch[next[digit]] = e
-		next[digit]++
-	}
-	copy(entries, scratch)
-	from := 0
-	for _, to := range next {
-		if to-from > 1 {
-			b.sortEntries(entries[from:to], scratch, shift-8, heed)
+}
+
+// breakTies completes the sort of rows that are in the order of their heads.
+func (s *Sorter) breakTies(rows []Headed, at depth) {
+	for cold := len(rows); len(rows) > 1; {
+		n := tied(rows)
+		switch {
+		case n == 1:
+		case at.agreed > 0 && byte(rows[0].Head) == goesOn:
+			s.sort(rows[:n], at)
+		default:
+			if len(rows) <= cold && len(rows) >= warmRows && n < radixFrom {
+				s.warm(rows[:warmRows], at.criterion+1)
+				cold = len(rows) - warmRows
+			}
+			s.sort(rows[:n], depth{criterion: at.criterion + 1})
 		}
-		from = to
+		rows = rows[n:]
 	}
+}
+
+// warm loads a criterion for many rows at once, and forgets it. Short runs would each wait for
+// memory by themselves.
+func (s *Sorter) warm(rows []Headed, criterion int) {
+	if criterion < len(s.criteria) {
+		s.scratch = append(s.scratch[:0], rows...)
+		s.criteria[criterion].load(s.scratch, 0)
+	}
+}
+
+// spreadTies is breakTies in tasks.
+func (s *Sorter) spreadTies(rows []Headed, at depth) {
+	var tasks [][]Headed
+	for from, to := 0, 0; from < len(rows); {
+		n := tied(rows[to:])
+		if n > s.ownFrom {
+			s.breakTies(rows[to:to+n], at)
+			tasks, from = append(tasks, rows[from:to]), to+n
+		} else if to+n-from >= taskRows || to+n == len(rows) {
+			tasks, from = append(tasks, rows[from:to+n]), to+n
+		}
+		to += n
+	}
+	s.spread(len(tasks), func(task int) {
+		(&Sorter{criteria: s.criteria, onEqual: s.onEqual}).breakTies(tasks[task], at)
+	})
+}
+
+// stackedBytes is a column of byte strings in several batches.
+type stackedBytes []Bytes
+
+func (c stackedBytes) at(p Place) []byte { return c[p.Part].At(int(p.Row)) }
+
+// The head of a byte string is seven bytes, and then how many of those it has or, if it has
+// more, goesOn.
+const goesOn = 8
+
+// load skips what all rows have in common.
+func (c stackedBytes) load(rows []Headed, agreed int) int {
+	shared := c.at(rows[0].Place)[agreed:]
+	for i := 1; i < len(rows) && len(shared) > 0; i++ {
+		if s := c.at(rows[i].Place)[agreed:]; !bytes.HasPrefix(s, shared) {
+			shared = shared[:commonLength(s, shared)]
+		}
+	}
+	agreed += len(shared)
+	for i := range rows {
+		s := c.at(rows[i].Place)[agreed:]
+		rows[i].Head = firstWord(s)&^0xFF | uint64(min(len(s), goesOn))
+	}
+	return agreed + 7
+}
+
+// commonLength returns in how many of their first bytes two strings agree.
+func commonLength(a, b []byte) (n int) {
+	most := min(len(a), len(b))
+	for ; n+8 <= most; n += 8 {
+		if differ := binary.LittleEndian.Uint64(a[n:]) ^ binary.LittleEndian.Uint64(b[n:]); differ != 0 {
+			return n + bits.TrailingZeros64(differ)/8
+		}
+	}
+	for n < most && a[n] == b[n] {
+		n++
+	}
+	return n
 }

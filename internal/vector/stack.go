@@ -1,0 +1,261 @@
+package vector
+
+import (
+	"iter"
+	"math"
+
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/sql/value"
+)
+
+// Stack is the rows that count in one or more batches, to be sorted and taken from where they
+// are. Any number of goroutines may use it at once.
+type Stack struct {
+	batches []*Batch
+	columns []stacked
+}
+
+// stacked is a column of a Stack.
+type stacked struct {
+	t sql.Type
+	// valid is nil if no batch has a bitmap.
+	valid  stackedValid
+	values interface{ take(places []Place) values }
+	// criteria order the values as their keys are ordered.
+	criteria []criterion
+}
+
+// NewStack copies no rows. The batches must have the same types.
+func NewStack(batches []*Batch) *Stack {
+	s, parts := &Stack{batches, make([]stacked, len(batches[0].Columns))}, make([]*Vector, len(batches))
+	for c := range s.columns {
+		for i, b := range batches {
+			parts[i] = b.Columns[c]
+		}
+		s.columns[c] = stack(parts)
+	}
+	return s
+}
+
+func stack(parts []*Vector) stacked {
+	c := stacked{t: parts[0].Type}
+	switch LayoutOf(c.t) {
+	case BytesLayout:
+		strings := stackedBytes(eachOf(parts, (*Vector).Bytes))
+		c.values, c.criteria = strings, []criterion{strings}
+	case IntLayout:
+		ints := eachOf(parts, (*Vector).Ints)
+		c.values, c.criteria = stackedFixed[int64](ints), []criterion{byInt(ints)}
+	case BoolLayout:
+		bools := stackedFixed[bool](eachOf(parts, (*Vector).Bools))
+		c.values, c.criteria = bools, []criterion{bools.by(oneIf)}
+	case FloatLayout:
+		floats := stackedFixed[float64](eachOf(parts, (*Vector).Floats))
+		c.values, c.criteria = floats, []criterion{floats.by(OrderedFloat)}
+	case DecimalLayout:
+		decimals := stackedFixed[value.Decimal](eachOf(parts, (*Vector).Decimals))
+		c.values, c.criteria = decimals, []criterion{
+			decimals.by(func(x value.Decimal) uint64 { return uint64(x.Hi) ^ signBit }),
+			decimals.by(func(x value.Decimal) uint64 { return x.Lo }),
+		}
+	case IntervalLayout:
+		keys := eachOf(parts, func(v *Vector) Bytes { return EncodeKeys([]*Vector{v}, v.Len()) })
+		c.values, c.criteria = stackedFixed[value.Interval](eachOf(parts, (*Vector).Intervals)), []criterion{stackedBytes(keys)}
+	}
+	for _, p := range parts {
+		if p.Valid != nil {
+			c.valid = eachOf(parts, func(v *Vector) Bitmap { return v.Valid })
+			c.criteria = c.valid.before(c.criteria)
+			break
+		}
+	}
+	return c
+}
+
+func eachOf[T any](parts []*Vector, of func(*Vector) T) []T {
+	all := make([]T, len(parts))
+	for i, p := range parts {
+		all[i] = of(p)
+	}
+	return all
+}
+
+func oneIf(x bool) uint64 {
+	if x {
+		return 1
+	}
+	return 0
+}
+
+// Distinct yields each distinct row with the sum of its weights, in the order of the keys of
+// the given columns. Those must be all of them.
+func (s *Stack) Distinct(columns []int, spread Spread) iter.Seq2[Place, int64] {
+	rows := s.rows()
+	// A row that repeats the one before it is marked by its complement.
+	sorter := Sorter{spread: spread, ownFrom: max(len(rows)/8, 2*taskRows), onEqual: func(rows []Headed) {
+		for i := range rows[1:] {
+			rows[i+1].Row = ^rows[i+1].Row
+		}
+	}}
+	for _, c := range columns {
+		sorter.criteria = append(sorter.criteria, s.columns[c].criteria...)
+	}
+	if len(rows) > 1 {
+		sorter.sort(rows, depth{})
+	}
+	return func(yield func(Place, int64) bool) {
+		for i := 0; i < len(rows); {
+			first := rows[i].Place
+			weight := s.batches[first.Part].Weight(int(first.Row))
+			for i++; i < len(rows) && rows[i].Row < 0; i++ {
+				weight += s.batches[rows[i].Part].Weight(int(^rows[i].Row))
+			}
+			if !yield(first, weight) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Stack) rows() []Headed {
+	rows := make([]Headed, CountRows(s.batches))
+	rest := rows
+	for i, b := range s.batches {
+		for j := range b.Rows() {
+			row := int32(j)
+			if b.Selected != nil {
+				row = b.Selected[j]
+			}
+			rest[j].Place = Place{int32(i), row}
+		}
+		rest = rest[b.Rows():]
+	}
+	return rows
+}
+
+// Take returns a copy of some rows. As in keys, all NaNs become one.
+func (s *Stack) Take(places []Place) []*Vector {
+	columns := make([]*Vector, len(s.columns))
+	for i, c := range s.columns {
+		columns[i] = &Vector{Type: c.t, Valid: c.valid.take(places), values: c.values.take(places)}
+		if LayoutOf(c.t) != FloatLayout {
+			continue
+		}
+		floats := columns[i].Floats()
+		for row, x := range floats {
+			if math.IsNaN(x) {
+				floats[row] = math.NaN()
+			}
+		}
+	}
+	return columns
+}
+
+func (c stackedBytes) take(places []Place) values {
+	offsets := make([]int64, len(places)+1)
+	var total, longest int64
+	for i, p := range places {
+		from := c[p.Part].Offsets
+		size := from[p.Row+1] - from[p.Row]
+		total, longest = total+size, max(longest, size)
+		offsets[i+1] = total
+	}
+	stride := strideFor(longest, total, len(places))
+	data := make([]byte, total+stride)
+	for i, p := range places {
+		if i%warmRows == 0 {
+			c.warm(places[i:min(i+warmRows, len(places))])
+		}
+		from := &c[p.Part]
+		move(data[offsets[i]:], from.Data[from.Offsets[p.Row]:from.Offsets[len(from.Offsets)-1]], offsets[i+1]-offsets[i], stride)
+	}
+	return Bytes{Offsets: offsets, Data: data[:total]}
+}
+
+func (c stackedBytes) warm(places []Place) {
+	var w Warmer
+	for _, p := range places {
+		w.Touch(c.at(p))
+	}
+	w.Done()
+}
+
+type stackedFixed[T Fixed] [][]T
+
+func (c stackedFixed[T]) take(places []Place) values {
+	out := make(fixed[T], len(places))
+	for i, p := range places {
+		out[i] = c[p.Part][p.Row]
+	}
+	return out
+}
+
+func (c stackedFixed[T]) by(head func(T) uint64) criterion { return byHeadOf[T]{c, head} }
+
+type byHeadOf[T Fixed] struct {
+	values stackedFixed[T]
+	head   func(T) uint64
+}
+
+func (c byHeadOf[T]) load(rows []Headed, _ int) int {
+	for i, r := range rows {
+		rows[i].Head = c.head(c.values[r.Part][r.Row])
+	}
+	return 0
+}
+
+// byInt spares the commonest columns a call for each row.
+type byInt [][]int64
+
+func (c byInt) load(rows []Headed, _ int) int {
+	for i, r := range rows {
+		rows[i].Head = uint64(c[r.Part][r.Row]) ^ signBit
+	}
+	return 0
+}
+
+// stackedValid is the criterion that puts NULLs last.
+type stackedValid []Bitmap
+
+func (c stackedValid) isNull(p Place) bool { return !c[p.Part].Get(int(p.Row)) }
+
+func (c stackedValid) load(rows []Headed, _ int) int {
+	for i, r := range rows {
+		rows[i].Head = oneIf(c.isNull(r.Place))
+	}
+	return 0
+}
+
+func (c stackedValid) take(places []Place) (valid Bitmap) {
+	if c == nil {
+		return nil
+	}
+	for i, p := range places {
+		if c.isNull(p) {
+			valid.SetNull(i, len(places))
+		}
+	}
+	return valid
+}
+
+// before returns the criteria of a column, given those of its values.
+func (c stackedValid) before(criteria []criterion) []criterion {
+	all := []criterion{c}
+	for _, values := range criteria {
+		all = append(all, unlessNull{c, values})
+	}
+	return all
+}
+
+// unlessNull ignores the values under NULLs. It is given only such rows, or none.
+type unlessNull struct {
+	valid  stackedValid
+	values criterion
+}
+
+func (c unlessNull) load(rows []Headed, agreed int) int {
+	if c.valid.isNull(rows[0].Place) {
+		return 0 // their heads are equal as it is
+	}
+	return c.values.load(rows, agreed)
+}
