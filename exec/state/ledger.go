@@ -8,6 +8,8 @@ type ledger struct {
 	// also has slots that were freed after they changed.
 	list    []int32
 	changed int
+
+	_ apart
 }
 
 type mark uint8

@@ -9,6 +9,8 @@ type Lists[T any] struct {
 	// live is how much of the arena the extents reserve.
 	live  int
 	codec codec[T]
+
+	_ apart
 }
 
 type extent struct {

@@ -112,3 +112,7 @@ func (s *Slots) memory() int {
 	}
 	return size
 }
+
+// apart ends a container that is written for each row. Those of different workers are made one
+// after another, and would otherwise share a cache line.
+type apart [64]byte

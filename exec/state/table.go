@@ -41,6 +41,8 @@ type Table struct {
 	index []uint64
 
 	found, added []int32
+
+	_ apart
 }
 
 // NewTable returns an empty table that is in no Set, for use within a step.
@@ -165,6 +167,9 @@ func (t *Table) Keys(slots []int32) vector.Bytes { return t.Prefixes(slots, 0) }
 func (t *Table) Prefixes(slots []int32, without int) vector.Bytes {
 	offsets, size := make([]int64, len(slots)+1), 0
 	for i, slot := range slots {
+		if i%blockRows == 0 && len(t.index) > cachedEntries {
+			t.keys.prefetch(slots[i:min(i+blockRows, len(slots))])
+		}
 		size += len(t.Key(slot)) - without
 		offsets[i+1] = int64(size)
 	}

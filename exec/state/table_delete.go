@@ -16,11 +16,28 @@ func (t *Table) remove(slots []int32) {
 		return
 	}
 	// One pass over the index beats many jumps into it, as when a window closes.
-	if len(slots) > len(t.index)/32 {
+	if len(slots) > (len(t.index)+int(t.slots.used))/32 {
 		t.sweep(slots)
 		return
 	}
-	t.slots.Free(slices.DeleteFunc(slices.Clone(slots), func(slot int32) bool { return !t.unlink(slot) }))
+	once := make([]int32, 0, len(slots))
+	for block := range slices.Chunk(slots, blockRows) {
+		var (
+			hashes [blockRows]uint64
+			rows   [blockRows]int32
+		)
+		t.keys.prefetch(block)
+		for i, slot := range block {
+			hashes[i], rows[i] = Hash(t.Key(slot)), int32(i)
+		}
+		prefetchEntries(t.index, hashes[:], rows[:len(block)])
+		for i, slot := range block {
+			if t.unlink(slot, uint32(hashes[i])) {
+				once = append(once, slot)
+			}
+		}
+	}
+	t.slots.Free(once)
 	if size := t.shrunk(); size < len(t.index) {
 		t.rehash(size)
 	}
@@ -38,18 +55,22 @@ func (t *Table) shrunk() int {
 // sweep frees slots, and makes the index anew from the other entries.
 func (t *Table) sweep(slots []int32) {
 	// An empty entry has slot -1, and goes as well.
-	goes, once := make([]uint8, t.slots.used+1), make([]int32, 0, len(slots))
+	goes := make([]uint8, t.slots.used+1)
 	goes[0] = 1
 	for _, slot := range slots {
-		if goes[slot+1] == 0 {
-			goes[slot+1], once = 1, append(once, slot)
-		}
+		goes[slot+1] = 1
 	}
-	t.slots.Free(once)
+	// The last to be freed is used first, so new entries then fill memory in its order.
+	once, n := make([]int32, len(slots)+1), 0
+	for slot := t.slots.used - 1; slot >= 0; slot-- {
+		once[n] = slot
+		n += int(goes[slot+1])
+	}
+	t.slots.Free(once[:n])
 	kept, n := make([]uint64, t.Len()+1), 0
 	for _, entry := range t.index {
 		kept[n] = entry
-		n += int(1 - goes[uint32(entry)])
+		n += int(goes[uint32(entry)] ^ 1)
 	}
 	if size := t.shrunk(); size < len(t.index) {
 		t.index = Allocate[uint64](size)
@@ -60,9 +81,9 @@ func (t *Table) sweep(slots []int32) {
 }
 
 // unlink takes a slot out of the index and closes the gap in its run of entries.
-func (t *Table) unlink(slot int32) bool {
+func (t *Table) unlink(slot int32, hash uint32) bool {
 	mask := uint32(len(t.index) - 1)
-	gap := uint32(Hash(t.Key(slot))) & mask
+	gap := hash & mask
 	for ; slotOf(t.index[gap]) != slot; gap = (gap + 1) & mask {
 		if t.index[gap] == 0 {
 			return false

@@ -25,8 +25,10 @@ func (t *Table) probe(keys *Keys, rows, slots []int32, add bool) {
 	var doubts [blockRows]uint8
 	for at := -2 * blockRows; at < len(rows); at += blockRows {
 		isLarge := len(t.index) > cachedEntries && t.Len() > 0
-		if from, to := block(at + 2*blockRows); isLarge && from < to {
-			prefetchEntries(t.index, keys.Hashes, rows[from:to])
+		if from, to := block(at + 2*blockRows); from < to {
+			if prefetchRows(keys, int(rows[from]), int(rows[to-1])); isLarge {
+				prefetchEntries(t.index, keys.Hashes, rows[from:to])
+			}
 		}
 		if from, to := block(at + blockRows); from < to {
 			if guess(t.index, keys.Hashes, rows[from:to], slots[from:to]); isLarge {
@@ -48,6 +50,26 @@ func (t *Table) probe(keys *Keys, rows, slots []int32, add bool) {
 			}
 		}
 	}
+}
+
+// prefetchRows asks for the keys from one row to another if those are close, since they may
+// well be in the cache of the core that made them.
+func prefetchRows(keys *Keys, first, last int) {
+	const line, ahead = 64, 4 * blockRows
+	if last < first || last-first > ahead {
+		return
+	}
+	var places [3 * blockRows]unsafe.Pointer
+	n := 0
+	for row := first + ahead; row <= last+ahead && row < len(keys.Hashes); row += line / 8 {
+		places[n], places[n+1] = unsafe.Pointer(&keys.Hashes[row]), unsafe.Pointer(&keys.Offsets[row])
+		n += 2
+	}
+	for at, end := keys.Offsets[first], keys.Offsets[last+1]; at < end && n < len(places); at += line {
+		places[n] = unsafe.Pointer(&keys.Data[at])
+		n++
+	}
+	prefetch(places[:n])
 }
 
 func prefetchEntries(index, hashes []uint64, rows []int32) {

@@ -23,6 +23,8 @@ type Timers struct {
 	// cursor is at or below the hints of this share's cold timers, or nil if there are
 	// none. It is replaced and never changed.
 	cursor []byte
+
+	_ apart
 }
 
 type timerFlags uint8

@@ -15,6 +15,8 @@ type treaps struct {
 	keys  *Lists[byte]
 	// freed is here because a literal would be allocated for each key that leaves.
 	freed [1]int32
+
+	_ apart
 }
 
 // link is a node's slot in the pool plus one, or zero for no node.
