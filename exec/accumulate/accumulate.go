@@ -117,3 +117,15 @@ func (c *Count) Merge(slots []int32, from Accumulator, fromSlots []int32, sign i
 func (c *Count) Result(slots []int32) (*vector.Vector, []function.Failure) {
 	return vector.Of(sql.BigInt.Type(), vector.Gather(c.counts.Values, slots), nil), nil
 }
+
+// Echo returns an accumulator that is given the same rows as c, and so need not count them.
+// It is stored as a Count of its own.
+func (c *Count) Echo(s *state.Slots) Accumulator {
+	c.counts.StoreAgain(s)
+	return echo{c}
+}
+
+type echo struct{ *Count }
+
+func (echo) Add(_, _ []int32, _ Input)                  {}
+func (echo) Merge([]int32, Accumulator, []int32, int64) {}

@@ -8,7 +8,6 @@ import (
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/internal/expr"
 	"github.com/streamsql/streamsql/internal/vector"
-	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/window"
 )
 
@@ -19,32 +18,14 @@ type dedup struct {
 	*layout
 	// served lists the calls.
 	served []int
-	stats  *operator.Stats
-	boxes  *operator.Exchange[*paired]
-	shares []*pairs
+	// onlyCounts says that none of them looks at its values.
+	onlyCounts bool
+	stats      *operator.Stats
+	boxes      *operator.Exchange[*paired]
+	shares     []*pairs
 	// pairers has one for each worker.
 	pairers []pairer
 	route   func(w *operator.Worker, in *input, rows []int32)
-}
-
-// paired is the pairs of a vector. Those that repeat are mostly one, so that a hot pair
-// costs its owner one row for each vector.
-type paired struct {
-	keys   state.Keys
-	origin *input
-	// rows has a row of the origin for each pair, and values the arguments of all its rows.
-	rows   []int32
-	values []*vector.Vector
-	// What the served calls count of each pair is laid out as in pairs.
-	weights [][]int64
-	bits    [][]uint8
-}
-
-// pairer is one worker's scratch space.
-type pairer struct {
-	repeats vector.Repeats
-	groups  []int64
-	flags   []uint8
 }
 
 func newDedup(
@@ -58,6 +39,7 @@ func newDedup(
 			d.served = append(d.served, i)
 		}
 	}
+	d.onlyCounts = !slices.ContainsFunc(d.served, func(call int) bool { return !l.isCount(call) })
 	for worker := range stats.Workers {
 		d.shares = append(d.shares, newPairs(tables.Share(worker), l, len(d.served)))
 	}
@@ -73,15 +55,13 @@ func (d *dedup) push(w *operator.Worker, in *input) {
 	for arg := range p.values {
 		p.values[arg] = d.values(in, arg)
 	}
-	firsts, kinds := own.findRepeats(p.values, in.keys.places)
-	values := p.values
+	firsts, kinds := own.findRepeats(p.values, &in.keys)
 	if firsts == nil {
-		p.rows = in.all
-		kinds = p.rows
+		p.rows, kinds = in.all, in.all
 	} else {
-		p.rows, values = slices.Clone(firsts), takeAll(values, firsts)
+		p.rows = slices.Clone(firsts)
 	}
-	p.keys = pairKeys(values, &in.keys, p.rows)
+	p.keys = pairKeys(p.values, &in.keys, p.rows)
 	// Pairs that no call counts are left out, so that they take no state.
 	var counted []uint8
 	if d.retracts {
@@ -92,18 +72,6 @@ func (d *dedup) push(w *operator.Worker, in *input) {
 	which := nonzero(counted)
 	w.Charge(d.stats).RowsIn += int64(len(in.all) - len(which)) // the rows that end here
 	d.count(w, p, d.boxes.Send(w, p, which, p.keys.Hashes))
-}
-
-// findRepeats is vector.Repeats.Find for pairs, which repeat only if groups do.
-func (p *pairer) findRepeats(values []*vector.Vector, places []int32) (firsts, kinds []int32) {
-	if places == nil {
-		return nil, nil
-	}
-	groups := resized(&p.groups, len(places))
-	for row, place := range places {
-		groups[row] = int64(place)
-	}
-	return p.repeats.Find(append(slices.Clip(values), vector.Of(sql.Int.Type(), groups, nil)), len(places))
 }
 
 // values returns an argument in every row that some call counts. Calls with a
@@ -126,77 +94,6 @@ func (d *dedup) values(in *input, arg int) *vector.Vector {
 	return vector.Concat(parts).Take(rows)
 }
 
-// pairKeys returns the keys of some values, each with the group of a row.
-func pairKeys(values []*vector.Vector, groups *sharedKeys, rows []int32) state.Keys {
-	own, size := vector.EncodeKeys(values, len(rows)), int64(0)
-	ends := make([]int64, len(rows)+1)
-	for i, row := range rows {
-		size += int64(len(own.At(i)) + len(groups.of(int(row))))
-		ends[i+1] = size
-	}
-	data := make([]byte, size)
-	for i, row := range rows {
-		key := data[ends[i]:ends[i+1]]
-		copy(key[copy(key, own.At(i)):], groups.of(int(row)))
-	}
-	return state.HashKeys(vector.Bytes{Offsets: ends, Data: data})
-}
-
-// sumWeights sets p.weights, given each row's pair, and flags the pairs that have any.
-func (d *dedup) sumWeights(p *paired, pairOf []int32) (counted []uint8) {
-	counted = make([]uint8, len(p.rows))
-	for _, call := range d.served {
-		sums := make([]int64, len(p.rows))
-		for row, weight := range p.origin.distinct[call].Weights {
-			sums[pairOf[row]] += weight
-		}
-		for pair, sum := range sums {
-			counted[pair] |= isNonzero(sum)
-		}
-		p.weights = append(p.weights, sums)
-	}
-	return counted
-}
-
-// gatherBits is sumWeights for p.bits. It needs scratch space for each row.
-func (d *dedup) gatherBits(p *paired, pairOf []int32, flags []uint8) (counted []uint8) {
-	for calls := range slices.Chunk(d.served, 8) {
-		clear(flags)
-		for i, call := range calls {
-			flagNonzero(flags, p.origin.distinct[call].Weights, i)
-		}
-		p.bits = append(p.bits, unite(flags, pairOf, len(p.rows)))
-	}
-	counted = flags[:copy(flags, p.bits[0])]
-	for _, bits := range p.bits[1:] {
-		for pair, flag := range bits {
-			counted[pair] |= flag
-		}
-	}
-	return counted
-}
-
-// flagNonzero sets a bit in the flags of the rows that have a weight. Inlined, its loop
-// would run out of registers.
-//
-//go:noinline
-func flagNonzero(flags []uint8, weights []int64, bit int) {
-	for row, weight := range weights[:len(flags)] {
-		flags[row] |= isNonzero(weight) << (bit & 7)
-	}
-}
-
-// unite returns the flags of n pairs, given those of their rows.
-func unite(flags []uint8, pairOf []int32, n int) []uint8 {
-	united := make([]uint8, n)
-	for row, pair := range pairOf[:len(flags)] {
-		united[pair] |= flags[row]
-	}
-	return united
-}
-
-func isNonzero(x int64) uint8 { return uint8(uint64(x|-x) >> 63) }
-
 // count adds some pairs to w's share, and routes a row for each that makes a difference.
 func (d *dedup) count(w *operator.Worker, p *paired, which []int32) {
 	if len(which) == 0 {
@@ -215,7 +112,10 @@ func (d *dedup) count(w *operator.Worker, p *paired, which []int32) {
 		keys: p.origin.keys.take(rows), routes: vector.Gather(p.origin.routes, rows),
 		all: p.origin.all[:len(rows)], calls: make([]accumulate.Input, len(d.calls)),
 	}
-	args := takeAll(p.values, rows)
+	var args []*vector.Vector
+	if !d.onlyCounts {
+		args = takeAll(p.values, rows)
+	}
 	for i, call := range d.served {
 		out.calls[call] = accumulate.Input{Args: args, Weights: changes[i]}
 	}

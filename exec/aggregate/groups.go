@@ -19,7 +19,11 @@ type totals struct {
 func newTotals(s *state.Slots, l *layout, retracts bool) totals {
 	t := totals{rows: accumulate.NewCount(s)}
 	for i := range l.calls {
-		t.calls = append(t.calls, accumulate.New(s, l.accumulator(i, retracts)))
+		if l.countsRows(i) {
+			t.calls = append(t.calls, t.rows.Echo(s))
+		} else {
+			t.calls = append(t.calls, accumulate.New(s, l.accumulator(i, retracts)))
+		}
 	}
 	return t
 }

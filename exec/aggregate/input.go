@@ -22,7 +22,14 @@ type input struct {
 	// calls has an entry for each call, without weights if the rows are not for it.
 	calls []accumulate.Input
 	// distinct is like calls, for those that are still to be deduplicated.
-	distinct []accumulate.Input
+	distinct []distinctInput
+}
+
+type distinctInput struct {
+	accumulate.Input
+	// isPlain says that the weights are 1 where a row passes the filter, and else 0.
+	isPlain bool
+	passes  []bool // nil without a filter
 }
 
 // inputMaker computes the keys and arguments of batches.
@@ -32,6 +39,8 @@ type inputMaker struct {
 	// operands has the places of each call's among the programs' outputs.
 	operands [][]int32
 	workers  []inputScratch
+	// deduplicates says that there are DISTINCT calls, and that dedups serve them.
+	deduplicates bool
 }
 
 // inputScratch is one worker's.
@@ -44,7 +53,7 @@ type inputScratch struct {
 }
 
 func newInputMaker(l *layout, workers int) *inputMaker {
-	m := &inputMaker{layout: l, workers: make([]inputScratch, workers)}
+	m := &inputMaker{layout: l, workers: make([]inputScratch, workers), deduplicates: len(l.DeduplicatedArgs()) > 0}
 	exprs := slices.Clone(l.Keys[:l.rowKeys])
 	place := func(e *expr.Expr) int32 {
 		if !slices.ContainsFunc(exprs, e.Equal) {
@@ -70,11 +79,10 @@ func (m *inputMaker) make(w *operator.Worker, b *vector.Batch) *input {
 		scratch.ones, scratch.sequence = vector.Filled(b.Len, int64(1)), vector.Sequence(b.Len)
 	}
 	in := &input{
-		keys:     newSharedKeys(&scratch.repeats, b.Columns[:m.rowKeys], b.Len),
-		all:      scratch.sequence[:b.Len],
-		weights:  b.Weights,
-		calls:    make([]accumulate.Input, len(m.calls)),
-		distinct: make([]accumulate.Input, len(m.calls)),
+		keys:    newSharedKeys(&scratch.repeats, b.Columns[:m.rowKeys], b.Len),
+		all:     scratch.sequence[:b.Len],
+		weights: b.Weights,
+		calls:   make([]accumulate.Input, len(m.calls)),
 	}
 	routes := in.keys.Hashes
 	if m.Bounds > 0 {
@@ -87,6 +95,9 @@ func (m *inputMaker) make(w *operator.Worker, b *vector.Batch) *input {
 	if in.weights == nil {
 		in.weights = scratch.ones[:b.Len]
 	}
+	if m.deduplicates {
+		in.distinct = make([]distinctInput, len(m.calls))
+	}
 	filtered := make([][]int64, len(b.Columns)) // calls often share their filters
 	for i, c := range m.calls {
 		args, weights := m.operands[i][:len(c.Args)], in.weights
@@ -98,10 +109,14 @@ func (m *inputMaker) make(w *operator.Worker, b *vector.Batch) *input {
 			weights = filtered[filter]
 		}
 		call := accumulate.NewInput(c.Func, vector.Gather(b.Columns, args), weights)
-		if c.Distinct && !m.HoldsDistinct() {
-			in.distinct[i] = call
-		} else {
+		if !c.Distinct || !m.deduplicates {
 			in.calls[i] = call
+			continue
+		}
+		hasNulls := slices.ContainsFunc(call.Args, func(arg *vector.Vector) bool { return arg.Valid != nil })
+		in.distinct[i] = distinctInput{Input: call, isPlain: b.Weights == nil && !hasNulls}
+		if c.Filter != nil {
+			in.distinct[i].passes = expr.Truths(b.Columns[m.operands[i][len(args)]])
 		}
 	}
 	return in

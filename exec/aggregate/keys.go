@@ -63,10 +63,7 @@ func (k *sharedKeys) take(rows []int32) sharedKeys {
 }
 
 // folder adds rows to their groups. It is one worker's scratch space.
-type folder struct {
-	opened        []int32
-	wanted, slots []int32
-}
+type folder struct{ opened, used, wanted, slots []int32 }
 
 // fold adds some rows of an input to their slots. It asks open for those that are not among
 // the opened, which may be nil.
@@ -84,24 +81,45 @@ func (f *folder) fold(in *input, rows []int32, opened openedSlots, open func(key
 		clear(opened)
 	}
 	slots := resized(&f.slots, len(rows))
-	wanted := opened.lacking(in.keys.places, rows, slots, resized(&f.wanted, len(rows)))
+	gatherInto(slots, in.keys.places, rows)
+	wanted := slots
+	if len(rows) > len(opened) {
+		wanted = f.distinct(slots, len(opened))
+	}
+	wanted = opened.lacking(wanted, resized(&f.wanted, len(wanted)))
 	g, found := open(in.keys.Keys, wanted)
 	opened.note(wanted, found)
 	opened.resolve(slots)
 	g.add(slots, rows, in)
 }
 
-// lacking puts each row's place in out, and returns in room, once each, the places that have
-// yet to be noted.
-func (o openedSlots) lacking(places, rows, out, room []int32) []int32 {
-	n := 0
+func gatherInto(out, values, rows []int32) {
 	out = out[:len(rows)]
 	for i, row := range rows {
-		place := places[row]
-		isNew := (o[place] - 1) >> 31 & 1
-		out[i], room[n] = place, place
-		o[place] |= isNew
-		n += int(isNew)
+		out[i] = values[row]
+	}
+}
+
+// distinct returns each of some places once. They are all below a limit.
+func (f *folder) distinct(places []int32, limit int) []int32 {
+	used, n := resized(&f.used, limit), int32(0)
+	clear(used)
+	for _, place := range places {
+		used[place] = 1
+	}
+	for place, isUsed := range used {
+		used[n] = int32(place)
+		n += isUsed
+	}
+	return used[:n]
+}
+
+// lacking returns, in room, those of some places that have yet to be noted.
+func (o openedSlots) lacking(places, room []int32) []int32 {
+	n := uint32(0)
+	for _, place := range places {
+		room[n] = place
+		n += uint32(o[place]-1) >> 31
 	}
 	return room[:n]
 }

@@ -60,6 +60,18 @@ func (l *layout) accumulator(i int, retracts bool) accumulate.Call {
 	return accumulate.Call{Func: c.Func, Distinct: c.Distinct && l.HoldsDistinct(), Retracts: retracts}
 }
 
+// isCount reports whether call i is the built-in count.
+func (l *layout) isCount(i int) bool {
+	f := l.calls[i].Func
+	return f.Name == "count" && f.Folder == nil
+}
+
+// countsRows reports whether call i is always the number of its group's rows. The group of
+// an empty grouping set has one more.
+func (l *layout) countsRows(i int) bool {
+	return l.isCount(i) && len(l.calls[i].Operands()) == 0 && len(l.EmptySets) == 0
+}
+
 // closesAt returns the time at or before which a group's last key has to be for
 // the group to be shown as closed.
 func (l *layout) closesAt(p operator.Progress) int64 {

@@ -16,6 +16,13 @@ func NewColumn[T any](s *Slots) *Column[T] {
 	return c
 }
 
+// StoreAgain gives the stored entries of s one more field, with the column's values.
+func (c *Column[T]) StoreAgain(s *Slots) {
+	if s.backing != nil {
+		s.backing.add(c)
+	}
+}
+
 func (c *Column[T]) resize(capacity int) {
 	values := Allocate[T](capacity)
 	copy(values, c.Values)

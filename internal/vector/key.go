@@ -229,6 +229,12 @@ func AppendIntKey(key []byte, x int64) []byte {
 	return binary.BigEndian.AppendUint64(append(key, valueMarker), uint64(x)^signBit)
 }
 
+// PutIntKey is AppendIntKey for room that is there.
+func PutIntKey(key []byte, x int64) {
+	binary.BigEndian.PutUint64(key[1:IntKeyWidth], uint64(x)^signBit)
+	key[0] = valueMarker
+}
+
 // IntKey reads the value with IntLayout with which key starts. It returns false
 // for a NULL.
 func IntKey(key []byte) (int64, bool) {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/zeebo/xxh3"
 )
@@ -20,8 +21,8 @@ type Repeats struct {
 	// rest is how many batches to pass over.
 	rest int
 
-	// words and long are the batch's columns that vary: as integers that are equal
-	// only where the values are, or as strings that are too long for that.
+	// words is the batch's columns that vary, as integers that are equal only where the
+	// values are. Strings that are too long for that have their hashes there, and are in long.
 	words [][]int64
 	long  []Bytes
 
@@ -54,12 +55,11 @@ func (r *Repeats) Find(columns []*Vector, n int) (firsts, kinds []int32) {
 		r.split(c)
 	}
 	firsts, kinds = resized(&r.firsts, n), resized(&r.kinds, n)
-	if len(r.words)+len(r.long) == 0 {
+	if len(r.words) == 0 {
 		clear(kinds)
 		return append(firsts[:0], 0), kinds
 	}
-	r.guess(kinds)
-	r.verify(kinds)
+	r.match(kinds)
 	clear(r.words)
 	clear(r.long)
 	r.words, r.long = r.words[:0], r.long[:0]
@@ -76,42 +76,27 @@ func resized[T any](s *[]T, n int) []T {
 	return *s
 }
 
-// guess gives each row the earliest with a like hash.
-func (r *Repeats) guess(earlier []int32) {
-	const golden = 0x9E3779B97F4A7C15
+const golden = 0x9E3779B97F4A7C15
+
+func mix(hash uint64, word int64) uint64 {
+	return (bits.RotateLeft64(hash, 23) + uint64(word)) * golden
+}
+
+// match gives each row the earliest with a like hash if that is the same, and else itself.
+func (r *Repeats) match(earlier []int32) {
 	hashes := resized(&r.hashes, len(earlier))
 	clear(hashes)
-	for i := range r.long {
-		for row := range hashes {
-			hashes[row] = hashes[row]*golden ^ xxh3.Hash(r.long[i].At(row))
-		}
-	}
-	for _, words := range r.words {
+	for _, words := range r.words[1:] {
 		for row, x := range words[:len(hashes)] {
-			hashes[row] = (bits.RotateLeft64(hashes[row], 23) + uint64(x)) * golden
+			hashes[row] = mix(hashes[row], x)
 		}
 	}
 	// The table needs no clearing, since only what is written here is read.
-	size := bits.Len(uint(len(hashes)-1)) + 2
-	earliest, shift := resized(&r.earliest, 1<<size), (64-size)&63
-	for row := len(hashes) - 1; row >= 0; row-- {
-		earliest[hashes[row]>>shift] = int32(row)
-	}
-	for row, hash := range hashes {
-		earlier[row] = earliest[hash>>shift]
-	}
-}
-
-// verify gives a row itself in place of one that differs from it.
-func (r *Repeats) verify(earlier []int32) {
-	for _, words := range r.words {
-		words = words[:len(earlier)]
-		for row, other := range earlier {
-			if words[other] != words[row] {
-				other = int32(row)
-			}
-			earlier[row] = other
-		}
+	earliest := resized(&r.earliest, 4<<bits.Len(uint(len(earlier)-1)))
+	enterRows(earliest, earlier, hashes, r.words[0])
+	findEarliest(earliest, earlier, r.words[0])
+	for _, words := range r.words[1:] {
+		keepSame(earlier, words)
 	}
 	for i := range r.long {
 		for row, other := range earlier {
@@ -119,6 +104,40 @@ func (r *Repeats) verify(earlier []int32) {
 				earlier[row] = int32(row)
 			}
 		}
+	}
+}
+
+// enterRows gives each row a bucket, by its hash so far and one more word, and each bucket that
+// is used its earliest row.
+func enterRows(earliest, buckets []int32, hashes []uint64, words []int64) {
+	shift := bits.LeadingZeros64(uint64(len(earliest)-1)) & 63
+	hashes, words = hashes[:len(buckets)], words[:len(buckets)]
+	for row := len(buckets) - 1; row >= 0; row-- {
+		bucket := mix(hashes[row], words[row]) >> shift
+		buckets[row], earliest[bucket] = int32(bucket), int32(row)
+	}
+}
+
+// findEarliest replaces each row's bucket by its earliest row, and does keepSame.
+func findEarliest(earliest, buckets []int32, words []int64) {
+	words = words[:len(buckets)]
+	for row, bucket := range buckets {
+		other := earliest[bucket]
+		if words[other] != words[row] {
+			other = int32(row)
+		}
+		buckets[row] = other
+	}
+}
+
+// keepSame gives a row itself in place of an earlier one whose word differs.
+func keepSame(earlier []int32, words []int64) {
+	words = words[:len(earlier)]
+	for row, other := range earlier {
+		if words[other] != words[row] {
+			other = int32(row)
+		}
+		earlier[row] = other
 	}
 }
 
@@ -197,7 +216,11 @@ func (r *Repeats) splitStrings(b Bytes) {
 	case int64(len(all)) == int64(n)*longest && bytes.Equal(all[longest:], all[:int64(len(all))-longest]):
 		return // they are all the same
 	case longest >= 8*maxWords:
-		r.long = append(r.long, b)
+		hashes := r.newWords(n)
+		for row := range hashes {
+			hashes[row] = int64(xxh3.Hash(b.At(row)))
+		}
+		r.words, r.long = append(r.words, hashes), append(r.long, b)
 		return
 	}
 	for skip := int64(0); skip <= longest; skip += 8 {
@@ -242,7 +265,8 @@ func (r *Repeats) add(words []int64) {
 	}
 }
 
+// isConstant compares each word with the next, as one stretch of memory.
 func isConstant(words []int64) bool {
-	first := words[0]
-	return !slices.ContainsFunc(words, func(x int64) bool { return x != first })
+	all := unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words))
+	return bytes.Equal(all[8:], all[:len(all)-8])
 }
