@@ -33,7 +33,11 @@ func (o *owner) compareBuffered(to int) {
 	for from := 0; from < n; from += o.w.VectorRows {
 		end := min(n, from+o.w.VectorRows)
 		indexes, found := o.search.indexes[from:end], o.search.collect(&other.index, o.search.hits[from:end], len(other.side.kept))
-		pairs := o.pair(o.side, o.sides[o.side].gather(o.in, vector.Gather(o.rows, indexes)), found)
+		rows := indexes
+		if len(o.rows) < o.in.Len {
+			rows = vector.Gather(o.rows, indexes)
+		}
+		pairs := o.pair(o.side, o.sides[o.side].gather(o.in, rows), found)
 		matching := o.matching(o.w, pairs)
 		o.spend(pairs, indexes)
 		o.emit(pairs.Select(matching))

@@ -46,24 +46,33 @@ func (o *symmetric) apply(s *operator.Step, horizons [2]int64) {
 // the other. Only then does its buffer change. It returns what the budget did not cover.
 func (o *symmetric) applySide(s *operator.Step, which planner.Side, inputs []*input, rows int, horizons [2]int64, pieces func(*operator.Worker) []piece) []piece {
 	if rows > 0 {
-		s.Serial(func(w *operator.Worker) {
-			w.Charge(o.Stats)
-			o.buffers[which.Other()].prepare()
-			if !o.sides[which.Other()].AppendOnly {
-				o.buffers[which].prepare() // for the other side's deletions
-			}
-		})
+		o.prepare(s, which.Other())
+		if !o.sides[which.Other()].AppendOnly {
+			o.prepare(s, which) // for the other side's deletions
+		}
 	}
 	rests := make([][]piece, len(o.owners))
 	s.Parallel(rows, func(w *operator.Worker) {
-		w.Charge(o.Stats)
-		rests[w.ID] = o.owners[w.ID].applyAll(pieces(w), horizons)
+		if own := pieces(w); len(own) > 0 {
+			w.Charge(o.Stats)
+			rests[w.ID] = o.owners[w.ID].applyAll(own, horizons)
+		}
 	})
 	rest := slices.Concat(rests...)
 	if b := o.buffers[which]; b.isOpen {
 		b.add(s, b.side.without(inputs, rest), o.passed(which, horizons, 0))
 	}
 	return rest
+}
+
+// prepare readies a side's buffer for searches.
+func (o *symmetric) prepare(s *operator.Step, which planner.Side) {
+	if b := o.buffers[which]; !b.isPrepared() {
+		s.Serial(func(w *operator.Worker) {
+			w.Charge(o.Stats)
+			b.prepare()
+		})
+	}
 }
 
 // without returns what is left of a buffer's inputs without some pieces.
@@ -106,7 +115,7 @@ func (o *symmetric) applyBacklog(s *operator.Step, inputs [2][]*input) {
 	pieces, rest := o.backlog.take(backlogRows(s)), make([][]piece, len(o.owners))
 	for _, p := range pieces {
 		o.sides[p.side].encode(p.in, s.Workers[0].Now)
-		o.buffers[p.side.Other()].prepare()
+		o.prepare(s, p.side.Other())
 	}
 	s.Parallel(backlogRows(s), func(w *operator.Worker) {
 		var own []piece

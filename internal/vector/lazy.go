@@ -60,9 +60,6 @@ func collectFixed[T Fixed](parts []*Vector, places []Place) fixed[T] {
 
 // TakeLazily is Take with byte strings that are lazy, as those of Collect.
 func (b *Batch) TakeLazily(rows []int32) *Batch {
-	if isFew(len(rows), b.Len) {
-		return b.Take(rows)
-	}
 	bare := *b
 	bare.Columns = nil
 	out := bare.Take(rows)
@@ -83,9 +80,6 @@ func (b *Batch) TakeLazily(rows []int32) *Batch {
 	}
 	return out
 }
-
-// isFew reports whether so few rows are taken that a copy is better than keeping all alive.
-func isFew(taken, all int) bool { return 4*taken < all }
 
 // Solid returns the batch with nothing lazy in it.
 func (b *Batch) Solid() *Batch {
@@ -142,8 +136,8 @@ func (l *lazyBytes) slice(from, to int) values { return newLazyBytes(l.parts, l.
 
 func (l *lazyBytes) take(rows []int32) values {
 	taken := newLazyBytes(l.parts, Gather(l.places, rows))
-	if isFew(len(rows), l.Len()) {
-		return taken.bytes()
+	if 4*len(rows) < l.Len() {
+		return taken.bytes() // so few are not worth keeping the parts alive
 	}
 	return taken
 }
