@@ -24,6 +24,12 @@ func (f *Flow) emit(o outcome) error {
 	}
 	held := f.held
 	held.batches, held.bytes = append(held.batches, o.changes...), held.bytes+sizeOf(o.changes)
+	defer func() {
+		// Lazy columns that wait for another step would keep this one's input alive.
+		for i := max(0, len(held.batches)-len(o.changes)); i < len(held.batches); i++ {
+			held.batches[i] = held.batches[i].Solid()
+		}
+	}()
 	held.progress, held.extent, f.unfinished = o.progress, max(f.taken.extent, o.extent), o.extent != whole
 	if len(f.faults) > 0 {
 		// The state is as it is to be once the rows are skipped. Another step then ends this one.

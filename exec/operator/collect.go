@@ -7,7 +7,7 @@ type Collector struct {
 	// Progress is that of the last step.
 	Progress Progress
 	// KeepsSelections is for a reader that copies the rows anyway. Batches then stay as they
-	// are, unless few of their rows count.
+	// are, lazy columns too, unless few of their rows count.
 	KeepsSelections bool
 
 	workers [][]*vector.Batch
@@ -24,8 +24,10 @@ func (c *Collector) Push(w *Worker, b *vector.Batch) {
 	if !c.KeepsSelections || IsSparse(b.Rows(), b.Len) {
 		b = b.Dense()
 	}
-	c.pile.Add(w, b.Size())
-	c.workers[w.ID] = append(c.workers[w.ID], b.Solid())
+	if c.pile.Add(w, b.Size()); !c.KeepsSelections {
+		b = b.Solid()
+	}
+	c.workers[w.ID] = append(c.workers[w.ID], b)
 }
 
 // IsSparse reports whether some of a batch's rows are so few that a copy of them is better than

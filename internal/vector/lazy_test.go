@@ -47,3 +47,29 @@ func TestLazyVectorsAreAsCopies(t *testing.T) {
 		expectSame("the whole", got, want)
 	})
 }
+
+func TestStackReadsLazyColumnsWhereTheyAre(t *testing.T) {
+	forRandomVectors(t, func(t *testing.T, r *rand.Rand, v *Vector) {
+		parts, places := []*Vector{randomVector(r, v.Type, 30), randomVector(r, v.Type, 30)}, make([]Place, 100)
+		for i := range places {
+			places[i] = Place{r.Int32N(2), r.Int32N(30)}
+		}
+		lazy, plain := NewBatch([]*Vector{Collect(parts, places)}, len(places)), NewBatch([]*Vector{v}, v.Len())
+		sorted := func(batches ...*Batch) (Bytes, []int64) {
+			var (
+				stack    = NewStack(batches)
+				distinct []Place
+				weights  []int64
+			)
+			for place, weight := range stack.Distinct([]int{0}, InTurn) {
+				distinct, weights = append(distinct, place), append(weights, weight)
+			}
+			return EncodeKeys(stack.Take(distinct), len(distinct)), weights
+		}
+		got, gotWeights := sorted(lazy, plain, lazy.Slice(10, 50))
+		want, wantWeights := sorted(lazy.Solid(), plain, lazy.Solid().Slice(10, 50))
+		if !reflect.DeepEqual(got, want) || !reflect.DeepEqual(gotWeights, wantWeights) {
+			t.Fatal("the rows differ from those of solid batches")
+		}
+	})
+}

@@ -3,6 +3,7 @@ package vector
 import (
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
@@ -41,8 +42,13 @@ func stack(parts []*Vector) stacked {
 	c := stacked{t: parts[0].Type}
 	switch LayoutOf(c.t) {
 	case BytesLayout:
-		strings := stackedBytes(eachOf(parts, (*Vector).Bytes))
-		c.values, c.criteria = strings, []criterion{strings}
+		if slices.ContainsFunc(parts, (*Vector).isLazy) {
+			strings := stackLazy(parts)
+			c.values, c.criteria = strings, []criterion{strings}
+		} else {
+			strings := stackedBytes(eachOf(parts, (*Vector).Bytes))
+			c.values, c.criteria = strings, []criterion{strings}
+		}
 	case IntLayout:
 		ints := eachOf(parts, (*Vector).Ints)
 		c.values, c.criteria = stackedFixed[int64](ints), []criterion{byInt(ints)}
