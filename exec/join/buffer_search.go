@@ -32,23 +32,59 @@ func (o *owner) compareBuffered(to int) {
 	n, _ := slices.BinarySearch(o.search.indexes, int32(to))
 	for from := 0; from < n; from += o.w.VectorRows {
 		end := min(n, from+o.w.VectorRows)
-		indexes, found := o.search.indexes[from:end], o.search.collect(&other.index, o.search.hits[from:end], len(other.side.kept))
-		rows := indexes
-		if len(o.rows) < o.in.Len {
-			rows = vector.Gather(o.rows, indexes)
-		}
-		pairs := o.pair(o.side, o.sides[o.side].gather(o.in, rows), found)
-		matching := o.matching(o.w, pairs)
-		o.spend(pairs, indexes)
-		o.emit(pairs.Select(matching))
-		if o.kind.CountsMatches(o.side) {
-			for _, c := range matching {
-				o.buffered[indexes[c]] += found.Weight(int(c))
-			}
-		}
+		o.compareLocated(o.search.indexes[from:end], o.search.locate(&other.index, o.search.hits[from:end]))
 	}
 	if o.debt > savedVectors*o.w.VectorRows {
 		// The rest waits for the next step, by which the buffer is flushed.
 		o.crowded[o.side.Other()], o.debt, o.budget = true, 0, 0
 	}
+}
+
+// compareLocated takes a candidate for each of the piece's rows at some indexes. It gathers what
+// the residual reads of all pairs, and what is shown only of those that match.
+func (o *owner) compareLocated(indexes []int32, others located) {
+	candidates := len(indexes)
+	if o.residuals != nil {
+		matching := o.test(o.w, o.pairColumns(o.tested, indexes, others), func() *vector.Batch {
+			return o.pairColumns(o.all, indexes, others)
+		})
+		if len(matching) < candidates {
+			indexes, others.places = vector.Gather(indexes, matching), vector.Gather(others.places, matching)
+		}
+	}
+	if o.budget -= candidates - len(indexes); len(indexes) == 0 {
+		return
+	}
+	shown := o.pairColumns(o.shown, indexes, others)
+	o.spend(shown, indexes)
+	if o.Emit(o.w, shown); o.kind.CountsMatches(o.side) {
+		for i, index := range indexes {
+			o.buffered[index] += others.weight(i)
+		}
+	}
+}
+
+// pairColumns returns some columns of the pairs of the piece's rows at some indexes with others.
+func (o *owner) pairColumns(columns []int, indexes []int32, others located) *vector.Batch {
+	var own []int
+	for _, column := range columns {
+		if which, c := o.sideOf(column); which == o.side {
+			own = append(own, c)
+		}
+	}
+	rows := indexes
+	if len(o.rows) < o.in.Len {
+		rows = vector.Gather(o.rows, indexes)
+	}
+	pairs := *take(o.in.Pick(own), rows)
+	taken := pairs.Columns
+	pairs.Columns, pairs.Weights = make([]*vector.Vector, len(columns)), product(&pairs, others.weights())
+	for i, column := range columns {
+		if which, c := o.sideOf(column); which == o.side {
+			pairs.Columns[i], taken = taken[0], taken[1:]
+		} else {
+			pairs.Columns[i] = others.column(c)
+		}
+	}
+	return &pairs
 }

@@ -58,7 +58,7 @@ func TestIndexFindsWhatAScanDoes(t *testing.T) {
 				if from = s.run(&x, in, vector.Sequence(in.Len), from, within, 1+r.IntN(30)); len(s.hits) == 0 {
 					continue
 				}
-				for i, number := range s.collect(&x, s.hits, 1).Columns[0].Ints() {
+				for i, number := range s.locate(&x, s.hits).column(0).Ints() {
 					got = append(got, fmt.Sprint(s.indexes[i], number))
 				}
 			}

@@ -20,9 +20,12 @@ type layout struct {
 	kind  planner.JoinKind
 	sides [2]*side
 	set   *state.Set
-	// residuals has the rest of the condition, over pairs, for each worker. It is nil if
-	// the keys are all of it.
+	// residuals has the rest of the condition for each worker, over the tested columns of pairs.
+	// It is nil if the keys are all of it.
 	residuals []*expr.Program
+	tested    []int
+	// all has each column of a pair.
+	all []int
 	// shown picks the output from a pair, or from the left columns and the mark.
 	shown []int
 	// sources has where each output column is from.
@@ -72,13 +75,38 @@ func newLayout(m planner.Matching, shape planner.Shape, times [2]*expr.Expr, c C
 			l.shown = append(l.shown, places[column].Column)
 		}
 	}
-	for i := 0; m.Residual != nil && i < l.workers(); i++ {
-		l.residuals = append(l.residuals, expr.Compile(m.Residual.Substitute(places)))
+	for column := range width {
+		l.all = append(l.all, column)
+	}
+	if m.Residual != nil {
+		l.compile(m.Residual.Substitute(places), width)
 	}
 	return l
 }
 
+// compile takes a residual over pairs of some width.
+func (l *layout) compile(residual *expr.Expr, width int) {
+	isRead, places := make([]bool, width), make([]*expr.Expr, width)
+	residual.MarkColumns(isRead)
+	for column, t := range slices.Concat(l.sides[planner.Left].kept, l.sides[planner.Right].kept) {
+		if isRead[column] {
+			places[column], l.tested = expr.Column(len(l.tested), t), append(l.tested, column)
+		}
+	}
+	for range l.workers() {
+		l.residuals = append(l.residuals, expr.Compile(residual.Substitute(places)))
+	}
+}
+
 func (l *layout) workers() int { return len(l.Stats.Workers) }
+
+// sideOf returns which of a side's kept columns one of a pair is.
+func (l *layout) sideOf(column int) (planner.Side, int) {
+	if split := len(l.sides[planner.Left].kept); column >= split {
+		return planner.Right, column - split
+	}
+	return planner.Left, column
+}
 
 // newTables makes the table of a side's rows.
 func (l *layout) newTables(which planner.Side) *state.Tables {
@@ -129,35 +157,48 @@ func (l *layout) pair(which planner.Side, own, other *vector.Batch) *vector.Batc
 	if pairs.Columns = slices.Concat(own.Columns, other.Columns); which == planner.Right {
 		pairs.Columns = slices.Concat(other.Columns, own.Columns)
 	}
-	if other.Weights != nil {
-		pairs.Weights = make([]int64, own.Len)
-		for row, weight := range other.Weights {
-			if math.Abs(float64(weight)*float64(own.Weight(row))) > maxCopies {
-				operator.Halt(errTooManyCopies)
-			}
-			pairs.Weights[row] = weight * own.Weight(row)
-		}
-	}
+	pairs.Weights = product(own, other.Weights)
 	return &pairs
 }
 
-// matching returns those of the pairs that count which meet the rest of the condition.
-// One on which that fails is reported, and is no match.
-func (l *layout) matching(w *operator.Worker, pairs *vector.Batch) []int32 {
-	truth := vector.Sequence(pairs.Rows())
-	if l.residuals != nil {
-		columns, failures := l.residuals[w.ID].RunOn(w, pairs, w.Now)
-		if len(failures) == 0 {
-			truth = expr.TrueRows(columns[0])
-		} else {
-			kept := w.Fail(pairs, failures)
-			truth = vector.Gather(kept, expr.TrueRows(columns[0].Take(kept)))
+// product returns the weights of pairs, given those of the other side's rows.
+func product(own *vector.Batch, others []int64) []int64 {
+	if others == nil {
+		return own.Weights
+	}
+	weights := make([]int64, own.Len)
+	for row, weight := range others {
+		if math.Abs(float64(weight)*float64(own.Weight(row))) > maxCopies {
+			operator.Halt(errTooManyCopies)
 		}
+		weights[row] = weight * own.Weight(row)
+	}
+	return weights
+}
+
+// matching returns those of the pairs that count which meet the rest of the condition.
+func (l *layout) matching(w *operator.Worker, pairs *vector.Batch) []int32 {
+	var truth []int32
+	if l.residuals == nil {
+		truth = vector.Sequence(pairs.Rows())
+	} else {
+		truth = l.test(w, pairs.Pick(l.tested), func() *vector.Batch { return pairs })
 	}
 	if pairs.Selected != nil {
 		return vector.Gather(pairs.Selected, truth)
 	}
 	return truth
+}
+
+// test runs the residual on the tested columns of pairs. One on which it fails is reported with
+// all of its columns, and is no match.
+func (l *layout) test(w *operator.Worker, tested *vector.Batch, whole func() *vector.Batch) []int32 {
+	columns, failures := l.residuals[w.ID].RunOn(w, tested, w.Now)
+	if len(failures) == 0 {
+		return expr.TrueRows(columns[0])
+	}
+	kept := w.Fail(whole(), failures)
+	return vector.Gather(kept, expr.TrueRows(columns[0].Take(kept)))
 }
 
 // alone returns rows of one side as the join shows them without a partner.

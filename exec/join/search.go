@@ -15,7 +15,7 @@ type search struct {
 	// misses counts the rows that were visited in vain.
 	misses int
 
-	// partOf is zero for each block, but while hits are collected.
+	// partOf is zero for each block, but while hits are located.
 	partOf []int32
 }
 
@@ -93,40 +93,50 @@ func (x *index) confirms(h hit, in *input, row int, r reach) bool {
 	return in.isExact || bytes.Equal(b.keys.At(at), in.keys.At(row))
 }
 
-// collect returns the first columns of the rows that were hit.
-func (s *search) collect(x *index, hits []hit, columns int) *vector.Batch {
+// located is rows of an index, by their places in some of its blocks.
+type located struct {
+	blocks []*block
+	places []vector.Place
+}
+
+// locate returns the rows that were hit.
+func (s *search) locate(x *index, hits []hit) located {
 	if len(s.partOf) < len(x.blocks) {
 		s.partOf = make([]int32, 2*len(x.blocks))
 	}
-	var (
-		blocks, firsts []uint32
-		places         = make([]vector.Place, len(hits))
-		isWeighted     bool
-	)
+	l := located{places: make([]vector.Place, len(hits))}
+	var numbers []uint32
 	for i, h := range hits {
 		if s.partOf[h.block] == 0 {
-			b := x.blocks[h.block]
-			blocks, firsts, isWeighted = append(blocks, h.block), append(firsts, b.first), isWeighted || b.Weights != nil
-			s.partOf[h.block] = int32(len(blocks))
+			l.blocks, numbers = append(l.blocks, x.blocks[h.block]), append(numbers, h.block)
+			s.partOf[h.block] = int32(len(numbers))
 		}
-		part := s.partOf[h.block] - 1
-		places[i] = vector.Place{Part: part, Row: int32(h.number - firsts[part])}
+		l.places[i] = vector.Place{Part: s.partOf[h.block] - 1, Row: int32(h.number - x.blocks[h.block].first)}
 	}
-	out, parts := vector.NewBatch(make([]*vector.Vector, columns), len(hits)), make([]*vector.Vector, len(blocks))
-	for c := range out.Columns {
-		for i, at := range blocks {
-			parts[i] = x.blocks[at].Columns[c]
-		}
-		out.Columns[c] = vector.Collect(parts, places)
+	for _, number := range numbers {
+		s.partOf[number] = 0
 	}
-	if isWeighted {
-		out.Weights = make([]int64, len(hits))
-		for i, h := range hits {
-			out.Weights[i] = x.blocks[h.block].Weight(int(places[i].Row))
-		}
+	return l
+}
+
+func (l located) column(c int) *vector.Vector {
+	parts := make([]*vector.Vector, len(l.blocks))
+	for i, b := range l.blocks {
+		parts[i] = b.Columns[c]
 	}
-	for _, at := range blocks {
-		s.partOf[at] = 0
+	return vector.Collect(parts, l.places)
+}
+
+func (l located) weight(i int) int64 { return l.blocks[l.places[i].Part].Weight(int(l.places[i].Row)) }
+
+// weights returns nil if all are one.
+func (l located) weights() []int64 {
+	if !slices.ContainsFunc(l.blocks, func(b *block) bool { return b.Weights != nil }) {
+		return nil
 	}
-	return out
+	weights := make([]int64, len(l.places))
+	for i := range weights {
+		weights[i] = l.weight(i)
+	}
+	return weights
 }

@@ -238,6 +238,11 @@ func (s *side) nullRow() []byte {
 func (s *side) gather(in *input, rows []int32) *vector.Batch {
 	b := *in.Batch
 	b.Columns = b.Columns[:len(s.kept):len(s.kept)]
+	return take(&b, rows)
+}
+
+// take copies nothing if the rows are consecutive.
+func take(b *vector.Batch, rows []int32) *vector.Batch {
 	for i, row := range rows {
 		if int(row-rows[0]) != i {
 			return b.TakeLazily(rows)

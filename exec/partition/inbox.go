@@ -135,7 +135,7 @@ func (x *Inbox) encodeSifted(d *desk, h Holder) {
 			continue
 		}
 		places, room := p.rows, freshRoom
-		if operator.IsSparse(len(p.rows), p.batch.Len) {
+		if operator.IsSparse(len(p.rows), p.batch.Len) || p.batch.IsLazy() {
 			p.batch, p.rows = p.batch.Take(p.rows), vector.Sequence(len(p.rows))
 		}
 		if h != nil {

@@ -81,6 +81,9 @@ func (b *Batch) TakeLazily(rows []int32) *Batch {
 	return out
 }
 
+// IsLazy reports whether reading a column may copy all of its rows, however few are wanted.
+func (b *Batch) IsLazy() bool { return slices.ContainsFunc(b.Columns, (*Vector).isLazy) }
+
 // Solid returns the batch with nothing lazy in it.
 func (b *Batch) Solid() *Batch {
 	out := b
