@@ -9,7 +9,7 @@ import (
 // balance knows how many rows and partials each owner has had lately. Unlike the sketch it
 // is exact, and includes the current step.
 type balance struct {
-	// owners are the counters of the last stage, and faded the part of each that is forgotten.
+	// owners are the counters of their stage, and faded the part of each that is forgotten.
 	owners []operator.Counters
 	faded  []float64
 	// loads and crowded are scratch.

@@ -25,6 +25,8 @@ type dedup struct {
 	shares     []*pairs
 	// pairers has one for each worker.
 	pairers []pairer
+	// balance is nil without salting.
+	balance *balance
 	route   func(w *operator.Worker, in *input, rows []int32)
 }
 
@@ -34,6 +36,9 @@ func newDedup(
 ) *dedup {
 	d := &dedup{layout: l, stats: stats, boxes: operator.NewExchange[*paired](len(stats.Workers)), route: route}
 	d.pairers = make([]pairer, len(stats.Workers))
+	if l.Salted {
+		d.balance = newBalance(stats)
+	}
 	for i, c := range l.calls {
 		if c.Distinct && c.HasArgs(args) {
 			d.served = append(d.served, i)
@@ -124,6 +129,9 @@ func (d *dedup) count(w *operator.Worker, p *paired, which []int32) {
 
 // finish counts the rows that were sent.
 func (d *dedup) finish(s *operator.Step) {
+	if d.balance != nil {
+		d.relieve(s)
+	}
 	s.Parallel(d.boxes.Waiting(), func(w *operator.Worker) {
 		d.boxes.Receive(w, func(p *paired, which []int32) { d.count(w, p, which) })
 	})
