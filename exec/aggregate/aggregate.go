@@ -48,6 +48,7 @@ type Operator struct {
 	owned   *operator.Exchange[*input]
 	shares  []share
 	folders []folder
+	bundles []bundle
 	// tables has all of the operator's, which the end of the input empties.
 	tables []*state.Tables
 	// waveRows is about how many rows overlapping windows may emit in one wave.
@@ -80,6 +81,7 @@ func New(n *planner.Aggregate, next operator.Operator, c Config) *Operator {
 		set:     c.State, owned: operator.NewExchange[*input](workers), waveRows: 1 << 17,
 	}
 	o.inputs, o.folders = newInputMaker(o.layout, workers), make([]folder, workers)
+	o.bundles = make([]bundle, workers)
 	if n.Salted {
 		o.salter = newSalter(o.layout, c, o.owned, out.Stats)
 	}
@@ -180,21 +182,34 @@ func (o *Operator) Finish(s *operator.Step, p operator.Progress) {
 		o.salter.finish(s)
 	}
 	s.Parallel(rows, func(w *operator.Worker) {
-		o.owned.Receive(w, func(in *input, rows []int32) { o.own(w, in, rows) })
-		if o.salter != nil {
-			o.salter.toOwners.Receive(w, func(from *partials, slots []int32) {
-				w.Charge(o.out.Stats).RowsIn += int64(len(slots))
-				g, own := o.shares[w.ID].open(w, from.keys, slots)
-				g.merge(own, from.groups, slots, 1)
-			})
-		}
-		w.Charge(o.out.Stats)
+		o.receive(w)
 		o.shares[w.ID].settle(w)
 	})
 	if o.salter != nil {
 		o.salter.endStep(rows)
 	}
 	o.advance(s, p, rows)
+}
+
+// receive folds in the rows and partials that other workers have sent.
+func (o *Operator) receive(w *operator.Worker) {
+	counters, b := w.Charge(o.out.Stats), &o.bundles[w.ID]
+	open := func(keys state.Keys, places []int32) (*groups, []int32) { return o.shares[w.ID].open(w, keys, places) }
+	o.owned.Receive(w, func(in *input, rows []int32) {
+		if len(rows) >= smallParcel {
+			o.own(w, in, rows)
+			return
+		}
+		counters.RowsIn += int64(len(rows))
+		b.add(in, rows, open)
+	})
+	if o.salter != nil {
+		o.salter.toOwners.Receive(w, func(from *partials, slots []int32) {
+			counters.RowsIn += int64(len(slots))
+			b.merge(from, slots, open)
+		})
+	}
+	b.flush(open)
 }
 
 // openOnlyGroup makes the one group of an aggregate without keys, which has a row

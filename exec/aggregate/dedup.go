@@ -25,9 +25,10 @@ type dedup struct {
 	shares     []*pairs
 	// pairers has one for each worker.
 	pairers []pairer
-	// balance is nil without salting.
-	balance *balance
 	route   func(w *operator.Worker, in *input, rows []int32)
+	// These are nil without salting.
+	balance *balance
+	sieves  []sieve
 }
 
 func newDedup(
@@ -37,7 +38,7 @@ func newDedup(
 	d := &dedup{layout: l, stats: stats, boxes: operator.NewExchange[*paired](len(stats.Workers)), route: route}
 	d.pairers = make([]pairer, len(stats.Workers))
 	if l.Salted {
-		d.balance = newBalance(stats)
+		d.balance, d.sieves = newBalance(stats), make([]sieve, len(stats.Workers))
 	}
 	for i, c := range l.calls {
 		if c.Distinct && c.HasArgs(args) {
@@ -133,7 +134,26 @@ func (d *dedup) finish(s *operator.Step) {
 		d.relieve(s)
 	}
 	s.Parallel(d.boxes.Waiting(), func(w *operator.Worker) {
-		d.boxes.Receive(w, func(p *paired, which []int32) { d.count(w, p, which) })
+		var small []pairParcel
+		n := 0
+		flush := func() {
+			w.Charge(d.stats)
+			joined := joinPairs(small, n)
+			d.count(w, joined, joined.rows)
+			small, n = small[:0], 0
+		}
+		d.boxes.Receive(w, func(p *paired, which []int32) {
+			if len(which) >= smallParcel {
+				d.count(w, p, which)
+			} else if small, n = append(small, pairParcel{p, which}), n+len(which); n >= w.VectorRows {
+				flush()
+			}
+		})
+		if len(small) == 1 {
+			d.count(w, small[0].in, small[0].which)
+		} else if n > 0 {
+			flush()
+		}
 	})
 }
 

@@ -21,11 +21,6 @@ type pairPlace struct {
 	pair int32
 }
 
-type pairParcel struct {
-	in    *paired
-	which []int32
-}
-
 // sieveBytes bounds what a sieve keeps from step to step. Hot pairs are soon back in an emptied one.
 const sieveBytes = 64 << 10
 
@@ -41,7 +36,7 @@ func (d *dedup) relieve(s *operator.Step) {
 		return
 	}
 	s.Parallel(d.boxes.Waiting(), func(w *operator.Worker) {
-		own := &d.pairers[w.ID].sieve
+		own := &d.sieves[w.ID]
 		for _, owner := range crowded {
 			d.boxes.Recall(w, owner, func(in *paired, which []int32) {
 				counters, left := w.Charge(d.stats), own.sift(in, which)
