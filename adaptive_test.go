@@ -52,7 +52,7 @@ func TestSaltingEvensOutTheWorkers(t *testing.T) {
 }
 
 func TestHotKeysComeAndGo(t *testing.T) {
-	db := openTest(t, engine.Config{Tuning: exec.DefaultTuning(8)})
+	db := openSkewTest(t, 8, 0)
 	mustExec(t, db, `CREATE STREAM s (k TEXT, v INT); CREATE VIEW v AS SELECT k, count(*) AS n FROM s GROUP BY k`)
 	appendKeys(t, db, 5, "", 0)
 	expectRows(t, db, `SELECT key FROM streamsql.hot_keys`)

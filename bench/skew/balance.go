@@ -22,9 +22,9 @@ type load struct {
 	// folded counts the rows and partials that it has added to a group or to a set of values.
 	// Those that it only passed on are left out, since they are even anyway.
 	folded []float64
-	// stages has rows_in for each stage.
-	stages [][]float64
-	busy   []float64
+	// stages has rows_in for each stage up to the aggregate, and output that one's rows_out.
+	stages       [][]float64
+	output, busy []float64
 }
 
 // overMean returns each figure as a multiple of their mean.
@@ -49,18 +49,20 @@ func (l load) worstStage() (worst float64) {
 }
 
 func (db database) loadOf(ctx context.Context, view string, workers int) (load, error) {
-	l := load{folded: make([]float64, workers), busy: make([]float64, workers)}
+	l := load{folded: make([]float64, workers), output: make([]float64, workers), busy: make([]float64, workers)}
 	err := db.each(ctx, `
-		SELECT worker::BIGINT, rows_in, (1000 * busy_ms)::BIGINT,
+		SELECT worker::BIGINT, rows_in, rows_out, (1000 * busy_ms)::BIGINT,
 			CASE WHEN kind = 'salted_aggregate' THEN rows_in - rows_out WHEN kind IN ('deduplicate', 'aggregate') THEN rows_in ELSE 0 END
-		FROM streamsql.operators WHERE view = '`+view+`' ORDER BY id, worker`, func(row []int64) {
+		FROM streamsql.operators o
+		WHERE view = '`+view+`' AND id <= (SELECT max(id) FROM streamsql.operators WHERE view = o.view AND kind = 'aggregate')
+		ORDER BY id, worker`, func(row []int64) {
 		worker := row[0]
 		if worker == 0 {
 			l.stages = append(l.stages, make([]float64, workers))
 		}
-		l.stages[len(l.stages)-1][worker] = float64(row[1])
-		l.busy[worker] += float64(row[2])
-		l.folded[worker] += float64(row[3])
+		l.stages[len(l.stages)-1][worker], l.output[worker] = float64(row[1]), float64(row[2])
+		l.busy[worker] += float64(row[3])
+		l.folded[worker] += float64(row[4])
 	})
 	return l, err
 }
@@ -69,6 +71,7 @@ func (db database) loadOf(ctx context.Context, view string, workers int) (load, 
 type trial struct {
 	distribution
 	workers, step int
+	saltings      []string
 	// loads is by query, and then by salting.
 	loads [][2]load
 }
@@ -81,7 +84,10 @@ func (s suite) balance(ctx context.Context) error {
 				if d.name == moving.name && step != s.steps[0] {
 					continue
 				}
-				t := trial{distribution: d, workers: workers, step: step}
+				t := trial{distribution: d, workers: workers, step: step, saltings: saltings[:]}
+				if step != s.steps[0] {
+					t.saltings = saltings[:1]
+				}
 				if err := s.runTrial(ctx, &t); err != nil {
 					return fmt.Errorf("%s, %d workers: %w", d.name, workers, err)
 				}
@@ -104,7 +110,7 @@ func (s suite) runTrial(ctx context.Context, t *trial) (err error) {
 	view := func(query int, salting string) string { return fmt.Sprint(salting, query) }
 	var views []string
 	for i, q := range queries {
-		for _, salting := range saltings {
+		for _, salting := range t.saltings {
 			views = append(views, q.create(view(i, salting), fmt.Sprintf(`salting = '%s', batch_rows = %d`, salting, t.step)))
 		}
 	}
@@ -119,7 +125,7 @@ func (s suite) runTrial(ctx context.Context, t *trial) (err error) {
 	t.loads = make([][2]load, len(queries))
 	for i, q := range queries {
 		want := q.recompute(groups)
-		for j, salting := range saltings {
+		for j, salting := range t.saltings {
 			if err := db.check(ctx, view(i, salting), want); err != nil {
 				return fmt.Errorf("%s: %w", q.name, err)
 			}
@@ -148,16 +154,16 @@ func (s suite) write(ctx context.Context, db database, in *input, t *trial) erro
 
 func (s suite) showQueries(trials []trial) {
 	s.say("**Balance.** The busiest worker as a multiple of the mean, over %s rows of %s keys in steps of %s. "+
-		"Rows are those that it folds or merges, partials included. Stage is the worst `rows_in` of any stage. "+
-		"The target for both is %v with `auto`. Time is `busy_ms`.",
+		"Rows are those that it folds or merges, partials included. Stage is the worst `rows_in` of any stage up to the groups. "+
+		"The target for both is %v with `auto`. Output is the rows that its groups give, which salting cannot move, and Time is `busy_ms`.",
 		report.Number(float64(s.rows)), report.Number(keys), report.Number(float64(s.steps[0])), mostOverMean)
-	table := report.NewTable("Keys", "Workers", "Query", "Rows, `off`", "Rows, `auto`", "Stage, `auto`", "Target", "Time, `off`", "Time, `auto`")
+	table := report.NewTable("Keys", "Workers", "Query", "Rows, `off`", "Rows, `auto`", "Stage, `auto`", "Target", "Output", "Time, `off`", "Time, `auto`")
 	for _, t := range trials {
 		for i, q := range queries {
 			auto, off := t.loads[i][0], t.loads[i][1]
 			rows, stage := busiest(auto.folded), auto.worstStage()
 			table.Row(t.name, t.workers, q.name, busiest(off.folded), rows, stage, report.AtMost(max(rows, stage), mostOverMean),
-				busiest(off.busy), busiest(auto.busy))
+				busiest(auto.output), busiest(off.busy), busiest(auto.busy))
 		}
 	}
 	s.show(table)
@@ -165,13 +171,13 @@ func (s suite) showQueries(trials []trial) {
 
 func (s suite) showSteps(trials []trial) {
 	s.say("With steps of other sizes, these are the worst of the queries.")
-	table := report.NewTable("Rows in a step", "Keys", "Workers", "Rows, `off`", "Rows, `auto`", "Target", "Stage, `auto`", "Target")
+	table := report.NewTable("Rows in a step", "Keys", "Workers", "Rows, `auto`", "Target", "Stage, `auto`", "Target")
 	for _, t := range trials {
-		var off, rows, stage float64
+		var rows, stage float64
 		for _, l := range t.loads {
-			off, rows, stage = max(off, busiest(l[1].folded)), max(rows, busiest(l[0].folded)), max(stage, l[0].worstStage())
+			rows, stage = max(rows, busiest(l[0].folded)), max(stage, l[0].worstStage())
 		}
-		table.Row(t.step, t.name, t.workers, off, rows, report.AtMost(rows, mostOverMean), stage, report.AtMost(stage, mostOverMean))
+		table.Row(t.step, t.name, t.workers, rows, report.AtMost(rows, mostOverMean), stage, report.AtMost(stage, mostOverMean))
 	}
 	s.show(table)
 }
