@@ -31,6 +31,7 @@ var joiners = map[string]joiner{
 const maxCollected = 256 << 20
 
 func (c *collector) Add(slots, rows []int32, in Input) {
+	in, rows = in.narrow(rows)
 	n := len(c.Arguments())
 	sorted := sortRows(in.Args[n:], c.Orders, in.Args[:n])
 	for i, row := range rows {

@@ -27,6 +27,7 @@ func newCustom(s *state.Slots, c Call) *custom {
 }
 
 func (c *custom) Add(slots, rows []int32, in Input) {
+	in, rows = in.narrow(rows)
 	c.count.Add(slots, rows, in)
 	states := in.Args[0].Bytes()
 	added := members{keys: vector.MakeBytes(len(rows), states.Total())}

@@ -21,7 +21,10 @@ func newDistinct(s *state.Slots, c Call) Accumulator {
 	return &distinct{c.Func.Params, state.NewMultisets(s), New(s, c)}
 }
 
-func (d *distinct) Add(slots, rows []int32, in Input) { d.add(slots, rows, in.keys(), in) }
+func (d *distinct) Add(slots, rows []int32, in Input) {
+	in, rows = in.narrow(rows)
+	d.add(slots, rows, in.keys(), in)
+}
 
 func (d *distinct) add(slots, rows []int32, keys vector.Bytes, in Input) {
 	changes := make([]int64, len(in.Weights))

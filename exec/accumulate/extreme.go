@@ -94,6 +94,7 @@ func (e *keyExtreme) Add(slots, rows []int32, in Input) {
 		e.addStrings(slots, rows, in)
 		return
 	}
+	in, rows = in.narrow(rows)
 	keys := in.keys()
 	for i, row := range rows {
 		if in.Weights[row] == 0 {
@@ -138,6 +139,7 @@ type retractableExtreme struct {
 }
 
 func (e *retractableExtreme) Add(slots, rows []int32, in Input) {
+	in, rows = in.narrow(rows)
 	addKeys(e.values, slots, rows, in.keys(), in.Weights)
 }
 

@@ -29,6 +29,7 @@ func newFirst(s *state.Slots, c Call, descending bool) *first {
 }
 
 func (f *first) Add(slots, rows []int32, in Input) {
+	in, rows = in.narrow(rows)
 	sorted := sortRows([]*vector.Vector{canonical(in.Args[1])}, f.order, in.Args[:1])
 	for i, row := range rows {
 		if weight := in.Weights[row]; weight != 0 {

@@ -35,6 +35,7 @@ func newHyperLogLog(s *state.Slots, c Call) *hyperLogLog {
 }
 
 func (h *hyperLogLog) Add(slots, rows []int32, in Input) {
+	in, rows = in.narrow(rows)
 	keys := keysOf(canonical(in.Args[0]))
 	for i, row := range rows {
 		if weight := in.Weights[row]; weight != 0 {

@@ -50,5 +50,18 @@ func Filtered(weights []int64, filter *vector.Vector) []int64 {
 	return out
 }
 
+// narrow leaves out all but some rows, if those are a small part. It comes before work on whole
+// columns, which each of the workers that share a vector would otherwise repeat.
+func (in Input) narrow(rows []int32) (Input, []int32) {
+	if 3*len(rows) > len(in.Weights) {
+		return in, rows
+	}
+	args := make([]*vector.Vector, len(in.Args))
+	for i, arg := range in.Args {
+		args[i] = arg.Take(rows)
+	}
+	return Input{args, vector.Gather(in.Weights, rows)}, vector.Sequence(len(rows))
+}
+
 // keys returns each row's arguments as one key.
 func (in Input) keys() vector.Bytes { return vector.EncodeKeys(in.Args, in.Args[0].Len()) }

@@ -31,6 +31,7 @@ func newMode(s *state.Slots, f *function.Aggregate) *mode {
 }
 
 func (m *mode) Add(slots, rows []int32, in Input) {
+	in, rows = in.narrow(rows)
 	keys := keysOf(canonical(in.Args[0]))
 	for i, row := range rows {
 		if weight := in.Weights[row]; weight != 0 {

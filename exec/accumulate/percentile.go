@@ -117,6 +117,7 @@ type allValues struct {
 }
 
 func (a allValues) Add(slots, rows []int32, in Input) {
+	in, rows = in.narrow(rows)
 	addKeys(a.sets, slots, rows, in.keys(), in.Weights)
 }
 
