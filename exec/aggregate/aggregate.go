@@ -87,7 +87,9 @@ func New(n *planner.Aggregate, next operator.Operator, c Config) *Operator {
 	}
 	for _, args := range n.DeduplicatedArgs() {
 		pairs := o.newTables(state.TableConfig{Name: "pairs"}, 0)
-		o.dedups = append(o.dedups, newDedup(o.layout, args, pairs, c.NewStats("deduplicate"), o.route))
+		d := newDedup(o.layout, args, pairs, c.NewStats("deduplicate"), o.route)
+		o.dedups = append(o.dedups, d)
+		c.State.AddBuffer(d.sieves)
 	}
 	newShare := o.shareMaker()
 	for worker := range workers {

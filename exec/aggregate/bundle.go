@@ -104,8 +104,12 @@ type pairParcel struct {
 // joinPairs makes parcels with n pairs in all into a vector of its own. Those that make a difference
 // then go on to their groups together, and are not cut up once more.
 func joinPairs(parcels []pairParcel, n int) *paired {
-	first, all := parcels[0].in, vector.Sequence(n)
-	size := n * len(first.keys.At(int(parcels[0].which[0])))
+	first, all, size := parcels[0].in, vector.Sequence(n), 0
+	for _, p := range parcels {
+		for _, pair := range p.which {
+			size += len(p.in.keys.At(int(pair)))
+		}
+	}
 	newKeys := func() state.Keys { return state.Keys{Bytes: vector.MakeBytes(n, size), Hashes: make([]uint64, 0, n)} }
 	origin := &input{keys: sharedKeys{Keys: newKeys()}, all: all, routes: make([]uint64, 0, n)}
 	joined := &paired{
@@ -124,17 +128,22 @@ func joinPairs(parcels []pairParcel, n int) *paired {
 		appendRows(joined.weights, p.in.weights, p.which)
 		appendRows(joined.bits, p.in.bits, p.which)
 	}
-	values := vector.MakeBytes(n, joined.keys.Total()-origin.keys.Total())
-	for pair := range n {
-		key := joined.keys.At(pair)
-		values.Append(key[:len(key)-len(origin.keys.At(pair))])
+	return joined
+}
+
+// decodeValues gives joined pairs their values, which have the types of some others.
+func (p *paired) decodeValues(like []*vector.Vector) {
+	groups := &p.origin.keys
+	values := vector.MakeBytes(len(p.rows), p.keys.Total()-groups.Total())
+	for pair := range p.rows {
+		key := p.keys.At(pair)
+		values.Append(key[:len(key)-len(groups.At(pair))])
 	}
 	var types []sql.Type
-	for _, v := range first.values {
+	for _, v := range like {
 		types = append(types, v.Type)
 	}
-	joined.values = vector.DecodeKeys(values, types)
-	return joined
+	p.values = vector.DecodeKeys(values, types)
 }
 
 // columnsLike returns as many empty columns, with room for n rows.

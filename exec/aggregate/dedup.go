@@ -28,7 +28,7 @@ type dedup struct {
 	route   func(w *operator.Worker, in *input, rows []int32)
 	// These are nil without salting.
 	balance *balance
-	sieves  []sieve
+	sieves  sieves
 }
 
 func newDedup(
@@ -38,7 +38,7 @@ func newDedup(
 	d := &dedup{layout: l, stats: stats, boxes: operator.NewExchange[*paired](len(stats.Workers)), route: route}
 	d.pairers = make([]pairer, len(stats.Workers))
 	if l.Salted {
-		d.balance, d.sieves = newBalance(stats), make([]sieve, len(stats.Workers))
+		d.balance, d.sieves = newBalance(stats), make(sieves, len(stats.Workers))
 	}
 	for i, c := range l.calls {
 		if c.Distinct && c.HasArgs(args) {
@@ -139,6 +139,9 @@ func (d *dedup) finish(s *operator.Step) {
 		flush := func() {
 			w.Charge(d.stats)
 			joined := joinPairs(small, n)
+			if !d.onlyCounts {
+				joined.decodeValues(small[0].in.values)
+			}
 			d.count(w, joined, joined.rows)
 			small, n = small[:0], 0
 		}

@@ -24,6 +24,22 @@ type pairPlace struct {
 // sieveBytes bounds what a sieve keeps from step to step. Hot pairs are soon back in an emptied one.
 const sieveBytes = 64 << 10
 
+// sieves has one for each worker. It is a state.Buffer so as to count against the memory limit.
+type sieves []sieve
+
+// Usage implements state.Buffer.
+func (all sieves) Usage() (u state.Usage) {
+	for i := range all {
+		if sent := all[i].sent; sent != nil {
+			u.Memory += int64(sent.Size())
+		}
+	}
+	return u
+}
+
+// Flush implements state.Buffer. The owners have had all that a sieve knows.
+func (all sieves) Flush() { clear(all) }
+
 // relieve has the senders sift what the owners with too many pairs are about to get.
 func (d *dedup) relieve(s *operator.Step) {
 	loads := d.balance.past()
