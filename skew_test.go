@@ -24,6 +24,8 @@ type skewed struct {
 	t    *testing.T
 	db   *DB
 	rows int64
+	// lateness, if set, is the most microseconds by which one row in twenty is behind.
+	lateness int64
 }
 
 const skewKeys = 100_000
@@ -37,7 +39,11 @@ func (s *skewed) step(n int, key func() int) {
 	rows := make([][]any, n)
 	for i := range rows {
 		s.rows++
-		rows[i] = []any{time.UnixMicro(20 * s.rows), key(), s.IntN(1000)}
+		at := 20 * s.rows
+		if s.lateness > 0 && s.IntN(20) == 0 {
+			at -= s.Int64N(s.lateness)
+		}
+		rows[i] = []any{time.UnixMicro(at), key(), s.IntN(1000)}
 	}
 	if err := s.db.Append(s.t.Context(), "e", rows...); err != nil {
 		s.t.Fatal(err)
@@ -90,7 +96,7 @@ func TestSkewLeavesNoWorkerOverloaded(t *testing.T) {
 						SELECT view, sum(CASE kind WHEN 'salted_aggregate' THEN rows_in - rows_out ELSE rows_in END) AS folded
 						FROM streamsql.operators WHERE kind IN ('deduplicate', 'salted_aggregate', 'aggregate') GROUP BY view, worker) w
 					GROUP BY view HAVING max(folded) > 1.25 * avg(folded)`)
-				expectRows(t, db, `SELECT count(DISTINCT view), min(rows_in) > 0 FROM streamsql.operators WHERE kind = 'aggregate'`, "4 true")
+				expectRows(t, db, `SELECT count(DISTINCT view), min(rows_in) > 0 FROM streamsql.operators WHERE kind = 'aggregate'`, "4 t")
 			})
 		}
 	}
@@ -148,38 +154,53 @@ func TestHotKeyCoolsWithoutInput(t *testing.T) {
 	expectRows(t, db, `SELECT key FROM streamsql.hot_keys`)
 }
 
-// One worker has no exchange, and so none of the ways to relieve an owner.
+// One worker without salting has no exchange, and so none of the ways to relieve an owner.
 func TestReliefChangesNoAnswer(t *testing.T) {
-	const calls = `count(*) AS n, min(v), sum(v * 0.1::FLOAT8), percentile_disc(0.5) WITHIN GROUP (ORDER BY v),
-		count(DISTINCT v % 3) AS a, sum(DISTINCT v % 3) FILTER (WHERE v > 990) AS b, max(DISTINCT nullif(v % 50, 1)::TEXT) AS c, sum(DISTINCT v) AS d`
+	// The first hot key is NULL, a row in a thousand fails, and some equal values differ in form.
+	const key, calls = `SELECT nullif(k, 0) AS k, `, `count(*) AS n, min(v), sum(0.1::FLOAT8 + 1000 / (v - 7)),
+		percentile_disc(0.5) WITHIN GROUP (ORDER BY v), md5(string_agg(v::TEXT, ',' ORDER BY v % 5)),
+		count(DISTINCT v % 3) AS a, sum(DISTINCT v % 3) FILTER (WHERE v > 990) AS b, max(DISTINCT nullif(v % 50, 1)::TEXT) AS c,
+		count(DISTINCT v) AS d, array_agg(DISTINCT (v % 3 - 1) * 0::FLOAT8)::TEXT AS e`
 	views := []string{
-		`SELECT k, ` + calls + ` FROM e GROUP BY k`,
-		`SELECT k, window_end, ` + calls + ` FROM TUMBLE(e, ts, INTERVAL '0.1 seconds') GROUP BY k, window_end`,
-		`SELECT k, window_end, ` + calls + ` FROM HOP(e, ts, INTERVAL '0.1 seconds', INTERVAL '0.2 seconds') GROUP BY k, window_end`,
-		`SELECT k, ` + calls + ` FROM latest GROUP BY k`,
+		key + calls + ` FROM e GROUP BY 1`,
+		key + `window_end, ` + calls + ` FROM TUMBLE(e, ts, INTERVAL '0.1 seconds') GROUP BY 1, 2`,
+		key + `window_end, ` + calls + ` FROM HOP(e, ts, INTERVAL '0.1 seconds', INTERVAL '0.2 seconds') GROUP BY 1, 2`,
+		key + calls + ` FROM latest GROUP BY 1`,
 	}
-	answers := func(workers int) (all [][]string) {
-		db := openSkewTest(t, workers, 0)
-		s := newSkewed(t, db)
+	// answers restarts the database in between if it is given several numbers of workers.
+	answers := func(config engine.Config, workers ...int) (all [][]string) {
+		config.Tuning = exec.DefaultTuning(workers[0])
+		db := openDurable(t, config)
+		s := newSkewed(t, db.DB)
+		s.lateness = 150_000
 		// Each row is soon retracted.
-		mustExec(t, db, `CREATE VIEW latest AS SELECT DISTINCT ON (slot) k, v, slot
+		mustExec(t, db.DB, `CREATE VIEW latest AS SELECT DISTINCT ON (slot) k, v, slot
 			FROM (SELECT *, extract(microseconds FROM ts)::INT / 20 % 3001 AS slot FROM e) s ORDER BY slot, ts DESC`)
 		for i, view := range views {
-			mustExec(t, db, fmt.Sprintf(`CREATE VIEW v%d WITH (batch_rows = 10000) AS %s`, i, view))
+			mustExec(t, db.DB, fmt.Sprintf(`CREATE VIEW v%d WITH (batch_rows = 10000) AS %s`, i, view))
 		}
-		for i, size := range []int{4000, 100, 4000, 1, 4000, 4000, 700, 4000} {
-			s.step(size, []func() int{s.zipf(), s.hot(i, 0.9), s.hot(i, 0.1)}[i%3])
+		for i, size := range []int{3000, 3000, 100, 3000, 1, 3000, 700, 3000} {
+			if len(workers) > 1 && i > 0 && i%3 == 0 {
+				db.config.Tuning = exec.DefaultTuning(workers[i/3])
+				db.restart()
+			}
+			s.step(size, []func() int{s.hot(i, 0.9), s.zipf(), s.hot(i, 0.1)}[i%3])
 		}
 		for i := range views {
-			all = append(all, mustQuery(t, db, fmt.Sprintf(`SELECT * FROM v%d ORDER BY 1, 2`, i)))
+			all = append(all, mustQuery(t, db.DB, fmt.Sprintf(`SELECT * FROM v%d ORDER BY 1, 2`, i)))
 		}
 		return all
 	}
-	want := answers(1)
-	for _, workers := range []int{2, 7, 64} {
-		for i, got := range answers(workers) {
+	want := answers(engine.Config{NoSalting: true}, 1)
+	for name, all := range map[string][][]string{
+		"2 workers":  answers(engine.Config{}, 2),
+		"64 workers": answers(engine.Config{}, 64),
+		"restarts":   answers(engine.Config{}, 7, 64, 3),
+		"spilling":   answers(engine.Config{SpillEvery: 2}, 16),
+	} {
+		for i, got := range all {
 			if len(got) == 0 || !slices.Equal(got, want[i]) {
-				t.Errorf("with %d workers, the %d rows are not the %d of one worker: %s", workers, len(got), len(want[i]), views[i])
+				t.Errorf("with %s, the %d rows are not the %d of one worker: %s", name, len(got), len(want[i]), views[i])
 			}
 		}
 	}
