@@ -4,10 +4,7 @@ package format
 
 var vectors = portable
 
-// markVectors leaves all of data to markWords.
-func markVectors(marks, []byte, markSet) (done int, ascii bool) { return 0, true }
-
-// The rest are called only where there are vectors.
+// These are called only at a level above portable.
 
 const noVectors = "format: no vector instructions"
 
