@@ -26,16 +26,19 @@ func (p position) after(data []byte) position {
 //
 // As a connector.Position it is a stored format: "offset:line:end:sum". The sum, in
 // hexadecimal, is the CRC-32C of the bytes from sampleSize before offset, or from the
-// start of the file, up to end.
+// start of the file, up to end. "offset:line+uncounted:end:sum" is the same with uncounted.
 type landmark struct {
 	position
-	end int64
-	sum uint32
+	// uncounted is how many bytes before offset have line breaks that line does not count yet.
+	uncounted int64
+	end       int64
+	sum       uint32
 }
 
 const (
-	landmarkFormat = "%d:%d:%d:%08x"
-	sampleSize     = 2 << 10
+	countedFormat   = "%d:%d:%d:%08x"
+	uncountedFormat = "%d:%d+%d:%d:%08x"
+	sampleSize      = 2 << 10
 )
 
 var (
@@ -48,35 +51,61 @@ func newLandmark(ctx context.Context, in input, at position, end int64) (landmar
 	buf := samples.Get().(*[2 * sampleSize]byte)
 	defer samples.Put(buf)
 	l := landmark{position: at, end: end}
-	for offset := max(0, at.offset-sampleSize); offset < end; {
-		n, _, err := in.readAt(ctx, buf[:min(end-offset, 2*sampleSize)], offset)
+	err := readRange(ctx, in, buf[:], max(0, at.offset-sampleSize), end, func(data []byte) {
+		l.sum = crc32.Update(l.sum, castagnoli, data)
+	})
+	return l, err
+}
+
+// readRange passes the bytes from offset up to end to f, in as many pieces as buf needs.
+func readRange(ctx context.Context, in input, buf []byte, offset, end int64, f func([]byte)) error {
+	for offset < end {
+		n, _, err := in.readAt(ctx, buf[:min(end-offset, int64(len(buf)))], offset)
 		if err != nil {
-			return l, err
+			return err
 		}
 		if n == 0 {
-			return l, changed(in.name())
+			return changed(in.name())
 		}
-		l.sum, offset = crc32.Update(l.sum, castagnoli, buf[:n]), offset+int64(n)
+		f(buf[:n])
+		offset += int64(n)
 	}
-	return l, nil
+	return nil
 }
 
 // verify fails if the sample has changed. The zero landmark is in every input.
 func (l landmark) verify(ctx context.Context, in input) error {
 	found, err := newLandmark(ctx, in, l.position, l.end)
-	if err == nil && found != l {
+	if err == nil && found.sum != l.sum {
 		return changed(in.name())
 	}
 	return err
 }
 
+// countRest returns the number of line breaks in the uncounted bytes.
+func (l landmark) countRest(ctx context.Context, in input) (breaks int64, err error) {
+	if l.uncounted == 0 {
+		return 0, nil
+	}
+	buf := buffers.Get().(*[chunkSize]byte)
+	defer buffers.Put(buf)
+	at := position{offset: l.offset - l.uncounted}
+	err = readRange(ctx, in, buf[:], at.offset, l.offset, func(data []byte) { at = at.after(data) })
+	return at.line, err
+}
+
 func (l landmark) encode() connector.Position {
-	return connector.Position(fmt.Sprintf(landmarkFormat, l.offset, l.line, l.end, l.sum))
+	if l.uncounted > 0 {
+		return connector.Position(fmt.Sprintf(uncountedFormat, l.offset, l.line, l.uncounted, l.end, l.sum))
+	}
+	return connector.Position(fmt.Sprintf(countedFormat, l.offset, l.line, l.end, l.sum))
 }
 
 func parseLandmark(text connector.Position) (l landmark, err error) {
-	_, err = fmt.Sscanf(string(text), landmarkFormat, &l.offset, &l.line, &l.end, &l.sum)
-	if err != nil || l.offset < 0 || l.line < 1 || l.end < l.offset {
+	if _, err = fmt.Sscanf(string(text), countedFormat, &l.offset, &l.line, &l.end, &l.sum); err != nil {
+		_, err = fmt.Sscanf(string(text), uncountedFormat, &l.offset, &l.line, &l.uncounted, &l.end, &l.sum)
+	}
+	if err != nil || l.uncounted < 0 || l.offset < l.uncounted || l.line < 1 || l.end < l.offset {
 		return l, sql.Errorf(sql.InvalidParameterValue, "invalid position in a file: %q", text)
 	}
 	return l, nil

@@ -14,9 +14,6 @@ const (
 	maxOpenFiles = 32
 	// probeSize is how much of a chunk's end is searched for the end of a record.
 	probeSize = 2 << 10
-	// A chunk has a start only if its line is known. To know it, the reader may have to count the
-	// chunks that are being decoded. It does so when startStride times as many have had none.
-	startStride = 64
 )
 
 // reader cuts inputs into chunks. It only finds where records end;
@@ -41,17 +38,13 @@ type partition struct {
 	// uncounted is the latest stretches, from the first whose line breaks may not be counted.
 	// next has the line on which that starts.
 	uncounted []*stretch
-	// unmarked is the number of chunks since one had a start.
-	unmarked int
 }
 
-// settle moves next's line past the stretches that are counted or, if it must, past all. It
-// reports whether the line is then that of the next chunk.
-func (p *partition) settle(must bool) bool {
+// settle moves next's line past the stretches that are counted or, if it must, past all.
+func (p *partition) settle(must bool) {
 	for len(p.uncounted) > 0 && (must || p.uncounted[0].counted.Load()) {
 		p.next.line, p.uncounted = p.uncounted[0].nextLine(), slices.Delete(p.uncounted, 0, 1)
 	}
-	return len(p.uncounted) == 0
 }
 
 // release frees the input's descriptor, once no stretch needs it.
@@ -116,7 +109,11 @@ func (r *reader) begin(ctx context.Context, p *partition) error {
 	if err := p.resumed.verify(ctx, p.input); err != nil {
 		return err
 	}
-	p.decoder, p.first = decoder, first
+	breaks, err := p.resumed.countRest(ctx, p.input)
+	if err != nil {
+		return err
+	}
+	p.decoder, p.first, p.next.line = decoder, first, p.next.line+breaks
 	return nil
 }
 
@@ -135,19 +132,18 @@ func (r *reader) skim(ctx context.Context, p *partition) (next connector.Chunk, 
 		return next, false, nil
 	}
 	s := &stretch{offset: offset, size: size - probeSize + cut, from: file, file: file.file}
-	if p.settle(false) || p.settle(p.unmarked >= startStride*len(p.uncounted)) {
-		start, err := newLandmark(ctx, file, p.next, offset+min(int64(s.size), sampleSize))
-		if err != nil {
-			return next, false, err
-		}
-		next.Start, s.line, p.unmarked = start.encode(), p.next.line, 0
+	p.settle(false)
+	start, err := newLandmark(ctx, file, p.next, offset+min(int64(s.size), sampleSize))
+	if err != nil {
+		return next, false, err
+	}
+	if n := len(p.uncounted); n > 0 {
+		s.before, start.uncounted = p.uncounted[n-1], offset-p.uncounted[0].offset
 	} else {
-		s.before = p.uncounted[len(p.uncounted)-1]
-		p.unmarked++
+		s.line = p.next.line
 	}
 	p.next.offset, p.uncounted = offset+int64(s.size), append(p.uncounted, s)
-	next.Size, next.Decode = int64(s.size), r.newChunk(p, s).decode
-	return next, true, nil
+	return connector.Chunk{Start: start.encode(), Size: int64(s.size), Decode: r.newChunk(p, s).decode}, true, nil
 }
 
 func (r *reader) newChunk(p *partition, s *stretch) *chunk {
@@ -179,7 +175,7 @@ func (r *reader) read(ctx context.Context, p *partition) (connector.Chunk, error
 		return connector.Chunk{}, err
 	}
 	s := &stretch{offset: w.start.offset, size: len(data), buf: buf, data: data, line: w.start.line}
-	p.next, p.unmarked = position{s.offset + int64(s.size), s.nextLine()}, 0
+	p.next = position{s.offset + int64(s.size), s.nextLine()}
 	if p.ended = w.last; p.ended {
 		p.release()
 	}

@@ -154,7 +154,7 @@ func TestChangedFiles(t *testing.T) {
 		_, err := open(t, s, from(chunks[c.chunk].Start)).Next(t.Context(), 0)
 		checkError(t, err, "55000 a.json was cut short or replaced")
 	}
-	for _, p := range []connector.Position{"nonsense", "8:2", "8:2:7:0", "-1:1:0:0"} {
+	for _, p := range []connector.Position{"nonsense", "8:2", "8:2:7:0", "-1:1:0:0", "8:2+9:16:0", "8:2+-1:16:0"} {
 		_, err := s.Open(t.Context(), from(p))
 		checkError(t, err, "invalid position")
 	}

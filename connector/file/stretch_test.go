@@ -42,40 +42,42 @@ func TestSkimmedChunksKnowTheirLines(t *testing.T) {
 	var rows []string
 	var covered int64
 	for _, c := range slices.Backward(chunks) {
-		if rows, covered = append(rowsOf(t, c), rows...), covered+c.Size; c.Start == "" {
-			continue
-		}
+		rows, covered = append(rowsOf(t, c), rows...), covered+c.Size
 		reading.From = map[string]connector.Position{"a.json": c.Start}
 		if readAll(t, s, reading) != strings.Join(rows, "; ") {
 			t.Fatalf("a reading from %s differs", c.Start)
 		}
 	}
-	if !slices.Equal(rows, want) || covered != int64(len(text)) || chunks[0].Start == "" {
-		t.Errorf("got %d rows in %d bytes from %q, want %d in %d", len(rows), covered, chunks[0].Start, len(want), len(text))
+	if !slices.Equal(rows, want) || covered != int64(len(text)) {
+		t.Errorf("got %d rows in %d bytes, want %d in %d", len(rows), covered, len(want), len(text))
 	}
 }
 
-// A decoder that is always a chunk behind leaves the reader to count lines for the sake of starts.
-func TestSkimmedChunksHaveStartsNowAndThen(t *testing.T) {
-	text, _ := numberedLines(5000, false)
+// Decoders that are busy leave the lines before a chunk uncounted. A restart must still notice
+// that one of those is gone, or it would skip a record that it has not seen.
+func TestStartsOfSkimmedChunksVouchForTheirPlace(t *testing.T) {
+	text, _ := numberedLines(500, false)
 	writeFiles(t, map[string]string{"a.json": text})
-	r := open(t, newSource(t, options{"path": "a.json"}, withChunkSize(skimmedSize)), connector.Reading{Columns: []int{2}})
-	var behind []connector.Chunk
-	for without, offset := 0, 0; offset < len(text); {
+	s := newSource(t, options{"path": "a.json"}, withChunkSize(skimmedSize))
+	r := open(t, s, allColumns)
+	var chunks []connector.Chunk
+	for i, offset := 0, int64(0); i < 10; i++ {
 		c, err := r.Next(t.Context(), 0)
 		must(t, err)
-		if without++; c.Start != "" {
-			if want := fmt.Sprintf("%d:%d:", offset, 1+strings.Count(text[:offset], "\n")); !strings.HasPrefix(string(c.Start), want) {
+		if chunks = append(chunks, c); i > 0 {
+			uncounted := chunks[i-1].Size
+			want := fmt.Sprintf("%d:%d+%d:", offset, 1+strings.Count(text[:offset-uncounted], "\n"), uncounted)
+			if !strings.HasPrefix(string(c.Start), want) {
 				t.Fatalf("got the start %s, want %s", c.Start, want)
 			}
-			without = 0
+			rowsOf(t, chunks[i-1])
 		}
-		if without > startStride {
-			t.Fatalf("%d chunks without a start", without)
-		}
-		rowsOf(t, behind...)
-		behind, offset = []connector.Chunk{c}, offset+int(c.Size)
+		offset += c.Size
 	}
+	lines := strings.SplitAfter(text, "\n")
+	must(t, os.WriteFile("a.json", []byte(strings.Join(slices.Delete(lines, 50, 51), "")), 0o644))
+	_, err := open(t, s, connector.Reading{From: map[string]connector.Position{"a.json": chunks[9].Start}}).Next(t.Context(), 0)
+	checkError(t, err, "55000 a.json was cut short or replaced")
 }
 
 func TestSkimmedChunksAreDecodedWhileOthersAreFetched(t *testing.T) {

@@ -44,7 +44,7 @@ func lines(format string, n int) string {
 		all, layout = nil, `{"s":"%s","n":%d}`
 	}
 	for i := range n {
-		if all = append(all, fmt.Sprintf(layout, strings.Repeat("x", i%200*6), i)); i%97 == 13 {
+		if all = append(all, fmt.Sprintf(layout, strings.Repeat("x", i%200*12), i)); i%97 == 13 {
 			all = append(all, "oops", "")
 		}
 	}
@@ -55,7 +55,7 @@ func TestCrashesWithFiles(t *testing.T) {
 	for seed, format := range []string{"json", "csv"} {
 		folder := t.TempDir()
 		for i := range 40 {
-			writeFile(t, folder, fmt.Sprintf("%02d.%s", i, format), lines(format, []int{1000, 0, 1, 20}[min(i%20, 1+i%3)]))
+			writeFile(t, folder, fmt.Sprintf("%02d.%s", i, format), lines(format, []int{2000, 0, 1, 20}[min(i%20, 1+i%3)]))
 		}
 		whole := newProcess(t, fileStream, 0, 1)
 		whole.restart(openFiles(t, whole.definition, folder))
