@@ -29,7 +29,7 @@ func (j jsonSyntax) scan(t *table) {
 			}
 		}
 		if i = s.record(i, t.addRow(start)); s.matcher != nil {
-			s.matcher.missed(&s, start, i != failed)
+			s.matcher.missed(&s, start, i)
 		}
 		if i == failed {
 			t.rejectRow(s.explainLine(start))
@@ -80,8 +80,12 @@ func (s *recordScanner) object(i int, row []cell) int {
 		return end
 	}
 	end := s.record(i, row)
-	// A lead with a line feed in it may have matched across a message's end.
-	s.matcher.missed(s, i, end != failed && end <= s.end)
+	if end > s.end {
+		// A lead with a line feed in it has matched across a message's end.
+		s.matcher.missed(s, i, failed)
+	} else {
+		s.matcher.missed(s, i, end)
+	}
 	return end
 }
 

@@ -134,8 +134,9 @@ func (m *matcher) openText(i int) {
 	}
 }
 
-// missed is told of each record that was left to a scanner. If that was well formed, it learns it.
-func (m *matcher) missed(s *recordScanner, i int, wellFormed bool) {
+// missed is told of each record that was left to a scanner, and its end, or failed. It learns one
+// that is well formed, unless no window could hold it.
+func (m *matcher) missed(s *recordScanner, i, end int) {
 	if m.rest > 0 {
 		m.rest--
 		return
@@ -143,7 +144,7 @@ func (m *matcher) missed(s *recordScanner, i int, wellFormed bool) {
 	if m.debt += lessonCost; m.debt > maxDebt {
 		m.debt, m.rest = maxDebt, restLength
 	}
-	if wellFormed {
+	if end != failed && end-i <= windowSize {
 		m.learn(s, i)
 	}
 }

@@ -99,12 +99,15 @@ func (g *grammar) learn(s *recordScanner, i int) {
 	if len(g.steps) >= maxSteps {
 		g.forget()
 	}
-	g.learnValue(s, &g.root, i)
+	g.learnValue(s, &g.root, i, 1)
 }
 
 // learnValue adds the leads of the object or array at i, and returns its end, or failed once
 // the grammar is full.
-func (g *grammar) learnValue(s *recordScanner, parent *step, i int) int {
+func (g *grammar) learnValue(s *recordScanner, parent *step, i, depth int) int {
+	if depth == maxDepth {
+		return failed // the matcher takes [] for any value, and here that is too deep
+	}
 	bracket := s.skipSpace(i)
 	isObject, later := s.data[bracket] == '{', &parent.elements
 	if isObject {
@@ -134,7 +137,7 @@ func (g *grammar) learnValue(s *recordScanner, parent *step, i int) int {
 		if c := s.data[start]; c != '{' && c != '[' {
 			i, _ = s.value(start, 0)
 			lead.gap = s.marks.next(i) - i
-		} else if i = g.learnValue(s, lead, start); i == failed {
+		} else if i = g.learnValue(s, lead, start, depth+1); i == failed {
 			break
 		}
 		if at.ring != later {

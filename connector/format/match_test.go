@@ -77,6 +77,9 @@ func (r recordMaker) object(depth int) string {
 	return "{" + strings.Join(members, ",") + r.space() + "}"
 }
 
+// harmful is bytes with which to damage a record.
+const harmful = "\"\\{}[],:.-+0e \n\r\t\x00\xffux"
+
 func (r recordMaker) record() []byte {
 	text := []byte(r.space() + r.object(0) + r.space())
 	if r.IntN(500) == 0 {
@@ -85,7 +88,6 @@ func (r recordMaker) record() []byte {
 	if r.IntN(r.bad) > 0 {
 		return text
 	}
-	const harmful = "\"\\{}[],:.-+0e \n\t\x00\xffux"
 	i, c := r.IntN(len(text)), harmful[r.IntN(len(harmful))]
 	switch r.IntN(4) {
 	case 0:
@@ -174,6 +176,45 @@ func keepTrying(s *schema) {
 	if m, _ := s.matchers.Get().(*matcher); m != nil {
 		m.debt, m.rest = 0, 0
 		s.matchers.Put(m)
+	}
+}
+
+func TestMatcherAcceptsNoDamageToAFamiliarRecord(t *testing.T) {
+	const record = `{"a":"x\"\\\u00e9y", "b":-10,"n":[0,12.50,-1e+10,3E7,[],{}],"o":{"a":true,"b":false},"j":null}` + "\r\n"
+	for i := range len(record) {
+		// The good records keep the matcher from resting.
+		good := strings.Repeat(record, lessonCost+1)
+		data := []byte(good + record[:i] + record[i+1:] + good + record[:i] + "\n")
+		for _, c := range []byte(harmful) {
+			data = fmt.Appendf(data, "%[1]s%[2]s%[3]s%[4]s%[1]s%[2]s%[3]s%[5]s", good, record[:i], []byte{c}, record[i:], record[i+1:])
+		}
+		d, _ := begin(t, newFormat(t, JSON, nil, matchedFields...), "")
+		checkInstructionSets(t, func() Rows { return d.Decode(data, []int{i % 3}) })
+	}
+}
+
+func TestMatcherKeepsTheLimitOfNesting(t *testing.T) {
+	nest := func(value string) string {
+		return `{"a":` + strings.Repeat("[", maxDepth-1) + value + strings.Repeat("]", maxDepth-1) + "}\n"
+	}
+	d, _ := begin(t, newFormat(t, JSON, nil, matchedFields...), "")
+	eachInstructionSet(func() {
+		if faults := d.Decode([]byte(nest("1")+nest("[]")), nil).Faults; len(faults) != 1 || faults[0].Row != 1 {
+			t.Errorf("instruction set %d: got the faults %v, want one in row 1", vectors, faults)
+		}
+	})
+}
+
+func TestGrammarStaysSmallWithAHugeKey(t *testing.T) {
+	if vectors == portable {
+		t.Skip("there are no vector instructions")
+	}
+	table := newTable(fmt.Appendf(nil, `{"%s":1}`, strings.Repeat("k", 2*maxSteps*stepSize)), nil, 1)
+	table.mark(stringStops)
+	s := newRecordScanner(table, table.marks, newFormat(t, JSON, nil, field("id", sql.BigInt)).schema, false)
+	s.end = len(table.data)
+	if end := s.object(0, nil); end != s.end || len(s.matcher.steps) > maxSteps {
+		t.Errorf("the record ends at %d of %d, and leaves %d steps", end, s.end, len(s.matcher.steps))
 	}
 }
 
