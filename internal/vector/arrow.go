@@ -144,9 +144,11 @@ func validityOf(a arrow.Array) Bitmap {
 func packBools(bools []bool) []byte {
 	packed := make([]byte, (len(bools)+7)/8)
 	for i, set := range bools {
+		var bit byte // without a branch, which data would mispredict
 		if set {
-			packed[i/8] |= 1 << (i % 8)
+			bit = 1
 		}
+		packed[i/8] |= bit << (i % 8)
 	}
 	return packed
 }
