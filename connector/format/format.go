@@ -7,6 +7,9 @@
 // column at a time. So whether a record is malformed never depends on the columns
 // that are read, and a malformed record leaves nothing to undo.
 //
+// Where there are vector instructions, each pass has a fast path that takes what it is sure of
+// and leaves the rest to the portable code.
+//
 // It is a stage of the engine, not a supported API.
 package format
 
