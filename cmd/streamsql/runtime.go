@@ -12,7 +12,7 @@ var ballast []byte
 
 // tuneCollector makes garbage collection rare while the heap is small. Steps make
 // short-lived columns at gigabytes a second, and the collector would otherwise run
-// after every few megabytes. Large heaps are collected as usual.
+// after every few megabytes. For large heaps, see gcPercent.
 //
 // This is the process's choice, so the library does not make it.
 func tuneCollector() {
@@ -27,11 +27,12 @@ func tuneCollector() {
 const mostHugeHeap = 1 << 30
 
 // fitHeap makes the collector work harder as garbage nears a fifth of the engine's
-// memory limit on top of it. It would otherwise let the heap grow to twice what is live.
+// memory limit on top of it.
 func fitHeap(limit int64) {
 	if ballast != nil {
 		// The kernel may fill the gaps in a huge page, so only half of the limit gets them.
 		adviseHugeHeap(int(min(limit/2, mostHugeHeap)))
+		fitHeadroom(100)
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(limit + limit/5 + int64(len(ballast)))
