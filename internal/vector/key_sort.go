@@ -53,14 +53,22 @@ func InTurn(tasks int, do func(task int)) {
 
 // criterion is something by which rows are ordered.
 type criterion interface {
-	// load gives heads to rows that tie so far. Byte strings take many heads: it is told in
-	// how many bytes they agree, and returns that for those whose heads then tie. Anything
-	// else returns zero.
+	// load gives heads to rows that tie so far, and may leave theirs if they tie again. Byte
+	// strings take many heads: it is told in how many bytes they agree, and returns that for
+	// those whose heads then tie. It returns zero if it has no more to say.
 	load(rows []Headed, agreed int) int
 }
 
 // depth is how far a sort has got with some rows.
 type depth struct{ criterion, agreed int }
+
+// after returns where it goes on for those that tie with a head.
+func (d depth) after(head uint64) depth {
+	if d.agreed > 0 && byte(head) == goesOn {
+		return d
+	}
+	return depth{criterion: d.criterion + 1}
+}
 
 const (
 	heedEvery = 1 << 16
@@ -85,23 +93,25 @@ func (s *Sorter) Sort(rows []Headed) {
 	}
 }
 
-// sort sorts rows that tie down to some depth.
+// sort sorts rows that tie down to some depth, and have equal heads.
 func (s *Sorter) sort(rows []Headed, at depth) {
-	if at.criterion == len(s.criteria) {
-		if s.onEqual != nil {
-			s.onEqual(rows)
+	for ; at.criterion < len(s.criteria); at = at.after(rows[0].Head) {
+		if s.visited += len(rows); s.heed != nil && s.visited >= heedEvery {
+			s.visited = 0
+			s.heed()
+		}
+		if at.agreed = s.criteria[at.criterion].load(rows, at.agreed); tied(rows) == len(rows) {
+			continue
+		}
+		if s.byHead(rows); s.spread != nil && len(rows) >= 2*taskRows {
+			s.spreadTies(rows, at)
+		} else {
+			s.breakTies(rows, at)
 		}
 		return
 	}
-	if s.visited += len(rows); s.heed != nil && s.visited >= heedEvery {
-		s.visited = 0
-		s.heed()
-	}
-	at.agreed = s.criteria[at.criterion].load(rows, at.agreed)
-	if s.byHead(rows); s.spread != nil && len(rows) >= 2*taskRows {
-		s.spreadTies(rows, at)
-	} else {
-		s.breakTies(rows, at)
+	if s.onEqual != nil {
+		s.onEqual(rows)
 	}
 }
 
@@ -109,16 +119,13 @@ func (s *Sorter) sort(rows []Headed, at depth) {
 func (s *Sorter) breakTies(rows []Headed, at depth) {
 	for cold := len(rows); len(rows) > 1; {
 		n := tied(rows)
-		switch {
-		case n == 1:
-		case at.agreed > 0 && byte(rows[0].Head) == goesOn:
-			s.sort(rows[:n], at)
-		default:
-			if len(rows) <= cold && len(rows) >= warmRows && n < radixFrom {
-				s.warm(rows[:warmRows], at.criterion+1)
+		if n > 1 {
+			next := at.after(rows[0].Head)
+			if len(rows) <= cold && len(rows) >= warmRows && n < radixFrom && next.agreed == 0 {
+				s.warm(rows[:warmRows], next.criterion)
 				cold = len(rows) - warmRows
 			}
-			s.sort(rows[:n], depth{criterion: at.criterion + 1})
+			s.sort(rows[:n], next)
 		}
 		rows = rows[n:]
 	}
@@ -162,11 +169,15 @@ const goesOn = 8
 
 // load skips what all rows have in common.
 func (c stackedBytes) load(rows []Headed, agreed int) int {
-	shared := c.at(rows[0].Place)[agreed:]
-	for i := 1; i < len(rows) && len(shared) > 0; i++ {
-		if s := c.at(rows[i].Place)[agreed:]; !bytes.HasPrefix(s, shared) {
-			shared = shared[:commonLength(s, shared)]
-		}
+	shared, equal := c.at(rows[0].Place)[agreed:], 1
+	for equal < len(rows) && bytes.Equal(c.at(rows[equal].Place)[agreed:], shared) {
+		equal++
+	}
+	if equal == len(rows) {
+		return 0
+	}
+	for i := equal; i < len(rows) && len(shared) > 0; i++ {
+		shared = shared[:commonLength(c.at(rows[i].Place)[agreed:], shared)]
 	}
 	agreed += len(shared)
 	for i := range rows {

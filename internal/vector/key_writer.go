@@ -1,7 +1,9 @@
 package vector
 
 import (
+	"bytes"
 	"encoding/binary"
+	"slices"
 )
 
 // KeyWriter writes the keys of some of a batch's rows into memory that the caller lays out,
@@ -21,11 +23,10 @@ func NewKeyWriter(columns []*Vector, rows []int32, lengths []int64) KeyWriter {
 		switch layout := LayoutOf(v.Type); {
 		case layout == IntLayout:
 			width += IntKeyWidth
-			warmAll(v.Ints())
-		case layout == BytesLayout && !hasZeroByte(v.Bytes()):
+			stream(v.Ints())
+		case layout == BytesLayout && !someHaveZeroByte(v.Bytes(), rows):
 			width += 1 + payloadWidths[BytesLayout]
 			offsets := v.Bytes().Offsets
-			warmAll(offsets)
 			for i, row := range rows {
 				if v.Valid.Get(int(row)) {
 					lengths[i] += offsets[row+1] - offsets[row]
@@ -42,6 +43,28 @@ func NewKeyWriter(columns []*Vector, rows []int32, lengths []int64) KeyWriter {
 		lengths[i] += width
 	}
 	return w
+}
+
+// someHaveZeroByte may also answer for other rows than those given, if that is quicker.
+func someHaveZeroByte(b Bytes, rows []int32) bool {
+	stream(b.Offsets)
+	// Looking at a row by itself costs about as much as scanning two cache lines.
+	if b.Total() <= 128*len(rows) {
+		return hasZeroByte(b)
+	}
+	for block := range slices.Chunk(rows, warmRows) {
+		var w Warmer
+		for _, row := range block {
+			w.Touch(b.At(int(row)))
+		}
+		w.Done()
+		for _, row := range block {
+			if bytes.IndexByte(b.At(int(row)), 0) >= 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Write writes the i-th key at data[at[i]], which must be zero, and moves at[i] past it.

@@ -21,10 +21,21 @@ type stacked struct {
 	t sql.Type
 	// valid is nil if no batch has a bitmap.
 	valid  stackedValid
-	values interface{ take(places []Place) values }
+	values stackedValues
 	// criteria order the values as their keys are ordered.
 	criteria []criterion
 }
+
+// stackedValues is one layout's storage in each batch.
+type stackedValues interface {
+	// stream brings some of a batch's rows into the cache.
+	stream(e extent)
+	// take is told whether most of the places have been streamed.
+	take(places []Place, areWarm bool) values
+}
+
+// extent is a range of a batch's rows, and how many of them are wanted.
+type extent struct{ part, from, to, wanted int32 }
 
 // NewStack copies no rows. The batches must have the same types.
 func NewStack(batches []*Batch) *Stack {
@@ -142,8 +153,12 @@ func (s *Stack) rows() []Headed {
 // Take returns a copy of some rows. As in keys, all NaNs become one.
 func (s *Stack) Take(places []Place) []*Vector {
 	columns := make([]*Vector, len(s.columns))
+	crowded, covered := s.crowded(places)
 	for i, c := range s.columns {
-		columns[i] = &Vector{Type: c.t, Valid: c.valid.take(places), values: c.values.take(places)}
+		for _, e := range crowded {
+			c.values.stream(e)
+		}
+		columns[i] = &Vector{Type: c.t, Valid: c.valid.take(places), values: c.values.take(places, 4*covered > 3*len(places))}
 		if LayoutOf(c.t) != FloatLayout {
 			continue
 		}
@@ -157,7 +172,35 @@ func (s *Stack) Take(places []Place) []*Vector {
 	return columns
 }
 
-func (c stackedBytes) take(places []Place) values {
+// crowded returns the extents of which so many rows are among some places that it is quicker to
+// stream them in than to wait for each, and how many places that covers. There are such
+// whenever an order roughly follows that of arrival.
+func (s *Stack) crowded(places []Place) (extents []extent, covered int) {
+	if len(places) < max(warmRows, len(s.batches)) {
+		return nil, 0
+	}
+	extents = Filled(len(s.batches), extent{from: math.MaxInt32})
+	for _, p := range places {
+		e := &extents[p.Part]
+		*e = extent{p.Part, min(e.from, p.Row), max(e.to, p.Row+1), e.wanted + 1}
+	}
+	extents = slices.DeleteFunc(extents, func(e extent) bool { return e.wanted == 0 || 8*e.wanted < e.to-e.from })
+	for _, e := range extents {
+		covered += int(e.wanted)
+	}
+	return extents, covered
+}
+
+func (c stackedBytes) stream(e extent) {
+	const longest = 256 // a longer string is streamed in by its own copy
+	offsets := c[e.part].Offsets[e.from : e.to+1]
+	stream(offsets)
+	if data := c[e.part].Data[offsets[0]:offsets[len(offsets)-1]]; len(data) <= longest*len(offsets) {
+		stream(data)
+	}
+}
+
+func (c stackedBytes) take(places []Place, areWarm bool) values {
 	offsets := make([]int64, len(places)+1)
 	var total, longest int64
 	for i, p := range places {
@@ -169,7 +212,7 @@ func (c stackedBytes) take(places []Place) values {
 	stride := strideFor(longest, total, len(places))
 	data := make([]byte, total+stride)
 	for i, p := range places {
-		if i%warmRows == 0 {
+		if i%warmRows == 0 && !areWarm {
 			c.warm(places[i:min(i+warmRows, len(places))])
 		}
 		from := &c[p.Part]
@@ -188,7 +231,9 @@ func (c stackedBytes) warm(places []Place) {
 
 type stackedFixed[T Fixed] [][]T
 
-func (c stackedFixed[T]) take(places []Place) values {
+func (c stackedFixed[T]) stream(e extent) { stream(c[e.part][e.from:e.to]) }
+
+func (c stackedFixed[T]) take(places []Place, _ bool) values {
 	out := make(fixed[T], len(places))
 	for i, p := range places {
 		out[i] = c[p.Part][p.Row]

@@ -43,12 +43,14 @@ func (c stackedLazy) source(p Place) Place {
 	return Place{part.first + p.Part, p.Row}
 }
 
-func (c stackedLazy) take(places []Place) values {
+func (stackedLazy) stream(extent) {}
+
+func (c stackedLazy) take(places []Place, _ bool) values {
 	sources := make([]Place, len(places))
 	for i, p := range places {
 		sources[i] = c.source(p)
 	}
-	return c.sources.take(sources)
+	return c.sources.take(sources, false)
 }
 
 func (c stackedLazy) load(rows []Headed, agreed int) int {

@@ -1,5 +1,7 @@
 package vector
 
+import "unsafe"
+
 // warmRows is how many rows to warm at a time. They have to stay in the cache until they are used.
 const warmRows = 256
 
@@ -19,11 +21,14 @@ func (w *Warmer) Touch(s []byte) {
 //go:noinline
 func (Warmer) Done() {}
 
-// warmAll streams in a column that is about to be read out of order.
-func warmAll(values []int64) {
+// stream brings values into the cache that are about to be read out of order. In order, they
+// come from memory ten times as fast.
+func stream[T any](values []T) {
+	const line = 64
 	var w Warmer
-	for i := 0; i < len(values); i += 8 {
-		w += Warmer(values[i])
+	bytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(*new(T))))
+	for i := 0; i < len(bytes); i += line {
+		w += Warmer(bytes[i])
 	}
 	w.Done()
 }
