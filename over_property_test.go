@@ -173,7 +173,7 @@ func TestRankingOfStreamAgreesWithTable(t *testing.T) {
 			call := fmt.Sprintf(`%s() OVER (PARTITION BY k ORDER BY %s)`,
 				[]string{"row_number", "row_number", "row_number", "rank", "dense_rank"}[i], orders[r.IntN(len(orders))])
 			for _, from := range []string{"s", "t"} {
-				mustExec(t, s.DB, fmt.Sprintf(`CREATE VIEW %s%d AS SELECT k, v, word, x, data%s FROM (SELECT *, %s AS place FROM (SELECT k, v, word, x, data FROM %[1]s) a) b
+				mustExec(t, s.DB, fmt.Sprintf(`CREATE VIEW %s%d AS SELECT k, v, word, x, data%s FROM (SELECT *, %s AS place FROM (SELECT k, v, word, x, data FROM %[1]s WHERE v IS DISTINCT FROM 2 OR x < 1) a) b
 					WHERE place BETWEEN %[5]d AND %d`, from, i, []string{", place", ""}[i%2], call, 1+i/2, []int{16, 1, 4, 20, 3}[i]))
 			}
 		}

@@ -36,7 +36,7 @@ type desk struct {
 // parcel is the rows of an input that one worker owns.
 type parcel struct {
 	*input
-	// rows are in batch, which is the input's or a copy of what is left of that.
+	// Once they are sifted, rows are in batch, which is the input's or a copy of what is left of that.
 	batch *vector.Batch
 	rows  []int32
 	// weights goes with the strings. The first of them has an address and a number.

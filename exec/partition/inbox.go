@@ -18,8 +18,7 @@ import (
 // Inbox holds rows from when they are pushed until their owners gather them.
 type Inbox struct {
 	programs *operator.Programs
-	// The programs' outputs are the sort keys, the input's columns, the operands and the
-	// partition's keys. The first three make an element.
+	// The programs' outputs are the sort keys, the operands and the partition's keys.
 	orders            []vector.Order
 	columns, operands int
 	// sifts says that only the rows which pass a Sieve are encoded. Otherwise all are as they
@@ -32,7 +31,8 @@ type Inbox struct {
 
 // input is a vector of rows, ready for any worker.
 type input struct {
-	// Batch has the columns and the operands if the rows are to be sifted.
+	// Batch has the columns and the operands if the rows are to be sifted. The rest has an entry
+	// for each of its rows that count.
 	*vector.Batch
 	keys state.Keys
 	// strings has their sort keys if so, and otherwise their elements.
@@ -42,13 +42,13 @@ type input struct {
 
 // NewInbox returns an inbox whose elements carry the values of some operands.
 func NewInbox(n *planner.Ordering, operands []*expr.Expr, workers int, sifts bool) *Inbox {
-	x := &Inbox{operands: len(operands), sifts: sifts, exchange: operator.NewExchange[*input](workers), desks: make([]desk, workers)}
+	x := &Inbox{
+		columns: len(n.Input.Shape().Columns), operands: len(operands), sifts: sifts,
+		exchange: operator.NewExchange[*input](workers), desks: make([]desk, workers),
+	}
 	var exprs []*expr.Expr
 	for _, key := range n.Order {
 		exprs, x.orders = append(exprs, key.Expr), append(x.orders, key.Order)
-	}
-	for i, t := range n.Input.Shape().Types() {
-		exprs, x.columns = append(exprs, expr.Column(i, t)), i+1
 	}
 	x.programs = operator.NewPrograms(workers, slices.Concat(exprs, operands, n.Partition)...)
 	return x
@@ -56,25 +56,29 @@ func NewInbox(n *planner.Ordering, operands []*expr.Expr, workers int, sifts boo
 
 // Push sends rows to their owners.
 func (x *Inbox) Push(w *operator.Worker, b *vector.Batch) {
-	b = x.programs.Run(w, b)
-	x.pile.Add(w, b.Size())
-	from, to, all := len(x.orders), len(x.orders)+x.columns+x.operands, vector.Sequence(b.Len)
-	in := &input{
-		// An origin would keep its whole chunk alive.
-		Batch:   &vector.Batch{Columns: b.Columns[from:to:to], Len: b.Len, Weights: b.Weights},
-		keys:    state.HashKeys(vector.EncodeKeys(b.Columns[to:], b.Len)),
-		strings: vector.EncodeSortKeys(b.Columns[:from], x.orders, b.Len),
-		heads:   make([]uint64, b.Len),
+	computed, b := x.programs.RunBeside(w, b)
+	from, to, n := len(x.orders), len(x.orders)+x.operands, b.Rows()
+	// An origin would keep its whole chunk alive.
+	b = &vector.Batch{Columns: b.Columns[:x.columns:x.columns], Len: b.Len, Selected: b.Selected, Weights: b.Weights}
+	if !x.sifts || x.operands > 0 || operator.IsSparse(n, b.Len) {
+		b = b.Dense()
+		b.Columns = append(slices.Clip(b.Columns), computed[from:to]...)
 	}
+	in := &input{
+		Batch: b, keys: state.HashKeys(vector.EncodeKeys(computed[to:], n)),
+		strings: vector.EncodeSortKeys(computed[:from], x.orders, n), heads: make([]uint64, n),
+	}
+	size, all := b.Size()+in.strings.Total()+in.keys.Total(), vector.Sequence(n)
+	x.pile.Add(w, size)
 	for row := range in.heads {
 		in.heads[row] = vector.KeyHead(in.strings.At(row))
 	}
 	if !x.sifts {
-		in.strings = x.encode(in.Batch, all, in.strings, all, freshRoom)
+		in.strings = x.encode(b, all, in.strings, all, freshRoom)
 		in.Columns = nil
 	}
 	d := &x.desks[w.ID]
-	d.pushed, d.bytes = d.pushed+b.Len, d.bytes+b.Size()
+	d.pushed, d.bytes = d.pushed+n, d.bytes+size
 	d.accept(in, x.exchange.Send(w, in, all, in.keys.Hashes))
 }
 
@@ -135,6 +139,9 @@ func (x *Inbox) encodeSifted(d *desk, h Holder) {
 			continue
 		}
 		places, room := p.rows, freshRoom
+		if p.Selected != nil {
+			p.rows = vector.Gather(p.Selected, places)
+		}
 		if operator.IsSparse(len(p.rows), p.batch.Len) || p.batch.IsLazy() {
 			p.batch, p.rows = p.batch.Take(p.rows), vector.Sequence(len(p.rows))
 		}
