@@ -50,6 +50,7 @@ func (c *Column[T]) prepare() string {
 func (c *Column[T]) snapshot(s *snapshot) encoder {
 	values, codec := gather(c.Values, s.slots), c.codec
 	s.size += sizeOf(values)
+	s.warmers = append(s.warmers, func(rows []int32) { warmValues(values, rows) })
 	return func(record []byte, i int32) []byte { return codec.append(record, &values[i]) }
 }
 

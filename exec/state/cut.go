@@ -63,6 +63,8 @@ type snapshot struct {
 	// slots are the entries to write, and keys their keys.
 	slots []int32
 	keys  vector.Bytes
+	// warmers go with the fields' encoders.
+	warmers []warmer
 	// size counts the bytes that were copied.
 	size int
 }
@@ -81,9 +83,9 @@ func (b *backing) snapshot(s *snapshot) {
 	for i, f := range b.fields {
 		encoders[i] = f.snapshot(s)
 	}
-	if len(s.slots) > 0 {
+	if warmers := s.warmers; len(s.slots) > 0 {
 		s.write(b.tables.part, func() run {
-			return run{keys: keys, value: func(record []byte, i int32) ([]byte, bool) {
+			return run{keys: keys, warmers: warmers, value: func(record []byte, i int32) ([]byte, bool) {
 				for _, encode := range encoders {
 					record = encode(record, i)
 				}

@@ -1,6 +1,10 @@
 package state
 
-import "github.com/streamsql/streamsql/internal/wire"
+import (
+	"unsafe"
+
+	"github.com/streamsql/streamsql/internal/wire"
+)
 
 // Lists holds a list of any length for each slot, all in one arena.
 type Lists[T any] struct {
@@ -123,10 +127,24 @@ func (l *Lists[T]) prepare() string {
 func (l *Lists[T]) snapshot(s *snapshot) encoder {
 	lists := l.gather(s.slots)
 	s.size += lists.size()
+	s.warmers = append(s.warmers, lists.warm)
 	return func(record []byte, i int32) []byte {
 		list := lists.Get(i)
 		return lists.codec.appendAll(wire.AppendInt(record, len(list)), list)
 	}
+}
+
+// warm brings the starts of some lists into the cache.
+func (l *Lists[T]) warm(slots []int32) {
+	warmValues(l.extents.Values, slots)
+	var room [aheadRows]unsafe.Pointer
+	places := room[:0]
+	for _, slot := range slots {
+		if list := l.Get(slot); len(list) > 0 {
+			places = append(places, unsafe.Pointer(&list[0]))
+		}
+	}
+	prefetch(places)
 }
 
 func (l *Lists[T]) decode(slot int32, d *wire.Decoder) { l.codec.readAll(d, l.Resize(slot, d.Count())) }

@@ -4,12 +4,13 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/internal/wire"
 )
 
 // StringLists holds a list of byte strings for each slot. A string is written once, into a page
 // that never changes afterwards. So nothing is moved when a list changes or the pages grow, and
-// a Cut need not copy any.
+// a Cut need copy few.
 type StringLists struct {
 	slots *Slots
 	lists Lists[Item]
@@ -74,9 +75,7 @@ func (l *StringLists) Tidy() {
 func (l *StringLists) move(slot int32, from *pages) {
 	items := l.lists.Get(slot)
 	for i, item := range items {
-		room, address := l.pages.room(int(item.Length))
-		copy(room, from.at(item))
-		items[i].Address = address
+		items[i].Address = l.pages.add(from.at(item))
 	}
 }
 
@@ -115,21 +114,20 @@ const lengthWidth = 4
 func (*StringLists) prepare() string { return "list(b)" }
 
 func (l *StringLists) snapshot(s *snapshot) encoder {
-	// The copy holds on to no page that it does not need.
-	shared := pages{all: make([][]byte, len(l.pages.all))}
-	items, ends := make([]Item, 0, len(s.slots)), make([]int, len(s.slots)+1)
-	for i, slot := range s.slots {
-		items = append(items, l.lists.Get(slot)...)
-		ends[i+1] = len(items)
-	}
-	for _, item := range items {
-		if page := item.Address >> offsetBits; shared.all[page] == nil {
-			shared.all[page] = l.pages.all[page]
+	lists := l.lists.gather(s.slots)
+	shared := l.pages.share(lists.arena)
+	s.size += lists.size() + lengthOf(lists.arena)
+	s.warmers = append(s.warmers, lists.warm, func(rows []int32) {
+		var w vector.Warmer
+		for _, row := range rows {
+			for _, item := range lists.Get(row) {
+				w.Touch(shared.at(item))
+			}
 		}
-	}
-	s.size += sizeOf(items) + sizeOf(ends) + lengthOf(items)
+		w.Done()
+	})
 	return func(record []byte, i int32) []byte {
-		list := items[ends[i]:ends[i+1]]
+		list := lists.Get(i)
 		record = wire.AppendInt(record, lengthOf(list)+lengthWidth*len(list))
 		for _, item := range list {
 			record = binary.LittleEndian.AppendUint32(append(record, shared.at(item)...), uint32(item.Length))
@@ -150,42 +148,9 @@ func (l *StringLists) decode(slot int32, d *wire.Decoder) {
 			return
 		}
 		start := end - int(binary.LittleEndian.Uint32(rest[end:]))
-		room, address := l.pages.room(end - start)
-		copy(room, rest[start:])
-		items, rest = append(items, Item{l.head(room), address, int64(len(room))}), rest[:start]
+		s := rest[start:end]
+		items, rest = append(items, Item{l.head(s), l.pages.add(s), int64(len(s))}), rest[:start]
 	}
 	slices.Reverse(items)
 	l.Set(slot, items)
-}
-
-// pages is memory that grows without moving. An address is a page's number above an offset.
-type pages struct {
-	all [][]byte
-	// free is what is left of the last page.
-	free []byte
-	// held is the size of all pages, and used that of all but free.
-	held, used int
-	// expected is how much is known to be coming.
-	expected int
-}
-
-const (
-	offsetBits  = 40
-	largestPage = 2 * hugeFrom
-)
-
-func (p *pages) room(size int) (room []byte, address int64) {
-	if size > len(p.free) || p.all == nil {
-		p.used = p.held
-		p.free = Allocate[byte](max(size, min(largestPage, max(p.expected-p.held, p.held/4))))
-		p.all, p.held = append(p.all, p.free), p.held+len(p.free)
-	}
-	last := len(p.all) - 1
-	room, address = p.free[:size:size], int64(last)<<offsetBits|int64(len(p.all[last])-len(p.free))
-	p.free, p.used = p.free[size:], p.used+size
-	return room, address
-}
-
-func (p *pages) at(item Item) []byte {
-	return p.all[item.Address>>offsetBits][item.Address&(1<<offsetBits-1):][:item.Length]
 }

@@ -92,3 +92,31 @@ func TestStringListsRefuseLengthsThatDoNotFit(t *testing.T) {
 		}
 	}
 }
+
+func TestCutOfFewStringsKeepsFewBytesAlive(t *testing.T) {
+	var (
+		p     pages
+		items []Item
+	)
+	for i := range 10_000 {
+		items = append(items, Item{Address: p.add(bytes.Repeat([]byte{byte(i)}, 100)), Length: 100})
+	}
+	for _, every := range []int{1, 3, 5, 500} {
+		var some []Item
+		for i := 0; i < len(items); i += every {
+			some = append(some, items[i])
+		}
+		shared, alive := p.share(some), 0
+		for _, page := range shared.all {
+			alive += len(page)
+		}
+		if alive > 4*lengthOf(some) || every == 1 && shared.held > p.held/4 {
+			t.Errorf("with one string in %d: %d bytes are alive and %d copied for %d", every, alive, shared.held, lengthOf(some))
+		}
+		for i, item := range some {
+			if !bytes.Equal(shared.at(item), p.at(items[i*every])) {
+				t.Fatalf("with one string in %d: string %d differs", every, i)
+			}
+		}
+	}
+}
