@@ -150,6 +150,8 @@ type guardedFile struct {
 	vfs.File
 	fs   *guardFS
 	name string
+	// courtesy is for a table.
+	courtesy courtesy
 }
 
 func (f *guardedFile) Read(p []byte) (int, error) {
@@ -168,8 +170,11 @@ func (f *guardedFile) Stat() (vfs.FileInfo, error) {
 }
 
 func (f *guardedFile) Write(p []byte) (int, error) {
-	if f.fs.closing.Load() && strings.HasSuffix(f.name, tableSuffix) {
-		return 0, errRefused
+	if strings.HasSuffix(f.name, tableSuffix) {
+		if f.fs.closing.Load() {
+			return 0, errRefused
+		}
+		f.courtesy.yield()
 	}
 	err := f.fs.change("write", f.name, func() error {
 		_, err := f.File.Write(p)

@@ -37,6 +37,8 @@ type stage struct {
 	err      error  // the first
 	shared   *table // nil unless one is open
 	hasLarge bool   // some section was
+	// courtesy is for the entries that are held, since tables have their own.
+	courtesy courtesy
 
 	// The rest is of the current section.
 	space   Space
@@ -118,7 +120,9 @@ func (s *stage) put(kind pebble.InternalKeyKind, key, value []byte) {
 	}
 	if !s.isLarge() {
 		if len(s.arena)+len(key)+len(value) < largeSectionBytes {
-			s.held = append(s.held, entry{kind, len(key), len(value)})
+			if s.held = append(s.held, entry{kind, len(key), len(value)}); len(s.held)%1024 == 0 {
+				s.courtesy.yield()
+			}
 			s.arena = append(append(s.arena, key...), value...)
 			return
 		}
