@@ -29,8 +29,8 @@ const maxChangingLog = 256 << 10
 // Cut begins a checkpoint. It returns the version to go on from, which has the same
 // rows, and the sections that store what has changed since the last cut.
 func (v *Version) Cut() (*Version, []storage.Section) {
-	next := *v
-	if v.Changing && v.log.bytes > maxChangingLog {
+	next := *v.Compacted()
+	if next.compaction = nil; v.Changing && v.log.bytes > maxChangingLog {
 		next.addSorted(nil)
 		next.generation++ // a cursor's position means something else now
 	}

@@ -53,6 +53,8 @@ type Version struct {
 	// their way into a checkpoint, and are not merged with the others.
 	runs []*run
 	cut  int
+	// compaction, if not nil, is merging some of the others.
+	compaction *compaction
 	// hasStoredRows says that there may be sorted rows on disk.
 	hasStoredRows bool
 	// checkpoint counts those that have stored any.
@@ -111,6 +113,16 @@ func EmptyChanges(types []sql.Type, space storage.Space) *Version {
 // With returns the version that follows v by some changes. Only one may follow it.
 // The time is what Retention goes by: the clock, or its column's watermark.
 func (v *Version) With(changes []*vector.Batch, time int64) *Version {
+	return v.with(changes, time, (*Version).addSorted)
+}
+
+// WithSoon is With for a caller that has a deadline. Its time goes by the changes alone,
+// because large runs are merged in the background.
+func (v *Version) WithSoon(changes []*vector.Batch, time int64) *Version {
+	return v.with(changes, time, (*Version).addUnmerged)
+}
+
+func (v *Version) with(changes []*vector.Batch, time int64, addSorted func(*Version, []*vector.Batch)) *Version {
 	isEmpty := vector.CountRows(changes) == 0
 	if isEmpty && !v.Retention.byColumn() {
 		return v
@@ -123,7 +135,7 @@ func (v *Version) With(changes []*vector.Batch, time int64) *Version {
 	switch {
 	case isEmpty:
 	case v.sorted || slices.ContainsFunc(changes, retracts) || v.Changing && v.log.bytes > maxUnsortedBytes:
-		next.addSorted(changes)
+		addSorted(&next, changes)
 	default:
 		for _, b := range changes {
 			next.log = next.log.with(b)
@@ -156,7 +168,7 @@ func (v *Version) Memory() (spillable, resident int64) {
 	if v.Changing && !v.sorted && v.log.bytes <= maxChangingLog {
 		return 0, int64(v.log.bytes)
 	}
-	return int64(v.log.bytes + sizeOfRuns(v.runs)), v.zones.bytes.Load() + v.warmth.size()
+	return int64(v.log.bytes + sizeOfRuns(v.runs) + v.compaction.size()), v.zones.bytes.Load() + v.warmth.size()
 }
 
 // Parts returns what the version has in memory and the size of each, in parts that other

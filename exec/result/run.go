@@ -2,6 +2,7 @@ package result
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 	"sort"
 
@@ -21,7 +22,8 @@ func newRun(rows, size int) *run {
 
 func (r *run) len() int { return len(r.weights) }
 
-func (r *run) size() int { return cap(r.rows.Data) + 16*cap(r.weights) }
+// size leaves out the rows before a slice, which another run has.
+func (r *run) size() int { return cap(r.rows.Data) - int(r.rows.Offsets[0]) + 16*cap(r.weights) }
 
 func (r *run) last() []byte { return r.rows.At(r.len() - 1) }
 
@@ -35,6 +37,11 @@ func (r *run) add(row []byte, weight int64) {
 		r.rows.Append(row)
 		r.weights = append(r.weights, weight)
 	}
+}
+
+// clear keeps the room of a run that nobody else has.
+func (r *run) clear() {
+	r.rows.Offsets, r.rows.Data, r.weights = r.rows.Offsets[:1], r.rows.Data[:0], r.weights[:0]
 }
 
 func (r *run) slice(from, to int) *run {
@@ -58,26 +65,57 @@ func (r *run) bySign() [2]*run {
 
 func merge(a, b *run) *run {
 	out := newRun(a.len()+b.len(), a.rows.Total()+b.rows.Total())
-	for i, j := 0, 0; i < a.len() || j < b.len(); {
-		order := -1
-		if i == a.len() {
-			order = 1
-		} else if j < b.len() {
-			order = bytes.Compare(a.rows.At(i), b.rows.At(j))
-		}
-		switch {
+	out.addMerged(a, b)
+	return out
+}
+
+// addMerged adds the sum of two runs, whose rows come after those that it has.
+func (r *run) addMerged(a, b *run) {
+	n, most := r.len(), a.len()+b.len()
+	data := slices.Grow(r.rows.Data, a.rows.Total()+b.rows.Total())
+	ends, weights := slices.Grow(r.rows.Offsets, most)[:n+1+most], slices.Grow(r.weights, most)[:n+most]
+	i, j := 0, 0
+	for i < a.len() && j < b.len() {
+		row, other, weight := a.rows.At(i), b.rows.At(j), a.weights[i]
+		switch order := compareRows(row, other); {
 		case order < 0:
-			out.add(a.rows.At(i), a.weights[i])
 			i++
 		case order > 0:
-			out.add(b.rows.At(j), b.weights[j])
-			j++
+			row, weight, j = other, b.weights[j], j+1
 		default:
-			out.add(a.rows.At(i), a.weights[i]+b.weights[j])
-			i, j = i+1, j+1
+			if weight, i, j = weight+b.weights[j], i+1, j+1; weight == 0 {
+				continue
+			}
+		}
+		data = append(data, row...)
+		ends[n+1], weights[n] = int64(len(data)), weight
+		n++
+	}
+	r.rows, r.weights = vector.Bytes{Offsets: ends[:n+1], Data: data}, weights[:n]
+	r.addFrom(a, i)
+	r.addFrom(b, j)
+}
+
+// addFrom adds the rows of another run from one on.
+func (r *run) addFrom(o *run, from int) {
+	offsets := o.rows.Offsets[from:]
+	shift := int64(len(r.rows.Data)) - offsets[0]
+	for _, end := range offsets[1:] {
+		r.rows.Offsets = append(r.rows.Offsets, end+shift)
+	}
+	r.rows.Data, r.weights = append(r.rows.Data, o.rows.Data[offsets[0]:offsets[len(offsets)-1]]...), append(r.weights, o.weights[from:]...)
+}
+
+// compareRows is bytes.Compare without a call for most rows, which differ early.
+func compareRows(a, b []byte) int {
+	for at := 0; at < 32 && at+8 <= len(a) && at+8 <= len(b); at += 8 {
+		if x, y := binary.BigEndian.Uint64(a[at:]), binary.BigEndian.Uint64(b[at:]); x < y {
+			return -1
+		} else if x > y {
+			return 1
 		}
 	}
-	return out
+	return bytes.Compare(a, b)
 }
 
 type entry struct {
@@ -118,6 +156,15 @@ func newCodec(types []sql.Type, first []int) *codec {
 }
 
 func (c *codec) sort(batches []*vector.Batch) *run {
+	runs := c.encode(batches)
+	if len(runs) == 1 {
+		return runs[0]
+	}
+	return merge(runs[0], runs[1])
+}
+
+// encode returns one or two runs that add up to the batches.
+func (c *codec) encode(batches []*vector.Batch) []*run {
 	wide := make([]*vector.Batch, len(batches))
 	for i, b := range batches {
 		wide[i] = c.widened(b, len(c.types))
@@ -127,6 +174,9 @@ func (c *codec) sort(batches []*vector.Batch) *run {
 	if len(c.added) > 0 {
 		rows = c.shortened(rows, all)
 	}
+	if runs := asRuns(rows, all.Weights); runs != nil {
+		return runs
+	}
 	out, order := newRun(all.Len, rows.Total()), rows.SortedRows()
 	for i := 0; i < len(order); {
 		row, weight := rows.At(int(order[i])), int64(0)
@@ -135,7 +185,34 @@ func (c *codec) sort(batches []*vector.Batch) *run {
 		}
 		out.add(row, weight)
 	}
-	return out
+	return []*run{out}
+}
+
+// asRuns returns nil unless the rows are one or two runs already, as the retractions and the
+// insertions of a view's step are if its key comes first.
+func asRuns(rows vector.Bytes, weights []int64) []*run {
+	n, second := rows.Len(), 0
+	for i := 1; i < n; i++ {
+		if compareRows(rows.At(i-1), rows.At(i)) >= 0 {
+			if second > 0 {
+				return nil
+			}
+			second = i
+		}
+	}
+	if slices.Contains(weights, 0) {
+		return nil
+	}
+	all := &run{rows, slices.Clone(weights)}
+	if weights == nil {
+		all.weights = vector.Filled(n, int64(1))
+	}
+	if second == 0 {
+		return []*run{all}
+	}
+	first := all.slice(0, second)
+	first.rows.Data, first.weights = slices.Clip(rows.Data[:rows.Offsets[second]]), slices.Clip(first.weights)
+	return []*run{first, all.slice(second, n)}
 }
 
 func (c *codec) decode(r *run) *vector.Batch {

@@ -1,0 +1,146 @@
+package result
+
+import (
+	"runtime"
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// compaction merges some neighbouring runs in a goroutine of its own. Versions keep the runs,
+// so readers know nothing of it, and a later one takes its result in their place.
+type compaction struct {
+	of []*run
+	// merged is set before done is closed.
+	merged *run
+	done   chan struct{}
+}
+
+const (
+	// fewRows are merged at once, which is quicker than to have it done.
+	fewRows = 2048
+	// A compaction has at least leastCompacted runs, and is waited for once mostUncompacted have come after it.
+	leastCompacted, mostUncompacted = 3, 16
+)
+
+// addUnmerged is addSorted without the large merges.
+func (v *Version) addUnmerged(changes []*vector.Batch) {
+	added := v.encode(slices.Concat(v.log.segments(), changes))
+	v.log, v.sorted = v.log.from(v.log.end), true
+	v.adopt()
+	runs, free := slices.Clone(v.runs), v.cut
+	if c := v.compaction; c != nil {
+		free = c.placeIn(runs) + len(c.of)
+	}
+	for _, newest := range added {
+		for n := len(runs); n > free && runs[n-1].len() <= min(2*newest.len(), fewRows-newest.len()); n-- {
+			runs, newest = runs[:n-1], merge(runs[n-1], newest)
+		}
+		runs = append(runs, newest)
+	}
+	if v.runs = runs; v.compaction != nil && len(runs)-free >= mostUncompacted {
+		<-v.compaction.done
+		v.adopt()
+	}
+	if v.compaction == nil {
+		v.compaction = compact(v.runs[v.cut:])
+	}
+}
+
+// Compacted returns the same rows, in less memory if runs have been merged in the background.
+func (v *Version) Compacted() *Version {
+	if v.compaction == nil || !v.compaction.isDone() {
+		return v
+	}
+	next := *v
+	next.adopt()
+	return &next
+}
+
+// adopt ends a compaction that is done, or whose runs something else has replaced.
+func (v *Version) adopt() {
+	c := v.compaction
+	if c == nil {
+		return
+	}
+	if at := c.placeIn(v.runs); at < v.cut {
+		v.compaction = nil
+	} else if c.isDone() {
+		v.runs, v.compaction = slices.Concat(v.runs[:at], []*run{c.merged}, v.runs[at+len(c.of):]), nil
+	}
+}
+
+// compact starts on the runs from the first that is not far larger than those after it together.
+// It returns nil if they are too few.
+func compact(runs []*run) *compaction {
+	rows := countRows(runs)
+	for len(runs) > 0 && runs[0].len() > 2*(rows-runs[0].len()) {
+		rows, runs = rows-runs[0].len(), runs[1:]
+	}
+	if len(runs) < leastCompacted || rows < 2*fewRows {
+		return nil
+	}
+	c := &compaction{of: slices.Clone(runs), done: make(chan struct{})}
+	go func() {
+		c.merged = mergeAll(c.of)
+		close(c.done)
+	}()
+	return c
+}
+
+func countRows(runs []*run) (rows int) {
+	for _, r := range runs {
+		rows += r.len()
+	}
+	return rows
+}
+
+func (c *compaction) isDone() bool {
+	select {
+	case <-c.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// placeIn returns where its runs are among others, or -1.
+func (c *compaction) placeIn(runs []*run) int {
+	if at := slices.Index(runs, c.of[0]); at >= 0 && slices.Equal(runs[at:min(len(runs), at+len(c.of))], c.of) {
+		return at
+	}
+	return -1
+}
+
+// size returns the most that its result takes. It may be nil.
+func (c *compaction) size() int {
+	if c == nil {
+		return 0
+	}
+	return sizeOfRuns(c.of)
+}
+
+// mergeAll goes a piece at a time, so that only the result leaves the cache, and steps get the
+// processor in between.
+func mergeAll(runs []*run) *run {
+	size := 0
+	for _, r := range runs {
+		size += r.rows.Total()
+	}
+	out, sum, spare := newRun(countRows(runs), size), newRun(0, 0), newRun(0, 0)
+	for m := newMerger(runs, nil); countRows(m.runs) > 0; runtime.Gosched() {
+		bound := m.bound()
+		sum.clear()
+		for i, r := range slices.Backward(m.runs) {
+			n := r.search(bound)
+			if m.runs[i] = r.slice(n, r.len()); i == 0 {
+				out.addMerged(r.slice(0, n), sum)
+			} else if n > 0 {
+				spare.clear()
+				spare.addMerged(r.slice(0, n), sum)
+				sum, spare = spare, sum
+			}
+		}
+	}
+	return out
+}
