@@ -1,8 +1,11 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
 )
 
 // advance does the flow's part of a step, and returns how many rows it took.
@@ -19,7 +22,7 @@ func (f *Flow) advance(s *stepState) (rows int) {
 	if f.endIfTroubled(); !f.mayStep() || !f.hasRoom {
 		return 0
 	}
-	if f.stepRows = f.limit(s.rows); f.isBusy() {
+	if f.stepRows = f.limit(s); f.isBusy() {
 		// Input from an earlier step has been holding back more. This step's may be only
 		// a tick of the clock, which is no reason for another.
 		wasBehind := f.unfinished || f.inbox.deliveries[0].epoch < s.lane.epoch
@@ -77,8 +80,22 @@ func (f *Flow) stepOn() int {
 		f.taken = delivery{err: d.err, extent: d.extent, seq: max(f.taken.seq, d.seq), now: max(f.taken.now, millisecond(d.now))}
 		f.held.first, rows = min(f.held.first, d.first), rows+vector.CountRows(d.batches)
 	}
+	f.held.consolidated = len(f.held.batches) == 0 && f.relays(taken)
 	f.step(taken)
 	return rows
+}
+
+// relays reports whether the flow's output for some input needs no consolidating, because it is
+// a copy of one output of a view.
+func (f *Flow) relays(taken []delivery) bool {
+	if len(taken) != 1 || !taken[0].consolidated || f.order != nil {
+		return false
+	}
+	in, root := taken[0].input, f.Plan.Root
+	if p, ok := root.(*planner.Project); ok && len(p.Exprs) == len(in.columns) && slices.Equal(operator.Sources(p.Exprs), in.columns) {
+		root = p.Input
+	}
+	return root == in.leaf && in.upstream() != nil && len(in.columns) == len(in.upstream().Plan.Columns)
 }
 
 // step runs the operators once.

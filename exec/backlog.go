@@ -76,7 +76,7 @@ func (f *Flow) refill(s *stepState) (waited time.Duration) {
 		if !in.canRefill() {
 			continue
 		}
-		if err := in.refill(f.limit(s.rows)); err != nil {
+		if err := in.refill(f.limit(s)); err != nil {
 			f.fail(Interruption(f.pipeline.halt(err)))
 			return 0
 		}

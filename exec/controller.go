@@ -1,66 +1,73 @@
 package exec
 
-import "time"
+import (
+	"time"
 
-// controller sizes steps. It fits time = fixed + rows*perRow to recent steps by
-// least squares, in which each step counts less than the one after it.
+	"github.com/streamsql/streamsql/planner"
+)
+
+// controller decides how long a lane's steps may take, and so how many rows they get. It reads
+// no clock: all that it knows of time is what it is told of each step.
 type controller struct {
-	// The weighted sums of 1, rows, time, rows² and rows*time, in seconds.
-	weight, rows, time, rowsSquared, product float64
-	// largest is the size of the largest step so far.
-	largest int
+	costs costs
+	// behind is throughput mode. It begins when input has waited for longer than the whole
+	// target, and ends after some steps in a row were well within that. Between the two it
+	// stays as it is, so that no steady load makes it go back and forth.
+	behind bool
+	timely int
+	// These are of the latest step.
+	waited, took time.Duration
 }
 
 const (
-	forgetting   = 0.95
-	smallestStep = 16
-	firstStep    = 1024
-	largestStep  = 1 << 20
-	// growth bounds how far beyond what it has measured the model is trusted.
-	growth = 4
+	// timelySteps is how many end throughput mode.
+	timelySteps = 3
+	// throughputStep is long enough to spread the cost of most steps, and short enough for those
+	// who wait for the end of one.
+	throughputStep = 250 * time.Millisecond
 	// overhead is the share of a step that its fixed cost may have in throughput mode.
 	overhead = 0.05
 )
 
-func (c *controller) observe(rows int, took time.Duration) {
-	x, y := float64(rows), took.Seconds()
-	c.weight = forgetting*c.weight + 1
-	c.rows = forgetting*c.rows + x
-	c.time = forgetting*c.time + y
-	c.rowsSquared = forgetting*c.rowsSquared + x*x
-	c.product = forgetting*c.product + x*y
-	c.largest = max(c.largest, rows)
+// observe notes a step, whose oldest row had waited for some time when it began.
+func (c *controller) observe(b planner.Budget, rows int, waited, took time.Duration) {
+	c.costs.observe(rows, took)
+	if c.timely++; waited+took > b.Step+b.LongestStep() {
+		c.timely = 0
+	}
+	c.behind = waited > b.Target || c.behind && c.timely < timelySteps
+	c.waited, c.took = waited, took
 }
 
-// model returns the fitted costs, in seconds.
-func (c *controller) model() (fixed, perRow float64) {
-	meanRows, meanTime := c.rows/c.weight, c.time/c.weight
-	// Steps of about one size cannot tell the two costs apart, and noise can make
-	// either negative. Charging all to the rows then errs toward small steps.
-	if variance := c.rowsSquared/c.weight - meanRows*meanRows; variance > 0.01*meanRows*meanRows {
-		perRow = (c.product/c.weight - meanRows*meanTime) / variance
-		if fixed = meanTime - perRow*meanRows; fixed >= 0 && perRow > 0 {
-			return fixed, perRow
-		}
+// rest notes that no input is left.
+func (c *controller) rest() { c.behind, c.waited, c.took = false, 0, 0 }
+
+// allowance returns how long the next step may take.
+//
+// A step has to take what came during the one before, or the queue grows. So while they follow
+// each other closely it may be a little longer than that one was, up to the longest at which a
+// row that sits through two is on time. If rows wait longer than that, such steps do not keep up,
+// and larger ones may.
+func (c *controller) allowance(b planner.Budget) time.Duration {
+	if c.behind {
+		return max(b.Target, throughputStep)
 	}
-	return 0, meanTime / meanRows
+	return max(b.Step, min(c.took+c.took/4, b.LongestStep()), c.waited)
 }
 
-// size returns how many rows the next step may have. When rows are waiting longer
-// than the target allows anyway, a step is made large enough to be efficient even
-// if that breaks its budget.
-func (c *controller) size(budget time.Duration, behind bool) int {
-	if c.rows == 0 {
-		return firstStep
+// size returns how many rows the next step may have.
+func (c *controller) size(b planner.Budget) int {
+	allowed := c.allowance(b)
+	if fixed, _ := c.costs.model(); c.behind {
+		allowed = max(allowed, time.Duration(fixed/overhead))
 	}
-	fixed, perRow := c.model()
-	seconds := budget.Seconds() - fixed
-	if behind {
-		seconds = max(seconds, fixed/overhead-fixed)
+	return c.costs.rowsIn(allowed)
+}
+
+// patience returns how long rows may wait for more that are on their way.
+func (c *controller) patience(b planner.Budget) time.Duration {
+	if c.behind {
+		return c.allowance(b)
 	}
-	trusted := min(largestStep, max(firstStep, growth*c.largest))
-	if seconds >= perRow*float64(trusted) {
-		return trusted
-	}
-	return max(smallestStep, int(seconds/perRow))
+	return b.SourceWait
 }

@@ -39,6 +39,10 @@ func DefaultTuning(workers int) Tuning {
 	return Tuning{Workers: workers, VectorRows: 1024, MinSample: 256, Quiet: 10 * time.Second}
 }
 
+// stepEntries follows the size of a vector, so that tests with small ones also spread little
+// work over many steps.
+func (t Tuning) stepEntries() int { return max(1, t.VectorRows*t.VectorRows/16) }
+
 // dataflow is the operators of one plan.
 type dataflow struct {
 	tuning Tuning
@@ -80,8 +84,7 @@ type feed struct {
 
 func newDataflow(plan *planner.Plan, t Tuning, s *state.Set) *dataflow {
 	d := &dataflow{tuning: t, state: s, step: operator.NewStep(t.Workers, t.VectorRows), output: operator.NewCollector(t.Workers)}
-	// Tests with small vectors then also spread little work over many steps.
-	s.StepEntries = max(1, t.VectorRows*t.VectorRows/16)
+	s.StepEntries = t.stepEntries()
 	d.tees, d.invariants = map[*planner.Shared]*operator.Tee{}, map[*planner.Recursion][]*invariant{}
 	for _, n := range plan.Leaves() {
 		d.leaves = append(d.leaves, leaf{node: n})

@@ -71,6 +71,7 @@ type Flow struct {
 	hasRoom bool
 
 	holdup
+	share
 	// replacement is one that it is either view of. The others are for the new view.
 	replacement *Replacement
 	difference  *difference

@@ -33,6 +33,8 @@ type delivery struct {
 	arrived time.Time
 	// opening marks the history with which a flow starts.
 	opening bool
+	// consolidated says that the batches are as result.Consolidate leaves them, given no order.
+	consolidated bool
 }
 
 // extent is how complete the effects of some input are. It is a stored format.

@@ -140,7 +140,7 @@ func (in *input) fatal(err error) error {
 	return lasting(err)
 }
 
-// How much a new flow may fall behind its store before it holds up the other readers.
+// How much a new or detained flow may fall behind its input before it holds up the other readers.
 const (
 	maxCatchUpBytes      = 64 << 20
 	maxCatchUpDeliveries = 1 << 18
@@ -154,7 +154,7 @@ func (in *input) isReady() bool {
 		return true
 	case f.behind || !in.backlog.isEmpty():
 		return !in.isFull()
-	case f.catchingUp && in.Store != nil:
+	case f.catchingUp && in.Store != nil || f.detained && f.yields:
 		later, count := f.inbox.bytes+in.waiting.bytes, len(f.inbox.deliveries)+len(in.waiting.deliveries)
 		if !f.inbox.isEmpty() && f.inbox.deliveries[0].opening {
 			later -= f.inbox.deliveries[0].bytes

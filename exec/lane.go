@@ -19,16 +19,18 @@ type lane struct {
 
 	// members are its flows. They are replaced, never changed, since a step may be going
 	// through them.
-	members    []*Flow
-	groups     []*group
+	members  []*Flow
+	groups   []*group
+	meetings meetings
+	// controller sizes the steps, but for the part of the flows that yield, which has spareCosts.
+	// Busy is how long the others took in the latest.
 	controller controller
-	meetings   meetings
+	spareCosts costs
+	busy       time.Duration
 	// epoch counts its steps, began is when the latest did, and took how long that was.
 	epoch uint64
 	began time.Time
 	took  time.Duration
-	// overloaded says that input waited longer than the latency target.
-	overloaded bool
 	// rested is when it began to wait for other lanes, so that a checkpoint can be cut.
 	rested time.Time
 }
@@ -143,8 +145,11 @@ type stepState struct {
 	lane   *lane
 	now    int64
 	budget planner.Budget
-	// rows is how many a flow may take.
-	rows int
+	// rows is how many a flow may take, and spareRows the same for one that yields. Those have
+	// the time in spare.
+	rows, spareRows      int
+	spare                time.Duration
+	byYielding, byOthers spent
 	// more says that the next step may have work without anything new arriving.
 	more bool
 	// retry, if not zero, is when to take the next step at the latest.
@@ -163,15 +168,15 @@ func (l *lane) step() *stepState {
 	if err := l.Err(); err != nil {
 		l.interruptAll(err)
 	}
-	s.rows = l.controller.size(s.budget.Step, l.overloaded)
 	l.review()
-	waited := l.admitInput(s)
+	l.shareOut(s)
+	l.admitInput(s)
 	for _, g := range l.groups {
 		g.beginRound()
 	}
-	began, rows := time.Now(), 0
+	began := time.Now()
 	for _, f := range l.members {
-		rows = max(rows, f.advance(s))
+		f.takePart(s)
 		if f.isLive() && !f.isHeld() && f.watchesClock() {
 			s.retryWithin(s.budget.SourceWait)
 		}
@@ -181,13 +186,10 @@ func (l *lane) step() *stepState {
 		s.more = s.more || awaited
 	}
 	s.more = s.more || slices.ContainsFunc(l.members, (*Flow).canRefill)
-	if rows > 0 || s.more {
+	if s.more {
 		l.checkpoints.work += time.Since(began)
 	}
-	if rows > 0 {
-		l.controller.observe(rows, time.Since(began))
-		l.overloaded = waited > s.budget.Target
-	}
+	l.learn(s)
 	l.readings = slices.DeleteFunc(l.readings, func(r *reading) bool {
 		if !r.done && !r.isWanted() {
 			r.close()
@@ -197,33 +199,41 @@ func (l *lane) step() *stepState {
 	return s
 }
 
-// admitInput gives the flows what the step is to work on, and returns how long the oldest
-// of that has waited.
-func (l *lane) admitInput(s *stepState) time.Duration {
-	waited := l.admitCommits(s)
+// admitInput gives the flows what the step is to work on.
+func (l *lane) admitInput(s *stepState) {
+	s.byOthers.waited = l.admitCommits(s)
 	l.meet(s)
 	for _, r := range l.readings {
 		if !r.done && r.inputs[0].flow.lane == l {
-			rowsWaited, retry := r.admit(s)
-			waited = max(waited, rowsWaited)
+			waited, retry := r.admit(s)
 			s.retryWithin(retry)
+			for _, in := range r.inputs {
+				s.noteWait(in.flow, waited)
+			}
 		}
 	}
 	for _, f := range l.members {
-		waited = max(waited, f.refill(s))
+		s.noteWait(f, f.refill(s))
 	}
-	return waited
 }
 
 // budget returns that of the tightest target.
 func (l *lane) budget() planner.Budget {
 	tightest := planner.NewBudget(time.Hour)
 	for _, f := range l.members {
-		if f.isLive() && f.Budget.Target < tightest.Target {
+		if f.isLive() && f.Budget.Target < tightest.Target && !f.borrowsTarget() {
 			tightest = f.Budget
 		}
 	}
 	return tightest
+}
+
+// borrowsTarget reports whether the flow is a subscription to views. It cannot name a target,
+// and the default must not overrule theirs.
+func (f *Flow) borrowsTarget() bool {
+	return f.ID == 0 && !f.watchesClock() && !slices.ContainsFunc(f.inputs, func(in *input) bool {
+		return in.upstream() == nil || !in.upstream().isLive()
+	})
 }
 
 // watchesClock reports whether time alone can change the flow's answer.

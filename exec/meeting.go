@@ -28,6 +28,10 @@ type meetings struct {
 	current *meeting
 	next    time.Time
 	pause   time.Duration
+	// putOff is since when one has been waiting for a short checkpoint, and asked counts those
+	// that were taken for its sake.
+	putOff time.Time
+	asked  int
 }
 
 // meet comes before the readings' part in a step.
@@ -44,19 +48,44 @@ func (l *lane) meet(s *stepState) {
 				continue
 			}
 			switch distance, known := a.feed.Distance(b.feed); {
-			case !known:
+			case !known || distance > meetingDistance:
+			case a.meeting == nil && !l.mayStandStill(s):
 			case distance == 0:
 				if a.meeting != nil {
 					m.end()
 				}
 				a.absorb(b)
-				m.pause, s.more = 0, true
-			case distance <= meetingDistance && m.current == nil && time.Now().After(m.next) && a.source.Options().MaxRate == 0:
+				m.pause, m.putOff, m.asked, s.more = 0, time.Time{}, 0, true
+			case m.current == nil && time.Now().After(m.next) && a.source.Options().MaxRate == 0:
 				m.current = &meeting{[2]*reading{a, b}, time.Now().Add(meetingTime)}
 				a.meeting, b.meeting = m.current, m.current
 			}
 		}
 	}
+}
+
+// mayStandStill reports whether the checkpoint that follows a meeting would fit the budget, as it may
+// just after another. Under a load that never allows for that, one late result is better than
+// reading everything twice for good.
+func (l *lane) mayStandStill(s *stepState) bool {
+	const storingTime, mostAsked, longest = time.Microsecond, 4, time.Minute
+	m, c := &l.meetings, &l.checkpoints
+	if m.putOff.IsZero() {
+		m.putOff = time.Now()
+	}
+	if !l.IsDurable() || time.Since(m.putOff) > longest {
+		return true
+	} else if c.running != nil || c.wanted > c.begun {
+		return false
+	}
+	if time.Duration(l.measure().changed)*storingTime <= s.budget.Queue {
+		return true
+	}
+	if m.asked < mostAsked {
+		m.asked++
+		l.nextCheckpoint()
+	}
+	return false
 }
 
 func (m *meetings) end() {

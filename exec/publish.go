@@ -44,7 +44,7 @@ func (f *Flow) emit(o outcome) error {
 		if err := f.memory.resize(f.dataflow.memory()); err != nil {
 			return err
 		}
-	} else if held.extent == fragment && held.bytes < f.pipeline.memory.queueBytes(maxHeldBytes) {
+	} else if held.extent == fragment && held.bytes < f.heldBound() {
 		return nil
 	}
 	if err := f.publish(f.aside); err != nil || f.unfinished || !f.isLive() {
@@ -66,13 +66,13 @@ func (f *Flow) publish(run func(func())) error {
 	out := *f.held
 	f.held.batches, f.held.bytes = nil, 0
 	out.seq, out.now = f.taken.seq, f.taken.now
-	if len(out.batches) > 0 && f.consolidates() {
+	if len(out.batches) > 0 && f.consolidates() && !out.consolidated {
 		spread := spreadOver(f.dataflow.step, vector.CountRows(out.batches))
 		if run(func() { out.batches = result.ConsolidateOn(spread, out.batches, f.order) }); !f.isLive() {
 			return nil
 		}
 	}
-	if f.floor != nil {
+	if out.consolidated = f.consolidates() && f.order == nil; f.floor != nil {
 		_, out.batches = f.floor.split(out.batches)
 	}
 	if out.extent == whole {
@@ -136,7 +136,7 @@ func (s *Store) follow(changes []*vector.Batch, time int64, run func(func())) (n
 	}
 	for before := (*result.Version)(nil); before != s.version; { // again if another came between
 		before = s.version
-		run(func() { next = before.With(changes, time) })
+		run(func() { next = before.WithSoon(changes, time) })
 	}
 	return next
 }

@@ -38,6 +38,8 @@ type reading struct {
 	// skipped has, by partition, the latest bad record that it is not to stop at.
 	skipped map[string]int64
 
+	// hasCaughtUp says that it has once given all that the source had.
+	hasCaughtUp bool
 	// hurried lets it give its next rows even if it is ahead.
 	hurried bool
 	// meeting is nil unless it is coming level with another.
@@ -158,6 +160,14 @@ func (r *reading) hasMore() bool {
 	return backlog.Rows > 0 || isFree && (backlog.Coming || r.source.Bounded && !r.source.IsLog())
 }
 
+// isUnderWay reports whether it has started and not ended.
+func (r *reading) isUnderWay() bool { return r.feed != nil && !r.done }
+
+// isBackfilling reports whether it is still at what the source held when it began.
+func (r *reading) isBackfilling() bool {
+	return !r.hasCaughtUp && r.isUnderWay() && r.source.Options().MaxRate == 0 && r.hasMore()
+}
+
 // patience is how long those who need all of a source wait for an outage to pass.
 const patience = 30 * time.Second
 
@@ -178,73 +188,6 @@ func (r *reading) close() {
 	if r.done = true; r.feed != nil {
 		r.feed.Close()
 	}
-}
-
-// admit gives the flows a step's worth of rows, unless it is better to wait. It
-// returns how long the rows have waited, and when to try again at the latest.
-func (r *reading) admit(s *stepState) (waited, retry time.Duration) {
-	if r.isReplaying() && slices.ContainsFunc(r.inputs, func(in *input) bool { return in.flow.group != nil || in.flow.behind }) {
-		r.start() // the group's other input waits for it
-	}
-	if slices.ContainsFunc(r.inputs, (*input).isClock) {
-		r.start()
-	}
-	if r.feed == nil || r.done || !r.isWanted() || r.awaited > r.pipeline.checkpoints.committed || !allReady(r.inputs) {
-		return 0, 0
-	}
-	if len(r.receipts) > 0 {
-		r.replay(s)
-		return 0, 0
-	}
-	if r.isJournaled() && r.pipeline.IsPaused() || !r.isAwaited() || r.isAhead() {
-		return 0, 0
-	}
-	if r.meeting != nil {
-		return 0, r.meeting.approach(r, s)
-	}
-	backlog := r.feed.Backlog()
-	rows, retry, ready := r.pace(s, &backlog)
-	if !ready && !r.isOwedTick(s.now) {
-		return 0, retry
-	}
-	if r.take(rows, backlog.Since, s) == 0 {
-		return 0, retry
-	}
-	return time.Since(backlog.Since), 0
-}
-
-// take gives the flows at most some rows, and returns how many.
-func (r *reading) take(rows int, arrived time.Time, s *stepState) int {
-	d := r.feed.Take(rows, s.now)
-	r.allowance, r.hurried = r.allowance-float64(d.Rows), false
-	r.record(d)
-	r.deliver(d, arrived, s)
-	return d.Rows
-}
-
-// pace returns how many rows to take, and whether now is the time. If not, it may
-// return when to look again.
-func (r *reading) pace(s *stepState, backlog *source.Backlog) (rows int, retry time.Duration, ready bool) {
-	rows = s.rows
-	for _, in := range r.inputs {
-		rows = min(rows, in.flow.limit(s.rows))
-	}
-	if backlog.Since.IsZero() && r.source.Options().IdleTimeout == 0 && !r.feed.IsIdlenessDue(s.now) && !r.isOwedWatermark() {
-		return 0, 0, false
-	}
-	switch rate, waited := float64(r.source.Options().MaxRate), time.Since(backlog.Since); {
-	case rate > 0:
-		// What is held back on purpose is not late.
-		backlog.Since = time.Now()
-		if rows = r.allow(rows, rate, s.budget.SourceWait); rows == 0 && backlog.Rows > 0 {
-			return 0, max(time.Millisecond, time.Duration((1-r.allowance)/rate*float64(time.Second))), false
-		}
-	case backlog.Growing && backlog.Rows < rows && waited < s.budget.SourceWait:
-		return 0, s.budget.SourceWait - waited, false
-	case backlog.Since.IsZero():
-		backlog.Since = time.Now()
-	}
-	return rows, 0, true
 }
 
 // isOwedWatermark reports whether the flows have yet to be told of one that was set by hand.
@@ -288,24 +231,4 @@ func (r *reading) deliver(d source.Delivery, arrived time.Time, s *stepState) {
 		r.close()
 		s.more = true // another may have been waiting for it
 	}
-}
-
-// allow returns how many of the rows max_rate allows now. They are let through a
-// few at a time, about as often as a step may wait for rows.
-func (r *reading) allow(rows int, rate float64, interval time.Duration) int {
-	now := time.Now()
-	burst := max(1, rate*interval.Seconds())
-	r.allowance, r.counted = min(2*burst, r.allowance+rate*now.Sub(r.counted).Seconds()), now
-	if r.allowance < min(float64(rows), max(1, burst/2)) {
-		return 0
-	}
-	return min(rows, int(r.allowance))
-}
-
-// limit returns the most rows that the flow takes in a step.
-func (f *Flow) limit(sized int) int {
-	if f.Tuning.StepRows > 0 {
-		return f.Tuning.StepRows
-	}
-	return sized
 }

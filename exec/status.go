@@ -59,7 +59,7 @@ func (p *Pipeline) Status(ctx context.Context, flows ...*Flow) ([]Status, error)
 		}
 		for _, f := range flows {
 			s := f.status()
-			s.Behind = f.lane.overloaded && f.isLive() && s.QueuedRows > 0
+			s.Behind = f.lane.controller.behind && f.isLive() && !f.yields && !f.isHeld()
 			all = append(all, s)
 		}
 		return true

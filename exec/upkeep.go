@@ -126,6 +126,11 @@ func (p *Pipeline) tidy() {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	for _, f := range p.flows {
+		if f.View != nil && !f.running {
+			f.View.version = f.View.version.Compacted()
+		}
+	}
 	now := p.readClock()
 	p.rejects.Expire(now)
 	for _, o := range p.objects {

@@ -25,6 +25,10 @@ func NewBudget(target time.Duration) Budget {
 	return Budget{Target: target, SourceWait: 2 * tenth, Queue: 3 * tenth, Step: 3 * tenth, Commit: tenth, Sink: tenth}
 }
 
+// LongestStep is the most that steps may take while one follows another at once. Rows then
+// gather during the step before theirs, so the source wait is not needed for that.
+func (b Budget) LongestStep() time.Duration { return (b.SourceWait + b.Queue + b.Step) / 2 }
+
 // String returns the budget as EXPLAIN shows it.
 func (b Budget) String() string {
 	return fmt.Sprintf("Latency budget: %s = source wait %s + queue %s + step %s + commit %s + sink %s",

@@ -90,6 +90,9 @@ func (s *Step) Parallel(rows int, f func(w *Worker)) {
 	for range helpers {
 		running.Go(guarded)
 	}
+	// A new goroutine waits on this processor, and another that is busy decoding would not come
+	// for it. This one it does come for, after the chunk at hand.
+	runtime.Gosched()
 	guarded()
 	running.Wait()
 	if cause := panicked.Load(); cause != nil {

@@ -101,6 +101,7 @@ func guardLocate(locate func(int) (string, []byte)) func(int) (string, []byte) {
 }
 
 func (d *decoding) work(ctx context.Context) {
+	const fewRecords = 1024
 	completer := d.newCompleter()
 	for {
 		s := d.fetch(ctx)
@@ -116,9 +117,11 @@ func (d *decoding) work(ctx context.Context) {
 			}
 			return err
 		})
-		d.finish(s, c, err)
-		// Steps share the cores, and should not have to wait to be given one.
-		runtime.Gosched()
+		// Steps share the cores, and should not have to wait to be given one. A decoder that has
+		// caught up is about to wait anyway, and must not be behind others when more comes.
+		if d.finish(s, c, err); !s.chunk.CaughtUp || err == nil && c.part.Len() > fewRecords {
+			runtime.Gosched()
+		}
 	}
 }
 

@@ -1,6 +1,8 @@
 package source
 
 import (
+	"time"
+
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -16,8 +18,10 @@ type lane struct {
 	read, records int64
 	// fetchedLast says that the last chunk is fetched, and queuedLast that it is decoded.
 	fetchedLast, queuedLast bool
-	// caughtUp is that of the latest chunk to be fetched.
-	caughtUp bool
+	// caughtUp is that of the latest chunk to be fetched, and behindSince the time of the first
+	// in a row that were not.
+	caughtUp    bool
+	behindSince time.Time
 	// err is that of a chunk, past which records cannot be numbered.
 	err error
 }

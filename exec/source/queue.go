@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,8 +30,10 @@ type queue struct {
 	stalledAt time.Time
 	// unheardUntil is until when a log may have news from a long stall, unless it goes on with a backlog.
 	unheardUntil time.Time
-	outages      []*outage
-	lastOutage   *outage
+	// behindSince is as in lane, for a source that is no log.
+	behindSince time.Time
+	outages     []*outage
+	lastOutage  *outage
 	// unwatched says that there has been an outage since the latest Take.
 	unwatched bool
 	// sealed says that whatever the decoders still bring is thrown away.
@@ -53,6 +56,8 @@ type slot struct {
 	lane  int
 	// arrived is zero until contents or err is set.
 	arrived time.Time
+	// waiting, if not zero, is since when its records may have been waiting in the source.
+	waiting time.Time
 	contents
 	err error
 	// from is where to resume for the slot's records, and read how much of the
@@ -93,7 +98,7 @@ func (f *Feed) enqueue(chunk connector.Chunk) (*slot, error) {
 	if !l.caughtUp && chunk.Size > 0 {
 		f.unheardUntil = time.Time{}
 	}
-	l.caughtUp = chunk.CaughtUp
+	l.caughtUp, s.waiting = chunk.CaughtUp, f.noteLag(l, chunk)
 	if l.fetchedLast = l.fetchedLast || chunk.Last || ended; l.fetchedLast || chunk.CaughtUp {
 		f.fetched.EndPartition(chunk.Partition)
 	} else {
@@ -104,6 +109,22 @@ func (f *Feed) enqueue(chunk connector.Chunk) (*slot, error) {
 	}
 	f.pending = append(f.pending, s)
 	return s, nil
+}
+
+// noteLag returns since when the chunks before this one have left records behind, if they have.
+// The queue is short, so the time in it says little of a backlog. A source that is neither a log
+// nor bounded need not say when it has caught up, and is never taken to lag.
+func (f *Feed) noteLag(l *lane, chunk connector.Chunk) (since time.Time) {
+	behindSince := &l.behindSince
+	if !f.isLog {
+		behindSince = &f.behindSince
+	}
+	if since = *behindSince; chunk.CaughtUp {
+		*behindSince = time.Time{}
+	} else if since.IsZero() && (f.isLog || f.source.Bounded) {
+		*behindSince = time.Now()
+	}
+	return since
 }
 
 // stop ends the queue with an error, after what is in it.
@@ -227,8 +248,11 @@ func (f *Feed) QueuedBytes() int {
 // Backlog is what waits in a feed's queue.
 type Backlog struct {
 	Rows int
-	// Since is when the first of it arrived, or zero if nothing waits.
-	Since time.Time
+	// Since is when the first of it arrived, or zero if nothing waits. Waiting is earlier if it
+	// had been waiting in the source.
+	Since, Waiting time.Time
+	// Partial says that the source is known to have had more.
+	Partial bool
 	// Growing says that more is on its way and there is room for it.
 	Growing bool
 	// Coming says that a log has records that are not in Rows, and is in reach.
@@ -242,13 +266,15 @@ func (f *Feed) Backlog() Backlog {
 	var b Backlog
 	for i, s := range f.ready {
 		if i == 0 {
-			b.Since = s.arrived
+			b.Since, b.Waiting = s.arrived, cmp.Or(s.waiting, s.arrived)
 		}
 		if b.Growing = s.err == nil && !s.chunk.CaughtUp && !f.isFull(); s.err != nil {
 			break
 		}
 		b.Rows += f.left(s)
 	}
+	b.Partial = f.isFull() || b.Growing && len(f.pending) > 0 || !f.behindSince.IsZero() ||
+		slices.ContainsFunc(f.lanes, func(l lane) bool { return !l.behindSince.IsZero() && !l.fetchedLast })
 	if f.isLog && len(f.outages) == 0 && !f.sealed {
 		b.Coming = len(f.pending) > 0 || slices.ContainsFunc(f.lanes, func(l lane) bool { return l.index >= 0 && !l.caughtUp && !l.fetchedLast })
 	}

@@ -26,6 +26,8 @@ type Set struct {
 	// StepEntries is about how many entries may come due in one step once the set is
 	// stored. It bounds what a step brings into memory by itself.
 	StepEntries int
+	// Paced makes that hold for a set that is not stored too, for the sake of short steps.
+	Paced bool
 	// BufferBytes is how much each Buffer may hold between steps.
 	BufferBytes int
 
@@ -59,9 +61,9 @@ func (s *Set) newPart() uint32 {
 func (s *Set) space(part uint32) storage.Space { return storage.Space{Object: s.object, Part: part} }
 
 // Allowance returns one worker's part of StepEntries. There is no limit for a set that
-// has never been stored. It may be called during a step.
+// has never been stored and is not Paced. It may be called during a step.
 func (s *Set) Allowance(workers int) int {
-	if !s.isStored {
+	if !s.isStored && !s.Paced {
 		return math.MaxInt
 	}
 	return max(1, s.StepEntries/workers)
