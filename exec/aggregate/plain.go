@@ -118,9 +118,25 @@ func (s *plainShare) start(slots []int32) {
 }
 
 func (s *plainShare) settle(w *operator.Worker) {
+	s.sortChanged()
 	empty := s.show(w, s.changed)
 	if s.changed = s.changed[:0]; s.Bounds == 0 {
 		s.groups.Delete(empty)
+	}
+}
+
+// sortChanged lists the changed groups in the order in which they lie, if they are so many that
+// a pass over all takes less time than waiting for each to come from memory.
+func (s *plainShare) sortChanged() {
+	const many, sparsest = 1024, 16
+	statuses, n := s.status.Values, 0
+	if len(s.changed) < many || len(s.changed) < len(statuses)/sparsest {
+		return
+	}
+	for slot := 0; n < len(s.changed); slot++ {
+		if s.changed[n] = int32(slot); statuses[slot] == changed {
+			n++
+		}
 	}
 }
 

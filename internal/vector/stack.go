@@ -120,18 +120,39 @@ func (s *Stack) Distinct(columns []int, spread Spread) iter.Seq2[Place, int64] {
 	if len(rows) > 1 {
 		sorter.sort(rows, depth{})
 	}
+	common := s.commonWeights()
+	weightAt := func(part, row int32) int64 {
+		if weight := common[part]; weight != 0 {
+			return weight
+		}
+		return s.batches[part].Weights[row]
+	}
 	return func(yield func(Place, int64) bool) {
 		for i := 0; i < len(rows); {
 			first := rows[i].Place
-			weight := s.batches[first.Part].Weight(int(first.Row))
+			weight := weightAt(first.Part, first.Row)
 			for i++; i < len(rows) && rows[i].Row < 0; i++ {
-				weight += s.batches[rows[i].Part].Weight(int(^rows[i].Row))
+				weight += weightAt(rows[i].Part, ^rows[i].Row)
 			}
 			if !yield(first, weight) {
 				return
 			}
 		}
 	}
+}
+
+// commonWeights returns for each batch the weight of all its rows, or zero if they differ. Most
+// have one, which saves a read out of order for every row.
+func (s *Stack) commonWeights() []int64 {
+	common := Filled(len(s.batches), int64(1))
+	for i, b := range s.batches {
+		if w := b.Weights; len(w) > 0 {
+			if common[i] = w[0]; !slices.Equal(w[1:], w[:len(w)-1]) {
+				common[i] = 0
+			}
+		}
+	}
+	return common
 }
 
 func (s *Stack) rows() []Headed {
