@@ -1,4 +1,5 @@
 GOLANGCI_LINT ?= golangci-lint
+QEMU ?= qemu-aarch64
 
 # PostgreSQL's drivers, Confluent's serializers, Debezium, and their languages' linters are installed here.
 export CLIENTS_HOME ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/streamsql/clients
@@ -14,7 +15,7 @@ peers := bench/nexmark/peers
 # The benchmarks draw their plots here; the published ones are in docs/plots.
 PLOTS ?= bin/plots
 
-.PHONY: build test clients kafka test-integration integration lint
+.PHONY: build test test-portable clients kafka test-integration integration lint
 .PHONY: peers bench bench-nexmark bench-skew bench-latency bench-go pgo
 
 build:
@@ -22,6 +23,11 @@ build:
 
 test:
 	go test -timeout 30m ./...
+
+# The packages that have assembly: without it, and with that for arm64, which needs QEMU.
+test-portable:
+	go test -tags purego ./connector/format ./exec/state ./internal/vector
+	GOARCH=arm64 CGO_ENABLED=0 go test -exec "$(QEMU)" ./connector/format
 
 # Needs Python 3.11, Java 17 with Maven, and Node.js 20, or later ones.
 clients:

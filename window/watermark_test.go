@@ -143,7 +143,8 @@ func TestObserveSummaryAgreesWithObserve(t *testing.T) {
 		onTime := byRow.Observe(partition, times) == nil
 		if bySummary.ObserveSummary(partition, Summarize(times)) != onTime {
 			t.Fatalf("%v are on time: %t, but not by their summary", times, onTime)
-		} else if onTime {
+		}
+		if onTime {
 			taken++
 		} else {
 			bySummary.Observe(partition, times)

@@ -99,6 +99,8 @@ func (t *topic) claim(to int64) (_ int64, isEnd bool) {
 	return to, to == t.end
 }
 
+var _ connector.Log = (*topic)(nil)
+
 func (*topic) Bounded() bool { return false }
 
 func (t *topic) Ends(context.Context) (map[string]int64, error) {

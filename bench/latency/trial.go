@@ -155,7 +155,8 @@ func (r *run) sleepUntil(ctx context.Context, t time.Duration) bool {
 
 // await returns once the subscriber has some events, or the deadline has passed.
 func (r *run) await(ctx context.Context, events int64, deadline time.Duration) {
-	for r.included.Load() < events && r.now() < deadline && r.sleepUntil(ctx, r.now()+5*time.Millisecond) {
+	for r.included.Load() < events && r.now() < deadline && ctx.Err() == nil {
+		r.sleepUntil(ctx, r.now()+5*time.Millisecond)
 	}
 }
 

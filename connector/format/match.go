@@ -37,7 +37,7 @@ const (
 	// tailSize is the most that is copied from the end of a chunk, to have slack after it.
 	tailSize = 4 << 10
 	// spareTries is by how much a record's unexpected leads may outnumber its bytes.
-	spareTries = 256
+	spareTries = 256 //nolint:unused // the assembly uses it
 
 	// Learning a record costs as much as matching lessonCost saves.
 	lessonCost = 16

@@ -43,7 +43,7 @@ type step struct {
 	gap int
 	// parent is the step whose value this one closes, and opened where that value last started.
 	parent *step
-	opened int
+	opened int //nolint:unused // the assembly uses it
 
 	column int
 	// These are the rings of the first lead in the value, or of the rest of text; and of the

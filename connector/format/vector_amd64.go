@@ -42,7 +42,7 @@ func listVectors(list []uint16, m marks) int {
 }
 
 // bitOffsets lists the set bits of each byte, for listAVX2.
-var bitOffsets = func() (table [256][8]uint16) {
+var bitOffsets = func() (table [256][8]uint16) { //nolint:unused // the assembly uses it
 	for b := range table {
 		for n, rest := 0, uint(b); rest != 0; n, rest = n+1, rest&(rest-1) {
 			table[b][n] = uint16(bits.TrailingZeros(rest))
@@ -52,7 +52,7 @@ var bitOffsets = func() (table [256][8]uint16) {
 }()
 
 // hexDigits is for matchVectors.
-var hexDigits = func() (table [256]bool) {
+var hexDigits = func() (table [256]bool) { //nolint:unused // the assembly uses it
 	for _, c := range "0123456789abcdefABCDEF" {
 		table[c] = true
 	}

@@ -40,7 +40,7 @@ func ConsolidateOn(spread vector.Spread, changes []*vector.Batch, order []int) [
 		}
 		(*pieces)[len(*pieces)-1].add(place, weight)
 	}
-	pieces := append(bySign[0], bySign[1]...)
+	pieces := slices.Concat(bySign[:]...)
 	out := make([]*vector.Batch, len(pieces))
 	spread(len(pieces), func(i int) {
 		p := pieces[i]
