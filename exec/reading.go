@@ -163,6 +163,16 @@ func (r *reading) hasMore() bool {
 // isUnderWay reports whether it has started and not ended.
 func (r *reading) isUnderWay() bool { return r.feed != nil && !r.done }
 
+// isPressing reports whether rows are known to wait for a step. Those that a bounded source has
+// yet to give need not, since it may be a silent pipe.
+func (r *reading) isPressing() bool {
+	if !r.isUnderWay() || r.isPaused() {
+		return false
+	}
+	backlog := r.feed.Backlog()
+	return backlog.Rows > 0 || backlog.Coming || backlog.Partial
+}
+
 // isBackfilling reports whether it is still at what the source held when it began.
 func (r *reading) isBackfilling() bool {
 	return !r.hasCaughtUp && r.isUnderWay() && r.source.Options().MaxRate == 0 && r.hasMore()

@@ -67,7 +67,7 @@ func (l *lane) learn(s *stepState) {
 // hasWork reports whether input that counts against the target is waiting for the flow.
 func (f *Flow) hasWork() bool {
 	return f.isLive() && !f.yields && (f.isBusy() || !f.hasRoom || slices.ContainsFunc(f.inputs, func(in *input) bool {
-		return in.reading != nil && in.reading.isUnderWay() && in.reading.hasMore()
+		return in.reading != nil && in.reading.isPressing()
 	}))
 }
 
