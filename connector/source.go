@@ -118,7 +118,9 @@ type Chunk struct {
 	Bytes int64
 	// CaughtUp says that the partition had nothing more to give just now. That holds until
 	// its next chunk, which may be empty, or an Outage. A Log gives that chunk before more of
-	// another partition's backlog, or the partition may pass for idle.
+	// another partition's backlog, or the partition may pass for idle. A Log or a bounded source
+	// that does not say so for longer than the latency target is taken to have a backlog, and is
+	// read in large steps.
 	CaughtUp bool
 	// Withheld says of a Log's partition that is CaughtUp that it has records which cannot be read
 	// yet, as in an open transaction. It is not idle meanwhile.

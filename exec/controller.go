@@ -64,9 +64,10 @@ func (c *controller) size(b planner.Budget) int {
 	return c.costs.rowsIn(allowed)
 }
 
-// patience returns how long rows may wait for more that are on their way.
-func (c *controller) patience(b planner.Budget) time.Duration {
-	if c.behind {
+// patience returns how long rows may wait for more that are on their way. A long wait makes them
+// late, which keeps up throughput mode, so it is only for a source that is known to have more.
+func (c *controller) patience(b planner.Budget, partial bool) time.Duration {
+	if c.behind && partial {
 		return c.allowance(b)
 	}
 	return b.SourceWait

@@ -236,6 +236,22 @@ func (s *simulation) oldest() time.Duration {
 	return s.queue[0].at
 }
 
+// Each step for a source that never says that it has caught up waits for as long as it may.
+func TestWaitingForRowsDoesNotKeepUpThroughputMode(t *testing.T) {
+	for _, target := range []time.Duration{10 * ms, 100 * ms, time.Second} {
+		c, b := controller{}, planner.NewBudget(target)
+		if c.observe(b, 100, 2*target, ms); c.patience(b, true) < target {
+			t.Errorf("at %v, a source with a backlog gets %v to fill a step", target, c.patience(b, true))
+		}
+		for range timelySteps {
+			c.observe(b, 100, c.patience(b, false)+ms, ms)
+		}
+		if c.behind {
+			t.Errorf("at %v, a trickle is still in throughput mode", target)
+		}
+	}
+}
+
 func TestFixedCostBeyondTheBudget(t *testing.T) {
 	s := newSimulation(10*ms, linear(50*ms, time.Microsecond))
 	s.offer(900_000, 10*time.Second)

@@ -54,7 +54,7 @@ func (r *reading) take(rows int, arrived time.Time, s *stepState) int {
 // pace returns how many rows to take, and whether now is the time. If not, it may
 // return when to look again.
 func (r *reading) pace(s *stepState, backlog *source.Backlog) (rows int, retry time.Duration, ready bool) {
-	rows, patience := r.limits(s)
+	rows, patience := r.limits(s, backlog.Partial)
 	if backlog.Since.IsZero() && r.source.Options().IdleTimeout == 0 && !r.feed.IsIdlenessDue(s.now) && !r.isOwedWatermark() {
 		return 0, 0, false
 	}
@@ -75,7 +75,7 @@ func (r *reading) pace(s *stepState, backlog *source.Backlog) (rows int, retry t
 
 // limits returns how many rows the flows can take, and how long to wait for that many. Those that
 // yield set no limit for others, but let their input pile up.
-func (r *reading) limits(s *stepState) (rows int, patience time.Duration) {
+func (r *reading) limits(s *stepState, partial bool) (rows int, patience time.Duration) {
 	allYield := !slices.ContainsFunc(r.inputs, func(in *input) bool { return in.flow.isLive() && !in.flow.yields })
 	rows = math.MaxInt
 	for _, in := range r.inputs {
@@ -86,7 +86,7 @@ func (r *reading) limits(s *stepState) (rows int, patience time.Duration) {
 	if allYield {
 		return rows, s.budget.SourceWait
 	}
-	return rows, s.lane.controller.patience(s.budget)
+	return rows, s.lane.controller.patience(s.budget, partial)
 }
 
 // allow returns how many of the rows max_rate allows now. They are let through a
