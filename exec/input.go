@@ -154,7 +154,7 @@ func (in *input) isReady() bool {
 		return true
 	case f.behind || !in.backlog.isEmpty():
 		return !in.isFull()
-	case f.catchingUp && in.Store != nil || f.detained && f.yields:
+	case f.catchingUp && in.Store != nil || f.yields && f.isDetained():
 		later, count := f.inbox.bytes+in.waiting.bytes, len(f.inbox.deliveries)+len(in.waiting.deliveries)
 		if !f.inbox.isEmpty() && f.inbox.deliveries[0].opening {
 			later -= f.inbox.deliveries[0].bytes

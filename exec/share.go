@@ -13,7 +13,8 @@ import (
 // input may pile up rather than hold up theirs, and its waits do not count against the target.
 type share struct {
 	lags, yields bool
-	// detained lasts from an unfinished step in which others waited until the inbox is empty.
+	// detained lasts from an unfinished step in which others waited until the flow has worked
+	// off what has piled up since. See isDetained.
 	detained bool
 	// hurried says that a flow which keeps up waits for this one's part of the step.
 	hurried bool
@@ -73,11 +74,18 @@ func (f *Flow) hasWork() bool {
 
 // isLagging must have been asked of the flows that it reads.
 func (f *Flow) isLagging() bool {
-	f.detained = f.detained && f.isBusy()
+	f.detained = f.isDetained()
 	return f.catchingUp || f.behind || f.unfinished || f.detained || slices.ContainsFunc(f.inputs, func(in *input) bool {
 		up := in.upstream()
 		return up != nil && up.lags && up.isLive() || in.reading != nil && in.reading.isBackfilling()
 	})
+}
+
+// isDetained reports whether the flow is still detained. One that takes a step for each millisecond
+// or number of its input would never gain on others that take all of theirs at once, so they
+// have to wait while it works off the pile.
+func (f *Flow) isDetained() bool {
+	return f.detained && (f.unfinished || !f.inbox.isEmpty() && !f.needs.ReadsClock && !f.stepwise)
 }
 
 // isCurrent reports whether the flow takes new input as it comes.
