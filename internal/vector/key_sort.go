@@ -169,22 +169,36 @@ const goesOn = 8
 
 // load skips what all rows have in common.
 func (c stackedBytes) load(rows []Headed, agreed int) int {
-	shared, equal := c.at(rows[0].Place)[agreed:], 1
-	for equal < len(rows) && bytes.Equal(c.at(rows[equal].Place)[agreed:], shared) {
-		equal++
-	}
-	if equal == len(rows) {
+	agreed, areEqual := c.agree(rows, agreed)
+	if areEqual {
 		return 0
 	}
-	for i := equal; i < len(rows) && len(shared) > 0; i++ {
-		shared = shared[:commonLength(c.at(rows[i].Place)[agreed:], shared)]
-	}
-	agreed += len(shared)
 	for i := range rows {
 		s := c.at(rows[i].Place)[agreed:]
 		rows[i].Head = firstWord(s)&^0xFF | uint64(min(len(s), goesOn))
 	}
 	return agreed + 7
+}
+
+// agree returns in how many bytes rows agree, given some in which they do. It looks ahead
+// by growing widths, since what most rows share beyond that is read again for each head.
+func (c stackedBytes) agree(rows []Headed, agreed int) (_ int, areEqual bool) {
+	for width := 256; ; agreed, width = agreed+width, 2*width {
+		next := func(row int) []byte {
+			s := c.at(rows[row].Place)[agreed:]
+			return s[:min(len(s), width)]
+		}
+		shared, equal := next(0), 1
+		for equal < len(rows) && bytes.Equal(next(equal), shared) {
+			equal++
+		}
+		for i := equal; i < len(rows) && len(shared) > 0; i++ {
+			shared = shared[:commonLength(next(i), shared)]
+		}
+		if len(shared) < width {
+			return agreed + len(shared), equal == len(rows)
+		}
+	}
 }
 
 // commonLength returns in how many of their first bytes two strings agree.

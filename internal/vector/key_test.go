@@ -120,6 +120,42 @@ func TestSortedRowsOfManyRows(t *testing.T) {
 	}
 }
 
+func TestSortedRowsWithLongCommonStarts(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 200 {
+		keys := MakeBytes(0, 0)
+		for range 2 + r.IntN(6) {
+			keys.Data = append(keys.Data, make([]byte, pick(r, 256, 768, 1792)-r.IntN(3))...)
+			for range r.IntN(4) {
+				keys.Data = append(keys.Data, pick[byte](r, 0, 1))
+			}
+			keys.EndRow()
+		}
+		want := Sequence(keys.Len())
+		slices.SortStableFunc(want, func(a, b int32) int { return bytes.Compare(keys.At(int(a)), keys.At(int(b))) })
+		if !slices.Equal(keys.SortedRows(), want) {
+			t.Fatal("the rows are out of order")
+		}
+	}
+}
+
+// Each head sets only the shortest apart. Reading all of the others each time would take minutes.
+func TestSortOfStringsThatStartEachOther(t *testing.T) {
+	const n, step = 2000, 512
+	data, strings, rows := make([]byte, n*step), make([]Bytes, n), make([]Headed, n)
+	for i := range rows {
+		strings[i], rows[i].Part = Bytes{Offsets: []int64{0, int64(n-i) * step}, Data: data}, int32(i)
+	}
+	var s Sorter
+	s.Use(strings)
+	s.Sort(rows)
+	for i, r := range rows {
+		if int(r.Part) != n-1-i {
+			t.Fatalf("string %d is in place %d", r.Part, i)
+		}
+	}
+}
+
 // A batch of strings is decoded in wide moves, and a lone string near the end of its key is not.
 func TestStringsOfAllLengthsRoundTrip(t *testing.T) {
 	r, text := rand.New(rand.NewPCG(2, 1)), sql.Text.Type()
