@@ -84,19 +84,33 @@ func (b *Batch) TakeLazily(rows []int32) *Batch {
 // IsLazy reports whether reading a column may copy all of its rows, however few are wanted.
 func (b *Batch) IsLazy() bool { return slices.ContainsFunc(b.Columns, (*Vector).isLazy) }
 
-// Solid returns the batch with nothing lazy in it.
+// Solid returns the batch in a form to keep beyond a step: with no strings that are lazy, or
+// that lie in far more room than Size counts.
 func (b *Batch) Solid() *Batch {
 	out := b
 	for i, c := range b.Columns {
-		if l, isLazy := c.values.(*lazyBytes); isLazy {
+		if solid := c.solid(); solid != c {
 			if out == b {
 				out = new(*b)
 				out.Columns = slices.Clone(b.Columns)
 			}
-			out.Columns[i] = OfBytes(c.Type, l.bytes(), c.Valid)
+			out.Columns[i] = solid
 		}
 	}
 	return out
+}
+
+func (v *Vector) solid() *Vector {
+	switch strings := v.values.(type) {
+	case *lazyBytes:
+		return OfBytes(v.Type, strings.bytes(), v.Valid)
+	case Bytes:
+		// Functions make room by the size of their arguments, however little they return.
+		if cap(strings.Data) > 4*(len(strings.Data)+8*len(strings.Offsets)) {
+			return v.Clone()
+		}
+	}
+	return v
 }
 
 // lazyBytes is byte strings that are still where they were collected from.

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"testing"
+
+	"github.com/streamsql/streamsql/sql"
 )
 
 func TestLazyVectorsAreAsCopies(t *testing.T) {
@@ -72,4 +74,16 @@ func TestStackReadsLazyColumnsWhereTheyAre(t *testing.T) {
 			t.Fatal("the rows differ from those of solid batches")
 		}
 	})
+}
+
+func TestSolidGivesUpSpareRoom(t *testing.T) {
+	for room, isCopied := range map[int]bool{16: false, 1 << 20: true} {
+		strings := MakeBytes(1, room)
+		strings.Append([]byte("short"))
+		b := NewBatch([]*Vector{OfBytes(sql.Text.Type(), strings, nil)}, 1)
+		solid := b.Solid()
+		if got := solid.Columns[0].Bytes(); (solid != b) != isCopied || string(got.At(0)) != "short" || cap(got.Data) > solid.Size() {
+			t.Errorf("with room for %d bytes: got %q in room for %d", room, got.At(0), cap(got.Data))
+		}
+	}
 }
