@@ -57,6 +57,21 @@ func TestCompactionsChangeNoRow(t *testing.T) {
 	}
 }
 
+func TestPartsAreAllThatAVersionKeeps(t *testing.T) {
+	rng, held := rand.New(rand.NewPCG(1, 1)), map[int64]int64{}
+	v := newRelation(t, Layout{Changing: true, Key: []int{1}}).Version
+	for v.compaction == nil {
+		v = v.WithSoon(updates(rng, held, fewRows), 0)
+	}
+	var sum int64
+	for _, bytes := range v.Parts() {
+		sum += int64(bytes)
+	}
+	if spillable, _ := v.Memory(); sum != spillable {
+		t.Errorf("the parts have %d bytes, and the version %d", sum, spillable)
+	}
+}
+
 func TestCompareRows(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for range 10_000 {

@@ -49,8 +49,8 @@ type Version struct {
 
 	sorted bool
 	log    log
-	// runs go from the oldest and largest to the newest. The first cut of them are on
-	// their way into a checkpoint, and are not merged with the others.
+	// runs go from the oldest to the newest. The first cut of them are on their way into a
+	// checkpoint, and are not merged with the others.
 	runs []*run
 	cut  int
 	// compaction, if not nil, is merging some of the others.
@@ -184,6 +184,9 @@ func (v *Version) Parts() iter.Seq2[any, int] {
 			if !yield(r, r.size()) {
 				return
 			}
+		}
+		if c := v.compaction; c != nil {
+			yield(c, c.size())
 		}
 	}
 }
