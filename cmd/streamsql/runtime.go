@@ -26,8 +26,9 @@ func tuneCollector() {
 // Large containers of state ask for their own.
 const mostHugeHeap = 1 << 30
 
-// fitHeap makes the collector work harder as garbage nears a fifth of the engine's
-// memory limit on top of it.
+// fitHeap makes the collector work harder as garbage nears a fifth of the engine's memory
+// limit on top of it. Unless the user has tuned the collector, it also asks for huge pages
+// and sizes the headroom.
 func fitHeap(limit int64) {
 	if ballast != nil {
 		// The kernel may fill the gaps in a huge page, so only half of the limit gets them.
