@@ -29,5 +29,7 @@ func TestThroughputModeEndsWhenAPipeFallsSilent(t *testing.T) {
 	mustExec(t, db, `
 		CREATE STREAM s (ts TIMESTAMP) WITH (connector = 'pipe');
 		CREATE VIEW v WITH (latency_target = '10ms') AS SELECT max(ts) FROM s`)
-	eventually(t, func() bool { return mustQuery(t, db, `SELECT rows_in, batch_mode FROM streamsql.views`)[0] == "2 latency" })
+	eventually(t, func() bool {
+		return mustQuery(t, db, `SELECT rows_in, batch_mode FROM streamsql.views`)[0] == "2 latency"
+	})
 }
