@@ -47,7 +47,7 @@ func fullSuite() suite {
 	return suite{
 		workers: []int{8, 64}, rows: 1_000_000, steps: []int{10_000, 1000, 100_000}, period: time.Second, moves: 4,
 		paces:       []pace{{1, time.Millisecond}, {100, 100 * time.Millisecond}, {1000, 10 * time.Millisecond}, {10_000, 10 * time.Millisecond}},
-		awaitsQuiet: true, rounds: 3, pairs: 31,
+		awaitsQuiet: true, rounds: 3, pairs: 101,
 	}
 }
 
