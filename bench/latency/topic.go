@@ -4,7 +4,6 @@ import (
 	"context"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -30,8 +29,6 @@ type topic struct {
 	mu sync.Mutex
 	// end is the number of events that it will ever have, and fetched the most that a reader has had.
 	end, fetched int64
-	// readers counts those that are open.
-	readers atomic.Int64
 }
 
 const (
@@ -120,7 +117,6 @@ func (t *topic) Open(_ context.Context, reading connector.Reading) (connector.Re
 		fields = append(fields, t.schema.Field(column))
 	}
 	r.read = arrow.NewSchema(fields, nil)
-	t.readers.Add(1)
 	return r, nil
 }
 
@@ -138,10 +134,7 @@ func (r *reader) Partitions() []connector.Partition {
 	return []connector.Partition{{Name: partitionName, Size: r.size()}}
 }
 
-func (r *reader) Close() error {
-	r.readers.Add(-1)
-	return nil
-}
+func (*reader) Close() error { return nil }
 
 func (r *reader) Next(ctx context.Context, _ int) (connector.Chunk, error) {
 	if err := r.awaitEvents(ctx); err != nil {

@@ -113,10 +113,15 @@ func TestSortedRowsOfManyRows(t *testing.T) {
 		}
 		keys.EndRow()
 	}
+	expectSortedRows(t, keys)
+}
+
+func expectSortedRows(t *testing.T, keys Bytes) {
+	t.Helper()
 	want := Sequence(keys.Len())
 	slices.SortStableFunc(want, func(a, b int32) int { return bytes.Compare(keys.At(int(a)), keys.At(int(b))) })
 	if !slices.Equal(keys.SortedRows(), want) {
-		t.Error("the rows are out of order")
+		t.Fatal("the rows are out of order")
 	}
 }
 
@@ -131,11 +136,7 @@ func TestSortedRowsWithLongCommonStarts(t *testing.T) {
 			}
 			keys.EndRow()
 		}
-		want := Sequence(keys.Len())
-		slices.SortStableFunc(want, func(a, b int32) int { return bytes.Compare(keys.At(int(a)), keys.At(int(b))) })
-		if !slices.Equal(keys.SortedRows(), want) {
-			t.Fatal("the rows are out of order")
-		}
+		expectSortedRows(t, keys)
 	}
 }
 
