@@ -30,7 +30,7 @@ const maxChangingLog = 256 << 10
 // rows, and the sections that store what has changed since the last cut.
 func (v *Version) Cut() (*Version, []storage.Section) {
 	next := *v.Compacted()
-	if next.compaction = nil; v.Changing && v.log.bytes > maxChangingLog {
+	if next.abandon(); v.Changing && v.log.bytes > maxChangingLog {
 		next.addSorted(nil)
 		next.generation++ // a cursor's position means something else now
 	}

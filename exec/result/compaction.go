@@ -3,6 +3,7 @@ package result
 import (
 	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"github.com/streamsql/streamsql/internal/vector"
 )
@@ -11,9 +12,10 @@ import (
 // so readers know nothing of it, and a later one takes its result in their place.
 type compaction struct {
 	of []*run
-	// merged is set before done is closed.
-	merged *run
-	done   chan struct{}
+	// merged is set before done is closed, unless the compaction was abandoned first.
+	merged    *run
+	done      chan struct{}
+	abandoned atomic.Bool
 }
 
 const (
@@ -28,15 +30,12 @@ func (v *Version) addUnmerged(changes []*vector.Batch) {
 	added := v.encode(slices.Concat(v.log.segments(), changes))
 	v.log, v.sorted = v.log.from(v.log.end), true
 	v.adopt()
-	runs, free := slices.Clone(v.runs), v.cut
+	runs, free := v.runs, v.cut
 	if c := v.compaction; c != nil {
 		free = c.placeIn(runs) + len(c.of)
 	}
 	for _, newest := range added {
-		for n := len(runs); n > free && runs[n-1].len() <= min(2*newest.len(), fewRows-newest.len()); n-- {
-			runs, newest = runs[:n-1], merge(runs[n-1], newest)
-		}
-		runs = append(runs, newest)
+		runs = withRun(runs, newest, free, fewRows)
 	}
 	if v.runs = runs; v.compaction != nil && len(runs)-free >= mostUncompacted {
 		<-v.compaction.done
@@ -63,10 +62,18 @@ func (v *Version) adopt() {
 	if c == nil {
 		return
 	}
-	if at := c.placeIn(v.runs); at < v.cut {
-		v.compaction = nil
-	} else if c.isDone() {
+	if at := c.placeIn(v.runs); at < v.cut || c.abandoned.Load() {
+		v.abandon()
+	} else if c.isDone() && c.merged != nil {
 		v.runs, v.compaction = slices.Concat(v.runs[:at], []*run{c.merged}, v.runs[at+len(c.of):]), nil
+	}
+}
+
+// abandon stops the compaction, if there is one, since nothing counts its memory from now on.
+func (v *Version) abandon() {
+	if v.compaction != nil {
+		v.compaction.abandoned.Store(true)
+		v.compaction = nil
 	}
 }
 
@@ -82,7 +89,7 @@ func compact(runs []*run) *compaction {
 	}
 	c := &compaction{of: slices.Clone(runs), done: make(chan struct{})}
 	go func() {
-		c.merged = mergeAll(c.of)
+		c.merged = c.mergeAll()
 		close(c.done)
 	}()
 	return c
@@ -121,14 +128,17 @@ func (c *compaction) size() int {
 }
 
 // mergeAll goes a piece at a time, so that only the result leaves the cache, and steps get the
-// processor in between.
-func mergeAll(runs []*run) *run {
+// processor in between. It returns nil if the compaction is abandoned.
+func (c *compaction) mergeAll() *run {
 	size := 0
-	for _, r := range runs {
+	for _, r := range c.of {
 		size += r.rows.Total()
 	}
-	out, sum, spare := newRun(countRows(runs), size), newRun(0, 0), newRun(0, 0)
-	for m := newMerger(runs, nil); countRows(m.runs) > 0; runtime.Gosched() {
+	out, sum, spare := newRun(countRows(c.of), size), newRun(0, 0), newRun(0, 0)
+	for m := newMerger(c.of, nil); countRows(m.runs) > 0; runtime.Gosched() {
+		if c.abandoned.Load() {
+			return nil
+		}
 		bound := m.bound()
 		sum.clear()
 		for i, r := range slices.Backward(m.runs) {

@@ -72,6 +72,26 @@ func TestPartsAreAllThatAVersionKeeps(t *testing.T) {
 	}
 }
 
+// A step may still be following the version from before the cut.
+func TestCutAbandonsACompaction(t *testing.T) {
+	rng, held := rand.New(rand.NewPCG(1, 1)), map[int64]int64{}
+	r := newRelation(t, Layout{Changing: true, Key: []int{1}})
+	for r.compaction == nil {
+		r.Version = r.WithSoon(updates(rng, held, fewRows), 0)
+	}
+	c := &compaction{of: r.compaction.of, done: make(chan struct{})}
+	r.compaction = c
+	r.Cut()
+	if c.merged = c.mergeAll(); c.merged != nil {
+		t.Error("the compaction went on")
+	}
+	close(c.done)
+	if r.Version = r.WithSoon(updates(rng, held, fewRows), 0); r.compaction == c {
+		t.Error("the next version still has it")
+	}
+	r.expectLookup(held, -1, 0, 7, 19_999)
+}
+
 func TestCompareRows(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for range 10_000 {

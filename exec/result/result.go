@@ -7,6 +7,7 @@ package result
 
 import (
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/vector"
@@ -155,11 +156,18 @@ func retracts(b *vector.Batch) bool {
 // addSorted adds changes as a run, together with the log if there still is one. The
 // log of rows that are Changing is all in memory.
 func (v *Version) addSorted(changes []*vector.Batch) {
-	newest, n := v.sort(slices.Concat(v.log.segments(), changes)), len(v.runs)
-	for ; n > v.cut && v.runs[n-1].len() <= 2*newest.len(); n-- {
-		newest = merge(v.runs[n-1], newest)
+	newest := v.sort(slices.Concat(v.log.segments(), changes))
+	v.log, v.sorted, v.runs = v.log.from(v.log.end), true, withRun(v.runs, newest, v.cut, math.MaxInt)
+}
+
+// withRun returns runs with one more, merged with those before it that are not far larger. It
+// leaves the first few alone, and makes no run of more than most rows.
+func withRun(runs []*run, newest *run, kept, most int) []*run {
+	n := len(runs)
+	for ; n > kept && runs[n-1].len() <= min(2*newest.len(), most-newest.len()); n-- {
+		newest = merge(runs[n-1], newest)
 	}
-	v.log, v.sorted, v.runs = v.log.from(v.log.end), true, append(slices.Clip(v.runs[:n]), newest)
+	return append(slices.Clip(runs[:n]), newest)
 }
 
 // Memory returns about how many bytes the version keeps in memory: those that a
