@@ -1,6 +1,7 @@
 package streamsql
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/internal/fileroot"
 	"github.com/streamsql/streamsql/storage"
 )
 
@@ -106,6 +108,35 @@ func TestStoredFormatWithViewsCatchingUp(t *testing.T) {
 	got, want := openTest(t, stored), openTest(t, engine.Config{})
 	mustExec(t, want, string(script))
 	expectSameContents(t, got, want)
+}
+
+// Since format 5, a position in a file can leave some of the lines before it to be counted.
+func TestStoredFormatInTheMiddleOfAFile(t *testing.T) {
+	stored := engine.Config{DataDir: "data", FS: vfs.NewMem(), FileRoot: numbersWithABadOne(t)}
+	copyFolder(t, vfs.Default, filepath.Join("testdata", "formats", "5-reading", "data"), stored.FS, "data")
+	db := openTest(t, stored)
+	mustExec(t, db, `RESUME numbers SKIP; FLUSH`)
+	expectRows(t, db, `TABLE total`, "199999 19999950000")
+	expectRows(t, db, `SELECT position FROM streamsql.rejects`, "numbers.json:150000")
+}
+
+// numbersWithABadOne returns a folder with a file of several chunks, in which n is the line.
+func numbersWithABadOne(t *testing.T) *fileroot.Root {
+	dir := t.TempDir()
+	var text []byte
+	for line := 1; line <= 200_000; line++ {
+		text = fmt.Appendf(text, "{\"n\":%d}\n", line)
+	}
+	text = bytes.Replace(text, []byte(":150000}"), []byte(`:"bad"}`), 1)
+	if err := os.WriteFile(filepath.Join(dir, "numbers.json"), text, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	root, err := fileroot.Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = root.Close() })
+	return root
 }
 
 func copyFolder(t *testing.T, from vfs.FS, path string, to vfs.FS, target string) {
