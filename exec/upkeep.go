@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -25,6 +26,8 @@ const (
 	// maxAge starts a checkpoint when there is little input, for the sake of disk space.
 	maxAge          = 10 * time.Second
 	tidyingInterval = time.Second
+	// maxPreload is how many entries of a table a step may have to wait for, after the replay.
+	maxPreload = 1 << 20
 )
 
 // load returns what has built up since the latest cut, as a share of what may.
@@ -109,9 +112,13 @@ func (p *Pipeline) pressure() (usage, int64) {
 
 // preload reads back the state that is still on disk after a restart, as it is needed.
 func (p *Pipeline) preload() {
+	most := int64(maxPreload)
+	if !p.checkpoints.replayed {
+		most = math.MaxInt64 // readers wait for the whole replay, and this spares it lookups
+	}
 	for _, f := range p.flows {
 		if f.isLive() && !f.running {
-			f.dataflow.state.Preload()
+			f.dataflow.state.Preload(most)
 			f.checkState()
 		}
 	}

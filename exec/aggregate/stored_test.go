@@ -155,7 +155,7 @@ func (s *shaken) shake() {
 		s.Evict()
 	case action == 6:
 		s.Shrink()
-		s.Preload()
+		s.Preload(1 << 20)
 	}
 	s.StepEntries = 1 + s.r.IntN(12)
 }

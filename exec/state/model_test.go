@@ -237,7 +237,7 @@ func runModel(t *testing.T, r *rand.Rand) {
 		case action < 130:
 			now.tick(r, f)
 			if f.Shrink(); action%8 == 0 {
-				f.Preload()
+				f.Preload(1 << 20)
 			}
 		case action < 170 && commit == nil:
 			sections, summary, _ := f.Cut()

@@ -12,17 +12,15 @@ const (
 	// A lookup costs as much as about forty of them, so lookups stay a small part of the
 	// time until all are in memory, and a table that is seldom touched stays on disk.
 	preloadRatio = 256
-	// maxPreload bounds the wait of the next step.
-	maxPreload   = 1 << 20
 	preloadChunk = 1 << 13
 )
 
 // Preload brings cold entries into memory in the order of their keys, if steps have
 // been looking some up since the set was restored. It is for when all of them fit, and
-// does nothing once Evict has been called.
-func (s *Set) Preload() {
+// does nothing once Evict has been called. It reads at most so many entries of each table.
+func (s *Set) Preload(most int64) {
 	for _, t := range s.tables {
-		if owed := min(t.lookups.Swap(0)*preloadRatio, maxPreload); t.cold.Load() == 0 {
+		if owed := min(t.lookups.Swap(0)*preloadRatio, most); t.cold.Load() == 0 {
 			t.preloading = false
 		} else if owed > 0 && t.preloading {
 			t.preload(int(owed))
