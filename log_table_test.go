@@ -3,7 +3,12 @@ package streamsql
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/internal/engine"
@@ -38,6 +43,25 @@ func TestLogTableIsReadAfterItsFirstLoad(t *testing.T) {
 	log.add(1, topicRecord{at: 1, n: 0})
 	mustExec(t, db.DB, `FLUSH`)
 	expectRows(t, db.DB, `SELECT count(*) FROM t`, "3001")
+}
+
+// Readers get the rows from before a write while it is being synced, unless they wait for it.
+func TestLogTablesFirstLoadIsOverOnceItIsSynced(t *testing.T) {
+	const syncTime = 40 * time.Millisecond
+	slowDisk := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if isSync(op) && strings.HasSuffix(op.Path, ".journal") {
+			time.Sleep(syncTime)
+		}
+		return nil
+	}))
+	for _, query := range []string{`SELECT count(*) FROM t`, `TABLE v`} {
+		log := newTopic(1)
+		log.add(0, topicRecord{at: 1, n: 1})
+		db := openTest(t, engine.Config{DataDir: query, FS: slowDisk, Connectors: []connector.Connector{log.connector()}})
+		mustExec(t, db, createLogTable+`); CREATE VIEW v AS SELECT count(*) FROM t`)
+		time.Sleep(syncTime / 2)
+		expectRows(t, db, query, "1")
+	}
 }
 
 func TestLogTablesFirstLoadOutlastsACrash(t *testing.T) {

@@ -145,6 +145,18 @@ func (p *Pipeline) Loaded(s *Store) (bookmark []byte, ended bool, err error) {
 	return s.bookmark, s.progress.Ended || s.err != nil, s.err
 }
 
+// HasLoaded reports whether a store has all of a log's records before an end. If so, it waits for
+// their sync, until which ReadCurrent would leave them out.
+func (p *Pipeline) HasLoaded(s *Store, log *source.Source, end source.End) bool {
+	p.mu.Lock()
+	bookmark, seq := s.bookmark, s.committed
+	if p.mu.Unlock(); !log.HasReached(bookmark, end) {
+		return false
+	}
+	_ = p.syncJournal(seq) // readers meet its failure
+	return true
+}
+
 // deliver hands changes to the store's readers.
 func (s *Store) deliver(d delivery, by *lane) {
 	for _, in := range s.readers {

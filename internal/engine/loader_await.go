@@ -43,8 +43,7 @@ func (b *beacon) flash() {
 // hasWritten reports whether the table has all of a log's records before an end.
 func (l *loader) hasWritten(end source.End) bool {
 	o := l.table.Load()
-	bookmark, _, _ := l.engine.pipeline.Loaded(o.Store)
-	return o.Source.HasReached(bookmark, end)
+	return l.engine.pipeline.HasLoaded(o.Store, o.Source, end)
 }
 
 // isLoaded reports whether a source that does not end is past its first load.
