@@ -194,6 +194,7 @@ func TestWindowsOverDisorderedStream(t *testing.T) {
 		expectSet(t, db, `SELECT * FROM by_end`, totalsBy(groups, func(g windowGroup) int { return g.end }))
 		expectSet(t, db, `SELECT * FROM by_start`, totalsBy(groups, func(g windowGroup) int { return g.start }))
 		expectSet(t, db, `SELECT * FROM stacked`, stackedRows(groups))
+		expectSet(t, db, `SELECT * FROM newcomer`, windowRows(groups))
 		expectRows(t, db, `SELECT sum(state_rows), sum(state_bytes) FROM streamsql.views`, "0 0")
 
 		w.lateness = 0

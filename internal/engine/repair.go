@@ -12,6 +12,14 @@ import (
 // repair runs a change to the object of an ALTER with the catalog locked. It lets writes go on,
 // since they may be waiting for that very change.
 func (st *statement) repair(ctx context.Context, target sql.Target, change func(context.Context, *object) error) error {
+	return st.relieve(ctx, target, func(ctx context.Context, o *object) error {
+		return st.outlasting(ctx, fullOutboxes, []*object{o}, func(ctx context.Context) error { return change(ctx, o) })
+	})
+}
+
+// relieve is repair for the ways out of a full outbox. They never wait for one, and so do not
+// fail for it however long they take.
+func (st *statement) relieve(ctx context.Context, target sql.Target, change func(context.Context, *object) error) error {
 	return st.locked(ctx, func(ctx context.Context) error {
 		if target.IfExists && st.isMissing(target.Name) {
 			st.notice("%s %q does not exist, skipping", target.Kind, target.Name.String())
@@ -24,12 +32,12 @@ func (st *statement) repair(ctx context.Context, target sql.Target, change func(
 		if err := st.mayChange(o); err != nil {
 			return sql.ErrorAt(err, target.Name.Pos)
 		}
-		return st.outlasting(ctx, fullOutboxes, []*object{o}, func(ctx context.Context) error { return change(ctx, o) })
+		return change(ctx, o)
 	})
 }
 
 func (st *statement) pause(ctx context.Context, s *sql.Pause) error {
-	return st.repair(ctx, s.Target, func(ctx context.Context, o *object) error {
+	return st.relieve(ctx, s.Target, func(ctx context.Context, o *object) error {
 		if o.Flow == nil && o.Source == nil {
 			return sql.Errorf(sql.WrongObjectType, "%s has no connector to pause", o).At(s.Target.Name.Pos).
 				WithHint("Pause the views and sinks that read it.")

@@ -72,7 +72,11 @@ func (st *statement) alterOptions(ctx context.Context, s *sql.AlterOptions) erro
 	if err := st.checkStorable(s); err != nil {
 		return err
 	}
-	return st.repair(ctx, s.Target, func(ctx context.Context, old *object) error {
+	run := st.repair
+	if len(s.Reset) == 0 && len(s.Set) == 1 && s.Set[0].Name.Name == "outbox_size" {
+		run = st.relieve
+	}
+	return run(ctx, s.Target, func(ctx context.Context, old *object) error {
 		first, err := decodeRecipe(old.stored().Definition)
 		if err != nil {
 			return err
