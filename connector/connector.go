@@ -34,6 +34,10 @@ type Connector struct {
 type SourceConfig struct {
 	// Name is the name of the stream or table.
 	Name string
+	// ID is a UUID that it keeps across restarts, and that no other has. Infer gets none.
+	ID string
+	// Durable says that the database outlives the process.
+	Durable bool
 	// Schema has the columns that the source supplies: all but the computed ones.
 	Schema *arrow.Schema
 	// Metadata maps the index of each METADATA column to its key.
@@ -58,8 +62,10 @@ type SinkConfig struct {
 	// Name is the name of the sink.
 	Name string
 	// ID is a UUID that the sink keeps across restarts, and that no other has.
-	ID     string
-	Schema *arrow.Schema
+	ID string
+	// Durable says that the database outlives the process.
+	Durable bool
+	Schema  *arrow.Schema
 	// Key has the columns that identify a row, if any do.
 	Key []int
 	// AppendOnly is true when the query never deletes a row.
@@ -75,4 +81,13 @@ type SinkConfig struct {
 	// Notice is for NewSink to call with what the user should know of the options chosen.
 	Notice  func(string)
 	Options *Options
+}
+
+// Dropper may be implemented by a Source or a Sink that keeps something of its own in the outside
+// system, such as a replication slot.
+type Dropper interface {
+	// Drop removes that, once the object is gone for good: after DROP, after a CREATE that is
+	// rolled back, and when a database that is not Durable is closed. No Reader or Writer is open
+	// any more. An error is shown as a notice, and so should say what is left to remove by hand.
+	Drop(ctx context.Context) error
 }

@@ -7,8 +7,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/sql/value"
 )
 
 // Options are the settings in WITH (...). The getters note which names are known
@@ -112,6 +116,36 @@ func (o *Options) Int(name string, fallback, least, most int) int {
 		return fallback
 	}
 	return n
+}
+
+// Duration returns the value of an option that is a length of time in [least, most], such as
+// '100ms' or '5 minutes', or fallback.
+func (o *Options) Duration(name string, fallback, least, most time.Duration) time.Duration {
+	v, ok := o.Lookup(name)
+	if !ok {
+		return fallback
+	}
+	micros, ok := value.ParseDuration(v)
+	if !ok || micros < least.Microseconds() || micros > most.Microseconds() {
+		o.Refuse(name, fmt.Sprintf("Use a duration from %v to %v.", least, most))
+		return fallback
+	}
+	return time.Duration(micros) * time.Microsecond
+}
+
+// Size returns the bytes of an option that is a size of at most most, such as '64KiB' or '4GB',
+// or fallback.
+func (o *Options) Size(name string, fallback, most int64) int64 {
+	v, ok := o.Lookup(name)
+	if !ok {
+		return fallback
+	}
+	size, err := humanize.ParseBytes(v)
+	if err != nil || size == 0 || size > uint64(most) {
+		o.Refuse(name, "Use a size such as '64KiB', up to "+humanize.IBytes(uint64(most))+".")
+		return fallback
+	}
+	return int64(size)
 }
 
 // Refuse reports that an option's value is bad. The detail is a sentence that

@@ -7,13 +7,11 @@ import (
 	"math"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/format/message"
-	"github.com/streamsql/streamsql/sql/value"
 )
 
 // sink is a topic to write to. It outlives its writers, which are replaced after each outage.
@@ -61,7 +59,7 @@ func newSink(config connector.SinkConfig) (connector.Sink, error) {
 // change the delivery but not remove an option.
 func (s *sink) readDelivery(o *connector.Options, id string) {
 	s.transactionalID = o.String("transactional_id_prefix", "streamsql-") + id
-	s.transactionTimeout.given = readSinkDuration(o, "transaction_timeout", time.Minute, time.Second, longestTransaction)
+	s.transactionTimeout.given = o.Duration("transaction_timeout", time.Minute, time.Second, longestTransaction)
 	topic := o.String("marker_topic", "streamsql-markers")
 	if o.OneOf("delivery", "exactly_once", "exactly_once", "at_least_once") != "exactly_once" {
 		return
@@ -76,16 +74,8 @@ func (s *sink) readDelivery(o *connector.Options, id string) {
 // a modest link carries in the other half.
 func (s *sink) readBatching(o *connector.Options, budget time.Duration) {
 	const bytesPerSecond = 64 << 20
-	s.linger = readSinkDuration(o, "linger", min(budget/2, 100*time.Millisecond), 0, time.Minute)
-	s.batchSize = int(min(max((budget/2).Seconds()*bytesPerSecond, 16<<10), 1e6))
-	if text, given := o.Lookup("batch_size"); given {
-		size, err := humanize.ParseBytes(text)
-		if err != nil || size == 0 || size > mostBuffered {
-			o.Refuse("batch_size", "Use a size such as '64KiB', up to "+humanize.IBytes(mostBuffered)+".")
-			return
-		}
-		s.batchSize = int(size)
-	}
+	s.linger = o.Duration("linger", min(budget/2, 100*time.Millisecond), 0, time.Minute)
+	s.batchSize = int(o.Size("batch_size", int64(min(max((budget/2).Seconds()*bytesPerSecond, 16<<10), 1e6)), mostBuffered))
 }
 
 func (s *sink) readSalting(config connector.SinkConfig) {
@@ -96,19 +86,6 @@ func (s *sink) readSalting(config connector.SinkConfig) {
 	case config.Notice != nil:
 		config.Notice(fmt.Sprintf("salt_partitions spreads the rows of a hot key over up to %d partitions, which gives up their order", s.salts))
 	}
-}
-
-func readSinkDuration(o *connector.Options, name string, fallback, least, most time.Duration) time.Duration {
-	text, given := o.Lookup(name)
-	if !given {
-		return fallback
-	}
-	micros, ok := value.ParseDuration(text)
-	if !ok || micros < least.Microseconds() || micros > most.Microseconds() {
-		o.Refuse(name, fmt.Sprintf("Use a duration from %v to %v.", least, most))
-		return fallback
-	}
-	return time.Duration(micros) * time.Microsecond
 }
 
 // Verify implements connector.Verifier. It is Open, short of claiming the sink and fencing its writer.

@@ -15,7 +15,7 @@ import (
 // sourceConfig describes a stream or table to its connector, but for the columns.
 func (st *statement) sourceConfig(o *object, name string, kind sql.ObjectKind, opts options) connector.SourceConfig {
 	return connector.SourceConfig{
-		Name: name, Table: kind == sql.TableObject, Memo: o.memo, Metadata: map[int]string{},
+		Name: name, ID: o.uuid, Durable: st.config.DataDir != "", Table: kind == sql.TableObject, Memo: o.memo, Metadata: map[int]string{},
 		TimeZone: o.zone, Created: time.UnixMicro(o.now), Clock: st.config.Clock, Options: opts.Options,
 	}
 }
