@@ -44,8 +44,10 @@ type chunk struct {
 	starts []int32 // each record's offset in the stretch
 	lines  []int64 // the line breaks before each record; nil if record i has i
 
-	reread sync.Once
-	text   []byte
+	// keepsText says that the input cannot be read again at an offset.
+	keepsText bool
+	reread    sync.Once
+	text      []byte
 }
 
 func (c *chunk) decode() (connector.Records, error) {
@@ -57,6 +59,9 @@ func (c *chunk) decode() (connector.Records, error) {
 	c.starts = rows.Starts
 	c.count(func() int { return rows.Lines }) // a stretch that is not counted yet ends in a line break
 	c.numberLines(data)
+	if c.keepsText {
+		c.reread.Do(func() { c.text = bytes.Clone(data) })
+	}
 	c.free()
 	columns := make([]arrow.Array, len(c.projection.keys))
 	for i, key := range c.projection.keys {
@@ -75,7 +80,7 @@ func (c *chunk) numberLines(data []byte) {
 	if len(data) > 0 && data[len(data)-1] != '\n' {
 		lines++
 	}
-	if lines == int64(len(c.starts)) {
+	if lines == int64(len(c.starts)) && !c.decoder.SharesLines() {
 		return
 	}
 	c.lines = make([]int64, len(c.starts))
@@ -104,11 +109,5 @@ func (c *chunk) locate(row int) (place string, record []byte) {
 	if row+1 < len(c.starts) {
 		record = record[:c.starts[row+1]]
 	}
-	record = record[c.starts[row]:]
-	// The line break and any blank lines after it are not the record's.
-	content := len(bytes.TrimRight(record, " \t\r\n"))
-	if n := bytes.IndexAny(record[content:], "\r\n"); n >= 0 {
-		record = record[:content+n]
-	}
-	return place, bytes.Clone(record)
+	return place, bytes.Clone(c.decoder.Record(record[c.starts[row]:]))
 }

@@ -98,6 +98,14 @@ func readExactly(file *os.File, offset int64, n int) []byte {
 	return data
 }
 
+// inFile says in which input the format has found a flaw. It passes nil through.
+func inFile(in input, err error) error {
+	if err == nil {
+		return nil
+	}
+	return sql.AsError(err, sql.DataException).Prefixed("%s: ", in.name())
+}
+
 func changed(name string) error {
 	return sql.Errorf(sql.ObjectNotInPrerequisiteState, "%s was cut short or replaced after its reading began", name)
 }

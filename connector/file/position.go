@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/streamsql/streamsql/connector"
@@ -27,12 +29,15 @@ func (p position) after(data []byte) position {
 // As a connector.Position it is a stored format: "offset:line:end:sum". The sum, in
 // hexadecimal, is the CRC-32C of the bytes from sampleSize before offset, or from the
 // start of the file, up to end. "offset:line+uncounted:end:sum" is the same with uncounted.
+// In a file that is not plain text all of these are about its text, and "@stored" follows.
 type landmark struct {
 	position
 	// uncounted is how many bytes before offset have line breaks that line does not count yet.
 	uncounted int64
 	end       int64
 	sum       uint32
+	// stored is how many of the file's own bytes the chunks before have covered, if it is not plain text.
+	stored int64
 }
 
 const (
@@ -98,14 +103,21 @@ func (l landmark) encode() connector.Position {
 	if l.uncounted > 0 {
 		return connector.Position(fmt.Sprintf(uncountedFormat, l.offset, l.line, l.uncounted, l.end, l.sum))
 	}
-	return connector.Position(fmt.Sprintf(countedFormat, l.offset, l.line, l.end, l.sum))
+	text := fmt.Sprintf(countedFormat, l.offset, l.line, l.end, l.sum)
+	if l.stored > 0 {
+		text += fmt.Sprintf("@%d", l.stored)
+	}
+	return connector.Position(text)
 }
 
 func parseLandmark(text connector.Position) (l landmark, err error) {
 	if _, err = fmt.Sscanf(string(text), countedFormat, &l.offset, &l.line, &l.end, &l.sum); err != nil {
 		_, err = fmt.Sscanf(string(text), uncountedFormat, &l.offset, &l.line, &l.uncounted, &l.end, &l.sum)
 	}
-	if err != nil || l.uncounted < 0 || l.offset < l.uncounted || l.line < 1 || l.end < l.offset {
+	if _, stored, ok := strings.Cut(string(text), "@"); ok && err == nil {
+		l.stored, err = strconv.ParseInt(stored, 10, 64)
+	}
+	if err != nil || l.stored < 0 || l.uncounted < 0 || l.offset < l.uncounted || l.line < 1 || l.end < l.offset {
 		return l, sql.Errorf(sql.InvalidParameterValue, "invalid position in a file: %q", text)
 	}
 	return l, nil

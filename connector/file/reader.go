@@ -34,6 +34,7 @@ type partition struct {
 	first   position        // of the first record
 	next    position        // of the next chunk
 	resumed landmark        // where the reading began, if it was given a place
+	stored  int64           // as in a landmark, for next
 	ended   bool
 	// uncounted is the latest stretches, from the first whose line breaks may not be counted.
 	// next has the line on which that starts.
@@ -51,6 +52,12 @@ func (p *partition) settle(must bool) {
 func (p *partition) release() {
 	p.settle(true)
 	p.input.release()
+}
+
+// isCheapToRelease is false far into a file that would have to be unwrapped from its start again.
+func (p *partition) isCheapToRelease() bool {
+	_, wrapped := p.input.(*unwrapped)
+	return !wrapped || p.ended || p.next.offset <= 4*chunkSize
 }
 
 // Partitions implements connector.Reader.
@@ -73,8 +80,10 @@ func (r *reader) Next(ctx context.Context, lagging int) (connector.Chunk, error)
 	if lagging < 0 || lagging >= len(r.partitions) || r.partitions[lagging].ended {
 		lagging = r.ended
 	}
-	p := r.partitions[lagging]
-	r.makeRoom(p)
+	p := r.makeRoom(r.partitions[lagging])
+	if p != r.partitions[lagging] {
+		lagging = slices.Index(r.partitions, p)
+	}
 	if p.decoder == nil {
 		if err := r.begin(ctx, p); err != nil {
 			return connector.Chunk{}, err
@@ -88,20 +97,31 @@ func (r *reader) Next(ctx context.Context, lagging int) (connector.Chunk, error)
 	return next, err
 }
 
-func (r *reader) makeRoom(p *partition) {
+// makeRoom returns the partition to read: p, unless no open one can make way for it.
+func (r *reader) makeRoom(p *partition) *partition {
 	if slices.Contains(r.open, p) {
-		return
+		return p
 	}
 	if len(r.open) == maxOpenFiles {
-		r.open[0].release()
-		r.open = slices.Delete(r.open, 0, 1)
+		i := slices.IndexFunc(r.open, (*partition).isCheapToRelease)
+		if i < 0 {
+			return r.open[0]
+		}
+		r.open[i].release()
+		r.open = slices.Delete(r.open, i, i+1)
 	}
 	r.open = append(r.open, p)
+	return p
 }
 
 // begin reads a partition's header and, if the reading resumes, checks that it
 // does so in the same content.
 func (r *reader) begin(ctx context.Context, p *partition) error {
+	text, err := r.source.textOf(ctx, p.input)
+	if err != nil {
+		return err
+	}
+	p.input = text
 	decoder, first, err := r.source.begin(ctx, p.input)
 	if err != nil {
 		return err
@@ -113,7 +133,7 @@ func (r *reader) begin(ctx context.Context, p *partition) error {
 	if err != nil {
 		return err
 	}
-	p.decoder, p.first, p.next.line = decoder, first, p.next.line+breaks
+	p.decoder, p.first, p.next.line, p.stored = decoder, first, p.next.line+breaks, p.resumed.stored
 	return nil
 }
 
@@ -159,6 +179,7 @@ func (r *reader) read(ctx context.Context, p *partition) (connector.Chunk, error
 	if w.start.offset < p.first.offset {
 		w.start = p.first
 	}
+	forget(p.input, p.next.offset)
 	var data []byte
 	for len(data) == 0 && !w.last {
 		if err := w.extend(ctx); err != nil {
@@ -170,18 +191,35 @@ func (r *reader) read(ctx context.Context, p *partition) (connector.Chunk, error
 		}
 	}
 	start, err := newLandmark(ctx, p.input, p.next, w.start.offset+min(int64(len(data)), sampleSize))
+	if err == nil && w.last {
+		err = p.checkEnd(data)
+	}
 	if err != nil {
 		buffers.Put(buf)
 		return connector.Chunk{}, err
 	}
 	s := &stretch{offset: w.start.offset, size: len(data), buf: buf, data: data, line: w.start.line}
 	p.next = position{s.offset + int64(s.size), s.nextLine()}
-	if p.ended = w.last; p.ended {
+	c := r.newChunk(p, s)
+	next := connector.Chunk{Size: p.next.offset - start.offset, CaughtUp: w.drained, Last: w.last, Decode: c.decode}
+	if text, ok := p.input.(*unwrapped); ok {
+		// Progress is in the file's own bytes, since only their number is known beforehand.
+		start.stored, p.stored = p.stored, max(p.stored, text.stored.offset)
+		next.Size, next.Bytes, c.keepsText = p.stored-start.stored, int64(len(data)), true
+	}
+	if next.Start, p.ended = start.encode(), w.last; p.ended {
 		p.release()
 	}
-	return connector.Chunk{
-		Start: start.encode(), Size: p.next.offset - start.offset, CaughtUp: w.drained, Last: w.last, Decode: r.newChunk(p, s).decode,
-	}, nil
+	return next, nil
+}
+
+// checkEnd refuses a last chunk that shows the file to be cut short. After a SEEK to the end
+// there is none to show anything.
+func (p *partition) checkEnd(data []byte) error {
+	if len(data) == 0 && p.next.offset == p.resumed.end {
+		return nil
+	}
+	return inFile(p.input, p.decoder.CheckEnd(data))
 }
 
 // Close implements connector.Reader.

@@ -33,7 +33,11 @@ func (s *source) PositionsAt(ctx context.Context, place string) (map[string]conn
 	}
 	positions := map[string]connector.Position{}
 	for _, in := range inputs {
-		if positions[in.name()], err = findLine(ctx, in, line); err != nil {
+		text, err := s.textOf(ctx, in)
+		if err == nil {
+			positions[in.name()], err = findLine(ctx, text, line)
+		}
+		if in.release(); err != nil {
 			return nil, err
 		}
 	}
@@ -61,13 +65,14 @@ func parseLine(place string, inputs []input) ([]input, int64, error) {
 
 // findLine returns where a line starts, or with 0 where the input ends.
 func findLine(ctx context.Context, in input, line int64) (connector.Position, error) {
-	defer in.release()
 	buf := buffers.Get().(*[chunkSize]byte)
 	defer buffers.Put(buf)
 	at := position{line: 1}
-	for at.line != line && at.offset < in.size() {
-		n, _, err := in.readAt(ctx, buf[:], at.offset)
-		if err != nil {
+	for last := false; at.line != line && !last; {
+		forget(in, at.offset)
+		var n int
+		var err error
+		if n, last, err = in.readAt(ctx, buf[:], at.offset); err != nil {
 			return "", err
 		}
 		for text := range bytes.Lines(buf[:n]) {

@@ -101,7 +101,10 @@ func formatOf(name string) string {
 func (s *source) checkHeads(inputs []input) error {
 	for _, in := range inputs {
 		if file, ok := in.(*regularFile); ok {
-			_, _, err := s.begin(context.Background(), file)
+			text, err := s.textOf(context.Background(), file)
+			if err == nil {
+				_, _, err = s.begin(context.Background(), text)
+			}
 			if file.release(); err != nil {
 				return err
 			}
@@ -110,21 +113,28 @@ func (s *source) checkHeads(inputs []input) error {
 	return nil
 }
 
-// begin returns the decoder of an input's records, and what precedes the first.
+// begin returns the decoder of the records in an input that textOf has returned, and what precedes the first.
 func (s *source) begin(ctx context.Context, in input) (*format.Decoder, position, error) {
-	w := window{input: in, buf: make([]byte, 4<<10), start: position{line: 1}}
+	w := window{input: in, buf: make([]byte, headSize(in)), start: position{line: 1}}
 	for {
 		if err := w.extend(ctx); err != nil {
 			return nil, position{}, err
 		}
 		decoder, skip, err := s.format.Begin(w.data(), w.last)
 		if err != nil {
-			return nil, position{}, sql.AsError(err, sql.DataException).Prefixed("%s: ", in.name())
+			return nil, position{}, inFile(in, err)
 		}
 		if decoder != nil {
 			return decoder, w.start.after(w.data()[:skip]), nil
 		}
 	}
+}
+
+func headSize(in input) int64 {
+	if file, ok := in.(*regularFile); ok {
+		return min(file.size()+1, format.HeadSize)
+	}
+	return format.HeadSize
 }
 
 func (s *source) list() ([]input, error) {

@@ -48,7 +48,7 @@ func TestRefusals(t *testing.T) {
 		{options{"path": "a.json", "format": "parquet"}, "0A000"},
 		{options{"path": "a.parquet"}, "0A000"},
 		{options{"path": "a.json", "follow": "true"}, "0A000"},
-		{options{"path": "a.json.gz"}, "0A000 a.json.gz: gzip"},
+		{options{"path": "a.json.gz"}, "22P04 a.json.gz: the gzip data is cut short"},
 		{options{"path": "-", "format": "json"}, "0A000 standard input"},
 		{options{"path": "d"}, filepath.Join("d", "b.csv") + `: the header has no column "s"`},
 	} {

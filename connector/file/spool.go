@@ -71,6 +71,13 @@ func (s *spool) readAt(ctx context.Context, p []byte, offset int64) (n int, last
 	}
 }
 
+// has reports whether a read at offset would not wait.
+func (s *spool) has(offset int64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return offset < s.length || s.err != nil
+}
+
 func (s *spool) reread(offset int64, n int) []byte {
 	s.mu.Lock()
 	file := s.file

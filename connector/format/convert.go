@@ -2,6 +2,8 @@ package format
 
 import (
 	"bytes"
+	"slices"
+	"unicode/utf8"
 
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
@@ -13,8 +15,10 @@ import (
 type converter struct {
 	*table
 	times   timeFormat
+	numbers numberStyle
 	zone    *value.Zone
-	scratch []byte
+	// scratch is for a cell's value, and numeral for that respelt.
+	scratch, numeral []byte
 	// isJSON says that the records are JSON, in which stops marks the stringStops.
 	isJSON bool
 	stops  marks
@@ -32,6 +36,8 @@ func (c *converter) convert(slot int, t sql.Type) *vector.Vector {
 	case t.Kind.IsInteger():
 		least, most := value.IntRange(t.Kind)
 		c.integers(b, slot, least, most, 1)
+	case c.numbers.point == ',' && isFraction(t.Kind):
+		c.appendCells(b, slot)
 	case t.Kind == sql.Double || t.Kind == sql.Real:
 		c.floats(b, slot)
 	case t.Kind == sql.Numeric:
@@ -44,11 +50,15 @@ func (c *converter) convert(slot int, t sql.Type) *vector.Vector {
 	case t.Kind.IsTimestamp() && t.DroppedDigits == 0 && c.times.pattern == nil:
 		c.timestamps(b, slot)
 	default:
-		for row := range c.rows() {
-			c.appendCell(b, row, slot)
-		}
+		c.appendCells(b, slot)
 	}
 	return b.Finish()
+}
+
+func (c *converter) appendCells(b *vector.Builder, slot int) {
+	for row := range c.rows() {
+		c.appendCell(b, row, slot)
+	}
 }
 
 func (c *converter) booleans(b *vector.Builder, slot int) {
@@ -97,12 +107,39 @@ func (c *converter) appendValue(b *vector.Builder, text []byte, from cellKind) e
 			WithHint("A column of type JSONB, STRUCT or an array takes it, and one of TEXT takes it as it is written.")
 	case to == sql.Bytea && (from == numberCell || from == boolCell):
 		return sql.Errorf(sql.DatatypeMismatch, "only a JSON string can be read as bytea")
-	case to.IsInteger():
-		text = wholeNumber(text)
+	case to.IsInteger() || isFraction(to):
+		return c.appendNumber(b, text, from)
 	case to.IsTimestamp() || to == sql.Date:
 		return c.times.appendTime(b, text, c.zone)
 	}
+	err := b.AppendText(text, c.zone)
+	if err != nil && c.numbers.typed && !utf8.Valid(text) {
+		return notUTF8(text)
+	}
+	return err
+}
+
+// notUTF8 is for a file, whose source has the option encoding.
+func notUTF8(text []byte) *sql.Error {
+	return sql.Errorf(sql.CharacterNotInRepertoire, "%v; if the file is in another encoding, set that option, as in encoding = 'windows-1252'", vector.CheckEncoding(text))
+}
+
+func (c *converter) appendNumber(b *vector.Builder, text []byte, from cellKind) (err error) {
+	integer := b.Type.Kind.IsInteger()
+	if c.numbers.typed && from != numberCell {
+		c.numeral = slices.Grow(c.numeral[:0], len(text))
+		if text, err = c.numbers.respell(c.numeral, text, integer); err != nil {
+			return err
+		}
+	}
+	if integer {
+		text = wholeNumber(text)
+	}
 	return b.AppendText(text, c.zone)
+}
+
+func isFraction(kind sql.Kind) bool {
+	return kind == sql.Numeric || kind == sql.Double || kind == sql.Real
 }
 
 // wholeNumber turns 3.0 into 3. Data frames write an integer column that way once

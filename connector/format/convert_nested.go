@@ -62,7 +62,7 @@ func (c *converter) isOrdinary(text []byte) bool {
 func (c *converter) within(parts *schema) *converter {
 	t := newTable(c.data, parts.stored, len(parts.columns))
 	t.longExponent, t.ascii = c.longExponent, c.ascii
-	return &converter{table: t, times: c.times, zone: c.zone, isJSON: true, stops: c.stops}
+	return &converter{table: t, times: c.times, numbers: c.numbers, zone: c.zone, isJSON: true, stops: c.stops}
 }
 
 // scanner returns a scanner for values that are known to be well formed.

@@ -23,6 +23,8 @@ type csvDialect struct {
 	quote     byte
 	quoting   bool
 	null      string
+	padded    bool // a space follows each delimiter
+	skipEmpty bool // a line of nothing but delimiters is a blank one
 }
 
 // readCSVDialect reads the options that start with prefix.
@@ -59,7 +61,7 @@ func (d *csvDialect) cut(data []byte) int {
 		}
 		if n < 0 {
 			i = len(data)
-		} else if i += n; i > 0 && data[i-1] != d.delimiter && data[i-1] != '\n' {
+		} else if i += n; !d.startsField(data, i) {
 			i++
 			continue
 		}
@@ -75,6 +77,10 @@ func (d *csvDialect) cut(data []byte) int {
 		i++
 		from = i
 	}
+}
+
+func (d *csvDialect) startsField(data []byte, i int) bool {
+	return i == 0 || data[i-1] == d.delimiter || data[i-1] == '\n' || d.padded && i > 1 && data[i-1] == ' ' && data[i-2] == d.delimiter
 }
 
 // closingQuote returns the offset of the quote that closes the one at i, or
@@ -98,6 +104,9 @@ func (d *csvDialect) fieldEnds() markSet { return markSet{a: d.delimiter, b: '\n
 // the number of fields and the offset of the record's line feed, or len(data).
 func (d *csvDialect) record(data []byte, ends marks, i int, slots []int, row []cell) (fields, end int, err error) {
 	for ; ; i++ {
+		if d.padded && fields > 0 && i < len(data) && data[i] == ' ' {
+			i++
+		}
 		start, stop, kind := i, i, fieldCell
 		quoted := d.quoting && i < len(data) && data[i] == d.quote
 		if quoted {
@@ -134,6 +143,7 @@ func (d *csvDialect) skipBlankLines(data []byte, i int) int {
 		switch c := data[j]; {
 		case c == '\n':
 			i = j + 1
+		case c == d.delimiter && d.skipEmpty:
 		case c == d.delimiter, c != ' ' && c != '\t' && c != '\r':
 			return i
 		}
@@ -157,13 +167,14 @@ func appendUndoubled(dst, data []byte, c cell) []byte {
 type csvSyntax struct {
 	*csvDialect
 	columns []int // by field; none for a field that no column takes
+	titles  int   // how many lines above the header are left out
 }
 
 func (s *csvSyntax) scan(t *table) {
 	slots := t.slotsOf(s.columns)
 	t.mark(s.fieldEnds())
 	var list *markList
-	if vectors != portable && len(slots) > 0 {
+	if vectors != portable && len(slots) > 0 && !s.padded && !s.skipEmpty {
 		list = markLists.Get().(*markList)
 		defer markLists.Put(list)
 		list.reset(t.marks)
@@ -175,7 +186,7 @@ func (s *csvSyntax) scan(t *table) {
 			}
 		}
 		// With one field, an empty line is how a NULL is written.
-		if len(slots) != 1 {
+		if len(slots) != 1 || s.skipEmpty {
 			if i = s.skipBlankLines(t.data, i); i == len(t.data) {
 				return
 			}

@@ -2,8 +2,11 @@ package format
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/streamsql/streamsql/sql"
 )
@@ -11,107 +14,233 @@ import (
 // usualDelimiters are those that spreadsheets and databases write.
 var usualDelimiters = []byte{',', ';', '\t', '|'}
 
-// begin returns the syntax of the file that starts with head, and the length of its
-// header. It returns nil and no error if it needs more of the file.
+// maxTitleLines is how many lines that are not blank may stand above the header.
+const maxTitleLines = 20
+
+// begin returns the syntax of the file that starts with head, and the length of all up to its
+// first record. It returns nil and no error if it needs more of the file.
+//
+// A line that some delimiter splits into all the columns' names is no guess, so the first such
+// line is the header.
 func (d *csvDialect) begin(s *schema, head []byte, whole bool) (*csvSyntax, int, error) {
+	d, start := d.announced(head)
 	if !d.header {
-		return &csvSyntax{d, s.stored}, 0, nil
+		return &csvSyntax{csvDialect: d, columns: s.stored}, start, nil
 	}
-	syntax, size, err := d.readHeader(s, head, whole)
-	if err == nil || !d.detect {
-		return syntax, size, err
+	var nearest headerLine
+	dialects := d.candidates()
+	for line := 0; line <= maxTitleLines; line++ {
+		if start = d.skipBlankLines(head, start); start == len(head) && whole && line == 0 {
+			return &csvSyntax{csvDialect: d, columns: s.stored}, start, nil
+		} else if start == len(head) && whole {
+			break
+		}
+		for _, dialect := range dialects {
+			h := dialect.readHeader(s, head, start)
+			switch {
+			case h.end == len(head) && !whole && (dialect == d || h.err == nil):
+				return nil, 0, nil
+			case h.err == nil:
+				return &csvSyntax{h.csvDialect, h.columns, line}, min(h.end+1, len(head)), nil
+			case nearest.err == nil || h.found > nearest.found:
+				nearest = h
+			}
+		}
+		start = min(lineEnd(head, start)+1, len(head))
 	}
-	// A delimiter that splits the header into all the columns' names is no guess.
+	return nil, 0, nearest.explain(head)
+}
+
+// announced reads the line sep=; with which a file tells Excel its delimiter, and returns the
+// offset after it.
+func (d *csvDialect) announced(head []byte) (*csvDialect, int) {
+	end := lineEnd(head, 0)
+	line := bytes.Trim(head[:end], "\"\r")
+	if len(line) != len("sep=;") || !bytes.EqualFold(line[:4], []byte("sep=")) || line[4] >= 0x80 {
+		return d, 0
+	}
+	if d.detect {
+		d = d.with(line[4])
+	}
+	return d, min(end+1, len(head))
+}
+
+func (d *csvDialect) with(delimiter byte) *csvDialect {
+	other := *d
+	other.delimiter, other.detect = delimiter, false
+	return &other
+}
+
+// candidates returns the dialects that a file may have, d first.
+func (d *csvDialect) candidates() []*csvDialect {
+	dialects := []*csvDialect{d}
 	for _, delimiter := range usualDelimiters {
-		other := *d
-		if other.delimiter = delimiter; delimiter == d.quote {
-			continue
-		}
-		if syntax, size, err := other.readHeader(s, head, whole); err == nil {
-			return syntax, size, nil
+		if d.detect && delimiter != d.delimiter && delimiter != d.quote {
+			dialects = append(dialects, d.with(delimiter))
 		}
 	}
-	return nil, 0, err
+	return dialects
 }
 
-func (d *csvDialect) readHeader(s *schema, head []byte, whole bool) (*csvSyntax, int, error) {
-	start := d.skipBlankLines(head, 0)
-	fields, end, err := d.record(head, makeMarks(nil, head, d.fieldEnds()), start, nil, nil)
-	switch {
-	case end == len(head) && !whole:
-		return nil, 0, nil
-	case start == len(head):
-		return &csvSyntax{d, s.stored}, start, nil
-	case err != nil:
-		return nil, 0, d.explainHeader(sql.Errorf(sql.BadCopyFileFormat, "invalid header: %v", err), head[start:end], nil, "")
-	}
+// headerLine is a line that is tried as the header.
+type headerLine struct {
+	*csvDialect
+	start, end int
+	names      []string
+	columns    []int // by field
+	found      int   // how many columns it names
+	missing    string
+	err        *sql.Error
+}
 
-	names := d.headerNames(head[start:end], fields)
-	columns, err := matchHeader(s, names)
-	if err != nil {
-		return nil, 0, err
+func (d *csvDialect) readHeader(s *schema, head []byte, start int) headerLine {
+	h := d.readNames(head, start)
+	if h.err != nil {
+		return h
 	}
+	h.columns, h.err = matchHeader(s, h.names)
 	for _, column := range s.stored {
-		if name := s.columns[column].name; !slices.Contains(columns, column) {
-			err := sql.Errorf(sql.BadCopyFileFormat, "the header has no column %q", name)
-			return nil, 0, d.explainHeader(err, head[start:end], names, name)
+		if slices.Contains(h.columns, column) {
+			h.found++
+		} else if h.err == nil {
+			h.missing = s.columns[column].name
+			h.err = sql.Errorf(sql.BadCopyFileFormat, "the header has no column %q", h.missing)
 		}
 	}
-	return &csvSyntax{d, columns}, min(end+1, len(head)), nil
+	return h
 }
 
-// headerNames splits a well-formed header with the given number of fields.
-func (d *csvDialect) headerNames(header []byte, fields int) []string {
-	slots, cells := make([]int, fields), make([]cell, fields)
-	for i := range slots {
-		slots[i] = i
+// readNames splits the record at start. If a space follows each delimiter, the line's dialect is padded.
+func (d *csvDialect) readNames(head []byte, start int) headerLine {
+	head = head[:start+d.recordSize(head[start:])]
+	h := headerLine{csvDialect: d, start: start}
+	var err error
+	if h.names, h.end, err = d.split(head, start); err != nil {
+		h.err = sql.Errorf(sql.BadCopyFileFormat, "invalid header: %v", err)
 	}
-	withoutNull := *d
+	if d.padded || d.delimiter == ' ' || len(h.names) < 2 || slices.ContainsFunc(h.names[1:], isUnpadded) ||
+		!bytes.Contains(head[start:], []byte{d.delimiter, ' '}) {
+		return h
+	}
+	padded := *d
+	padded.padded = true
+	return padded.readNames(head, start)
+}
+
+func isUnpadded(name string) bool { return !strings.HasPrefix(name, " ") }
+
+// recordSize returns a length of data that holds its first record, and not much more.
+func (d *csvDialect) recordSize(data []byte) int {
+	size := 256
+	for size < len(data) && d.cut(data[:size]) == 0 {
+		size *= 4
+	}
+	return min(size, len(data))
+}
+
+// split returns the fields of the record at start, and its end.
+func (d *csvDialect) split(data []byte, start int) (fields []string, end int, err error) {
+	data = data[start:]
+	ends := makeMarks(nil, data, d.fieldEnds())
+	n, end, err := d.record(data, ends, 0, nil, nil)
+	if err != nil {
+		return nil, start + end, err
+	}
+	cells, withoutNull := make([]cell, n), *d
 	withoutNull.null = ""
-	_, _, _ = withoutNull.record(header, makeMarks(nil, header, d.fieldEnds()), 0, slots, cells)
-	names := make([]string, fields)
-	for i, c := range cells {
-		names[i] = string(header[c.start:c.end])
-		if c.kind == doubledCell {
-			names[i] = string(appendUndoubled(nil, header, c))
+	_, _, _ = withoutNull.record(data, ends, 0, sequence(n), cells)
+	for _, c := range cells {
+		if fields = append(fields, string(data[c.start:c.end])); c.kind == doubledCell {
+			fields[len(fields)-1] = string(appendUndoubled(nil, data, c))
 		}
 	}
-	return names
+	return fields, start + end, nil
 }
 
-// matchHeader returns the column of each name. A column takes the field of its very
-// name or, failing that, one that differs in case or in the space around it.
-func matchHeader(s *schema, names []string) ([]int, error) {
-	columns := make([]int, len(names))
-	for field, name := range names {
-		column, exact := s.find([]byte(name))
-		if column == none {
-			column, _ = s.find([]byte(strings.TrimSpace(name)))
-		}
-		switch {
-		case column == none:
-		case !exact && slices.Contains(names, s.columns[column].name):
-			column = none
-		case slices.Contains(columns[:field], column):
-			return nil, sql.Errorf(sql.BadCopyFileFormat, "the header has column %q twice", s.columns[column].name)
-		}
-		columns[field] = column
+func sequence(n int) []int {
+	numbers := make([]int, n)
+	for i := range numbers {
+		numbers[i] = i
 	}
-	return columns, nil
+	return numbers
 }
 
-// explainHeader adds the header's text to err, and the likeliest repair.
-func (d *csvDialect) explainHeader(err *sql.Error, header []byte, names []string, missing string) error {
-	err = err.WithDetail("The header is %.200q.", bytes.TrimSpace(header))
+// matchHeader returns the column of each name. A column takes the field of its very name or, failing
+// that, one that differs in case and the space around it, or else in what stands between its words.
+func matchHeader(s *schema, names []string) (columns []int, err *sql.Error) {
+	names, columns = distinctNames(names, s), slices.Repeat([]int{none}, len(names))
+	taken := make([]bool, len(s.columns))
+	for _, spelling := range []func(string) string{strings.Clone, foldedName, looseName} {
+		wanted := map[string]int{}
+		for _, column := range slices.Backward(s.stored) {
+			if name := spelling(s.columns[column].name); !taken[column] && name != "" {
+				wanted[name] = column
+			}
+		}
+		for field, name := range names {
+			if len(wanted) == 0 || columns[field] != none {
+				continue
+			}
+			if column, ok := wanted[spelling(name)]; ok && taken[column] {
+				err = sql.Errorf(sql.BadCopyFileFormat, "the header has column %q twice", s.columns[column].name)
+			} else if ok {
+				columns[field], taken[column] = column, true
+			}
+		}
+	}
+	return columns, err
+}
+
+// distinctNames calls a third field without a name column3, and the second of one name name_2.
+// With a schema, it gives only the names that are its columns'.
+func distinctNames(names []string, s *schema) []string {
+	distinct, seen := slices.Clone(names), map[string]int{}
+	for i, name := range names {
+		seen[name]++
+		if isBlank(name) {
+			name = placeName(i)
+		} else if seen[name] > 1 {
+			name = fmt.Sprintf("%s_%d", name, seen[name])
+		}
+		if name != names[i] && !slices.Contains(names, name) && (s == nil || s.hasLoosely(name)) {
+			distinct[i] = name
+		}
+	}
+	return distinct
+}
+
+func (s *schema) hasLoosely(name string) bool {
+	return slices.ContainsFunc(s.stored, func(column int) bool { return looseName(s.columns[column].name) == looseName(name) })
+}
+
+func placeName(field int) string { return fmt.Sprintf("column%d", field+1) }
+
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
+
+func foldedName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+// looseName is the same for "Order ID", order_id and orderId.
+func looseName(name string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToLower(name), isBetweenWords), "")
+}
+
+func isBetweenWords(r rune) bool { return unicode.IsSpace(r) || r == '_' || r == '-' || r == '.' }
+
+// explain adds the line's text to its error, and the likeliest repair.
+func (h *headerLine) explain(head []byte) error {
+	header := head[h.start:h.end]
+	err := h.err.WithDetail("The header is %.200q.", bytes.TrimSpace(header))
 	count := func(c byte) int { return bytes.Count(header, []byte{c}) }
-	likeliest := slices.MaxFunc(append([]byte{d.delimiter}, usualDelimiters...), func(a, b byte) int { return count(a) - count(b) })
-	switch near := sql.Nearest(missing, names); {
-	case bytes.HasPrefix(header, []byte("sep=")):
-		return err.WithHint("Remove this line, which only Excel reads.")
-	case likeliest != d.delimiter:
+	likeliest := slices.MaxFunc(append([]byte{h.delimiter}, usualDelimiters...), func(a, b byte) int { return count(a) - count(b) })
+	switch near := sql.Nearest(h.missing, h.names); {
+	case !utf8.Valid(header):
+		return err.WithHint(encodingHint)
+	case likeliest != h.delimiter:
 		return err.WithHint("Set delimiter = '%s'.", strings.ReplaceAll(string(likeliest), "\t", `\t`))
 	case near != "":
 		return err.WithHint("Did you mean %q?", near)
 	}
 	return err.WithHint("The first line must name every column. If the file has no such line, set header = false.")
 }
+
+const encodingHint = "The text is not UTF-8. Name its encoding, such as encoding = 'windows-1252' for a file from Excel."

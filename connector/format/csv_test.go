@@ -64,14 +64,15 @@ func TestCSVWithOneFieldHasNoBlankLines(t *testing.T) {
 func TestCSVRefusesHeaders(t *testing.T) {
 	f := newFormat(t, CSV, options{"delimiter": ","}, field("name", sql.Text), field("price", sql.Int))
 	for header, want := range map[string]string{
-		"name;price":      "Set delimiter = ';'",
-		`"name";"price"`:  "Set delimiter = ';'",
-		"name\tprice":     `Set delimiter = '\t'`,
-		"name,prise":      `no column "price" The header is "name,prise". Did you mean "prise"?`,
-		"sep=;":           "Remove this line",
-		"apple,3":         "set header = false",
-		"name,price,name": `column "name" twice`,
-		`name,"price`:     "invalid header",
+		"name;price":       "Set delimiter = ';'",
+		`"name";"price"`:   "Set delimiter = ';'",
+		"name\tprice":      `Set delimiter = '\t'`,
+		"name,prise":       `no column "price" The header is "name,prise". Did you mean "prise"?`,
+		"Sales\nname,cost": `no column "price" The header is "name,cost"`,
+		"name,pr\xeds":     "encoding = 'windows-1252'",
+		"apple,3":          "set header = false",
+		"name,price,name":  `column "name" twice`,
+		`name,"price`:      "invalid header",
 	} {
 		_, _, err := f.Begin([]byte(header+"\n"), true)
 		checkError(t, err, want)

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	charset "golang.org/x/text/encoding"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/sql"
@@ -41,17 +42,20 @@ type Format struct {
 	schema   *schema
 	location *time.Location
 	times    timeFormat
-	csv      *csvDialect // nil for JSON
+	numbers  numberStyle
+	encoding charset.Encoding // nil for UTF-8
+	csv      *csvDialect      // nil for JSON
 }
 
 // New returns the named format. It reads the format's options from config.
 func New(name string, config connector.SourceConfig) (*Format, error) {
-	f := &Format{times: readTimeFormat(config.Options)}
+	f := &Format{times: readTimeFormat(config.Options), numbers: readNumberStyle(config.Options), encoding: readEncoding(config.Options)}
 	switch name {
 	case JSON:
 	case CSV:
 		f.csv = readCSVDialect(config.Options, "")
 		f.csv.header = config.Options.Bool("header", true)
+		f.csv.skipEmpty = config.Options.Bool("skip_empty_rows", false)
 	default:
 		return nil, sql.Errorf(sql.InvalidParameterValue, "unknown format %q", name).Suggest(name, []string{JSON, CSV})
 	}
@@ -68,27 +72,35 @@ func New(name string, config connector.SourceConfig) (*Format, error) {
 	return f, nil
 }
 
-// Begin reads the start of a file. It returns the decoder for the file's records,
-// and the length of the byte order mark and header before them. The decoder is nil
+// Begin reads the start of a file's plain text. It returns the decoder for the file's records,
+// and the length of the byte order mark, title and header before them. The decoder is nil
 // if head is too short to tell, which it never is when it is the whole file.
 func (f *Format) Begin(head []byte, whole bool) (d *Decoder, skip int, err error) {
 	if err := checkPlainText(head, whole); err != nil {
 		return nil, 0, err
 	}
-	if !whole && bytes.IndexByte(head, '\n') < 0 {
+	if !whole && len(head) < longLine && bytes.IndexByte(head, '\n') < 0 {
 		return nil, 0, nil
 	}
 	if bytes.HasPrefix(head, []byte(byteOrderMark)) {
 		skip = len(byteOrderMark)
 	}
 	if f.csv == nil {
-		return &Decoder{f, jsonSyntax{f.schema}}, skip, nil
+		if syntax := beginJSON(f.schema, head[skip:], whole); syntax != nil {
+			return &Decoder{f, syntax, f.numbers}, skip, nil
+		}
+		return nil, 0, nil
 	}
 	syntax, header, err := f.csv.begin(f.schema, head[skip:], whole)
 	if syntax == nil {
 		return nil, 0, err
 	}
-	return &Decoder{f, syntax}, skip + header, nil
+	skip += header
+	numbers, known := f.numbersOf(syntax, head[skip:max(skip, min(len(head), HeadSize))], whole && len(head) <= HeadSize)
+	if !known && len(head) < HeadSize {
+		return nil, 0, nil
+	}
+	return &Decoder{f, syntax, numbers}, skip, nil
 }
 
 // syntax is the first pass of decoding.
@@ -101,8 +113,9 @@ type syntax interface {
 
 // Decoder decodes the records of one file. It is safe for concurrent use.
 type Decoder struct {
-	format *Format
-	syntax syntax
+	format  *Format
+	syntax  syntax
+	numbers numberStyle
 }
 
 // Cut returns the length of the complete records in data, which starts with one.
@@ -110,7 +123,37 @@ func (d *Decoder) Cut(data []byte) int { return d.syntax.cut(data) }
 
 // IsLineByLine reports whether every line feed ends a record or a blank line, so that a file can
 // be cut without reading what comes before.
-func (d *Decoder) IsLineByLine() bool { return d.format.csv == nil }
+func (d *Decoder) IsLineByLine() bool {
+	_, is := d.syntax.(jsonSyntax)
+	return is
+}
+
+// SharesLines reports whether a record may start in the middle of a line.
+func (d *Decoder) SharesLines() bool {
+	_, is := d.syntax.(looseJSON)
+	return is
+}
+
+// CheckEnd fails if a file is cut short. It takes all that follows the last Cut, or more records.
+func (d *Decoder) CheckEnd(data []byte) error {
+	if loose, ok := d.syntax.(looseJSON); ok {
+		return loose.checkEnd(data)
+	}
+	return nil
+}
+
+// Record returns a record's own bytes, given those from its start up to the next one's.
+func (d *Decoder) Record(text []byte) []byte {
+	if loose, ok := d.syntax.(looseJSON); ok {
+		return loose.record(text)
+	}
+	// The line break and any blank lines after it are not the record's.
+	content := len(bytes.TrimRight(text, " \t\r\n"))
+	if n := bytes.IndexAny(text[content:], "\r\n"); n >= 0 {
+		return text[:content+n]
+	}
+	return text
+}
 
 // Rows is a decoded run of records. It shares no memory with their text.
 type Rows struct {
@@ -135,14 +178,14 @@ func (d *Decoder) Decode(data []byte, columns []int) Rows {
 	t := newTable(data, columns, len(d.format.schema.columns))
 	defer t.release()
 	d.syntax.scan(t)
-	rows := d.format.convert(t)
+	rows := d.format.convert(t, d.numbers)
 	rows.Starts, rows.Lines = slices.Clone(t.starts), t.lines
 	return rows
 }
 
 // convert is the second pass.
-func (f *Format) convert(t *table) Rows {
-	c := converter{table: t, times: f.times, zone: value.NewZone(f.location), isJSON: f.csv == nil, stops: t.marks}
+func (f *Format) convert(t *table, numbers numberStyle) Rows {
+	c := converter{table: t, times: f.times, numbers: numbers, zone: value.NewZone(f.location), isJSON: f.csv == nil, stops: t.marks}
 	arrays := make([]arrow.Array, len(t.columns))
 	for slot, column := range t.columns {
 		arrays[slot] = c.column(slot, &f.schema.columns[column])

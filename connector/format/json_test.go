@@ -49,8 +49,8 @@ func TestJSONExplainsMalformedLines(t *testing.T) {
 		`{"n":1;}`: `at byte 7: expected "," or "}", found ";"`,
 		`{n:1}`:    "expected a key in double quotes",
 		`{"n":"a`:  "expected a closing quote, found the end of the line",
-		`{`:        "jq -c .",
-		`[{}]`:     "jq -c '.[]'",
+		`{`:        "each line must hold one whole object",
+		`[{}]`:     "Unless the file starts with an array",
 	} {
 		checkError(t, d.Decode([]byte("{}\n"+line), nil).Faults[0].Err, want)
 	}

@@ -70,7 +70,7 @@ func (s *jsonScanner) explain(start int, ending string) *sql.Error {
 func (s *jsonScanner) explainLine(start int) error {
 	err := s.explain(start, endOfLine)
 	if s.wanted == wantObject || len(bytes.TrimSpace(s.data[start:s.failedAt])) == 1 {
-		return err.WithHint("Each line must hold one whole object. jq -c . rewrites indented objects so, and jq -c '.[]' an array.")
+		return err.WithHint("Unless the file starts with an array or an indented object, each line must hold one whole object.")
 	}
 	return err
 }

@@ -73,7 +73,7 @@ func (f *Format) decodeMessages(messages [][]byte, columns []int, stops markSet,
 			t.rejectRow(err)
 		}
 	}
-	return f.convert(t), nil
+	return f.convert(t, numberStyle{}), nil
 }
 
 // messageScanner is the first pass of decoding, for messages.

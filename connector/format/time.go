@@ -63,7 +63,33 @@ func (f timeFormat) appendTime(b *vector.Builder, text []byte, zone *value.Zone)
 		return sql.Errorf(sql.InvalidDatetimeFormat, "the number %.40s needs the option timestamp_format to be read as %s", text, b.Type.Kind).
 			WithHint("Set timestamp_format to 'epoch_seconds', 'epoch_millis', 'epoch_micros' or a pattern.")
 	}
-	return b.AppendText(text, zone)
+	return appendSpeltTime(b, text, zone)
+}
+
+// appendSpeltTime reads PostgreSQL's forms and the other usual spellings.
+func appendSpeltTime(b *vector.Builder, text []byte, zone *value.Zone) error {
+	if hasNamedOffset(text) {
+		text = respellTime(text)
+	}
+	err := b.AppendText(text, zone)
+	if err == nil {
+		return nil
+	}
+	if other := respellTime(text); !bytes.Equal(other, text) && b.AppendText(other, zone) == nil {
+		return nil
+	}
+	if strings.HasPrefix(err.Error(), "ambiguous date") {
+		return sql.Errorf(sql.InvalidDatetimeFormat, "ambiguous date %.40q: say in the option timestamp_format which comes first", text).
+			WithHint("Use a pattern such as 'DD/MM/YYYY' or 'MM/DD/YYYY HH24:MI:SS'.")
+	}
+	return err
+}
+
+// hasNamedOffset reports whether text has an offset such as GMT+0100, which PostgreSQL would read
+// with the opposite sign.
+func hasNamedOffset(text []byte) bool {
+	i := bytes.LastIndexAny(text, "+-")
+	return i > 0 && (bytes.HasSuffix(text[:i], []byte("GMT")) || bytes.HasSuffix(text[:i], []byte("UTC")))
 }
 
 func (f timeFormat) epochMicros(text []byte) (int64, error) {
