@@ -42,6 +42,9 @@ type SourceConfig struct {
 	Schema *arrow.Schema
 	// Metadata maps the index of each METADATA column to its key.
 	Metadata map[int]string
+	// Inferred is how many of the first columns Infer has returned. If it went by a sample, a value
+	// that such a column would round or cut should be a Fault.
+	Inferred int
 	// Table says that a record replaces or deletes the row that has its Key. Without a
 	// primary key, and for a stream, Key is empty and records can only add rows.
 	Table bool
@@ -54,6 +57,9 @@ type SourceConfig struct {
 	// Created is when the stream or table was made, by Clock, which is the database's.
 	Created time.Time
 	Clock   func() time.Time
+	// Notice is for Infer, NewSource and Verify to call with what the user should know of the
+	// records. It is nil when nobody is there to read it, as after a restart.
+	Notice  func(string)
 	Options *Options
 }
 

@@ -14,6 +14,9 @@ func (b *binder) from(t sql.TableExpr) (Node, *scope, error) {
 		if t.AsOf != nil {
 			return nil, nil, sql.Unsupported(t.AsOf.Position(), "FOR SYSTEM_TIME AS OF anywhere but on the right side of a JOIN")
 		}
+		if t.File != nil {
+			return b.file(t)
+		}
 		n, err := b.relation(t.Name)
 		if err != nil {
 			return nil, nil, err
@@ -72,6 +75,20 @@ func aliased(n Node, s *scope, alias sql.Alias) (Node, *scope, error) {
 		}
 	}
 	return n, s, nil
+}
+
+// file binds a file that is named in place of a relation.
+func (b *binder) file(t *sql.Table) (Node, *scope, error) {
+	files, ok := b.Catalog.(FileCatalog)
+	if !ok || b.continuous {
+		return nil, nil, t.File.NeedsStream()
+	}
+	r, err := files.File(t.File)
+	if err != nil {
+		return nil, nil, sql.ErrorAt(err, t.File.Pos)
+	}
+	scan := &Scan{Relation: r, Columns: sequence(len(r.Columns)), Snapshot: true}
+	return aliased(scan, b.scopeOf(scan, t.Name.Name), t.Alias)
 }
 
 // relation binds the name of a CTE or of something in the catalog.

@@ -69,7 +69,7 @@ func withoutAsOf(item sql.TableExpr) (sql.TableExpr, sql.Expr) {
 	if !ok {
 		return item, nil
 	}
-	return &sql.Table{Name: table.Name, Alias: table.Alias}, table.AsOf
+	return &sql.Table{Name: table.Name, File: table.File, Alias: table.Alias}, table.AsOf
 }
 
 func (b *binder) scopeOfBoth(left, right *scope, pos sql.Pos) (*scope, error) {

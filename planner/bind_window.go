@@ -97,6 +97,10 @@ func (b *binder) windowInput(data sql.Expr) (Node, *scope, error) {
 		return b.from(&sql.Table{Name: sql.Name{Pos: data.Pos, Schema: tableOf(data.Parts[:last]), Name: data.Parts[last]}})
 	case *sql.Subquery:
 		return b.from(&sql.Derived{Pos: data.Pos, Query: data.Query})
+	case *sql.Literal:
+		if data.Kind == sql.StringLiteral {
+			return b.from((&sql.File{Pos: data.Pos, Path: data.Text}).Table())
+		}
 	}
 	return nil, nil, sql.Errorf(sql.SyntaxError, "a window function's first argument must be a relation or a subquery").
 		At(data.Position())

@@ -50,6 +50,12 @@ type OIDCatalog interface {
 	OIDOf(*Relation) uint32
 }
 
+// FileCatalog is a Catalog that also makes relations of files, for queries that run once.
+type FileCatalog interface {
+	Catalog
+	File(*sql.File) (*Relation, error)
+}
+
 // Context is what a statement's meaning depends on besides its text.
 type Context struct {
 	Catalog Catalog

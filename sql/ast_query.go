@@ -129,6 +129,8 @@ type (
 	// Table is Name [FOR SYSTEM_TIME AS OF AsOf].
 	Table struct {
 		Name
+		// File is nil unless one is named in place of a relation.
+		File  *File
 		AsOf  Expr
 		Alias Alias
 	}

@@ -215,11 +215,12 @@ type (
 		Name Name
 	}
 
-	// Describe is DESCRIBE [Kind] Name.
+	// Describe is DESCRIBE [Kind] Name, or DESCRIBE File.
 	Describe struct {
 		Pos
 		Kind ObjectKind
 		Name Name
+		File *File
 	}
 
 	// Explain is EXPLAIN [ANALYZE] of a Statement or, when that is nil, of the

@@ -48,6 +48,9 @@ func (c *cursor) statement() Statement {
 	case c.accept("show"):
 		return c.show(pos)
 	case c.accept("describe"), c.accept("desc"):
+		if file := c.file(); file != nil {
+			return &Describe{Pos: pos, File: file}
+		}
 		return &Describe{Pos: pos, Kind: c.optionalKind(), Name: c.objectName()}
 	case c.accept("explain"):
 		return c.explain(pos)

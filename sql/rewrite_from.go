@@ -134,7 +134,12 @@ func (r *rewriter) table() (join *Join) {
 
 func (r *rewriter) namedTable() {
 	r.refuse("ROWS FROM", "rows", "from")
-	table := &Table{Name: r.tableName()}
+	var table *Table
+	if file := r.file(); file != nil {
+		table = file.Table()
+	} else {
+		table = &Table{Name: r.tableName()}
+	}
 	if r.accept("for", "system_time") {
 		r.expect("as", "of")
 		r.write("(SELECT")

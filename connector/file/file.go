@@ -48,6 +48,7 @@ func Connector(options ...Option) connector.Connector {
 	return connector.Connector{
 		Name:      "file",
 		NewSource: s.newSource,
+		Infer:     s.infer,
 		NewSink: func(connector.SinkConfig) (connector.Sink, error) {
 			return nil, sql.Unsupported(0, "a file sink").
 				WithHint("Redirect the output of streamsql run --format csv or --format json.")

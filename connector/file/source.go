@@ -39,6 +39,29 @@ type source struct {
 }
 
 func (s settings) newSource(config connector.SourceConfig) (connector.Source, error) {
+	src, inputs, err := s.find(config)
+	if err != nil {
+		return nil, err
+	}
+	if err := src.checkHeads(inputs); err != nil {
+		return nil, err
+	}
+	if config.Notice != nil {
+		src.advise(inputs, config)
+	}
+	return src, nil
+}
+
+func (s settings) infer(ctx context.Context, config connector.SourceConfig) (*arrow.Schema, error) {
+	src, inputs, err := s.find(config)
+	if err != nil {
+		return nil, err
+	}
+	return src.inferText(ctx, inputs, config.Notice)
+}
+
+// find reads the options and lists the inputs, but reads none of those.
+func (s settings) find(config connector.SourceConfig) (*source, []input, error) {
 	options := config.Options
 	src := &source{
 		settings: s, path: options.Required("path"),
@@ -47,38 +70,35 @@ func (s settings) newSource(config connector.SourceConfig) (connector.Source, er
 	name := options.OneOf("format", "", format.JSON, format.CSV, parquet)
 	follow := options.Bool("follow", false)
 	if err := options.Err(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if name == parquet {
-		return nil, errParquet
+		return nil, nil, errParquet
 	}
 	if follow {
-		return nil, sql.Unsupported(0, "following a file").WithHint("Pipe tail -f into a stream with path = '-'.")
+		return nil, nil, sql.Unsupported(0, "following a file").WithHint("Pipe tail -f into a stream with path = '-'.")
 	}
 	for _, column := range slices.Sorted(maps.Keys(config.Metadata)) {
 		if err := checkMetadata(config.Metadata[column], config.Schema.Field(column)); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	inputs, err := src.list()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	src.transient = isTransient(inputs[0])
 	switch name = cmp.Or(name, formatOf(inputs[0].name())); name {
 	case "":
 		options.Required("format")
-		return nil, options.Err()
+		return nil, nil, options.Err()
 	case parquet:
-		return nil, errParquet
+		return nil, nil, errParquet
 	}
 	if src.format, err = format.New(name, config); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if err := src.checkHeads(inputs); err != nil {
-		return nil, err
-	}
-	return src, nil
+	return src, inputs, nil
 }
 
 // formatOf returns the format that a file's name suggests, or "".

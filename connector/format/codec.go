@@ -33,6 +33,8 @@ type CodecConfig struct {
 	Topic string
 	// TimeZone is as in connector.SourceConfig.
 	TimeZone string
+	// Inferred is as in connector.SourceConfig, if a Sample gave the columns.
+	Inferred int
 	// Memo is what a Rememberer for the same messages has last returned, if anything.
 	Memo string
 }

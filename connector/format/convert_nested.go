@@ -18,6 +18,9 @@ import (
 
 // column returns a slot's cells as an Arrow array, and notes the faults.
 func (c *converter) column(slot int, col *column) arrow.Array {
+	if col.inferred && col.encoding.form == plainForm {
+		c.refuseLosses(slot, col.typ)
+	}
 	switch kind := col.typ.Kind; {
 	case col.encoding.form != plainForm:
 		return c.encoded(slot, col).Arrow()

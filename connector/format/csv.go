@@ -17,14 +17,15 @@ var (
 // csvDialect is RFC 4180 with a choice of characters. A quote is special only at
 // the start of a field, so that a stray one, as in 5" disk, cannot join lines.
 type csvDialect struct {
-	header    bool
-	delimiter byte
-	detect    bool // no delimiter was given, so a header may show another
-	quote     byte
-	quoting   bool
-	null      string
-	padded    bool // a space follows each delimiter
-	skipEmpty bool // a line of nothing but delimiters is a blank one
+	header      bool
+	headerGiven bool
+	delimiter   byte
+	detect      bool // no delimiter was given, so a header may show another
+	quote       byte
+	quoting     bool
+	null        string
+	padded      bool // a space follows each delimiter
+	skipEmpty   bool // a line of nothing but delimiters is a blank one
 }
 
 // readCSVDialect reads the options that start with prefix.

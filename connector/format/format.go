@@ -47,7 +47,8 @@ type Format struct {
 	csv      *csvDialect      // nil for JSON
 }
 
-// New returns the named format. It reads the format's options from config.
+// New returns the named format. It reads the format's options from config, which needs no
+// Schema if the format is only to take samples.
 func New(name string, config connector.SourceConfig) (*Format, error) {
 	f := &Format{times: readTimeFormat(config.Options), numbers: readNumberStyle(config.Options), encoding: readEncoding(config.Options)}
 	switch name {
@@ -55,6 +56,7 @@ func New(name string, config connector.SourceConfig) (*Format, error) {
 	case CSV:
 		f.csv = readCSVDialect(config.Options, "")
 		f.csv.header = config.Options.Bool("header", true)
+		_, f.csv.headerGiven = config.Options.Lookup("header")
 		f.csv.skipEmpty = config.Options.Bool("skip_empty_rows", false)
 	default:
 		return nil, sql.Errorf(sql.InvalidParameterValue, "unknown format %q", name).Suggest(name, []string{JSON, CSV})
@@ -63,14 +65,18 @@ func New(name string, config connector.SourceConfig) (*Format, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.schema, err = newSchema(config.Schema, config.Metadata); err != nil {
+	if f.schema, err = newSchema(cmp.Or(config.Schema, arrow.NewSchema(nil, nil)), config.Metadata); err != nil {
 		return nil, err
 	}
+	f.schema.markInferred(config.Inferred)
 	if f.location, err = value.LoadZone(cmp.Or(config.TimeZone, "UTC")); err != nil {
 		return nil, err
 	}
 	return f, nil
 }
+
+// IsJSON reports whether each record names its own fields.
+func (f *Format) IsJSON() bool { return f.csv == nil }
 
 // Begin reads the start of a file's plain text. It returns the decoder for the file's records,
 // and the length of the byte order mark, title and header before them. The decoder is nil
@@ -188,7 +194,10 @@ func (f *Format) convert(t *table, numbers numberStyle) Rows {
 	c := converter{table: t, times: f.times, numbers: numbers, zone: value.NewZone(f.location), isJSON: f.csv == nil, stops: t.marks}
 	arrays := make([]arrow.Array, len(t.columns))
 	for slot, column := range t.columns {
-		arrays[slot] = c.column(slot, &f.schema.columns[column])
+		col, known := &f.schema.columns[column], len(t.faults)
+		if arrays[slot] = c.column(slot, col); col.inferred {
+			blameInference(t.faults[known:])
+		}
 	}
 	slices.SortStableFunc(t.faults, byRow)
 	return Rows{Columns: arrays, Faults: t.faults}

@@ -33,6 +33,9 @@ func newTextCodec(config CodecConfig) (textCodec, error) {
 // bind returns the codec's format for the columns that are not skipped.
 func (c *textCodec) bind(columns *arrow.Schema, skipped map[int]string) (*Format, error) {
 	s, err := newSchema(columns, skipped)
+	if err == nil {
+		s.markInferred(c.Inferred)
+	}
 	return &Format{schema: s, location: c.location, times: c.times}, err
 }
 

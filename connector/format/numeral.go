@@ -122,15 +122,21 @@ func (s *schema) fractions() (columns []int) {
 
 // showDecimalCommas reports whether some of the cells are numbers only with a decimal comma, and
 // none only with a decimal point.
-func (t *table) showDecimalCommas() (commas bool) {
-	var room [64]byte
+func (t *table) showDecimalCommas() bool {
+	var shown decimalMarks
 	for _, c := range t.cells {
-		_, _, point := readNumeral(room[:0], t.data[c.start:c.end], '.')
-		_, _, comma := readNumeral(room[:0], t.data[c.start:c.end], ',')
-		if point && !comma {
-			return false
-		}
-		commas = commas || comma && !point
+		shown.add(t.data[c.start:c.end])
 	}
-	return commas
+	return shown.comma && !shown.point
+}
+
+// decimalMarks says whether some values are numbers only with a point, only with a comma, or with neither.
+type decimalMarks struct{ point, comma, neither bool }
+
+func (m *decimalMarks) add(text []byte) {
+	var room [64]byte
+	_, _, point := readNumeral(room[:0], text, '.')
+	_, _, comma := readNumeral(room[:0], text, ',')
+	m.point, m.comma = m.point || point && !comma, m.comma || comma && !point
+	m.neither = m.neither || !point && !comma && len(bytes.TrimSpace(text)) > 0
 }

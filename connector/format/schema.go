@@ -35,6 +35,7 @@ type column struct {
 	// parts has a column for each field of a struct, or one for an array's elements.
 	parts    *schema
 	encoding encoding
+	inferred bool
 }
 
 func newSchema(columns *arrow.Schema, skipped map[int]string) (*schema, error) {

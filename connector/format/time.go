@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"errors"
 	"math"
 	"strconv"
 	"strings"
@@ -66,6 +67,8 @@ func (f timeFormat) appendTime(b *vector.Builder, text []byte, zone *value.Zone)
 	return appendSpeltTime(b, text, zone)
 }
 
+var errDateOrder = errors.New("the order of day and month is unknown")
+
 // appendSpeltTime reads PostgreSQL's forms and the other usual spellings.
 func appendSpeltTime(b *vector.Builder, text []byte, zone *value.Zone) error {
 	if hasNamedOffset(text) {
@@ -79,7 +82,7 @@ func appendSpeltTime(b *vector.Builder, text []byte, zone *value.Zone) error {
 		return nil
 	}
 	if strings.HasPrefix(err.Error(), "ambiguous date") {
-		return sql.Errorf(sql.InvalidDatetimeFormat, "ambiguous date %.40q: say in the option timestamp_format which comes first", text).
+		return sql.Errorf(sql.InvalidDatetimeFormat, "ambiguous date %.40q: say in the option timestamp_format which comes first", text).WithCause(errDateOrder).
 			WithHint("Use a pattern such as 'DD/MM/YYYY' or 'MM/DD/YYYY HH24:MI:SS'.")
 	}
 	return err

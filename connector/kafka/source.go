@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/connector/format"
 	"github.com/streamsql/streamsql/connector/format/message"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
@@ -36,6 +37,7 @@ type source struct {
 	decoder  *message.Decoder
 	zone     *time.Location
 	clock    func() time.Time
+	notice   func(string) // may be nil
 
 	mu   sync.Mutex
 	memo *memo
@@ -49,7 +51,7 @@ func newSource(c connector.SourceConfig) (_ connector.Source, err error) {
 	s := &source{
 		cluster: readCluster(o), topic: readTopic(o), group: o.String("group_id", "streamsql-"+c.Name),
 		committed: o.OneOf("isolation_level", "read_committed", "read_committed", "read_uncommitted") == "read_committed",
-		schema:    c.Schema, clock: c.Clock, name: c.Name, table: c.Table,
+		schema:    c.Schema, clock: c.Clock, name: c.Name, table: c.Table, notice: c.Notice,
 	}
 	if s.clock == nil {
 		s.clock = time.Now
@@ -92,14 +94,14 @@ func (s *source) readBounds(o *connector.Options) {
 }
 
 func infer(ctx context.Context, c connector.SourceConfig) (*arrow.Schema, error) {
-	topic := readTopic(c.Options)
+	cluster, topic := readCluster(c.Options), readTopic(c.Options)
 	if err := c.Options.Err(); err != nil {
 		return nil, err
 	}
 	if err := checkOptionNames(c); err != nil {
 		return nil, err
 	}
-	return message.Infer(ctx, c, topic)
+	return message.Infer(ctx, c, topic, func(sample *format.Sample) error { return sampleTopic(ctx, cluster, topic, sample) })
 }
 
 // checkOptionNames refuses an option that would be unknown whatever the columns are, so that
@@ -143,6 +145,9 @@ func (s *source) Verify(ctx context.Context) (string, error) {
 		return "", err
 	}
 	m.Format = s.decoder.Memo()
+	if s.notice != nil {
+		admin.advise(ctx, topic)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.memo = m

@@ -204,7 +204,8 @@ func TestInferredTableFollowsItsSchema(t *testing.T) {
 	if registry.Requests() != asked {
 		t.Error("the registry was asked despite an unknown option")
 	}
-	r.refuses(`CREATE STREAM s WITH (TOPIC)`, "cannot be inferred from format 'json'")
+	r.refuses(`CREATE STREAM s WITH (TOPIC, format = 'csv')`, "cannot be inferred from format 'csv'")
+	r.refuses(`CREATE STREAM s WITH (TOPIC)`, "no JSON object was found")
 	r.run(`CREATE STREAM offsets (n BIGINT METADATA FROM 'offset') WITH (TOPIC)`)
 	r.run(`CREATE TABLE t (part INT METADATA FROM 'partition', PRIMARY KEY (userId)) WITH (` + options + `)`)
 	r.has(`SELECT userId, homeAddress.zipCode, part FROM t`, "(1,100,1)")

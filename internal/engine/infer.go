@@ -28,6 +28,19 @@ func (st *statement) inferColumns(ctx context.Context, o *object, create *sql.Cr
 	} else if err != nil {
 		return nil, err
 	}
+	whole, err := st.withColumns(o, create, schema)
+	if err != nil {
+		return nil, err
+	}
+	o.text = whole.SQL()
+	if _, err := o.statement(); err != nil { // a restart would fail
+		return nil, sql.AsError(err, sql.InvalidTableDefinition).Prefixed("the inferred columns cannot be declared: ").At(create.Name.Pos)
+	}
+	return whole, nil
+}
+
+// withColumns returns a statement with inferred columns before its own, and notes their number.
+func (st *statement) withColumns(o *object, create *sql.CreateRelation, schema *arrow.Schema) (*sql.CreateRelation, error) {
 	fields := make([]sql.StructField, schema.NumFields())
 	for i, f := range schema.Fields() {
 		t, err := vector.TypeOf(f)
@@ -49,10 +62,6 @@ func (st *statement) inferColumns(ctx context.Context, o *object, create *sql.Cr
 		}
 	}
 	o.inferred, whole.Columns = len(whole.Columns), append(whole.Columns, create.Columns...)
-	o.text = whole.SQL()
-	if _, err := o.statement(); err != nil { // a restart would fail
-		return nil, sql.AsError(err, sql.InvalidTableDefinition).Prefixed("the inferred columns cannot be declared: ").At(create.Name.Pos)
-	}
 	return &whole, nil
 }
 

@@ -14,10 +14,19 @@ import (
 
 // sourceConfig describes a stream or table to its connector, but for the columns.
 func (st *statement) sourceConfig(o *object, name string, kind sql.ObjectKind, opts options) connector.SourceConfig {
-	return connector.SourceConfig{
+	config := connector.SourceConfig{
 		Name: name, ID: o.uuid, Durable: st.config.DataDir != "", Table: kind == sql.TableObject, Memo: o.memo, Metadata: map[int]string{},
-		TimeZone: o.zone, Created: time.UnixMicro(o.now), Clock: st.config.Clock, Options: opts.Options,
+		TimeZone: o.zone, Created: time.UnixMicro(o.now), Clock: st.config.Clock, Options: opts.Options, Inferred: o.inferred,
 	}
+	if !st.rebuilding {
+		// A source may be made twice.
+		config.Notice = func(text string) {
+			if text = opts.hidden.text(text); !slices.ContainsFunc(st.notices, func(n Notice) bool { return n.Message == text }) {
+				st.notice("%s", text)
+			}
+		}
+	}
+	return config
 }
 
 // suppliedKey returns the supplied columns that make up the primary key, or from which it is computed.

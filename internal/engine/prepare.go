@@ -80,7 +80,9 @@ func (st *statement) prepareStatement(ctx context.Context, parsed sql.Parsed, de
 	}
 	p := &Prepared{Parsed: parsed, Params: make([]sql.Type, max(len(declared), parsed.Params)), catalog: st.catalog}
 	copy(p.Params, declared)
-	st.acquaint(ctx, p.Statement)
+	if st.acquaint(ctx, p.Statement); st.work == nil {
+		st.work = ctx
+	}
 	p.Params, err = st.InferParams(p.Params, func() (err error) {
 		p.Columns, err = st.columnsOf(p.Statement)
 		return err

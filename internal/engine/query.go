@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -70,7 +71,9 @@ func (st *statement) prepare(ctx context.Context, plan *planner.Plan, changed *o
 		Plan: plan, Tuning: st.config.Tuning, Now: st.Now, Name: nameOfFirst(inputs), Inputs: map[*planner.Relation]exec.QueryInput{},
 	}
 	for _, scan := range plan.Scans() {
-		if st.catalog.objectOf(scan.Relation) == nil {
+		if file := st.fileOf(scan.Relation); file != nil {
+			c.Inputs[scan.Relation], c.Name = exec.QueryInput{Source: file.Source}, cmp.Or(c.Name, file.Name)
+		} else if st.catalog.objectOf(scan.Relation) == nil {
 			rows, err := st.systemRows(ctx, scan.Relation)
 			if c.Inputs[scan.Relation] = (exec.QueryInput{Rows: rows}); err != nil {
 				return nil, err

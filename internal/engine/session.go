@@ -99,7 +99,9 @@ type statement struct {
 	unlockCatalog func()
 	// wasAside says that it has let go of that lock in between.
 	wasAside bool
-	notices  []Notice
+	// files has those that it names in FROM.
+	files   []namedFile
+	notices []Notice
 }
 
 func (s *Session) newStatement(text string, params []*vector.Vector) *statement {

@@ -55,7 +55,7 @@ func (st *statement) describe(s *sql.Describe) (*Result, error) {
 	if s.Kind == sql.FunctionObject {
 		return nil, sql.Unsupported(s.Pos, "DESCRIBE FUNCTION").WithHint("Use SHOW CREATE FUNCTION.")
 	}
-	o, err := st.describable(s.Name, s.Kind)
+	o, err := st.described(s)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +64,14 @@ func (st *statement) describe(s *sql.Describe) (*Result, error) {
 		rows[i] = []any{c.Name, c.Type.String(), nullIfEmpty(strings.Join(o.traits(i), ", "))}
 	}
 	return textTable([]string{"name", "type", "details"}, rows), nil
+}
+
+func (st *statement) described(s *sql.Describe) (*object, error) {
+	if s.File == nil {
+		return st.describable(s.Name, s.Kind)
+	}
+	r, err := st.File(s.File)
+	return st.fileOf(r), err
 }
 
 // traits returns what there is to say of a column besides its type.

@@ -24,6 +24,8 @@ type Decoder struct {
 	values  format.MessageDecoder
 	// keys has the columns of key as its schema. It is nil if no key is ever read.
 	keys format.MessageDecoder
+	// lacks is nil unless the columns are declared, and are the keys of plain JSON.
+	lacks func(*format.Sample) []string
 }
 
 // NewDecoder reads a source's options. It asks no server. The config's Memo is the Decoder's own.
@@ -34,6 +36,9 @@ func NewDecoder(config connector.SourceConfig, topic string) (*Decoder, error) {
 	}
 	l.memo = config.Memo
 	d := &Decoder{envelope: l.envelope}
+	if l.isSampled() && l.envelope != debezium {
+		l.inferred = config.Inferred
+	}
 	if d.shape, err = shapeOf(config.Schema); err != nil {
 		return nil, err
 	}
@@ -65,6 +70,14 @@ func NewDecoder(config connector.SourceConfig, topic string) (*Decoder, error) {
 	codec, err := l.codec(l.format, false)
 	if err != nil {
 		return nil, err
+	}
+	if l.isSampled() && l.envelope != debezium && config.Inferred == 0 {
+		// A column of the primary key may be in the messages' keys alone.
+		optional := maps.Clone(skipped)
+		for _, column := range d.key {
+			optional[column] = "key"
+		}
+		d.lacks = func(sample *format.Sample) []string { return sample.Lacks(config.Schema, optional) }
 	}
 	if l.envelope == debezium {
 		d.values, err = codec.NewDecoder(d.changeSchema(), nil)

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/connector/format"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -127,7 +128,7 @@ func TestSourceRefusals(t *testing.T) {
 			t.Errorf("got %s, want %q", describe(err), want)
 		}
 	}
-	if _, err := Infer(t.Context(), stream(nil, nil), "t"); !strings.Contains(describe(err), "Declare the columns") {
+	if _, err := Infer(t.Context(), stream(nil, nil), "t", func(*format.Sample) error { return nil }); !strings.Contains(describe(err), "Declare the columns") {
 		t.Error(describe(err))
 	}
 }

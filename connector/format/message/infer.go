@@ -9,16 +9,25 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/connector/format"
 	"github.com/streamsql/streamsql/sql"
 )
 
-// Infer returns the columns that a topic's messages have.
-func Infer(ctx context.Context, config connector.SourceConfig, topic string) (*arrow.Schema, error) {
+// Sampler adds some of a topic's values to a sample.
+type Sampler func(*format.Sample) error
+
+// Infer returns the columns that a topic's messages have. Those of plain JSON come from the sampler.
+func Infer(ctx context.Context, config connector.SourceConfig, topic string, sampler Sampler) (*arrow.Schema, error) {
 	l, err := sourceLayout(config, topic)
 	if err != nil {
 		return nil, err
 	}
-	values, err := l.infer(ctx, l.format, false)
+	var values *arrow.Schema
+	if l.isSampled() {
+		values, err = l.sample(sampler, config.Notice)
+	} else {
+		values, err = l.infer(ctx, l.format, false)
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -33,6 +42,30 @@ func Infer(ctx context.Context, config connector.SourceConfig, topic string) (*a
 	}
 	others := slices.DeleteFunc(values.Fields(), func(f arrow.Field) bool { return keys.HasField(f.Name) })
 	return arrow.NewSchema(append(keys.Fields(), others...), nil), nil
+}
+
+func (l *layout) sample(sampler Sampler, notice func(string)) (*arrow.Schema, error) {
+	sample := format.NewSample(l.options)
+	if err := l.options.Err(); err != nil {
+		return nil, err
+	}
+	if err := sampler(sample); err != nil {
+		return nil, err
+	}
+	if schema := sample.Schema(notice); schema != nil {
+		return schema, nil
+	}
+	return nil, sql.Errorf(sql.InvalidTableDefinition, "the columns cannot be inferred, since no JSON object was found in %q", l.topic).
+		WithHint("Declare the columns, or set schema_registry if the messages have a schema there.").WithCause(errors.ErrUnsupported)
+}
+
+// Lacks returns a notice for each declared column that the sampled messages do not have. It calls
+// the sampler only if that can tell.
+func (d *Decoder) Lacks(sampler Sampler) []string {
+	if sample := format.NewSample(connector.NewOptions(nil)); d.lacks != nil && sampler(sample) == nil {
+		return d.lacks(sample)
+	}
+	return nil
 }
 
 // infer returns the columns of the keys or of the values.

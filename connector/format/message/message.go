@@ -51,6 +51,8 @@ type layout struct {
 	keyFormat string
 	// memo is for the values' codec.
 	memo string
+	// inferred is how many of the values' first columns a sample gave.
+	inferred int
 }
 
 func readLayout(options *connector.Options, topic, timeZone, defaultEnvelope string) (layout, error) {
@@ -74,10 +76,13 @@ func (l *layout) hasRegistry() bool {
 	return !l.isFlat() && l.options.String("schema_registry", "") != ""
 }
 
+// isSampled reports whether only the messages themselves can tell their columns.
+func (l *layout) isSampled() bool { return l.format == format.JSON && !l.hasRegistry() }
+
 func (l *layout) config(key bool) format.CodecConfig {
 	config := format.CodecConfig{Options: l.options, Key: key, Debezium: l.envelope == debezium, Topic: l.topic, TimeZone: l.timeZone}
 	if !key {
-		config.Memo = l.memo
+		config.Memo, config.Inferred = l.memo, l.inferred
 	}
 	return config
 }

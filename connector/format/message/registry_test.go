@@ -25,7 +25,7 @@ func TestEnvelopesWithARegistry(t *testing.T) {
 			// A table needs no key_format, even for keys of both kinds.
 			o = maps.Clone(o)
 			delete(o, "key_format")
-			inferred := must(Infer(t.Context(), table(nil, o), "t"))
+			inferred := must(Infer(t.Context(), table(nil, o), "t", nil))
 			d := newDecoder(t, table(inferred, o, 0))
 			must(0, d.Verify(t.Context()))
 			if got := decode(t, d, messages); !slices.Equal(got, []string{"+1|a", "+1|∅", "-2|∅", "-3|∅"}) || d.name(0) != "id" {
@@ -33,7 +33,7 @@ func TestEnvelopesWithARegistry(t *testing.T) {
 			}
 			if o["envelope"] == "" {
 				o["envelope"] = "debezium"
-				if _, err := Infer(t.Context(), table(nil, o), "t"); !strings.Contains(describe(err), "no Debezium envelope") {
+				if _, err := Infer(t.Context(), table(nil, o), "t", nil); !strings.Contains(describe(err), "no Debezium envelope") {
 					t.Errorf("%v: %s", o, describe(err))
 				}
 			}
