@@ -33,6 +33,18 @@ type Resumer interface {
 	Committed(ctx context.Context) (step uint64, err error)
 }
 
+// Repeater is a Writer whose target has no transactions, and shows at once what is written. It is
+// written only what is sure to be there after a crash, and has at most one commit in doubt. After an
+// outage or a crash that commit comes again with the same changes: if rows are only added perhaps
+// in another order, and otherwise added up and sorted. So the target can be told which are repeats.
+//
+// A commit of more than some 32 MB is written before it is known where it ends, and may come again
+// in another shape.
+type Repeater interface {
+	// Begin comes before each commit's Writes, with the step of the commit before it, or 0.
+	Begin(after uint64)
+}
+
 // Changes is a batch of weighted rows.
 type Changes struct {
 	Batch arrow.RecordBatch

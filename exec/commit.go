@@ -10,6 +10,7 @@ import (
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/wire"
 )
 
 // Write is a change to a stream or a table.
@@ -36,6 +37,8 @@ type Commit struct {
 	Frees bool
 	// Change, if not nil, is made atomically with the writes.
 	Change *Change
+	// Token, if not nil, is kept by the first store, which must get a write. It does not go with a Change.
+	Token *Token
 }
 
 // pendingWrite is a write to a store, with the version that it makes of another. That may be nil.
@@ -94,6 +97,11 @@ func (p *Pipeline) order(ctx context.Context, c Commit) (seq uint64, err error) 
 		}
 		defer unlock()
 	}
+	if c.Token != nil {
+		if t, seq := p.findToken(c.Stores[0], c.Token.Key); t != nil {
+			return seq, ErrRepeated
+		}
+	}
 	before := make([]result.Rows, len(c.Stores))
 	for i, s := range c.Stores {
 		rows, latest, err := p.awaitRoom(ctx, s)
@@ -128,7 +136,13 @@ func (p *Pipeline) order(ctx context.Context, c Commit) (seq uint64, err error) 
 		return 0, ErrClosed
 	}
 	now := p.readClock()
-	seq = p.record(commitRecord(now), record)
+	head := commitRecord(now)
+	if c.Token != nil {
+		token := c.Token.keptAt(now)
+		c.Stores[0].tokens.add(token)
+		head = wire.AppendInt(token.append(beginRecord(tokenKind)), now)
+	}
+	seq = p.record(head, record)
 	p.applyAll(pending, now)
 	return seq, nil
 }

@@ -95,6 +95,10 @@ func (c *cutter) cutStore(s *Store) *savedStore {
 		Rows: s.version.Saved(), Progress: s.progress, Fragmented: s.fragmented, Failure: encodeFailure(s.err),
 		Bookmark: s.bookmark, Watermark: s.watermark, Now: s.now,
 	}
+	if c.IsDurable() {
+		saved.Tokens, sections = s.tokens.cut(s.tokenSpace(), c.latestTime)
+		c.add(sections...)
+	}
 	if s.tracker != nil {
 		saved.Tracker, saved.Queue = s.tracker.Save(), c.saveDeliveries(s.queue.commits)
 	}

@@ -32,6 +32,10 @@ const (
 	refusalsKind
 	// The clock, and a record with rejects, which flows are to get.
 	followedKind
+	// A sink's id, and the step up to which it is about to commit.
+	intentKind
+	// A token for the first store of a commit, and what a record of commitKind has.
+	tokenKind
 )
 
 func beginRecord(kind int, fields ...int64) []byte {

@@ -50,6 +50,7 @@ type savedStore struct {
 	Queue             []savedDelivery
 	Tracker, Bookmark []byte
 	Watermark, Now    int64
+	Tokens            savedTokens
 }
 
 type savedFlow struct {
@@ -122,6 +123,7 @@ type savedHistory struct {
 type savedOutbox struct {
 	Written, Done      tally
 	Committed, Ceiling uint64
+	Intent             uint64
 	Open               bool
 	Whole              int64
 }

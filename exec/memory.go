@@ -79,6 +79,9 @@ func (m *memory) exceeded() error {
 		WithHint("Raise the limit, or take fewer rows at once. Unlike a statement, a view can spill its groups to disk.")
 }
 
+// MostReserved returns how many bytes all reservations can have together.
+func (p *Pipeline) MostReserved() int64 { return p.memory.share(queryShare) }
+
 // room returns how many bytes a query's step may pile up before they are reserved. It is
 // never too little for the rows of an ordinary step.
 func (r *reservation) room() int64 {

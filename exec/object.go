@@ -49,6 +49,7 @@ const (
 	historyPart    = rowsPart + result.Parts
 	outboxPart     = historyPart + result.Parts
 	differencePart = outboxPart + 1
+	tokensPart     = differencePart + result.Parts
 	statePart      = 16
 	// laterHistoriesPart is for those of a flow's inputs after the first.
 	laterHistoriesPart = 1 << 24

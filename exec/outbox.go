@@ -53,6 +53,8 @@ type Outbox struct {
 	// ceiling is the latest step that it can have committed, from a restart until it has
 	// resumed, and otherwise 0. Later numbers may be reused if the folder is a backup.
 	ceiling uint64
+	// intent is the step of the latest Intend.
+	intent uint64
 	// open says that the latest output was Partial.
 	open bool
 	// whole counts the rows up to the latest output that was not, and wholeSeq is that one's seq.
@@ -102,7 +104,7 @@ func (o *Outbox) isAtBound() bool {
 		return o.written.Bytes-o.read.Bytes >= min(o.shortBytes(), o.policy.MaxBytes)
 	}
 	gone := o.done
-	if o.open {
+	if o.open || o.awaitsIntent() {
 		gone = o.read // it cannot be done with those before more are put in
 	}
 	return o.written.Bytes-gone.Bytes >= o.policy.MaxBytes
@@ -151,7 +153,7 @@ func (u *usage) addOutbox(o *Outbox) {
 func (o *Outbox) put(d delivery, snapshot bool) error {
 	out := Output{Changes: d.batches, Step: d.seq + 1, Snapshot: snapshot, Partial: d.extent != whole, bytes: sizeOf(d.batches), seq: d.seq}
 	// Only the flow changes open.
-	if len(d.batches) == 0 && (out.Partial && o.flow.ID != 0 || !snapshot && !o.open) {
+	if len(d.batches) == 0 && (out.Partial && o.flow.ID != 0 || !snapshot && !o.open && !o.reachesIntent(out)) {
 		return nil
 	}
 	if o.isDurable() && !out.Partial {

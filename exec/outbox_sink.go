@@ -95,6 +95,9 @@ func (o *Outbox) Horizon() Horizon {
 	if o.outage.Err != nil {
 		return Horizon{} // the least that can be committed is the likeliest to get through
 	}
+	if o.intent > o.committed {
+		return Horizon{} // MayEnd says how far
+	}
 	return Horizon{o.written.Outputs, o.done.Bytes + o.shortBytes()}
 }
 

@@ -33,7 +33,7 @@ func (o *Outbox) fetch(number int64) (out Output, err error) {
 func (o *Outbox) save() (*savedOutbox, []storage.Section) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	saved := &savedOutbox{Written: o.written, Done: o.done, Committed: o.committed, Ceiling: o.ceiling, Open: o.open, Whole: o.whole}
+	saved := &savedOutbox{Written: o.written, Done: o.done, Committed: o.committed, Ceiling: o.ceiling, Intent: o.intent, Open: o.open, Whole: o.whole}
 	done, frees := o.done.Outputs, min(o.done.Outputs, o.stored) > o.freed
 	added := slices.Clone(o.outputs[len(o.outputs)-int(o.written.Outputs-max(o.stored, done)):])
 	if o.cut, o.freed = o.written.Outputs, done; len(added) == 0 && !frees {
@@ -74,7 +74,7 @@ func (o *Outbox) release() {
 func (o *Outbox) restore(s *savedOutbox, disk *storage.Snapshot) {
 	o.latest = o.flow.taken.seq + 1
 	o.written, o.read, o.done, o.committed, o.open = s.Written, s.Done, s.Done, s.Committed, s.Open
-	o.ceiling, o.cut, o.freed = s.Ceiling, s.Written.Outputs, s.Done.Outputs
+	o.ceiling, o.intent, o.cut, o.freed = s.Ceiling, s.Intent, s.Written.Outputs, s.Done.Outputs
 	if o.whole = s.Whole; !s.Open {
 		o.whole = s.Written.Rows // format 1 has no Whole
 	}

@@ -111,6 +111,9 @@ func (r *recovery) restoreStore(s *Store, saved *savedStore) error {
 	if s.tracker == nil {
 		return nil
 	}
+	if err := s.tokens.restore(saved.Tokens, s.tokenSpace(), r.snapshot); err != nil {
+		return err
+	}
 	return s.tracker.Restore(saved.Tracker)
 }
 

@@ -21,7 +21,9 @@ func (r *recovery) replay(seq uint64, record []byte) error {
 	}
 	switch r.seq = seq; kind {
 	case commitKind:
-		r.replayCommit(&d)
+		r.replayCommit(&d, nil)
+	case tokenKind:
+		r.replayCommit(&d, new(readToken(&d)))
 	case receiptKind:
 		reading, now := r.readingsByID[uint64(d.Int())], d.Int()
 		bytes := d.Rest()
@@ -33,6 +35,10 @@ func (r *recovery) replay(seq uint64, record []byte) error {
 	case committedKind:
 		if o, step := r.byID[uint64(d.Int())], uint64(d.Int()); o != nil {
 			o.Flow.Outbox.committed, o.Flow.Outbox.ceiling = max(o.Flow.Outbox.committed, step), 0
+		}
+	case intentKind:
+		if o, step := r.byID[uint64(d.Int())], uint64(d.Int()); o != nil {
+			o.Flow.Outbox.intent = step
 		}
 	case rejectsKind:
 		r.replayMarks(&d)
@@ -62,15 +68,18 @@ func (r *recovery) replay(seq uint64, record []byte) error {
 	return nil
 }
 
-func (r *recovery) replayCommit(d *wire.Decoder) {
+func (r *recovery) replayCommit(d *wire.Decoder, token *keptToken) {
 	now := d.Int()
 	r.latestTime = max(r.latestTime, now)
 	for range d.Count() {
 		if o := r.byID[uint64(d.Int())]; o == nil {
 			readWrite(d, nil)
 		} else if w := readWrite(d, o.Store.version.Types); d.Err() == nil {
-			r.apply(o.Store, w, nil, now)
+			if r.apply(o.Store, w, nil, now); token != nil {
+				o.Store.tokens.add(*token)
+			}
 		}
+		token = nil
 	}
 }
 

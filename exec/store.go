@@ -54,6 +54,7 @@ type Store struct {
 	now       int64
 	// bookmark is that of the latest write to have one.
 	bookmark []byte
+	tokens   tokens
 }
 
 func newStore(id uint64, shape planner.Shape, first []int, r result.Retention) *Store {

@@ -33,7 +33,7 @@ func (st *statement) buildSink(o *object, create *sql.CreateSink) error {
 	o.tuning = queryOpts
 	o.sink = &sinkWriter{
 		pipeline: st.pipeline, outbox: exec.NewOutbox(true), schema: Schema(plan.Columns), snapshot: opts.Bool("snapshot", true),
-		committing: make(chan struct{}, 1),
+		appendOnly: plan.AppendOnly, committing: make(chan struct{}, 1),
 	}
 	if tell := st.config.OnOutage; tell != nil {
 		o.sink.onOutage = func(cause error) { tell(o.Name, cause) }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/vector"
 )
 
 // transact makes one commit.
@@ -13,7 +14,7 @@ func (w *sinkWriter) transact(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := w.outbox.Sync(out); err != nil {
+	if err := w.secure(out); err != nil {
 		return exec.Interruption(err)
 	}
 	select {
@@ -40,7 +41,7 @@ func (w *sinkWriter) writeSome(ctx context.Context) (exec.Output, error) {
 		if err := w.attempt(func() error { return w.write(ctx, out) }); err != nil {
 			return out, err
 		}
-		if out.Partial {
+		if !w.outbox.MayEnd(out) {
 			out, err = w.outbox.Next(ctx)
 			continue
 		}
@@ -65,6 +66,11 @@ func (w *sinkWriter) writeSome(ctx context.Context) (exec.Output, error) {
 }
 
 func (w *sinkWriter) commit(ctx context.Context, step uint64) error {
+	if w.repeats() {
+		if err := w.finishGathered(ctx); err != nil {
+			return err
+		}
+	}
 	if err := w.writer.Commit(ctx, step); err != nil {
 		return err
 	}
@@ -95,8 +101,14 @@ func (w *sinkWriter) write(ctx context.Context, out exec.Output) error {
 	if out.Step <= w.committed || out.Snapshot && !w.snapshot {
 		return nil
 	}
-	w.noteWriting(out)
-	for _, b := range out.Changes {
+	if w.noteWriting(out); w.repeats() {
+		return w.gather(ctx, out.Changes)
+	}
+	return w.writeBatches(ctx, out.Changes)
+}
+
+func (w *sinkWriter) writeBatches(ctx context.Context, changes []*vector.Batch) error {
+	for _, b := range changes {
 		if err := w.writer.Write(ctx, connector.Changes{Batch: Record(w.schema, b), Weights: b.Weights}); err != nil {
 			return err
 		}

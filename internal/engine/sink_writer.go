@@ -29,6 +29,9 @@ type sinkWriter struct {
 	committed uint64
 	// begun is an output that has been read, and is to start the next commit.
 	begun *exec.Output
+	// appendOnly says that the query never deletes a row.
+	appendOnly bool
+	gathered   gathering
 	// committing is full during a commit, or to keep one from starting.
 	committing chan struct{}
 	// onOutage, if set, is told the first cause of an outage, and nil at its end. Told says which was last.
@@ -118,7 +121,7 @@ func (w *sinkWriter) run(ctx context.Context) (err error) {
 	if w.writer == nil {
 		err = w.resume(ctx)
 	}
-	for w.begun = nil; err == nil; {
+	for w.begun, w.gathered = nil, (gathering{}); err == nil; {
 		w.tellOutage()
 		err = w.transact(ctx)
 	}
