@@ -52,6 +52,11 @@ func (o *Options) Lookup(name string) (string, bool) {
 	return v, ok
 }
 
+// Prefixed returns the sorted names of the options that are given and start with a prefix.
+func (o *Options) Prefixed(prefix string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(o.values)), func(name string) bool { return !strings.HasPrefix(name, prefix) })
+}
+
 // String returns an option's value, or fallback.
 func (o *Options) String(name, fallback string) string {
 	if v, ok := o.Lookup(name); ok {

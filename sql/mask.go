@@ -59,7 +59,7 @@ func discreet(err error, script string, start int) error {
 }
 
 var (
-	credentialName = regexp.MustCompile(`(?i)passw(or)?d|passphrase|secret|token|credential|authorization|jaas|` +
+	credentialName = regexp.MustCompile(`(?i)passw(or)?d|passphrase|secret|token|credential|authorization|jaas|^http_header\.|` +
 		`(^|[._-])(pass|pwd)$|(private|access|api|account|client|encryption|signing|ssl|tls|store)[._-]?key`)
 	// An option such as password_file says only where a credential is.
 	placeName = regexp.MustCompile(`(?i)[._-](file|path|location|url|endpoint)$`)
