@@ -27,8 +27,12 @@ type Connector struct {
 	// Infer returns the columns for a stream or table that declares none of its records'
 	// fields. It runs only during CREATE, before NewSource, and gets no Schema or Key. If the
 	// options name nothing that has columns, it returns nil, or an error that is errors.ErrUnsupported.
+	// Fields with InferredKey in their metadata are the primary key of a table that declares none.
 	Infer func(context.Context, SourceConfig) (*arrow.Schema, error)
 }
+
+// InferredKey is a key of a field's metadata, with any value. See Connector.Infer.
+const InferredKey = "streamsql.key"
 
 // SourceConfig describes the stream or table that a source feeds.
 type SourceConfig struct {

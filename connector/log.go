@@ -39,3 +39,20 @@ type Compacted interface {
 	// what it takes in its journal, and does not rely on reading it again.
 	Compacted() bool
 }
+
+// Gauged may be implemented by a Log whose offsets would tell its users little.
+type Gauged interface {
+	// Gauges asks how far some positions are from the end, for streamsql.sources. Both maps are
+	// by partition name.
+	Gauges(ctx context.Context, at map[string]Position) (map[string]Gauge, error)
+}
+
+// Gauge describes a position in a partition.
+type Gauge struct {
+	// Position is as the outside system writes it.
+	Position string
+	// Lag is what follows it, in the unit that the connector's manual names.
+	Lag int64
+	// RetainedBytes is what the outside system keeps only for this source, or -1 if it keeps nothing so.
+	RetainedBytes int64
+}

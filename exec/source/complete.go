@@ -83,7 +83,8 @@ func (c *completer) portion(decoded portion, columns []int, now int64) portion {
 	if len(faults) > 0 {
 		summary = nil // it has the times of bad records too
 	}
-	decoded.rows, decoded.columns, decoded.faults, decoded.summary = b.Pick(columns), columns, faults, summary
+	decoded.rows, decoded.columns, decoded.summary = b.Pick(columns), columns, summary
+	decoded.faults, decoded.unchanged = setAsideUnchanged(faults)
 	return decoded
 }
 

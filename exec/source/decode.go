@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -178,6 +179,9 @@ func (d *decoding) decode(chunk connector.Chunk) (portion, error) {
 		if f.Row < 0 || f.Row >= b.Len || f.Err == nil {
 			return portion{}, fmt.Errorf("the connector gave a fault without a cause or a row: %+v", f)
 		}
+		if errors.Is(f.Err, connector.ErrUnchanged) && (!d.isTransactional || f.Column == connector.WholeRecord) {
+			return portion{}, errors.New("the connector left out a value as unchanged, which only a transactional source may do")
+		}
 		if f.Column == connector.WholeRecord {
 			faults = append(faults, fault{f.Row, f.Column, f.Err})
 		} else if column := d.supplied[f.Column]; slices.Contains(d.decoded, column) {
@@ -188,7 +192,7 @@ func (d *decoding) decode(chunk connector.Chunk) (portion, error) {
 		return portion{}, fmt.Errorf("the connector gave %d stamps for %d records", len(records.Stamps), b.Len)
 	}
 	sortByRow(faults)
-	if b.Weights, err = d.source.checkWeights(records.Weights, b.Len); err != nil {
+	if b.Weights, err = d.checkWeights(records.Weights, b.Len); err != nil {
 		return portion{}, err
 	}
 	return portion{stamps: records.Stamps, rows: b, columns: d.decoded, faults: faults}, nil

@@ -37,7 +37,7 @@ type Reading struct {
 	// Wake is called, on any goroutine, when there may be more to take.
 	Wake func()
 	// Strict ends the feed with a BadRecord before the first that has a fault in Columns,
-	// unless it is the one that Skipped has for its partition.
+	// unless Skipped has it, or a later one, for its partition.
 	Strict  bool
 	Skipped map[string]int64
 
@@ -70,7 +70,8 @@ type Feed struct {
 	source  *Source
 	setup   *setup
 	aliases Aliases
-	isLog   bool
+	// A source that isTransactional is a log too.
+	isLog, isTransactional bool
 	// idleAfter is how long a partition may be silent, or 0.
 	idleAfter int64
 	// vouched lists the decoded columns from which Checked and the event time come.
@@ -108,7 +109,7 @@ func (s *Source) Open(r Reading) *Feed {
 		room: make(chan struct{}, 1), ledger: s.newLedger(),
 		queue: queue{unlisted: map[string]int{}, fetched: window.NewTracker(0, 0)},
 	}
-	if f.isLog = s.IsLog(); s.EventTime >= 0 {
+	if f.isLog, f.isTransactional = s.IsLog(), IsTransactional(f.setup.connector); s.EventTime >= 0 {
 		f.idleAfter = f.setup.idleTimeout()
 	}
 	switch err := f.resume(); {

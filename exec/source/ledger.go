@@ -67,7 +67,7 @@ func (l *ledger) status() []PartitionStatus {
 	var all []PartitionStatus
 	now := time.Now()
 	for i, a := range l.accounts {
-		p := PartitionStatus{Partition: a.Partition, Read: a.read, Records: a.records, Busy: a.busy, Ended: a.ended, drained: a.drained}
+		p := PartitionStatus{Partition: a.Partition, Read: a.read, Records: a.records, Busy: a.busy, Ended: a.ended, drained: a.drained, at: a.from.start}
 		p.Stamp, p.BytesPerSecond = a.stamp, a.meter.rate(now)
 		p.Watermark, p.Idle = l.tracker.Partition(i)
 		all = append(all, p)

@@ -69,9 +69,33 @@ func (s *Source) PositionsAt(ctx context.Context, place string) (positions map[s
 	return positions, err
 }
 
-// WantsAcknowledgement reports whether Acknowledge does anything.
+// Gauges asks a connector.Gauged source about some partitions. It returns nil for any other.
+func (s *Source) Gauges(ctx context.Context, partitions []PartitionStatus) (gauges map[string]connector.Gauge, err error) {
+	_, err = optional(s.setup.Load().connector, func(g connector.Gauged) (err error) {
+		at := map[string]connector.Position{}
+		for _, p := range partitions {
+			at[p.Name] = p.at
+		}
+		gauges, err = g.Gauges(ctx, at)
+		return err
+	})
+	return gauges, err
+}
+
+// IsGauged reports whether the source's offsets are not for users.
+func (s *Source) IsGauged() bool { return implements[connector.Gauged](s.setup.Load().connector) }
+
+// Drop has a source that is closed remove what it keeps in the outside system.
+func (s *Source) Drop(ctx context.Context) error {
+	_, err := optional(s.setup.Load().connector, func(d connector.Dropper) error { return d.Drop(ctx) })
+	return err
+}
+
+// WantsAcknowledgement reports whether to call Acknowledge after checkpoints. The loader of a
+// transactional source calls it sooner.
 func (s *Source) WantsAcknowledgement() bool {
-	return implements[connector.Acknowledger](s.setup.Load().connector)
+	c := s.setup.Load().connector
+	return implements[connector.Acknowledger](c) && !IsTransactional(c)
 }
 
 // Acknowledge tells the connector how far all of some readings have come for good. Calls must

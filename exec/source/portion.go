@@ -22,6 +22,8 @@ type portion struct {
 	columns []int
 	// faults is in the order of rows.
 	faults []fault
+	// unchanged, in the same order, has the values that a transactional source was not sent.
+	unchanged []fault
 	// stamps is as in connector.Records.
 	stamps []int64
 	// summary is that of the event times, unless it is nil.
@@ -39,6 +41,7 @@ type locator struct {
 }
 
 // placeAt returns where the partition goes on once it has given some number of records.
+// That is unknown within a transaction.
 func (l locator) placeAt(records int64) (at place, known bool) {
 	if l.after == nil {
 		return place{}, false
@@ -48,7 +51,7 @@ func (l locator) placeAt(records int64) (at place, known bool) {
 		return nil
 	})
 	at.records = records
-	return at, err == nil
+	return at, err == nil && at.start != ""
 }
 
 // Len returns the number of records.
@@ -66,14 +69,18 @@ func (p portion) slice(from, to int64) portion {
 		return p
 	}
 	low, high := int(from-p.first), int(to-p.first)
-	faultsBefore := func(row int) int {
-		return sort.Search(len(p.faults), func(i int) bool { return p.faults[i].row >= row })
-	}
-	p.faults = appendShifted(nil, p.faults[faultsBefore(low):faultsBefore(high)], -low)
+	p.faults, p.unchanged = sliceFaults(p.faults, low, high), sliceFaults(p.unchanged, low, high)
 	if p.first, p.rows, p.summary = from, p.rows.Slice(low, high), nil; p.stamps != nil {
 		p.stamps = p.stamps[low:high]
 	}
 	return p
+}
+
+func sliceFaults(faults []fault, low, high int) []fault {
+	before := func(row int) int {
+		return sort.Search(len(faults), func(i int) bool { return faults[i].row >= row })
+	}
+	return appendShifted(nil, faults[before(low):before(high)], -low)
 }
 
 // join returns one or more adjacent portions as one.
@@ -82,10 +89,11 @@ func join(parts []portion) portion {
 	if len(parts) == 1 {
 		return whole
 	}
-	whole.faults, whole.stamps, whole.summary = nil, nil, nil
+	whole.faults, whole.unchanged, whole.stamps, whole.summary = nil, nil, nil, nil
 	batches := make([]*vector.Batch, len(parts))
 	for i, p := range parts {
 		batches[i], whole.faults = p.rows, appendShifted(whole.faults, p.faults, int(p.first-whole.first))
+		whole.unchanged = appendShifted(whole.unchanged, p.unchanged, int(p.first-whole.first))
 		if whole.stamps = append(whole.stamps, p.stamps...); p.stamps == nil {
 			whole.stamps = append(whole.stamps, make([]int64, p.Len())...)
 		}

@@ -39,8 +39,18 @@ func (s *Source) Reported(marks []Mark) {
 	}
 }
 
-// report reports the faults of a portion that no earlier reading has.
-func (r *reporter) report(p portion) {
+// add reports what no other reading can find.
+func (r *reporter) add(report operator.Report) {
+	if report.Failed > 0 {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.tell(report, nil)
+	}
+}
+
+// report reports the faults of a portion that no earlier reading has. It knows records by their
+// offsets, or else by their numbers.
+func (r *reporter) report(p portion, byOffset bool) {
 	if len(p.faults) == 0 || p.reported {
 		return
 	}
@@ -52,7 +62,7 @@ func (r *reporter) report(p portion) {
 	defer r.mu.Unlock()
 	for faults := range p.faultsByRow() {
 		record := p.first + int64(faults[0].row)
-		if after, known := p.placeAt(record + 1); known {
+		if after, known := p.placeAt(record + 1); known && byOffset {
 			record = after.read - 1 // readings of a log may have begun at different records
 		}
 		if !slices.ContainsFunc(faults, func(f fault) bool { return record < r.marks[faultSite{p.partition, f.column}] }) {

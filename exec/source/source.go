@@ -159,6 +159,8 @@ type PartitionStatus struct {
 	BytesPerSecond float64
 	Idle, Ended    bool
 	drained        bool
+	// at is the latest position that the connector has named.
+	at connector.Position
 }
 
 func (s *Source) forget(f *Feed) {

@@ -26,12 +26,18 @@ func (f *Feed) goodRecords(s *slot) (int, error) {
 		return f.left(s), nil
 	}
 	taken := f.ledger.taken(s.lane)
-	skipped, skips := f.Skipped[s.part.partition]
 	for _, fault := range s.part.faults {
 		record := s.part.first + int64(fault.row)
-		if record >= taken && fault.spoils(f.Columns) && (!skips || record != skipped) {
+		if record >= taken && fault.spoils(f.Columns) && !f.skips(s.part.partition, record) {
 			return int(record - taken), &BadRecord{s.part.partition, record, s.part.failure(fault)}
 		}
 	}
 	return f.left(s), nil
+}
+
+// skips reports whether a bad record is to be passed. A reading that starts before the latest to
+// be skipped, as it does within a transaction, passes those that were skipped before it too.
+func (f *Feed) skips(partition string, record int64) bool {
+	skipped, ok := f.Skipped[partition]
+	return ok && record <= skipped
 }

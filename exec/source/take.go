@@ -212,6 +212,8 @@ func (f *Feed) credit(s *slot, it item) {
 	a := &f.ledger.accounts[it.partition]
 	if a.Size, a.records = f.lanes[it.partition].Size, it.to; it.after.start != "" {
 		a.from, a.read, a.isLocated = it.after, it.after.read, true
+	} else if f.isTransactional {
+		return // it is within a transaction
 	} else if a.from = s.from; it.to == s.part.end() {
 		a.read, a.busy = max(a.read, s.read), time.Since(f.opened)
 	}
@@ -232,6 +234,6 @@ func (f *Feed) failure(err error, now int64) Delivery {
 
 func (f *Feed) report(d Delivery) {
 	for _, part := range d.portions {
-		f.source.reporter.report(part)
+		f.source.reporter.report(part, f.isLog && !f.isTransactional)
 	}
 }

@@ -12,17 +12,18 @@ import (
 // changes: a delete has only its key, and an upsert does not say what it replaces.
 
 // checkWeights returns the weights that a connector has given some records, or nil if all are 1.
-func (s *Source) checkWeights(weights []int64, records int) ([]int64, error) {
+func (f *Feed) checkWeights(weights []int64, records int) ([]int64, error) {
 	if weights == nil {
 		return nil, nil
 	}
-	if len(weights) != records || slices.ContainsFunc(weights, func(w int64) bool { return w < -1 || w > 1 }) {
+	isBad := func(w int64) bool { return (w < -1 || w > 1) && (w != connector.Truncate || !f.isTransactional) }
+	if len(weights) != records || slices.ContainsFunc(weights, isBad) {
 		return nil, fmt.Errorf("the connector did not give each of %d records a weight of 1, 0 or -1", records)
 	}
 	if !slices.ContainsFunc(weights, func(w int64) bool { return w != 1 }) {
 		return nil, nil
 	}
-	if len(s.Key) == 0 {
+	if len(f.source.Key) == 0 {
 		return nil, errors.New("the connector gave records that add no row, which only a table with a primary key can take")
 	}
 	return weights, nil
@@ -34,7 +35,7 @@ func (c *completer) excuse(faults []fault, weights []int64) []fault {
 		return faults
 	}
 	return slices.DeleteFunc(faults, func(f fault) bool {
-		needed := weights[f.row] > 0 || weights[f.row] < 0 && slices.Contains(c.Key, f.column)
+		needed := weights[f.row] > 0 || weights[f.row] == -1 && slices.Contains(c.Key, f.column)
 		return !needed && f.column != connector.WholeRecord
 	})
 }

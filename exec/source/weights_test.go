@@ -21,7 +21,7 @@ func TestWeightsThatCannotBeMeantAreRefused(t *testing.T) {
 		{source: keyless, weights: []int64{1, 1}},
 		{source: keyless, weights: []int64{1, -1}, refused: true},
 	} {
-		if got, err := c.source.checkWeights(c.weights, 2); !slices.Equal(got, c.want) || c.refused != (err != nil) {
+		if got, err := (&Feed{source: c.source}).checkWeights(c.weights, 2); !slices.Equal(got, c.want) || c.refused != (err != nil) {
 			t.Errorf("%v with the key %v: %v, %v", c.weights, c.source.Key, got, err)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/sql"
@@ -66,6 +67,32 @@ func (e *Engine) release(o *object) error {
 		err = cmp.Or(err, o.Source.Close(cause))
 	}
 	return err
+}
+
+// dropOutside has the connectors of objects that are released remove what they keep in their
+// outside systems, and returns why some could not.
+func dropOutside(objects ...*object) []error {
+	ctx, cancel := context.WithTimeout(context.Background(), closingTime)
+	defer cancel()
+	var calls sync.WaitGroup
+	errs := make([]error, len(objects))
+	for i, o := range objects {
+		var drop func(context.Context) error
+		if o.Source != nil {
+			drop = o.Source.Drop
+		} else if o.sink != nil {
+			drop = o.sink.drop
+		} else {
+			continue
+		}
+		calls.Go(func() {
+			if err := drop(ctx); err != nil {
+				errs[i] = sql.AsError(err, sql.IOError).Prefixed("%s has left something behind: ", o)
+			}
+		})
+	}
+	calls.Wait()
+	return slices.DeleteFunc(errs, func(err error) bool { return err == nil })
 }
 
 // stopWriters waits for the goroutine that writes to or from the object to end.

@@ -135,12 +135,16 @@ func (e *Engine) abandon(edits []edit) {
 		if _ = e.release(edit.added); edit.added.loader != nil {
 			e.pipeline.Withdraw(edit.added.Object)
 		}
+		dropOutside(edit.added)
 	}
 }
 
-func (e *Engine) releaseAll(gone []*object) (err error) {
+func (st *statement) releaseAll(gone []*object) (err error) {
 	for _, o := range slices.Backward(gone) {
-		err = cmp.Or(err, e.release(o))
+		err = cmp.Or(err, st.release(o))
+	}
+	for _, left := range dropOutside(gone...) {
+		st.notice("%v", left)
 	}
 	return err
 }

@@ -5,6 +5,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,6 +38,7 @@ type Engine struct {
 	// unstarted says that some source waits for Start.
 	unstarted atomic.Bool
 
+	timelines timelines
 	connected roster
 	opened    time.Time
 
@@ -127,6 +129,9 @@ func (e *Engine) Close() (err error) {
 			if o.Source != nil {
 				err = cmp.Or(err, o.Source.Close(exec.ErrClosed))
 			}
+		}
+		if !e.pipeline.IsDurable() {
+			err = cmp.Or(err, errors.Join(dropOutside(objects...)...))
 		}
 	})
 	return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -55,10 +56,14 @@ func (st *statement) withColumns(o *object, create *sql.CreateRelation, schema *
 		if written := fields[i].Name; isNamedBy(create, written) {
 			f.Name = written
 		}
+		name := sql.Ident{Pos: create.Name.Pos, Name: f.Name}
+		if create.Kind == sql.TableObject && len(create.PrimaryKey) == 0 && schema.Field(i).Metadata.FindKey(connector.InferredKey) >= 0 {
+			whole.PrimaryKey = append(whole.PrimaryKey, name)
+		}
 		if slices.ContainsFunc(create.Columns, func(c sql.ColumnDef) bool { return c.Name.Name == f.Name }) {
 			st.notice("field %q of the records is left out, since a declared column has its name", fields[i].Name)
 		} else {
-			whole.Columns = append(whole.Columns, sql.ColumnDef{Name: sql.Ident{Pos: create.Name.Pos, Name: f.Name}, Type: f.Type})
+			whole.Columns = append(whole.Columns, sql.ColumnDef{Name: name, Type: f.Type})
 		}
 	}
 	o.inferred, whole.Columns = len(whole.Columns), append(whole.Columns, create.Columns...)

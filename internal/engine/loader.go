@@ -19,6 +19,9 @@ type loader struct {
 	// loaded says that the first load is known to be over, and written tells of each write.
 	loaded  atomic.Bool
 	written beacon
+	// inStep is, of a transactional source, the version that the run has found the table's rows to
+	// be from. Until then its bookmark proves nothing, since all rows may have to be loaded again.
+	inStep atomic.Pointer[source.Source]
 
 	// These belong to the run. Inherited is the bookmark that an earlier process left.
 	inherited []byte

@@ -76,7 +76,13 @@ func (l *loader) awaitPresent(ctx context.Context, patience exec.Patience) (fail
 	} else if err != nil {
 		return nil, err
 	}
-	return l.awaitUntil(ctx, patience, tolerated, func() bool { return l.hasWritten(end) })
+	return l.awaitUntil(ctx, patience, tolerated, func() bool { return l.isInStep() && l.hasWritten(end) })
+}
+
+func (l *loader) isInStep() bool {
+	src := l.table.Load().Source
+	_, transactional := src.Timeline()
+	return !transactional || l.inStep.Load() == src
 }
 
 // awaitUntil also returns once the loader is paused or has stopped, or an outage has kept it waiting too long.

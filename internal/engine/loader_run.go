@@ -40,19 +40,23 @@ func (l *loader) run(ctx context.Context, wrote func()) error {
 func (l *loader) load(ctx context.Context, o *object, from []byte, wrote func()) (ended bool, err error) {
 	defer sql.RecoverAs(&err)
 	columns, readers := allColumns(o), l.engine.catalog.Load()
-	rowsPerWrite, rate := 1<<16, o.Source.Options().MaxRate
-	if rate > 0 {
-		rowsPerWrite = min(rowsPerWrite, int(rate/20)+1)
+	name, transactional := o.Source.Timeline()
+	if transactional && from == nil {
+		if err := l.clear(ctx, o); err != nil {
+			return false, err
+		}
 	}
 	puller := o.Source.Pull(source.Reading{
 		Columns: columns, Workers: l.engine.config.Tuning.Workers, From: from, QueueBytes: l.engine.pipeline.FeedBytes(), Pool: l.engine.pipeline.FeedPool(),
 		Strict: o.Source.Options().FailOnError, Skipped: l.skipped, Patient: true, Kept: true, Budget: readers.sourceWait(o),
 	})
 	defer puller.Close()
-	puller.Patience = puller.Budget
+	if puller.Patience = puller.Budget; transactional {
+		return false, l.follow(ctx, o, l.engine.timelines.named(l.engine, name), puller, wrote)
+	}
 	var stored []source.PartitionStatus
 	for records := 0; ; {
-		d, err := puller.Next(ctx, rowsPerWrite)
+		d, err := puller.Next(ctx, o.rowsPerWrite())
 		if err != nil {
 			return false, err
 		}
@@ -78,11 +82,24 @@ func (l *loader) load(ctx context.Context, o *object, from []byte, wrote func())
 				return false, errHurried
 			}
 		}
-		if rate > 0 {
-			select {
-			case <-time.After(time.Until(taken.Add(time.Duration(d.Rows) * time.Second / time.Duration(rate)))):
-			case <-ctx.Done():
-			}
+		o.keepToRate(ctx, taken, d.Rows)
+	}
+}
+
+func (o *object) rowsPerWrite() int {
+	const most = 1 << 16
+	if rate := o.Source.Options().MaxRate; rate > 0 {
+		return int(min(most, rate/20+1))
+	}
+	return most
+}
+
+// keepToRate waits until max_rate allows more than some rows that were taken.
+func (o *object) keepToRate(ctx context.Context, taken time.Time, rows int) {
+	if rate := o.Source.Options().MaxRate; rate > 0 {
+		select {
+		case <-time.After(time.Until(taken.Add(time.Duration(rows) * time.Second / time.Duration(rate)))):
+		case <-ctx.Done():
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -88,6 +89,10 @@ func (st *statement) verifiedSource(ctx context.Context, o *object, conn connect
 	if err != nil {
 		return nil, err
 	}
+	if source.IsTransactional(src) && (len(o.definition.Key) == 0 || !source.IsLog(src)) {
+		discard(src)
+		return nil, sql.Errorf(sql.InvalidTableDefinition, "connector %q has transactions, which need a log and a table with a primary key", conn.Name)
+	}
 	given := o.memo
 	if verifier, ok := src.(connector.Verifier); ok {
 		err = st.ask(ctx, opts, func(ctx context.Context) (err error) {
@@ -105,6 +110,11 @@ func (st *statement) verifiedSource(ctx context.Context, o *object, conn connect
 	if log, ok := src.(connector.Log); ok && err == nil && o.Kind == sql.TableObject && o.Source == nil {
 		err = st.ask(ctx, opts, func(ctx context.Context) (err error) {
 			o.firstLoad, err = log.Ends(ctx)
+			for partition := range o.firstLoad {
+				if source.IsTransactional(src) {
+					o.firstLoad[partition] = 1 // any offset, also in a database that takes this one's place
+				}
+			}
 			return err
 		})
 	}

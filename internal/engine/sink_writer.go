@@ -157,6 +157,15 @@ func (w *sinkWriter) close() (err error) {
 	return w.target.opts.hidden.error(writer.Close())
 }
 
+// drop follows stop, once the sink is gone for good.
+func (w *sinkWriter) drop(ctx context.Context) (err error) {
+	defer sql.RecoverAs(&err)
+	if dropper, ok := w.target.sink.(connector.Dropper); ok {
+		return w.target.opts.hidden.error(dropper.Drop(ctx))
+	}
+	return nil
+}
+
 func (w *sinkWriter) stop() error {
 	if w.stopped == nil {
 		return w.close()

@@ -36,6 +36,7 @@ func systemTables() []systemTable {
 		{"sources", []systemColumn{
 			{"name", sql.Text}, {"partition", sql.Text}, {"position", sql.Text}, {"lag", sql.BigInt}, {"lag_seconds", sql.Double},
 			{"bytes_per_second", sql.Double}, {"watermark", sql.TimestampTZ}, {"idle", sql.Boolean}, {"status", sql.Text}, {"last_error", sql.Text},
+			{"retained_bytes", sql.BigInt},
 		}, (*statement).sourceRows},
 		{"storage", []systemColumn{
 			{"name", sql.Text}, {"bytes", sql.BigInt}, {"pinned_by", sql.Text}, {"memory_bytes", sql.BigInt}, {"disk_bytes", sql.BigInt},

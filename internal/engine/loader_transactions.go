@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// follower is a run of a loader whose source is connector.Transactional.
+type follower struct {
+	*loader
+	o *object
+	// ctx ends with the run, which whoever writes for it can end with fail.
+	ctx   context.Context
+	fail  context.CancelCauseFunc
+	wrote func()
+	// The timeline's mutex guards these.
+	pending *source.Transactions
+	// heard says that the source has delivered something, and so has checked the bookmark.
+	heard bool
+}
+
+// follow is load for a transactional source. It always ends with an error.
+func (l *loader) follow(ctx context.Context, o *object, t *timeline, puller *source.Puller, wrote func()) error {
+	f := &follower{loader: l, o: o, wrote: wrote, pending: puller.Transactions()}
+	f.ctx, f.fail = context.WithCancelCause(ctx)
+	defer f.fail(nil)
+	defer t.join(f)()
+	reserve := l.engine.pipeline.Reserve()
+	defer reserve(0) //nolint:errcheck // less is never refused
+	for rowsPerWrite := o.rowsPerWrite(); ; {
+		moved := t.moved.watch()
+		p := t.advance(f)
+		if f.ctx.Err() != nil {
+			return context.Cause(f.ctx)
+		}
+		if l.table.Load().Source != o.Source {
+			return errAltered
+		}
+		if err := reserve(p.bytes); err != nil {
+			return sql.AsError(err, sql.OutOfMemory).Prefixed("a transaction of the source has to fit in memory: ")
+		}
+		if p.waiting >= int64(rowsPerWrite) {
+			select {
+			case <-moved:
+			case <-time.After(bookmarkInterval):
+			case <-f.ctx.Done():
+			}
+			continue
+		}
+		d, err := f.next(puller, rowsPerWrite, p.unwritten)
+		if errors.Is(err, context.DeadlineExceeded) {
+			continue
+		} else if err != nil {
+			return cmp.Or(context.Cause(f.ctx), err)
+		}
+		taken := time.Now()
+		t.add(f, d)
+		if d.Err != nil || d.Progress.Ended {
+			t.advance(f)
+			return exec.Interruption(cmp.Or(context.Cause(f.ctx), d.Err, errLogEnded))
+		}
+		if o.Source.Options().MaxRate > 0 {
+			t.advance(f)
+			o.keepToRate(f.ctx, taken, d.Rows)
+		}
+	}
+}
+
+var errLogEnded = errors.New("the connector has ended a log of transactions")
+
+// next waits for a delivery, but not for long if something is left to write.
+func (f *follower) next(puller *source.Puller, rows int, unwritten bool) (source.Delivery, error) {
+	ctx := f.ctx
+	if unwritten {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, bookmarkInterval)
+		defer cancel()
+	}
+	puller.Patience = f.engine.catalog.Load().sourceWait(f.o)
+	return puller.Next(ctx, rows)
+}
+
+// apply returns the write for a cut, and what to call once that is made.
+func (t table) apply(cut source.Cut) (w exec.Write, report func(), err error) {
+	records, report, err := cut.Records(func(keys vector.Bytes) (*vector.Batch, []int32, error) {
+		if cut.Truncates {
+			return vector.NewBatch(nil, 0), vector.Filled(keys.Len(), int32(-1)), nil
+		}
+		rows, places, err := t.rows.Lookup(keys)
+		return rows, places, exec.StorageError(err)
+	})
+	var all []*vector.Batch
+	if err == nil && cut.Truncates {
+		all, err = t.deletions(-1)
+	}
+	if records != nil {
+		all = append(all, records)
+	}
+	if err == nil && len(all) > 0 {
+		w, err = t.upsert(vector.ConcatBatches(all))
+	}
+	w.Bookmark = cut.Bookmark()
+	return w, report, err
+}
+
+// deletions returns records that delete about so many rows or, for a negative number, all.
+func (t table) deletions(most int) (records []*vector.Batch, _ error) {
+	for cursor, rows := t.rows.Scan(allColumns(t.object), nil), 0; most < 0 || rows < most; {
+		b, err := cursor.Next()
+		if b == nil {
+			return records, exec.StorageError(err)
+		}
+		records, rows = append(records, replacing(b.Dense(), nil).Changes...), rows+b.Rows()
+	}
+	return records, nil
+}
+
+// clear deletes what an interrupted first load has left, in parts that fit in memory.
+func (l *loader) clear(ctx context.Context, o *object) (err error) {
+	for more := true; more && err == nil; {
+		err = l.engine.commit(ctx, o, deleting, func(t table) (w exec.Write, err error) {
+			w.Changes, err = t.deletions(o.rowsPerWrite())
+			more = len(w.Changes) > 0
+			return w, err
+		})
+	}
+	return err
+}
