@@ -149,7 +149,7 @@ func (c *trial) bytesRead() (n int64) {
 
 func (c *sourceTrial) leavesABacklogOutside() {
 	const batches, perBatch, padding = 64, 128, 8 << 10
-	c.create(", max_rate = 10")
+	c.create(", max_rate = 100")
 	before := c.bytesRead()
 	for range batches {
 		must(0, c.produce(perBatch, padding))

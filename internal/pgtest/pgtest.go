@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -25,6 +26,20 @@ func Program(name string) string {
 // Start runs PostgreSQL with settings such as "fsync=off". Unless those say otherwise it
 // listens only on a socket in a temporary folder. The result connects to it.
 func Start(t testing.TB, settings ...string) (connection string) {
+	t.Helper()
+	return New(t, settings...).Connection
+}
+
+// Server is a PostgreSQL that a test can stop and start.
+type Server struct {
+	// Connection is as Start returns it.
+	Connection string
+	command    func() *exec.Cmd
+	running    *exec.Cmd
+}
+
+// New is Start for a test that needs the Server.
+func New(t testing.TB, settings ...string) *Server {
 	t.Helper()
 	folder, err := os.MkdirTemp("", "pg") // a socket's path has to be short
 	if err != nil {
@@ -46,28 +61,50 @@ func Start(t testing.TB, settings ...string) (connection string) {
 	if out, err := command("initdb", "-U", "postgres", "-E", "UTF8", "--locale=C", "--lc-ctype=C.UTF-8", "--no-sync").CombinedOutput(); err != nil {
 		t.Fatalf("initdb, which PG_BIN can point to: %v: %s", err, out)
 	}
-	server := command("postgres", "-k", folder, "-c", "listen_addresses=", "-c", "timezone=UTC")
-	port := "port=5432"
+	args, port := []string{"-k", folder, "-c", "listen_addresses=", "-c", "timezone=UTC"}, "port=5432"
 	for _, setting := range settings {
-		if strings.HasPrefix(setting, "port=") {
+		if args = append(args, "-c", setting); strings.HasPrefix(setting, "port=") {
 			port = setting
 		}
-		server.Args = append(server.Args, "-c", setting)
 	}
+	s := &Server{Connection: "user=postgres dbname=postgres " + port + " host=" + folder}
+	s.command = func() *exec.Cmd { return command("postgres", slices.Clip(args)...) }
+	t.Cleanup(s.Crash)
+	s.Start(t)
+	return s
+}
+
+// Start does nothing if the server is running.
+func (s *Server) Start(t testing.TB) {
+	t.Helper()
+	if s.running != nil {
+		return
+	}
+	server := s.command()
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
-		_ = server.Process.Signal(syscall.SIGQUIT)
-		_ = server.Wait()
-	})
-	connection = "user=postgres dbname=postgres " + port + " host=" + folder
+	s.running = server
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
-		conn, err := pgconn.Connect(t.Context(), connection)
+		conn, err := pgconn.Connect(t.Context(), s.Connection)
 		if err == nil && conn.Close(t.Context()) == nil {
-			return connection
+			return
 		} else if time.Now().After(deadline) {
 			t.Fatalf("PostgreSQL has not started: %v", err)
 		}
+	}
+}
+
+// Stop is a fast shutdown, which waits for replication to be confirmed.
+func (s *Server) Stop() { s.end(syscall.SIGINT) }
+
+// Crash is an immediate shutdown, after which the server has to recover.
+func (s *Server) Crash() { s.end(syscall.SIGQUIT) }
+
+func (s *Server) end(signal os.Signal) {
+	if s.running != nil {
+		_ = s.running.Process.Signal(signal)
+		_ = s.running.Wait()
+		s.running = nil
 	}
 }

@@ -1,0 +1,128 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/connector/format/column"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// statementRows bounds a statement, and so the work that one bad row throws away.
+const statementRows = 8192
+
+// delivery writes one batch of changes, which has at most one for a key.
+type delivery struct {
+	*writer
+	changes, rows *vector.Batch
+	rejects       []connector.Reject
+}
+
+// refusal is a row that the table does not take.
+type refusal struct {
+	row int32
+	err error
+}
+
+var errNullKey = sql.Errorf(sql.NullValueNotAllowed, "its key has a NULL, by which PostgreSQL would never find the row again")
+
+func (d *delivery) deliver(ctx context.Context) error {
+	var deleted, inserted []int32
+	for row := range int32(d.changes.Len) {
+		switch weight := d.changes.Weight(int(row)); {
+		case slices.ContainsFunc(d.key, func(column int) bool { return d.changes.Columns[column].IsNull(int(row)) }):
+			if weight > 0 {
+				d.leaveOut([]refusal{{row, errNullKey}}, "")
+			}
+		case weight < 0:
+			deleted = append(deleted, row)
+		case d.key != nil:
+			inserted = append(inserted, row)
+		default:
+			for range weight {
+				if inserted = append(inserted, row); len(inserted) == statementRows { // one row may stand for billions
+					if err := d.insertAll(ctx, inserted); err != nil {
+						return err
+					}
+					inserted = inserted[:0]
+				}
+			}
+		}
+	}
+	refused, err := d.run(ctx, d.delete, deleted)
+	// A key that the table cannot hold was rejected when it came, and has no row.
+	d.leaveOut(slices.DeleteFunc(refused, func(r refusal) bool { return hasCode(r.err, "22") }), "cannot delete it: ")
+	if err != nil {
+		return err
+	}
+	return d.insertAll(ctx, inserted)
+}
+
+// insertAll deletes the rows that the refused ones would have replaced, which are no longer true.
+// Those may be all that was in the way, as when two rows swap a unique value, so it tries once more.
+func (d *delivery) insertAll(ctx context.Context, rows []int32) error {
+	refused, err := d.run(ctx, d.insert, rows)
+	if err == nil && len(refused) > 0 && d.key != nil {
+		rows = rows[:0]
+		for _, r := range refused {
+			rows = append(rows, r.row)
+		}
+		if _, err = d.run(ctx, d.delete, rows); err == nil { // one that has to stay is reported with its successor
+			refused, err = d.run(ctx, d.insert, rows)
+		}
+	}
+	d.leaveOut(refused, "")
+	return err
+}
+
+// run runs a statement for some rows, and halves those that fail until it has found the bad ones.
+func (d *delivery) run(ctx context.Context, s statement, rows []int32) ([]refusal, error) {
+	if len(rows) == 0 {
+		return nil, nil
+	}
+	if len(rows) <= statementRows {
+		batch := new(pgconn.Batch)
+		batch.ExecParams(`SAVEPOINT rows`, nil, nil, nil, nil)
+		s.add(batch, d.rows, rows, d.values)
+		batch.ExecParams(`RELEASE rows`, nil, nil, nil, nil)
+		_, failure := d.send(ctx, batch)
+		if !isRowsFault(failure) {
+			return nil, failure
+		}
+		batch = new(pgconn.Batch)
+		batch.ExecParams(`ROLLBACK TO rows`, nil, nil, nil, nil)
+		batch.ExecParams(`RELEASE rows`, nil, nil, nil, nil)
+		if _, err := d.send(ctx, batch); err != nil {
+			return nil, err
+		} else if len(rows) == 1 {
+			return []refusal{{rows[0], failure}}, nil
+		}
+	}
+	first, err := d.run(ctx, s, rows[:len(rows)/2])
+	if err != nil {
+		return nil, err
+	}
+	second, err := d.run(ctx, s, rows[len(rows)/2:])
+	return append(first, second...), err
+}
+
+// isRowsFault knows bad data, constraints and check options, two rows that the table takes for
+// one, a value too large for an index, and a trigger's RAISE.
+func isRowsFault(err error) bool { return hasCode(err, "22", "23", "44", "21000", "54000", "P0") }
+
+func (d *delivery) leaveOut(refused []refusal, prefix string) {
+	for _, r := range refused {
+		reason := sql.AsError(r.err, sql.DataException)
+		if e, ok := errors.AsType[*pgconn.PgError](r.err); ok {
+			reason = quote(e)
+		}
+		d.rejects = append(d.rejects, connector.Reject{
+			Place: "table " + d.table.String(), Record: column.RecordOf(d.changes, int(r.row), d.fields), Err: reason.Prefixed("%s", prefix),
+		})
+	}
+}
