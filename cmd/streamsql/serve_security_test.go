@@ -121,6 +121,12 @@ func TestFileRoot(t *testing.T) {
 		}
 		for _, path := range []string{outside + "/outside.csv", "link/outside.csv", "password", "init.sql", "data/FORMAT", "backups/1/state/*"} {
 			attempt(t, admin, read(path), "42501")
+			attempt(t, admin, "SELECT * FROM '"+path+"' WITH (format = 'csv')", "42501")
+			attempt(t, admin, "CREATE STREAM i WITH (connector = 'file', format = 'csv', path = '"+path+"')", "42501")
+		}
+		for _, statement := range []string{"SELECT * FROM 'in.csv'", "EXPLAIN SELECT (SELECT a FROM 'in.csv')", "DESCRIBE 'in.csv'"} {
+			attempt(t, admin, statement, "")
+			attempt(t, "u:u@"+address, statement, "permission denied for reading a file")
 		}
 		attempt(t, admin, read("-"), "0A000")
 		attempt(t, admin, read("in.csv"), "")

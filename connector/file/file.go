@@ -22,7 +22,7 @@ type settings struct {
 // WithStdin makes path = '-' read r. Without it that path is refused, since a
 // server's standard input is not its clients'.
 //
-// Nothing is read until a query needs it. What has been read is kept in a temporary
+// Nothing is read until a statement names it. What has been read is kept in a temporary
 // file, so every stream and query on '-' sees all of r.
 func WithStdin(r io.Reader) Option {
 	return func(s *settings) {

@@ -15,8 +15,10 @@ import (
 const (
 	// maxSampled is how many files a sample is taken from.
 	maxSampled = 16
-	// patience is how long a pipe may be quiet before what it has given is the sample.
+	// patience is how long standard input has to fill a sample, once it has begun.
 	patience = 200 * time.Millisecond
+	// glance is how long it has to begin, if that is only for the sake of notices.
+	glance = 20 * time.Millisecond
 )
 
 // inferText returns the columns of the records in files of JSON or CSV.
@@ -27,7 +29,7 @@ func (s *source) inferText(ctx context.Context, inputs []input, notice func(stri
 			return nil, sql.Errorf(sql.InvalidTableDefinition, "the columns cannot be inferred from the pipe %s, which can be read only once", in.name()).
 				WithHint("Declare the columns, or use standard input with path = '-'.").WithCause(errors.ErrUnsupported)
 		}
-		if err := s.addTo(ctx, sample, in, format.SampleSize/len(inputs)); err != nil {
+		if err := s.addTo(ctx, sample, in, format.SampleSize/len(inputs), patience); err != nil {
 			return nil, err
 		}
 	}
@@ -52,7 +54,7 @@ func spread(inputs []input) []input {
 }
 
 // addTo adds about the first size bytes of an input to a sample, and at least one record if it has any.
-func (s *source) addTo(ctx context.Context, sample *format.Sample, in input, size int) error {
+func (s *source) addTo(ctx context.Context, sample *format.Sample, in input, size int, wait time.Duration) error {
 	defer in.release()
 	text, err := s.textOf(ctx, in)
 	if err != nil {
@@ -61,29 +63,24 @@ func (s *source) addTo(ctx context.Context, sample *format.Sample, in input, siz
 	if file, ok := text.(*regularFile); ok {
 		size = int(min(int64(size), file.size()+1))
 	}
-	w := window{input: text, buf: make([]byte, size), start: position{line: 1}}
-	for {
+	w, before := window{input: text, buf: make([]byte, size), start: position{line: 1}}, sample.Records()
+	for !w.last && sample.Records() == before && w.n < maxRecordSize/2 {
 		if err := w.extend(ctx); err != nil {
 			return err
 		}
-		if err := w.fill(ctx); err != nil {
+		if err := w.fill(ctx, wait); err != nil {
 			return err
 		}
-		// A trial, since the header of a file must be added only once.
-		trial := s.format.NewSample()
-		if w.last || w.n >= maxRecordSize/4 || trial.AddFile(s.format, w.data()[:min(w.n, format.HeadSize)], false) != nil || trial.Records() > 0 ||
-			trial.AddFile(s.format, w.data(), false) != nil || trial.Records() > 0 {
-			return inFile(in, sample.AddFile(s.format, w.data(), w.last))
+		if err := sample.AddFile(s.format, w.data(), w.last); err != nil {
+			return inFile(in, err)
 		}
 	}
+	return nil
 }
 
-// fill reads on until the buffer is full, the input ends or a pipe runs out of patience.
-func (w *window) fill(ctx context.Context) error {
-	if !w.drained || w.last {
-		return nil
-	}
-	brief, cancel := context.WithTimeout(ctx, patience)
+// fill reads on until the buffer is full or the input ends, but waits only so long for a pipe.
+func (w *window) fill(ctx context.Context, wait time.Duration) error {
+	brief, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	for w.n < len(w.buf) && !w.last {
 		if err := w.extend(brief); errors.Is(err, context.DeadlineExceeded) {
@@ -95,28 +92,43 @@ func (w *window) fill(ctx context.Context) error {
 	return nil
 }
 
-// advise tells of what a user may not expect, going by the start of some regular files. What is
-// wrong with those is left for others to find.
+// advise tells of what a user may not expect, going by the start of some inputs. What is wrong
+// with those is left for others to find.
 func (s *source) advise(inputs []input, config connector.SourceConfig) {
-	const sampleSize = 256 << 10
-	ctx, sample, inputs := context.Background(), s.format.NewSample(), spread(inputs)
-	told := map[string]bool{}
+	const sampleSize = 64 << 10
+	ctx := context.Background()
+	if _, piped := inputs[0].(pipe); piped && inputs[0].name() != stdinName {
+		return // what was read from it would be lost if the source is not used
+	} else if piped {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, glance)
+		defer cancel()
+	}
+	if inputs = spread(inputs); !s.format.IsJSON() {
+		s.adviseOnLayout(ctx, inputs, config.Notice)
+		return
+	} else if config.Inferred > 0 {
+		return
+	}
+	sample := format.NewKeySample()
 	for _, in := range inputs {
-		if isTransient(in) {
-			return
-		}
-		if s.format.IsJSON() && config.Inferred == 0 {
-			_ = s.addTo(ctx, sample, in, sampleSize/len(inputs))
-		}
-		for _, notice := range s.noticesOf(ctx, in) {
-			if !told[notice] {
-				told[notice] = true
-				config.Notice(in.name() + ": " + notice)
-			}
-		}
+		_ = s.addTo(ctx, sample, in, sampleSize/min(len(inputs), 4), 0)
 	}
 	for _, notice := range sample.Lacks(config.Schema, config.Metadata) {
 		config.Notice(notice)
+	}
+}
+
+// adviseOnLayout gives each notice once, for the first input that has it.
+func (s *source) adviseOnLayout(ctx context.Context, inputs []input, tell func(string)) {
+	told := map[string]bool{}
+	for _, in := range inputs {
+		for _, notice := range s.noticesOf(ctx, in) {
+			if !told[notice] {
+				told[notice] = true
+				tell(in.name() + ": " + notice)
+			}
+		}
 	}
 }
 

@@ -152,7 +152,8 @@ func (j looseJSON) scan(t *table) {
 		} else if end == failed {
 			end = len(t.data)
 		}
-		if s.end = end; t.data[start] != '{' || s.object(start, row) != end {
+		// The scanner may take the space after an object with it.
+		if s.end = end; t.data[start] != '{' || s.object(start, row) < end {
 			t.rejectRow(explainObject(t, start, end))
 		}
 	}

@@ -137,6 +137,6 @@ func (m *decimalMarks) add(text []byte) {
 	var room [64]byte
 	_, _, point := readNumeral(room[:0], text, '.')
 	_, _, comma := readNumeral(room[:0], text, ',')
-	m.point, m.comma = m.point || point && !comma, m.comma || comma && !point
+	m.point, m.comma = m.point || point && !comma, m.comma || comma && !point && bytes.IndexByte(text, ',') >= 0
 	m.neither = m.neither || !point && !comma && len(bytes.TrimSpace(text)) > 0
 }

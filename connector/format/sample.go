@@ -35,6 +35,9 @@ func NewSample(options *connector.Options) *Sample {
 	return &Sample{classifier: newClassifier(readTimeFormat(options), numberStyle{}), endless: true}
 }
 
+// NewKeySample returns an empty sample that is only good for Lacks, and is much faster.
+func NewKeySample() *Sample { return new(Sample) }
+
 // NewSample returns an empty sample of files in the format, whose columns do not matter.
 func (f *Format) NewSample() *Sample { return &Sample{classifier: newClassifier(f.times, f.numbers)} }
 
@@ -79,7 +82,7 @@ func (s *Sample) addValue(g *guess, i, depth int) int {
 	if bracket != '{' && bracket != '[' || depth == maxStructDepth {
 		end, kind := j.value(i, 0)
 		if kind == stringCell || kind == escapedCell {
-			s.addText(g, j.text(j.data[i+1:end-1], kind), stringCell)
+			s.addText(g, stringValue(j.data[i+1:end-1], kind), stringCell)
 		} else {
 			s.addText(g, j.data[i:end], kind)
 		}
@@ -91,7 +94,7 @@ func (s *Sample) addValue(g *guess, i, depth int) int {
 			i = s.addValue(g.elements(), i, depth+1)
 		} else {
 			key, kind, start := j.memberKey(i)
-			i = s.addValue(g.field(string(j.text(key, kind))), start, depth+1)
+			i = s.addValue(g.field(string(stringValue(key, kind))), start, depth+1)
 		}
 		if i = j.skipSpace(i); j.data[i] == ',' {
 			i = j.skipSpace(i + 1)
@@ -106,15 +109,16 @@ func (s *Sample) addValue(g *guess, i, depth int) int {
 	return i + 1
 }
 
-// text returns the value of a string, given what is between its quotes.
-func (*jsonScanner) text(written []byte, kind cellKind) []byte {
+// stringValue returns the value of a string, given what is between its quotes.
+func stringValue(written []byte, kind cellKind) []byte {
 	if kind == escapedCell {
 		return appendUnescaped(nil, written)
 	}
 	return written
 }
 
-// AddFile adds the records in the start of a file's plain text.
+// AddFile adds the records in the start of a file's plain text. If that has none yet, it may be
+// called again with more.
 func (s *Sample) AddFile(f *Format, head []byte, whole bool) error {
 	if err := checkPlainText(head, whole); err != nil {
 		return err
@@ -166,10 +170,10 @@ func (s *Sample) Lacks(columns *arrow.Schema, skipped map[int]string) []string {
 	if err != nil {
 		return nil
 	}
-	return s.lacks(&s.root, declared, "")
+	return s.root.lacks(declared, "")
 }
 
-func (s *Sample) lacks(g *guess, declared *schema, path string) (notices []string) {
+func (g *guess) lacks(declared *schema, path string) (notices []string) {
 	if g.counts[objectClass] == 0 {
 		return nil
 	}
@@ -185,8 +189,8 @@ func (s *Sample) lacks(g *guess, declared *schema, path string) (notices []strin
 	for _, i := range declared.stored {
 		col, g := &declared.columns[i], found[i]
 		if g == nil {
-			notices = append(notices, fmt.Sprintf("column %q is in none of the %d records sampled, and is NULL where a record lacks it%s",
-				path+col.name, s.Records(), suggestKey(col.name, spare)))
+			notices = append(notices, fmt.Sprintf("column %q is in none of the sampled records, and is NULL where a record lacks it%s",
+				path+col.name, suggestKey(col.name, spare)))
 			continue
 		}
 		name := path + col.name + "."
@@ -194,7 +198,7 @@ func (s *Sample) lacks(g *guess, declared *schema, path string) (notices []strin
 			col, g = &col.parts.columns[0], g.elements()
 		}
 		if col.typ.Kind == sql.StructKind {
-			notices = append(notices, s.lacks(g, col.parts, name)...)
+			notices = append(notices, g.lacks(col.parts, name)...)
 		}
 	}
 	return notices

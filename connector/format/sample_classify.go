@@ -32,6 +32,9 @@ func newClassifier(times timeFormat, numbers numberStyle) classifier {
 
 // addText adds a value that is no object or array, or is too deep to be looked into.
 func (c *classifier) addText(g *guess, text []byte, from cellKind) {
+	if c.moments == nil { // as in a sample of keys
+		return
+	}
 	// A field is text beyond doubt once this many more of its values are.
 	const lead = 100
 	class := textClass
@@ -42,9 +45,11 @@ func (c *classifier) addText(g *guess, text []byte, from cellKind) {
 		class = arrayClass // without elements, and so JSONB
 	case from == boolCell, from == fieldCell && (bytes.EqualFold(trimmed, []byte("true")) || bytes.EqualFold(trimmed, []byte("false"))):
 		class = boolClass
-	case 2*g.counts[textClass] > g.values()+lead:
+	case 2*(g.counts[textClass]-g.quoted) > g.values()+lead:
 	case from == stringCell:
-		class = c.classOfTime(g, trimmed)
+		if class = c.classOfTime(g, trimmed); class == textClass && isNumber(text) && !isCode(text) {
+			g.quoted++
+		}
 	default:
 		if class = c.classOfNumber(g, trimmed, from); class == textClass {
 			class = c.classOfTime(g, trimmed)
@@ -67,7 +72,9 @@ func (c *classifier) classOfNumber(g *guess, text []byte, from cellKind) class {
 	plain := text
 	if c.numbers.typed && from != numberCell {
 		var err error
-		if plain, err = c.numbers.respell(c.numeral, text, false); err != nil {
+		if plain, err = c.numbers.respell(c.numeral, text, false); err != nil && bytes.Count(text, []byte(".")) > 2 {
+			return textClass // more likely an IP address
+		} else if err != nil {
 			return g.needs(err)
 		}
 	}
@@ -83,12 +90,16 @@ func (c *classifier) classOfNumber(g *guess, text []byte, from cellKind) class {
 		return textClass
 	}
 	whole, scale, rest := splitNumeral(digits)
-	// Telephone numbers and IP addresses come in groups too, and hashes may have an e.
-	if isCode(plain) || scale == 0 && (len(plain) < len(text) && (whole > 9 || bytes.IndexByte(text, ' ') >= 0) || len(rest) > 0 && from != numberCell && digitsEnd(rest, 1) > 1) {
+	// Telephone numbers and IP addresses come in groups too, and a hash may have one e.
+	isDialled := len(plain) < len(text) && (whole > 9 || bytes.IndexByte(text, ' ') >= 0)
+	isHash := from != numberCell && digitsEnd(rest, min(1, len(rest))) > 1
+	if isCode(plain) || scale == 0 && (isDialled || isHash) {
 		return codeClass
 	}
-	if _, err := value.ParseFloat(plain, sql.Double); len(rest) > 0 && err != nil {
-		return codeClass
+	if len(rest) > 0 {
+		if _, err := value.ParseFloat(plain, sql.Double); err != nil {
+			return codeClass
+		}
 	}
 	mantissa := bytes.Trim(digits[:len(digits)-len(rest)], "0.")
 	g.whole, g.scale, g.scales = max(g.whole, whole), max(g.scale, scale), g.scales|1<<min(scale, 63)

@@ -97,6 +97,9 @@ func (s *Sample) addCSV(f *Format, text []byte, whole bool) error {
 	defer t.release()
 	(&csvSyntax{csvDialect: h.csvDialect, columns: fields}).scan(t)
 
+	if t.rows() == len(t.faults) && !whole {
+		return nil
+	}
 	// With commas between the fields, "1,2" may as well be a list.
 	if s.numbers = f.numbers; s.numbers.point == 0 && h.delimiter != ',' && t.hasCommaField(head-start) {
 		s.numbers.point = ','
@@ -128,18 +131,27 @@ func (s *Sample) addTable(t *table, guesses []*guess) {
 // hasCommaField reports whether the numbers in the first bytes of a table have decimal commas,
 // as Begin will find once it knows which fields hold numbers.
 func (t *table) hasCommaField(size int) (commas bool) {
+	rows := t.rows()
+	if len(t.data) > size {
+		begun, _ := slices.BinarySearch(t.starts, int32(size+1))
+		rows = begun - 1
+	}
 	for slot := range t.columns {
 		var shown decimalMarks
-		for row := 0; row < t.rows() && int(t.starts[row]) < size; row++ {
-			c := t.cell(row, slot)
-			shown.add(t.data[c.start:c.end])
+		for row := range rows {
+			shown.add(t.text(row, slot))
 		}
-		if shown.neither || shown.point && shown.comma {
-			continue
-		} else if shown.point {
+		switch {
+		case shown.neither || shown.point == shown.comma:
+		case shown.point:
 			return false
+		case !commas:
+			g, c := new(guess), newClassifier(timeFormat{}, numberStyle{typed: true, point: ','})
+			for row := range t.rows() {
+				c.addText(g, t.text(row, slot), t.cell(row, slot).kind)
+			}
+			commas = isFraction(g.infer(false).Kind)
 		}
-		commas = commas || shown.comma
 	}
 	return commas
 }

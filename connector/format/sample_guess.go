@@ -28,6 +28,7 @@ type guess struct {
 	counts [classes]int
 	// misfit is the first text, and vague says what the first vague value needs.
 	misfit, vague string
+	quoted        int // how many of the texts are numbers in JSON strings
 
 	// Of numbers: the most digits before the point, after it and that matter.
 	whole, scale, significant int
@@ -149,6 +150,8 @@ func (g *guess) structType(endless bool) sql.Type {
 func (g *guess) doubt() string {
 	typed := g.values() - g.counts[textClass] - g.counts[codeClass]
 	switch {
+	case g.quoted > 0 && g.quoted+g.counts[numberClass] == g.values():
+		return "it has numbers in quotes, which a cast or a declared column reads"
 	case typed == 0 || g.counts[textClass] > typed || g.counts[codeClass] > 0:
 		return ""
 	case g.counts[textClass] > 0:

@@ -81,6 +81,12 @@ func (t *table) rows() int { return len(t.starts) }
 
 func (t *table) cell(row, slot int) *cell { return &t.cells[row*len(t.columns)+slot] }
 
+// text returns a cell as it is written.
+func (t *table) text(row, slot int) []byte {
+	c := t.cell(row, slot)
+	return t.data[c.start:c.end]
+}
+
 func (t *table) slotOf(column int) int {
 	if column == none {
 		return none

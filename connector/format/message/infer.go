@@ -62,7 +62,7 @@ func (l *layout) sample(sampler Sampler, notice func(string)) (*arrow.Schema, er
 // Lacks returns a notice for each declared column that the sampled messages do not have. It calls
 // the sampler only if that can tell.
 func (d *Decoder) Lacks(sampler Sampler) []string {
-	if sample := format.NewSample(connector.NewOptions(nil)); d.lacks != nil && sampler(sample) == nil {
+	if sample := format.NewKeySample(); d.lacks != nil && sampler(sample) == nil {
 		return d.lacks(sample)
 	}
 	return nil
