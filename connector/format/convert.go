@@ -126,9 +126,13 @@ func notUTF8(text []byte) *sql.Error {
 
 func (c *converter) appendNumber(b *vector.Builder, text []byte, from cellKind) (err error) {
 	integer := b.Type.Kind.IsInteger()
-	if c.numbers.typed && from != numberCell {
+	if style := c.numbers; style.typed && from != numberCell {
+		// Where a point means what it does to PostgreSQL, most numbers need no other spelling.
+		if !integer && style.point != ',' && b.AppendText(text, c.zone) == nil {
+			return nil
+		}
 		c.numeral = slices.Grow(c.numeral[:0], len(text))
-		if text, err = c.numbers.respell(c.numeral, text, integer); err != nil {
+		if text, err = style.respell(c.numeral, text, integer); err != nil {
 			return err
 		}
 	}

@@ -91,6 +91,9 @@ func appendSpeltTime(b *vector.Builder, text []byte, zone *value.Zone) error {
 // hasNamedOffset reports whether text has an offset such as GMT+0100, which PostgreSQL would read
 // with the opposite sign.
 func hasNamedOffset(text []byte) bool {
+	if len(text) < len("20250131T09:15UTC+1") {
+		return false
+	}
 	i := bytes.LastIndexAny(text, "+-")
 	return i > 0 && (bytes.HasSuffix(text[:i], []byte("GMT")) || bytes.HasSuffix(text[:i], []byte("UTC")))
 }
