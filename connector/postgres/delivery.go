@@ -31,53 +31,83 @@ type refusal struct {
 
 var errNullKey = sql.Errorf(sql.NullValueNotAllowed, "its key has a NULL, by which PostgreSQL would never find the row again")
 
-func (d *delivery) deliver(ctx context.Context) error {
-	var deleted, inserted []int32
-	for row := range int32(d.changes.Len) {
-		switch weight := d.changes.Weight(int(row)); {
-		case slices.ContainsFunc(d.key, func(column int) bool { return d.changes.Columns[column].IsNull(int(row)) }):
-			if weight > 0 {
-				d.leaveOut([]refusal{{row, errNullKey}}, "")
-			}
-		case weight < 0:
-			deleted = append(deleted, row)
-		case d.key != nil:
-			inserted = append(inserted, row)
-		default:
-			for range weight {
-				if inserted = append(inserted, row); len(inserted) == statementRows { // one row may stand for billions
-					if err := d.insertAll(ctx, inserted); err != nil {
-						return err
-					}
-					inserted = inserted[:0]
+func (d *delivery) appendAll(ctx context.Context) error {
+	var rows []int32
+	send := func() error {
+		refused, err := d.run(ctx, d.insert, rows)
+		d.leaveOut(refused, "")
+		rows = rows[:0]
+		return err
+	}
+	for row := range d.changes.Len {
+		for range d.changes.Weight(row) {
+			if rows = append(rows, int32(row)); len(rows) == statementRows { // one row may stand for billions
+				if err := send(); err != nil {
+					return err
 				}
 			}
 		}
 	}
+	return send()
+}
+
+// split leaves out the changes whose key has a NULL.
+func (d *delivery) split() (deleted, inserted []int32) {
+	for row := range int32(d.changes.Len) {
+		hasNull := slices.ContainsFunc(d.key, func(column int) bool { return d.changes.Columns[column].IsNull(int(row)) })
+		switch inserts := d.changes.Weight(int(row)) > 0; {
+		case hasNull && inserts:
+			d.leaveOut([]refusal{{row, errNullKey}}, "")
+		case inserts:
+			inserted = append(inserted, row)
+		case !hasNull:
+			deleted = append(deleted, row)
+		}
+	}
+	return deleted, inserted
+}
+
+// replaceSome leaves the deletions and the rows that are refused to a later delivery.
+func (d *delivery) replaceSome(ctx context.Context) error {
+	deleted, inserted := d.split()
+	keys := d.changes.Take(deleted)
+	for i, v := range keys.Columns {
+		if !slices.Contains(d.key, i) {
+			keys.Columns[i] = vector.Nulls(v.Type, keys.Len)
+		}
+	}
+	refused, err := d.run(ctx, d.insert, inserted)
+	d.hold(keys)
+	d.hold(d.changes.Take(rowsOf(refused)))
+	return err
+}
+
+// replaceAll also deletes the rows that the refused ones would have replaced, which are no longer true.
+// Those may be all that was in the way, as when two rows swap a unique value, so it tries once more.
+func (d *delivery) replaceAll(ctx context.Context) error {
+	deleted, inserted := d.split()
 	refused, err := d.run(ctx, d.delete, deleted)
-	// A key that the table cannot hold was rejected when it came, and has no row.
-	d.leaveOut(slices.DeleteFunc(refused, func(r refusal) bool { return hasCode(r.err, "22") }), "cannot delete it: ")
 	if err != nil {
 		return err
 	}
-	return d.insertAll(ctx, inserted)
-}
-
-// insertAll deletes the rows that the refused ones would have replaced, which are no longer true.
-// Those may be all that was in the way, as when two rows swap a unique value, so it tries once more.
-func (d *delivery) insertAll(ctx context.Context, rows []int32) error {
-	refused, err := d.run(ctx, d.insert, rows)
-	if err == nil && len(refused) > 0 && d.key != nil {
-		rows = rows[:0]
-		for _, r := range refused {
-			rows = append(rows, r.row)
-		}
-		if _, err = d.run(ctx, d.delete, rows); err == nil { // one that has to stay is reported with its successor
-			refused, err = d.run(ctx, d.insert, rows)
-		}
+	// A key that the table cannot hold was rejected when it came, and has no row.
+	d.leaveOut(slices.DeleteFunc(refused, func(r refusal) bool { return hasCode(r.err, "22") }), "cannot delete it: ")
+	if refused, err = d.run(ctx, d.insert, inserted); err != nil {
+		return err
 	}
+	if _, err := d.run(ctx, d.delete, rowsOf(refused)); err != nil { // one that has to stay is reported with its successor
+		return err
+	}
+	refused, err = d.run(ctx, d.insert, rowsOf(refused))
 	d.leaveOut(refused, "")
 	return err
+}
+
+func rowsOf(refused []refusal) (rows []int32) {
+	for _, r := range refused {
+		rows = append(rows, r.row)
+	}
+	return rows
 }
 
 // run runs a statement for some rows, and halves those that fail until it has found the bad ones.

@@ -14,8 +14,8 @@ import (
 	"github.com/streamsql/streamsql/sql/value"
 )
 
-// heldBytes is how much a writer gathers before it takes a connection ahead of its commit.
-const heldBytes = 8 << 20
+// flushBytes is how much a writer gathers before it takes a connection ahead of its commit.
+const flushBytes = 8 << 20
 
 // writer has a connection only while its transaction is open.
 type writer struct {
@@ -27,7 +27,8 @@ type writer struct {
 	committed uint64
 	values    *value.Zone
 
-	held      []*vector.Batch
+	held []*vector.Batch
+	// heldBytes is what counts toward the next flush.
 	heldBytes int
 	conn      *pgxpool.Conn
 }
@@ -41,7 +42,7 @@ func (w *writer) Write(ctx context.Context, c connector.Changes) error {
 	if err != nil || b.Len == 0 {
 		return err
 	}
-	if w.held, w.heldBytes = append(w.held, b), w.heldBytes+b.Size(); w.heldBytes < heldBytes {
+	if w.held, w.heldBytes = append(w.held, b), w.heldBytes+b.Size(); w.heldBytes < flushBytes {
 		return nil
 	}
 	return explain(w.flush(ctx, false))
@@ -99,7 +100,9 @@ func (w *writer) begin(ctx context.Context) (err error) {
 	return err
 }
 
-// flush writes the changes that are held.
+// flush writes the changes that are held. Before the last, it goes on holding deletions: the rows
+// that replace them may be yet to come, and a deletion can reach other tables. The same goes for
+// the rows that are refused, since those may be in their way.
 func (w *writer) flush(ctx context.Context, last bool) error {
 	if len(w.held) == 0 {
 		return nil
@@ -107,10 +110,6 @@ func (w *writer) flush(ctx context.Context, last bool) error {
 	b := vector.ConcatBatches(w.held)
 	if w.held, w.heldBytes = nil, 0; w.key != nil {
 		b = column.Latest(b, w.key)
-		// The row that replaces one may be yet to come, and a deletion can reach other tables.
-		if !last && b.Len > 0 && b.Weight(b.Len-1) < 0 {
-			w.held, b = append(w.held, b.Slice(b.Len-1, b.Len)), b.Slice(0, b.Len-1)
-		}
 	}
 	if w.conn == nil {
 		if err := w.begin(ctx); err != nil {
@@ -118,8 +117,21 @@ func (w *writer) flush(ctx context.Context, last bool) error {
 		}
 	}
 	d := &delivery{writer: w, changes: b, rows: w.texts(b, w.values)}
-	if err := d.deliver(ctx); err != nil || len(d.rejects) == 0 {
+	deliver := d.appendAll
+	if w.key != nil && last {
+		deliver = d.replaceAll
+	} else if w.key != nil {
+		deliver = d.replaceSome
+	}
+	if err := deliver(ctx); err != nil || len(d.rejects) == 0 {
 		return err
 	}
 	return w.reject(ctx, d.rejects)
+}
+
+// hold keeps changes for a later flush. They put that off, so that no row is looked at often.
+func (w *writer) hold(b *vector.Batch) {
+	if b.Len > 0 {
+		w.held, w.heldBytes = append(w.held, b), w.heldBytes-b.Size()
+	}
 }

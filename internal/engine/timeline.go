@@ -124,11 +124,12 @@ func (t *timeline) group() (group []*follower, offset, needed int64) {
 			if bookmark, ended, _ := t.engine.pipeline.Loaded(o.Store); bookmark != nil && !ended && !t.engine.pipeline.IsSourcePaused(o.stored()) {
 				stragglers = 0
 			}
-		case f.pending.Written() == 0:
-		case o.Source.Outage() != nil:
-			group, stragglers = append(group, f), min(stragglers, f.pending.Reach())
-		default:
-			group, offset, needed = append(group, f), min(offset, f.pending.Reach()), max(needed, f.pending.Resync())
+		case f.pending.Written() > 0:
+			if group, needed = append(group, f), max(needed, f.pending.Resync()); o.Source.Outage() != nil {
+				stragglers = min(stragglers, f.pending.Reach())
+			} else {
+				offset = min(offset, f.pending.Reach())
+			}
 		}
 	}
 	if offset == none || stragglers == none {
