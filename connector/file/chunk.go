@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/format"
@@ -14,13 +13,14 @@ import (
 
 // projection is the columns of a reading.
 type projection struct {
+	source *source
 	schema *arrow.Schema
 	keys   []string // each column's metadata key, or "" if records supply it
 	stored []int    // the latter, as indexes into the source's schema
 }
 
 func (s *source) project(columns []int) *projection {
-	p := new(projection)
+	p := &projection{source: s}
 	var fields []arrow.Field
 	for _, column := range columns {
 		key := s.metadata[column]
@@ -63,16 +63,9 @@ func (c *chunk) decode() (connector.Records, error) {
 		c.reread.Do(func() { c.text = bytes.Clone(data) })
 	}
 	c.free()
-	columns := make([]arrow.Array, len(c.projection.keys))
-	for i, key := range c.projection.keys {
-		if key == "" {
-			columns[i], rows.Columns = rows.Columns[0], rows.Columns[1:]
-		} else {
-			columns[i] = c.metadata(key)
-		}
-	}
-	batch := array.NewRecordBatch(c.projection.schema, columns, int64(len(c.starts)))
-	return connector.Records{Batch: batch, Faults: rows.Faults, Locate: c.locate}, nil
+	records, err := c.projection.records(c.input.name(), rows, len(c.starts), c.lineOf)
+	records.Locate = c.locate
+	return records, err
 }
 
 func (c *chunk) numberLines(data []byte) {

@@ -1,5 +1,5 @@
 // Package file reads streams and tables from local files, pipes and standard
-// input. docs/connectors.md describes its options.
+// input, and writes sinks to folders. docs/connectors.md and docs/files.md describe its options.
 package file
 
 import (
@@ -7,7 +7,6 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/internal/fileroot"
-	"github.com/streamsql/streamsql/sql"
 )
 
 // Option configures the connector.
@@ -38,8 +37,8 @@ func below(root *fileroot.Root) Option {
 	return func(s *settings) { s.system = system{root} }
 }
 
-// Connector returns the connector named "file". By default it reads any file that the
-// process may read.
+// Connector returns the connector named "file". By default it reaches any file that the
+// process may.
 func Connector(options ...Option) connector.Connector {
 	s := settings{chunkSize: chunkSize, system: system{allFiles{}}}
 	for _, apply := range options {
@@ -49,9 +48,6 @@ func Connector(options ...Option) connector.Connector {
 		Name:      "file",
 		NewSource: s.newSource,
 		Infer:     s.infer,
-		NewSink: func(connector.SinkConfig) (connector.Sink, error) {
-			return nil, sql.Unsupported(0, "a file sink").
-				WithHint("Redirect the output of streamsql run --format csv or --format json.")
-		},
+		NewSink:   s.newSink,
 	}
 }

@@ -114,7 +114,7 @@ func (s *source) advise(inputs []input, config connector.SourceConfig) {
 	for _, in := range inputs {
 		_ = s.addTo(ctx, sample, in, sampleSize/min(len(inputs), 4), 0)
 	}
-	for _, notice := range sample.Lacks(config.Schema, config.Metadata) {
+	for _, notice := range sample.Lacks(config.Schema, s.notFromRecords(inputs[0].name())) {
 		config.Notice(notice)
 	}
 }

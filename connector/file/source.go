@@ -14,6 +14,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/format"
+	pq "github.com/streamsql/streamsql/connector/format/parquet"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -23,16 +24,16 @@ const (
 	parquet   = "parquet"
 )
 
-var errParquet = sql.Unsupported(0, "format 'parquet'").WithHint("Export the data as CSV or JSON Lines.")
-
 // source is the files that a path names. Each reading lists them anew.
 type source struct {
 	settings
 	path      string
-	format    *format.Format
+	format    *format.Format // nil for Parquet
+	parquet   *pq.Format
 	schema    *arrow.Schema
 	metadata  map[int]string
 	transient bool
+	zone      string
 
 	mu    sync.Mutex
 	pipes map[string]*spool // by path
@@ -42,6 +43,9 @@ func (s settings) newSource(config connector.SourceConfig) (connector.Source, er
 	src, inputs, err := s.find(config)
 	if err != nil {
 		return nil, err
+	}
+	if src.parquet != nil {
+		return src.asParquet(inputs)
 	}
 	if err := src.checkHeads(inputs); err != nil {
 		return nil, err
@@ -57,7 +61,15 @@ func (s settings) infer(ctx context.Context, config connector.SourceConfig) (*ar
 	if err != nil {
 		return nil, err
 	}
-	return src.inferText(ctx, inputs, config.Notice)
+	infer := src.inferText
+	if src.parquet != nil {
+		infer = inferParquet
+	}
+	schema, err := infer(ctx, inputs, config.Notice)
+	if err != nil {
+		return nil, err
+	}
+	return withFolderColumns(schema, inputs), nil
 }
 
 // find reads the options and lists the inputs, but reads none of those.
@@ -65,15 +77,12 @@ func (s settings) find(config connector.SourceConfig) (*source, []input, error) 
 	options := config.Options
 	src := &source{
 		settings: s, path: options.Required("path"),
-		schema: config.Schema, metadata: config.Metadata, pipes: map[string]*spool{},
+		schema: config.Schema, metadata: config.Metadata, pipes: map[string]*spool{}, zone: config.TimeZone,
 	}
 	name := options.OneOf("format", "", format.JSON, format.CSV, parquet)
 	follow := options.Bool("follow", false)
 	if err := options.Err(); err != nil {
 		return nil, nil, err
-	}
-	if name == parquet {
-		return nil, nil, errParquet
 	}
 	if follow {
 		return nil, nil, sql.Unsupported(0, "following a file").WithHint("Pipe tail -f into a stream with path = '-'.")
@@ -93,7 +102,8 @@ func (s settings) find(config connector.SourceConfig) (*source, []input, error) 
 		options.Required("format")
 		return nil, nil, options.Err()
 	case parquet:
-		return nil, nil, errParquet
+		src.parquet, err = pq.New(config)
+		return src, inputs, err
 	}
 	if src.format, err = format.New(name, config); err != nil {
 		return nil, nil, err
@@ -140,7 +150,7 @@ func (s *source) begin(ctx context.Context, in input) (*format.Decoder, position
 		if err := w.extend(ctx); err != nil {
 			return nil, position{}, err
 		}
-		decoder, skip, err := s.format.Begin(w.data(), w.last)
+		decoder, skip, err := s.beginText(in.name(), w.data(), w.last)
 		if err != nil {
 			return nil, position{}, inFile(in, err)
 		}

@@ -45,8 +45,8 @@ func TestRefusals(t *testing.T) {
 		{options{"path": "*.csv"}, "58P01 no files"},
 		{options{"path": "[a"}, "22023 invalid pattern"},
 		{options{"path": "**/a.csv"}, "0A000"},
-		{options{"path": "a.json", "format": "parquet"}, "0A000"},
-		{options{"path": "a.parquet"}, "0A000"},
+		{options{"path": "a.json", "format": "parquet"}, "22P04 a.json: it is not a Parquet file"},
+		{options{"path": "a.parquet"}, "XX001 a.parquet: the Parquet file has no footer"},
 		{options{"path": "a.json", "follow": "true"}, "0A000"},
 		{options{"path": "a.json.gz"}, "22P04 a.json.gz: the gzip data is cut short"},
 		{options{"path": "-", "format": "json"}, "0A000 standard input"},
@@ -61,8 +61,6 @@ func TestRefusals(t *testing.T) {
 		_, err := Connector().NewSource(config)
 		checkError(t, err, want)
 	}
-	_, err := Connector().NewSink(connector.SinkConfig{})
-	checkError(t, err, "0A000")
 }
 
 func TestFlights(t *testing.T) {

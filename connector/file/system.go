@@ -18,6 +18,7 @@ type files interface {
 	Open(path string) (*os.File, error)
 	ReadDir(path string) ([]fs.DirEntry, error)
 	Glob(pattern string) ([]string, error)
+	OpenFolder(path string) (*os.Root, error)
 }
 
 type allFiles struct{}

@@ -13,45 +13,6 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// MakeFolder returns a handle of the folder at a path, which it creates for its owner alone if
-// need be. Undo closes the handle, and removes what was created and is still empty.
-func (r *Root) MakeFolder(path string) (_ *os.Root, undo func(), _ error) {
-	var made []func()
-	w := r.newWalk()
-	w.missing = func(name string) error {
-		parent := w.folder()
-		if err := parent.Mkdir(name, 0o700); err != nil {
-			return err
-		}
-		if kept, err := parent.OpenRoot("."); err == nil {
-			made = append(made, func() {
-				_ = kept.Remove(name) // only if it is empty
-				kept.Close()
-			})
-		}
-		if dir, err := parent.Open("."); err == nil {
-			_ = dir.Sync() // not every file system can
-			dir.Close()
-		}
-		return nil
-	}
-	undo = func() {
-		w.close()
-		for i := len(made) - 1; i >= 0; i-- {
-			made[i]()
-		}
-	}
-	err := w.follow(path)
-	if err == nil && w.file != "" {
-		err = errNotFolder
-	}
-	if err != nil {
-		undo()
-		return nil, nil, pathError("mkdir", path, err)
-	}
-	return w.folder(), undo, nil
-}
-
 // mountPrefix starts the paths of mounted folders. No real path has a NUL, so a call that Mounts
 // does not pass to a handle fails.
 const mountPrefix = string(filepath.Separator) + "\x00"

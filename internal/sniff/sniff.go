@@ -24,7 +24,7 @@ var signatures = []struct{ magic, what, hint string }{
 	{"\x04\x22\x4d\x18", "lz4 compression", "Decompress the file, or pipe it through lz4cat with path = '-'."},
 	{"BZh91AY&SY", "bzip2 compression", "Decompress the file, or pipe it through bzcat with path = '-'."},
 	{"PK\x03\x04", "a zip archive or spreadsheet", "Unpack the archive, or export the sheet as CSV."},
-	{"PAR1\x15", "Parquet", "Export the data as CSV or JSON Lines."},
+	{"PAR1\x15", "Parquet", "Read it with the file connector and format = 'parquet'."},
 }
 
 // Recognize names what a file is, going by its start, unless it may be plain text. The hint

@@ -52,7 +52,7 @@ func New(config connector.SourceConfig) (f *Format, err error) {
 	if f.location, err = value.LoadZone(cmp.Or(config.TimeZone, "UTC")); err != nil {
 		return nil, err
 	}
-	f.columns, err = column.Fields(config.Schema)
+	f.columns, err = column.Fields(cmp.Or(config.Schema, arrow.NewSchema(nil, nil)))
 	return f, err
 }
 
