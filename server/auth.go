@@ -25,22 +25,32 @@ func IsLoopback(address net.Addr) bool {
 
 // authenticate checks that the client is login.User, and completes the login. It leaves
 // AuthenticationOk to its caller.
-func (c *conn) authenticate(login *engine.Login) (err error) {
+func (c *conn) authenticate(login *engine.Login) error {
 	if c.local {
 		return nil
 	}
-	switch near := IsLoopback(c.socket.RemoteAddr()); {
-	case !near && c.server.config.TLS != nil && !c.isEncrypted():
-		return sql.Errorf(sql.InvalidAuthorization, "the server takes only TLS connections from other machines").
-			WithHint("Connect with sslmode=verify-full.")
-	case c.server.engine.NeedsPassword():
+	needsPassword, err := c.server.screen(c.socket.RemoteAddr(), c.isEncrypted(), "Connect with sslmode=verify-full.")
+	if login.Identity = engine.Guest; needsPassword {
 		login.Identity, err = c.checkPassword(login.User)
-		return err
-	case !near && !c.server.config.Insecure:
-		return sql.Errorf(sql.InvalidAuthorization, "the server takes no connections from other machines until a password is set")
 	}
-	login.Identity = engine.Guest
-	return nil
+	return err
+}
+
+// screen says how a client of any protocol may get in, if at all. The hint tells it how to use TLS.
+func (s *Server) screen(client net.Addr, encrypted bool, hint string) (needsPassword bool, _ error) {
+	switch near := IsLoopback(client); {
+	case !near && s.config.TLS != nil && !encrypted:
+		return false, sql.Errorf(sql.InvalidAuthorization, "the server takes only TLS connections from other machines").WithHint("%s", hint)
+	case s.engine.NeedsPassword():
+		return true, nil
+	case !near && !s.config.Insecure:
+		return false, sql.Errorf(sql.InvalidAuthorization, "the server takes no connections from other machines until a password is set")
+	}
+	return false, nil
+}
+
+func errWrongPassword(user string) error {
+	return sql.Errorf(sql.InvalidPassword, "password authentication failed for user %q", user)
 }
 
 // checkPassword holds a SCRAM conversation. That has a user's name too, which clients leave empty.
@@ -74,7 +84,7 @@ func (c *conn) checkPassword(user string) (*engine.Identity, error) {
 	}
 	signature, err := conversation.Step(string(final.Data))
 	if err != nil || !conversation.Valid() {
-		return nil, sql.Errorf(sql.InvalidPassword, "password authentication failed for user %q", user)
+		return nil, errWrongPassword(user)
 	}
 	c.send(&pgproto3.AuthenticationSASLFinal{Data: []byte(signature)})
 	return identity, nil

@@ -3,23 +3,14 @@ package server
 import (
 	"fmt"
 	"net/http"
-	"sync/atomic"
 )
 
-// Health answers a supervisor over HTTP: /healthz while the process lives, and /readyz while it
-// takes clients. The zero Health is not ready.
-type Health struct{ ready atomic.Bool }
-
-// SetReady says whether clients are taken.
-func (h *Health) SetReady(ready bool) { h.ready.Store(ready) }
-
-func (h *Health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	switch {
-	case r.URL.Path != "/healthz" && r.URL.Path != "/readyz":
-		http.NotFound(w, r)
-	case r.URL.Path == "/readyz" && !h.ready.Load():
+// health answers a supervisor, whoever that is: /healthz while the process lives, and /readyz while
+// it takes clients.
+func (h *HTTP) health(w http.ResponseWriter, r *http.Request) {
+	if s := h.server.Load(); r.URL.Path == "/readyz" && (s == nil || s.draining.Load()) {
 		http.Error(w, "not ready", http.StatusServiceUnavailable)
-	default:
-		fmt.Fprintln(w, "ok")
+		return
 	}
+	fmt.Fprintln(w, "ok")
 }

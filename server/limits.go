@@ -16,6 +16,14 @@ const (
 	maxAheadBytes = 8 << 20
 	// leastArriving is how many connections may wait to log in, however few sessions there may be.
 	leastArriving = 64
+	// maxHeaderBytes bounds the head of an HTTP request, and headerTime the time that it may take.
+	maxHeaderBytes = 16 << 10
+	headerTime     = 10 * time.Second
+	// keepAliveTime is how long a connection may wait for its next request. It outlasts the pools of
+	// usual clients, which would otherwise send into a connection that is being closed.
+	keepAliveTime = 2 * time.Minute
+	// maxKeyBytes bounds an Idempotency-Key.
+	maxKeyBytes = 255
 	// farewellTime is how long a client has to take the reason why its connection ends.
 	farewellTime = time.Second
 )

@@ -1,4 +1,4 @@
-// Package server speaks PostgreSQL's wire protocol for an engine. It is a stage of the
+// Package server speaks PostgreSQL's wire protocol and HTTP for an engine. It is a stage of the
 // engine, not part of the supported API.
 //
 // Each connection has one goroutine, which reads a message, does the work and writes the
@@ -37,7 +37,7 @@ type Config struct {
 	MaxConnections int
 	// LoginTimeout is the time from connecting to being authenticated, by default 10 seconds.
 	LoginTimeout time.Duration
-	// WriteTimeout is how long a client may leave its answer unread, by default a minute.
+	// WriteTimeout is how long a client may leave its answer unread or a body unsent, by default a minute.
 	WriteTimeout time.Duration
 	// Script says that the only client is a script, with the effects of engine.Session.Script.
 	Script bool
@@ -55,14 +55,19 @@ type Server struct {
 	conns     map[*conn]struct{}
 	// arriving has the connections that have yet to log in, oldest first.
 	arriving []*conn
-	// sessions counts the connections that have logged in.
+	visits   map[*visit]struct{}
+	// sessions counts the connections that have logged in, and the visits.
 	sessions int
 	// cancels finds a session for a CancelRequest.
 	cancels    map[cancelKey]*engine.Session
 	patrolling bool
 }
 
-var errShutdown = sql.Errorf(sql.AdminShutdown, "terminating connection because the server is shutting down")
+var (
+	errShutdown     = sql.Errorf(sql.AdminShutdown, "terminating connection because the server is shutting down")
+	errShuttingDown = sql.Errorf(sql.CannotConnectNow, "the server is shutting down")
+	errTerminated   = sql.Errorf(sql.AdminShutdown, "terminating connection due to administrator command")
+)
 
 // New returns a server of an engine, which stays the caller's to start and to close.
 func New(e *engine.Engine, c Config) *Server {
@@ -70,7 +75,7 @@ func New(e *engine.Engine, c Config) *Server {
 	c.MaxConnections = cmp.Or(c.MaxConnections, DefaultMaxConnections)
 	c.LoginTimeout = cmp.Or(c.LoginTimeout, 10*time.Second)
 	c.WriteTimeout = cmp.Or(c.WriteTimeout, time.Minute)
-	return &Server{engine: e, config: c, conns: map[*conn]struct{}{}, cancels: map[cancelKey]*engine.Session{}}
+	return &Server{engine: e, config: c, conns: map[*conn]struct{}{}, visits: map[*visit]struct{}{}, cancels: map[cancelKey]*engine.Session{}}
 }
 
 // Serve accepts connections until Shutdown, which closes the listener and makes it return nil.
@@ -106,7 +111,7 @@ func (s *Server) DialLocal(ctx context.Context) (net.Conn, error) {
 	}
 	client, socket := net.Pipe()
 	if !s.start(socket, true) {
-		return nil, sql.Errorf(sql.CannotConnectNow, "the server is shutting down")
+		return nil, errShuttingDown
 	}
 	return client, nil
 }
@@ -139,13 +144,21 @@ func (s *Server) start(socket net.Conn, local bool) bool {
 func (s *Server) admit(c *conn) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if err := s.takeSession(); err != nil {
+		return err
+	}
+	s.arriving = slices.DeleteFunc(s.arriving, func(other *conn) bool { return other == c })
+	c.admitted = true
+	return nil
+}
+
+// takeSession needs the mutex.
+func (s *Server) takeSession() error {
 	if s.sessions >= s.config.MaxConnections {
 		return sql.Errorf(sql.TooManyConnections, "too many connections: the server takes %d", s.config.MaxConnections).
 			WithHint("Close some, or start the server with a higher --max-connections.")
 	}
-	s.arriving = slices.DeleteFunc(s.arriving, func(other *conn) bool { return other == c })
 	s.sessions++
-	c.admitted = true
 	return nil
 }
 
@@ -172,7 +185,7 @@ func (s *Server) connections() []*conn {
 }
 
 // Shutdown stops accepting, ends idle sessions and subscriptions, and ends each other session
-// once its statement has been answered. When ctx ends it interrupts those that are left, and
+// once its statement or request has been answered. When ctx ends it interrupts those that are left, and
 // returns ctx's error. Either way all sessions are closed when it returns.
 func (s *Server) Shutdown(ctx context.Context) (err error) {
 	s.mu.Lock()
@@ -181,14 +194,22 @@ func (s *Server) Shutdown(ctx context.Context) (err error) {
 		_ = l.Close() // it may be closed already
 	}
 	s.mu.Unlock()
-	for left := s.connections(); len(left) > 0; left = s.connections() {
+	for {
+		conns, visits := s.connections(), s.visitors()
+		if len(conns)+len(visits) == 0 {
+			return err
+		}
 		err = ctx.Err()
-		for _, c := range left {
+		for _, c := range conns {
 			if err != nil || c.expendable.Load() {
 				c.end(errShutdown)
 			}
 		}
+		for _, v := range visits {
+			if err != nil || v.expendable.Load() {
+				v.end(errShutdown)
+			}
+		}
 		time.Sleep(2 * time.Millisecond)
 	}
-	return err
 }

@@ -41,9 +41,7 @@ func (c *conn) startUp() error {
 	if err != nil {
 		return err
 	}
-	login := engine.Login{User: parameters["user"], Address: c.address(), Terminate: func() {
-		c.end(sql.Errorf(sql.AdminShutdown, "terminating connection due to administrator command"))
-	}}
+	login := engine.Login{User: parameters["user"], Address: c.address(), Terminate: func() { c.end(errTerminated) }}
 	if login.User == "" {
 		return sql.Errorf(sql.InvalidAuthorization, "the startup message names no user")
 	}

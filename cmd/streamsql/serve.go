@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,9 +20,10 @@ import (
 const drainTime = 5 * time.Second
 
 type serveFlags struct {
-	listen, http, init string
-	maxConnections     int
-	security           securityFlags
+	listen, http, init     string
+	httpHosts, httpOrigins []string
+	maxConnections         int
+	security               securityFlags
 	engineFlags
 }
 
@@ -31,8 +31,8 @@ func newServeCommand(c console, status *int) *cobra.Command {
 	var flags serveFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve a database to PostgreSQL clients",
-		Long: `Serves a database to psql and PostgreSQL's drivers until it is interrupted.
+		Short: "Serve a database to PostgreSQL and HTTP clients",
+		Long: `Serves a database to psql, PostgreSQL's drivers and HTTP clients until it is interrupted.
 
 Flags can also be set in the environment, as in STREAMSQL_LISTEN=127.0.0.1:6000.`,
 		Example: `  streamsql serve --init schema.sql
@@ -68,8 +68,10 @@ Flags can also be set in the environment, as in STREAMSQL_LISTEN=127.0.0.1:6000.
 // register adds the flags of every command that serves. An empty data folder keeps nothing.
 func (f *serveFlags) register(flags *pflag.FlagSet, data string) {
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:5433", "`ADDRESS` for PostgreSQL clients")
-	flags.StringVar(&f.http, "http", "127.0.0.1:8433", "`ADDRESS` for health checks; empty turns them off")
-	flags.IntVar(&f.maxConnections, "max-connections", server.DefaultMaxConnections, "sessions that may be open at once")
+	flags.StringVar(&f.http, "http", "127.0.0.1:8433", "`ADDRESS` for HTTP clients and health checks; empty turns them off")
+	flags.StringSliceVar(&f.httpHosts, "http-host", nil, "while no password is set, answer over HTTP to these `NAMES` too")
+	flags.StringSliceVar(&f.httpOrigins, "http-origin", nil, "let the web pages of these `ORIGINS` use the server, as in https://app.example.com")
+	flags.IntVar(&f.maxConnections, "max-connections", server.DefaultMaxConnections, "sessions and HTTP requests that may be open at once")
 	f.security.register(flags)
 	f.engineFlags.register(flags)
 	if data != "" {
@@ -91,7 +93,7 @@ func (f *serveFlags) check() error {
 	if f.data == "" && f.flags.Lookup("data").DefValue != "" {
 		return errors.New("--data is empty; it must name a folder")
 	}
-	return cmp.Or(f.security.check(f.flags), f.engineFlags.check())
+	return cmp.Or(f.checkHTTP(), f.security.check(f.flags), f.engineFlags.check())
 }
 
 // service is an engine with its servers.
@@ -116,13 +118,6 @@ func (s *service) run(ctx context.Context, meanwhile func(context.Context) error
 		return err
 	}
 	defer door.close()
-	health := &server.Health{}
-	stopHTTP, err := s.serveHTTP(ctx, health)
-	if err != nil {
-		return err
-	}
-	defer stopHTTP()
-
 	config, serverConfig := s.flags.config(), server.Config{Log: s.log, MaxConnections: s.flags.maxConnections}
 	config.OnPause, config.OnOutage = s.logPause, s.logOutage
 	release, err := s.secure(&config, &serverConfig)
@@ -130,6 +125,12 @@ func (s *service) run(ctx context.Context, meanwhile func(context.Context) error
 		return err
 	}
 	defer release()
+	web, webAddress, err := s.serveHTTP(ctx, serverConfig)
+	if err != nil {
+		return err
+	}
+	defer web.Close()
+
 	fitHeap(config.MemoryLimit)
 	if s.engine, err = engine.Open(config); err != nil {
 		return err
@@ -149,7 +150,7 @@ func (s *service) run(ctx context.Context, meanwhile func(context.Context) error
 	if err != nil {
 		return err
 	}
-	s.warnOfRisks(listener.Addr())
+	s.warnOfRisks(listener.Addr(), webAddress)
 
 	s.server, s.address = server.New(s.engine, serverConfig), listener.Addr()
 	ctx, stop := context.WithCancel(ctx)
@@ -159,10 +160,9 @@ func (s *service) run(ctx context.Context, meanwhile func(context.Context) error
 		served <- s.server.Serve(listener)
 		stop()
 	}()
-	health.SetReady(true)
+	web.Attach(s.server)
 	s.log.Info("listening for PostgreSQL clients", "address", s.address.String(), "data", s.flags.data)
 	err = meanwhile(ctx)
-	health.SetReady(false)
 	s.drain(context.WithoutCancel(ctx))
 	return errors.Join(err, <-served)
 }
@@ -174,32 +174,6 @@ func (s *service) drain(ctx context.Context) {
 	if s.server.Shutdown(ctx) != nil {
 		s.log.Warn("interrupted the statements that did not finish in time", "time", drainTime)
 	}
-}
-
-// serveHTTP does without the default address if that is taken, as it is by a second server.
-func (s *service) serveHTTP(ctx context.Context, handler http.Handler) (stop func(), _ error) {
-	if s.flags.http == "" {
-		return func() {}, nil
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.flags.http)
-	if err != nil && s.flags.flags.Changed("http") {
-		return nil, fmt.Errorf("cannot listen for HTTP: %w; choose another address with --http", err)
-	} else if err != nil {
-		s.log.Warn("going on without HTTP; choose another address with --http", "error", err)
-		return func() {}, nil
-	}
-	const patience = 10 * time.Second
-	web := &http.Server{
-		Handler: handler, ReadTimeout: patience, WriteTimeout: patience, MaxHeaderBytes: 16 << 10,
-		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
-	}
-	go func() {
-		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			s.log.Error("HTTP has stopped", "error", err)
-		}
-	}()
-	s.log.Info("listening for HTTP", "address", listener.Addr().String())
-	return func() { _ = web.Close() }, nil // nothing is lost with a health check
 }
 
 func (s *service) logOutage(sink string, cause error) {

@@ -86,13 +86,14 @@ func (s *service) appointAdmin(ctx context.Context) error {
 	return nil
 }
 
-func (s *service) warnOfRisks(address net.Addr) {
+// warnOfRisks takes the two addresses. That for HTTP may be nil.
+func (s *service) warnOfRisks(address, web net.Addr) {
 	closed := s.engine.NeedsPassword()
 	if closed && !s.engine.HasAdmin() {
 		s.log.Warn("no admin can log in; give one a password with --password-file")
 	}
 	switch {
-	case server.IsLoopback(address):
+	case server.IsLoopback(address) && (web == nil || server.IsLoopback(web) || !closed && !s.flags.security.insecure):
 	case !closed:
 		s.log.Warn("anybody who can reach the server is an admin, until a password is set")
 	case s.flags.security.tlsCert == "":

@@ -89,7 +89,7 @@ func TestTakenAddresses(t *testing.T) {
 
 func TestServeUsage(t *testing.T) {
 	inFolder(t, nil)
-	for _, flag := range []string{"--listen=5433", "--http=nowhere", "--max-connections=0", "--data="} {
+	for _, flag := range []string{"--listen=5433", "--http=nowhere", "--max-connections=0", "--data=", "--http-host=db:80", "--http-origin=*", "--http-origin=https://a.example.com/"} {
 		name, _, _ := strings.Cut(flag, "=")
 		if got := runWith(t, "", "serve", "--listen=127.0.0.1:0", "--http=", flag); got.status != exitUsage || !strings.Contains(got.err, name) {
 			t.Errorf("%s: got %+v", flag, got)

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+
+	"github.com/streamsql/streamsql/server"
+)
+
+func (f *serveFlags) checkHTTP() error {
+	for _, host := range f.httpHosts {
+		if host == "" || strings.ContainsAny(host, ":/* ") {
+			return fmt.Errorf("--http-host must be a name without a port, such as db.example.com, not %q", host)
+		}
+	}
+	for _, origin := range f.httpOrigins {
+		if u, err := url.Parse(origin); err != nil || u.Host == "" || !strings.EqualFold(origin, u.Scheme+"://"+u.Host) || strings.Contains(origin, "*") {
+			return fmt.Errorf("--http-origin must be a scheme and a host, such as https://app.example.com or http://localhost:3000, not %q", origin)
+		}
+	}
+	return nil
+}
+
+// serveHTTP does without the default address if that is taken, as it is by a second server. The
+// address that it returns is then nil.
+func (s *service) serveHTTP(ctx context.Context, c server.Config) (*server.HTTP, net.Addr, error) {
+	web := server.NewHTTP(server.HTTPConfig{
+		TLS: c.TLS, MaxConnections: c.MaxConnections, Log: c.Log, Hosts: s.flags.httpHosts, Origins: s.flags.httpOrigins,
+	})
+	if s.flags.http == "" {
+		return web, nil, nil
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.flags.http)
+	if err != nil && s.flags.flags.Changed("http") {
+		return nil, nil, fmt.Errorf("cannot listen for HTTP: %w; choose another address with --http", err)
+	} else if err != nil {
+		s.log.Warn("going on without HTTP; choose another address with --http", "error", err)
+		return web, nil, nil
+	}
+	go func() {
+		if err := web.Serve(listener); err != nil {
+			s.log.Error("HTTP has stopped", "error", err)
+		}
+	}()
+	s.log.Info("listening for HTTP", "address", listener.Addr().String())
+	return web, listener.Addr(), nil
+}
