@@ -28,13 +28,14 @@ func readNumberStyle(options *connector.Options) numberStyle {
 // is no number in any style stays as it is.
 func (s numberStyle) respell(room, text []byte, integer bool) ([]byte, error) {
 	plain, grouped, ok := readNumeral(room, text, cmp.Or(s.point, '.'))
+	mayBeThousands := integer && s.semicolons && bytes.HasSuffix(plain, []byte(".000"))
 	switch {
 	case ok && s.point != 0:
 		return plain, nil
 	case s.point == ',' && bytes.IndexByte(text, '.') >= 0:
 		return nil, sql.Errorf(sql.InvalidTextRepresentation, "the number %.40q has a decimal point where the file has decimal commas", text).
 			WithHint("Write all numbers of the file alike.")
-	case ok && !grouped && !(integer && s.semicolons && bytes.HasSuffix(plain, []byte(".000"))):
+	case ok && !grouped && !mayBeThousands:
 		return plain, nil
 	}
 	other, _, otherOK := readNumeral(nil, text, ',')

@@ -131,7 +131,8 @@ func (s *Sample) AddFile(f *Format, head []byte, whole bool) error {
 	if !whole {
 		head = head[:d.Cut(head)]
 	}
-	starts := append(d.Decode(head, nil).Starts, int32(len(head)))
+	starts := d.Decode(head, nil).Starts
+	starts = append(starts, int32(len(head)))
 	for i, start := range starts[:len(starts)-1] {
 		s.addObject(d.Record(head[start:starts[i+1]]))
 	}
