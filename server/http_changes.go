@@ -87,7 +87,7 @@ func (w *eventWriter) begin(sub *engine.Subscription) {
 	}
 	w.w.Header().Set("Content-Type", eventStream)
 	w.w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back
-	w.w.Header().Set("Connection", "close") // ending a visit spoils its connection
+	w.w.Header().Set("Connection", "close")     // ending a visit spoils its connection
 	w.streaming, w.out = true, appendEvent([]byte(retryField), "snapshot_begin", marshal(map[string]any{"columns": columns}))
 }
 

@@ -84,8 +84,8 @@ func TestHTTPDrains(t *testing.T) {
 	l := s.listen("/v1/streams/s/changes")
 	l.expect("snapshot_begin", "snapshot_end")
 	const body = `{"n":1}`
-	prompt, promptAnswer := s.upload(rowsOfS, len(body))
-	_, tardyAnswer := s.upload(rowsOfS, len(body))
+	prompt, promptAnswer := s.upload(len(body))
+	_, tardyAnswer := s.upload(len(body))
 	s.answers(s.send(http.MethodGet, "/readyz", nil), "200 ok")
 
 	ctx, interrupt := context.WithCancel(t.Context())

@@ -87,11 +87,11 @@ func (s *site) posts(path, body, want string, headers ...string) http.Header {
 	return s.answers(s.send(http.MethodPost, path, strings.NewReader(body), headers...), want)
 }
 
-// upload begins a POST whose body is yet to be written, once the server has let it in.
-func (s *site) upload(path string, length int) (net.Conn, func() string) {
+// upload begins a POST to the stream s whose body is yet to be written, once the server has let it in.
+func (s *site) upload(length int) (net.Conn, func() string) {
 	socket := must(net.Dial("tcp", s.Addr().String()))
 	s.t.Cleanup(func() { _ = socket.Close() })
-	must(fmt.Fprintf(socket, "POST %s HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", path, length))
+	must(fmt.Fprintf(socket, "POST %s HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", rowsOfS, length))
 	in := bufio.NewReader(socket)
 	next := func() string { return outcome(must(http.ReadResponse(in, nil))) }
 	if got := next(); got != "100" {

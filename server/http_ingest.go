@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -41,7 +42,7 @@ func (v *visit) ingest(kind sql.ObjectKind) (err error) {
 		pushed, err = v.session.Push(ctx, p)
 		return err
 	}); err != nil {
-		return err
+		return v.suspectCurl(err)
 	}
 	if v.answering(); pushed.Repeated {
 		v.w.Header().Set("Idempotent-Replayed", "true")
@@ -51,6 +52,18 @@ func (v *visit) ingest(kind sql.ObjectKind) (err error) {
 		Notices []string `json:"notices,omitempty"`
 	}{pushed.Rows, pushed.Notices})
 	return nil
+}
+
+// formType is curl's default, both for --data-binary and for -d, which drops a file's line breaks.
+const formType = "application/x-www-form-urlencoded"
+
+func (v *visit) suspectCurl(err error) error {
+	e := sqlErrorOf(err)
+	isOfLayout := e.Code == sql.InvalidTextRepresentation || e.Code == sql.BadCopyFileFormat || e.Code == sql.UndefinedColumn
+	if !isOfLayout || v.sawLineBreak || v.r.Header.Get("Content-Type") != formType {
+		return err
+	}
+	return e.WithHint("%s", strings.TrimSpace(e.Hint+" If the body had line breaks, curl -d has dropped them: use --data-binary."))
 }
 
 func idempotencyKey(header http.Header) (string, error) {
@@ -71,7 +84,7 @@ var mediaFormats = map[string]string{
 	"application/json": format.JSON, "application/x-ndjson": format.JSON, "application/ndjson": format.JSON,
 	"application/jsonl": format.JSON, "application/jsonlines": format.JSON, "application/x-jsonlines": format.JSON,
 	"text/csv": format.CSV, "application/csv": format.CSV, "text/tab-separated-values": format.CSV,
-	"": "", "text/plain": "", "application/octet-stream": "", "application/x-www-form-urlencoded": "", "application/gzip": "", "application/zstd": "",
+	"": "", "text/plain": "", "application/octet-stream": "", formType: "", "application/gzip": "", "application/zstd": "",
 }
 
 // readContentHeaders adds what they say to some options, unless those say otherwise.
@@ -103,12 +116,13 @@ func (v *visit) Read(p []byte) (int, error) {
 	v.allow(v.socket.SetReadDeadline)
 	v.allow(v.socket.SetWriteDeadline) // for 100 Continue
 	n, err := v.r.Body.Read(p)
+	v.sawLineBreak = v.sawLineBreak || bytes.IndexByte(p[:n], '\n') >= 0
 	switch _, ended := errors.AsType[*sql.Error](context.Cause(v.ctx)); {
 	case ended:
 		return n, context.Canceled
 	case err == nil:
 		return n, nil
-	case err == io.EOF: //nolint:errorlint // only the very value is the end
+	case errors.Is(err, io.EOF):
 		// From here on net/http reads only to notice that the client has gone.
 		v.allow(func(time.Time) error { return v.socket.SetReadDeadline(time.Time{}) })
 		return n, io.EOF

@@ -95,10 +95,13 @@ func TestIngestFailsWhole(t *testing.T) {
 		s.posts(c.path, c.body, c.want)
 	}
 	s.posts(rowsOfS, good, `415 0A000`, "Content-Type", "multipart/form-data; boundary=x")
+	if got := outcome(s.send(http.MethodPost, rowsOfS, strings.NewReader(`{"n":1}{"n":2}`), "Content-Type", formType)); !strings.HasSuffix(got, "--data-binary.") {
+		t.Errorf("got %s", got)
+	}
 	s.posts(rowsOfS, good, `415 0A000`, "Content-Encoding", "br")
 	s.posts(rowsOfS, good, `400 22023 invalid Idempotency-Key`, "Idempotency-Key", "")
 
-	socket, answer := s.upload(rowsOfS, 2*len(good))
+	socket, answer := s.upload(2 * len(good))
 	must(io.WriteString(socket, good))
 	must(0, socket.(*net.TCPConn).CloseWrite())
 	if got := answer(); !strings.HasPrefix(got, "400 08P01 the body is incomplete") {
@@ -159,14 +162,14 @@ func TestIngestUnderPressure(t *testing.T) {
 
 	s = newSite(t, engine.Config{}, Config{MaxConnections: 2}, HTTPConfig{})
 	s.admin.does(`CREATE STREAM s (note TEXT)`)
-	s.upload(rowsOfS, 10)
+	s.upload(10)
 	busy(s, `{"note":""}`, "53300")
 
 	s = newSite(t, engine.Config{MemoryLimit: 16 << 20}, Config{}, HTTPConfig{})
 	s.admin.does(`CREATE STREAM s (note TEXT)`)
 	record := `{"note":"` + strings.Repeat("x", 1000) + "\"}\n"
 	s.posts(rowsOfS, gzipped(strings.Repeat(record, 4000)), "413 53200")
-	socket, _ := s.upload(rowsOfS, 8<<20)
+	socket, _ := s.upload(8 << 20)
 	must(io.WriteString(socket, strings.Repeat(record, 5000)))
 	poisoned := gzipped(strings.Repeat(record, 1000) + "{")
 	eventually(t, "the upload has its memory", func() bool {
@@ -177,7 +180,7 @@ func TestIngestUnderPressure(t *testing.T) {
 func TestABodyThatStalls(t *testing.T) {
 	s := newSite(t, engine.Config{}, Config{WriteTimeout: 200 * time.Millisecond}, HTTPConfig{})
 	s.admin.does(`CREATE STREAM s (n INT)`)
-	if _, answer := s.upload(rowsOfS, 10); !strings.HasPrefix(answer(), "408 57014") {
+	if _, answer := s.upload(10); !strings.HasPrefix(answer(), "408 57014") {
 		t.Error("it is not timed out")
 	}
 }

@@ -39,6 +39,8 @@ type visit struct {
 	expendable atomic.Bool
 	// streaming says that the answer has begun, so that an error has to be an event.
 	streaming bool
+	// sawLineBreak says that the body has had one.
+	sawLineBreak bool
 }
 
 func (h *HTTP) serveVisit(w http.ResponseWriter, r *http.Request, answer func(*visit) error) {

@@ -46,7 +46,9 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T, start func(*httptest.Server)) *fixture {
-	f := &fixture{t: t, DB: must(streamsql.Open(t.Context(), streamsql.Options{Connectors: []connector.Connector{webhook.Connector()}}))}
+	f := &fixture{t: t, DB: must(streamsql.Open(t.Context(), streamsql.Options{
+		Connectors: []connector.Connector{webhook.Connector()}, MemoryLimit: 32 << 20,
+	}))}
 	f.Server = httptest.NewUnstartedServer(f)
 	f.Config.ErrorLog = log.New(io.Discard, "", 0)
 	start(f.Server)
@@ -203,6 +205,19 @@ func TestKeysKeepTheirOrderWithinBounds(t *testing.T) {
 	}
 	if len(all) != 2000 {
 		t.Errorf("got %d messages", len(all))
+	}
+}
+
+func TestASnapshotTooLargeToHoldBack(t *testing.T) {
+	for from, insert := range map[string]string{"s": `INSERT INTO s SELECT n % 10, `, "t": `INSERT INTO t SELECT n, `} {
+		f := newFixture(t, plain)
+		for first := 0; first < 20_000; first += 1000 {
+			f.exec(fmt.Sprintf(`%s repeat('x', 1000) FROM generate_series(%d, %d) n`, insert, first, first+999))
+		}
+		f.create(from, "")
+		if f.exec(`FLUSH`); len(f.messages()) != 20_000 {
+			t.Errorf("%s: got %d messages", from, len(f.messages()))
+		}
 	}
 }
 

@@ -59,12 +59,13 @@ func (l *pushLoad) gather(ctx context.Context, now int64) (answer Pushed, err er
 	}
 	for ctx.Err() == nil {
 		chunk, err := l.reader.Next()
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			answer.Notices = l.reader.Notices(func(i int) bool { return l.definition.Rules[supplied[i]].Default != nil })
 			return answer, nil
-		} else if err != nil {
+		case err != nil:
 			return answer, err
-		} else if chunk.Len == 0 {
+		case chunk.Len == 0:
 			continue
 		}
 		b, err := l.complete(chunk, targets, now)
