@@ -49,7 +49,8 @@ type Reading struct {
 	// none, when only the records' number matters.
 	Columns []int
 	// From holds, by partition name, the Start of the chunk at which to begin.
-	// Other partitions are read from their start.
+	// Other partitions are read from their start. A Log is told of each partition that it has
+	// ever listed, if only with the empty Position, and has to list it again or else have ended it.
 	From map[string]Position
 	// Ended names the partitions that were read to their end before a restart. A
 	// Reader should leave them out; if it does not, their chunks are thrown away.

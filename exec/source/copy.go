@@ -91,13 +91,23 @@ func (f *Feed) decodeCopy(it item, partition string) (portion, error) {
 	return p, nil
 }
 
-// skipCopied has each partition start after the first records that the receipts hold themselves.
-func (f *Feed) skipCopied(from map[string]connector.Position) {
+// skipCopied has each partition of a log start after the first records that the receipts hold
+// themselves. It names every partition that has been met, since only the log can end one.
+func (f *Feed) skipCopied(r *connector.Reading) {
+	if !f.isLog {
+		return
+	}
+	for _, l := range f.lanes {
+		r.From[f.aliases.current(l.Name)] = l.from.start
+	}
 	needed := map[int]bool{}
 	for _, it := range f.wanted {
 		if needed[it.partition] = needed[it.partition] || it.needsInput(); !needed[it.partition] && it.after.start != "" {
 			l := &f.lanes[it.partition]
-			*l, from[f.aliases.current(l.Name)] = newLane(l.Partition, it.after), it.after.start
+			name := f.aliases.current(l.Name)
+			if *l, r.From[name] = newLane(l.Partition, it.after), it.after.start; it.last {
+				r.Ended = append(r.Ended, name)
+			}
 		}
 	}
 }

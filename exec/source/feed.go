@@ -125,7 +125,7 @@ func (s *Source) Open(r Reading) *Feed {
 		reading := f.ledger.resumption(f.aliases)
 		reading.UntilNow, reading.Aligned, reading.Budget = f.UntilNow, f.Align && s.EventTime >= 0, f.Budget
 		reading.ReadAhead = f.queueBound
-		f.skipCopied(reading.From)
+		f.skipCopied(&reading)
 		work = func() { f.run(ctx, reading) }
 	}
 	s.mu.Lock()
