@@ -16,6 +16,7 @@ type settings struct {
 	stdin     *spool // nil if path = '-' is refused
 	chunkSize int
 	system    system
+	pace      pace
 }
 
 // WithStdin makes path = '-' read r. Without it that path is refused, since a
@@ -40,7 +41,7 @@ func below(root *fileroot.Root) Option {
 // Connector returns the connector named "file". By default it reaches any file that the
 // process may.
 func Connector(options ...Option) connector.Connector {
-	s := settings{chunkSize: chunkSize, system: system{allFiles{}}}
+	s := settings{chunkSize: chunkSize, pace: usualPace, system: system{allFiles{}}}
 	for _, apply := range options {
 		apply(&s)
 	}

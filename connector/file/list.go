@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/fileroot"
@@ -33,7 +34,16 @@ func (s system) listFiles(path string) ([]*regularFile, error) {
 	return files, nil
 }
 
-func (s system) glob(pattern string) ([]*regularFile, error) {
+func (s system) glob(pattern string) (files []*regularFile, _ error) {
+	matches, err := s.matches(pattern)
+	for i := 0; i < len(matches) && err == nil; i++ {
+		files, err = s.appendEntry(files, matches[i], true)
+	}
+	return files, err
+}
+
+// matches returns the paths that fit a pattern and are not hidden.
+func (s system) matches(pattern string) ([]string, error) {
 	if strings.Contains(pattern, "**") {
 		return nil, sql.Unsupported(0, "** in a path").WithHint("Name a folder to read every file below it.")
 	}
@@ -41,16 +51,7 @@ func (s system) glob(pattern string) ([]*regularFile, error) {
 	if err != nil {
 		return nil, sql.Errorf(sql.InvalidParameterValue, "invalid pattern in path %q", pattern)
 	}
-	var files []*regularFile
-	for _, match := range matches {
-		if isHidden(match) && !isHidden(pattern) {
-			continue
-		}
-		if files, err = s.appendEntry(files, match, true); err != nil {
-			return nil, err
-		}
-	}
-	return files, nil
+	return slices.DeleteFunc(matches, func(match string) bool { return isHidden(match) && !isHidden(pattern) }), nil
 }
 
 func (s system) appendFolder(files []*regularFile, folder string) ([]*regularFile, error) {

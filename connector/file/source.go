@@ -3,7 +3,9 @@ package file
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -40,6 +42,9 @@ type source struct {
 }
 
 func (s settings) newSource(config connector.SourceConfig) (connector.Source, error) {
+	if config.Options.Bool("follow", false) {
+		return s.newFollowed(config)
+	}
 	src, inputs, err := s.find(config)
 	if err != nil {
 		return nil, err
@@ -58,6 +63,9 @@ func (s settings) newSource(config connector.SourceConfig) (connector.Source, er
 
 func (s settings) infer(ctx context.Context, config connector.SourceConfig) (*arrow.Schema, error) {
 	src, inputs, err := s.find(config)
+	if config.Options.Bool("follow", false) && errors.Is(err, fs.ErrNotExist) {
+		return nil, sql.AsError(err, sql.UndefinedFile).WithHint("With no file to infer them from, the columns have to be declared.")
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -72,43 +80,50 @@ func (s settings) infer(ctx context.Context, config connector.SourceConfig) (*ar
 	return withFolderColumns(schema, inputs), nil
 }
 
-// find reads the options and lists the inputs, but reads none of those.
-func (s settings) find(config connector.SourceConfig) (*source, []input, error) {
+// readOptions returns a source that has no format yet, and the name of that if it is given.
+func (s settings) readOptions(config connector.SourceConfig) (_ *source, formatName string, _ error) {
 	options := config.Options
 	src := &source{
 		settings: s, path: options.Required("path"),
 		schema: config.Schema, metadata: config.Metadata, pipes: map[string]*spool{}, zone: config.TimeZone,
 	}
-	name := options.OneOf("format", "", format.JSON, format.CSV, parquet)
-	follow := options.Bool("follow", false)
+	formatName = options.OneOf("format", "", format.JSON, format.CSV, parquet)
 	if err := options.Err(); err != nil {
-		return nil, nil, err
-	}
-	if follow {
-		return nil, nil, sql.Unsupported(0, "following a file").WithHint("Pipe tail -f into a stream with path = '-'.")
+		return nil, "", err
 	}
 	for _, column := range slices.Sorted(maps.Keys(config.Metadata)) {
 		if err := checkMetadata(config.Metadata[column], config.Schema.Field(column)); err != nil {
-			return nil, nil, err
+			return nil, "", err
 		}
+	}
+	return src, formatName, nil
+}
+
+// find reads the options and lists the inputs, but reads none of those.
+func (s settings) find(config connector.SourceConfig) (*source, []input, error) {
+	src, name, err := s.readOptions(config)
+	if err != nil {
+		return nil, nil, err
 	}
 	inputs, err := src.list()
 	if err != nil {
 		return nil, nil, err
 	}
 	src.transient = isTransient(inputs[0])
-	switch name = cmp.Or(name, formatOf(inputs[0].name())); name {
+	return src, inputs, src.useFormat(cmp.Or(name, formatOf(inputs[0].name())), config)
+}
+
+func (s *source) useFormat(name string, config connector.SourceConfig) (err error) {
+	switch name {
 	case "":
-		options.Required("format")
-		return nil, nil, options.Err()
+		config.Options.Required("format")
+		return config.Options.Err()
 	case parquet:
-		src.parquet, err = pq.New(config)
-		return src, inputs, err
+		s.parquet, err = pq.New(config)
+	default:
+		s.format, err = format.New(name, config)
 	}
-	if src.format, err = format.New(name, config); err != nil {
-		return nil, nil, err
-	}
-	return src, inputs, nil
+	return err
 }
 
 // formatOf returns the format that a file's name suggests, or "".

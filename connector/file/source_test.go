@@ -47,7 +47,6 @@ func TestRefusals(t *testing.T) {
 		{options{"path": "**/a.csv"}, "0A000"},
 		{options{"path": "a.json", "format": "parquet"}, "22P04 a.json: it is not a Parquet file"},
 		{options{"path": "a.parquet"}, "XX001 a.parquet: the Parquet file has no footer"},
-		{options{"path": "a.json", "follow": "true"}, "0A000"},
 		{options{"path": "a.json.gz"}, "22P04 a.json.gz: the gzip data is cut short"},
 		{options{"path": "-", "format": "json"}, "0A000 standard input"},
 		{options{"path": "d"}, filepath.Join("d", "b.csv") + `: the header has no column "s"`},

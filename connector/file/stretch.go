@@ -55,7 +55,9 @@ func (s *stretch) load() ([]byte, error) {
 
 // free gives up the text, whose line breaks must have been counted.
 func (s *stretch) free() {
-	buffers.Put(s.buf)
+	if s.buf != nil {
+		buffers.Put(s.buf)
+	}
 	s.buf, s.data = nil, nil
 }
 

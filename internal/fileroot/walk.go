@@ -14,10 +14,10 @@ import (
 // maxLinks is how many links a path may lead through, as on Linux.
 const maxLinks = 40
 
-var (
-	errNotFolder = syscall.ENOTDIR
-	errSwapped   = errors.New("it was replaced while it was being opened")
-)
+var errNotFolder = syscall.ENOTDIR
+
+// ErrSwapped is that of a file that another has taken the place of, just then.
+var ErrSwapped = errors.New("it was replaced while it was being opened")
 
 // walk is a place below a root.
 type walk struct {
@@ -113,7 +113,7 @@ func (w *walk) step(name string) (target []string, err error) {
 	case w.info.Mode()&fs.ModeSymlink != 0:
 		link, err := w.folder().Readlink(name)
 		if err != nil {
-			return nil, errSwapped
+			return nil, ErrSwapped
 		}
 		return w.start(link)
 	case w.info.IsDir():
@@ -141,7 +141,7 @@ func (w *walk) enter(name string) error {
 // confirm checks that what has been opened is what was examined.
 func (w *walk) confirm(opened fs.FileInfo, err error) error {
 	if err == nil && !os.SameFile(opened, w.info) {
-		return errSwapped
+		return ErrSwapped
 	}
 	return err
 }
