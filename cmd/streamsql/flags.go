@@ -12,6 +12,7 @@ import (
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/kafka"
 	"github.com/streamsql/streamsql/connector/postgres"
+	"github.com/streamsql/streamsql/connector/redis"
 	"github.com/streamsql/streamsql/connector/webhook"
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/engine"
@@ -49,7 +50,7 @@ func (f *engineFlags) config() engine.Config {
 	c := engine.Config{
 		Tuning: exec.DefaultTuning(f.parallelism), DataDir: f.data,
 		MemoryLimit: f.memoryLimit.bytes, MinFreeDisk: f.minFreeDisk.bytes,
-		Connectors: []connector.Connector{kafka.Connector(), postgres.Connector(), webhook.Connector()},
+		Connectors: []connector.Connector{kafka.Connector(), postgres.Connector(), redis.Connector(), webhook.Connector()},
 	}
 	if !f.memoryLimit.given() {
 		c.MemoryLimit = engine.DefaultMemoryLimit()

@@ -1,0 +1,111 @@
+package redis
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/connector/format/column"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/sql/value"
+)
+
+// commitScript runs a commit's commands and moves the marker. Unlike MULTI it stops at the first
+// error. Redis refuses for lack of memory only before the first write, so that one needs memory.
+const commitScript = `
+	local writer = redis.call('HGET', KEYS[1], 'writer')
+	if writer ~= ARGV[1] then return redis.error_reply(writer and 'FENCED by another writer' or 'TRYAGAIN the marker is gone') end
+	redis.call('HSET', KEYS[1], 'writer', writer)
+	for i = 3, #ARGV do
+		for _, command in ipairs(cmsgpack.unpack(ARGV[i])) do redis.call(unpack(command)) end
+	end
+	return redis.call('HSET', KEYS[1], 'step', ARGV[2])`
+
+// writer holds all of a commit, and sends it as one script.
+type writer struct {
+	*sink
+	client client
+	token  string
+	// found is the step that the marker had.
+	found  uint64
+	values *value.Zone
+
+	commands commands
+	// held has the changes of a sink with a key, of which only the last to each counts.
+	held []*vector.Batch
+}
+
+// Committed implements connector.Resumer.
+func (w *writer) Committed(context.Context) (uint64, error) { return w.found, nil }
+
+// Write implements connector.Writer.
+func (w *writer) Write(ctx context.Context, c connector.Changes) error {
+	if w.messages != nil {
+		for part := range w.messages.Portions(c) {
+			messages, rejects := w.messages.Encode(part)
+			if err := w.addMessages(ctx, messages, rejects); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	b, err := column.BatchOf(c, w.fields)
+	if err != nil {
+		return err
+	} else if w.key == nil {
+		return w.addRows(ctx, b)
+	}
+	w.held = append(w.held, b)
+	return nil
+}
+
+// Commit implements connector.Writer.
+func (w *writer) Commit(ctx context.Context, step uint64) (err error) {
+	if w.messages != nil {
+		messages, rejects := w.messages.Flush()
+		err = w.addMessages(ctx, messages, rejects)
+	} else if len(w.held) > 0 {
+		err = w.addRows(ctx, column.Latest(vector.ConcatBatches(w.held), w.key))
+	}
+	if w.held = nil; err != nil || w.commands.isEmpty() {
+		return err
+	}
+	if w.found < w.committed {
+		if err := w.leaveOut(ctx, connector.Reject{Err: errForgotten}); err != nil {
+			return err
+		}
+	}
+	if w.maxLength > 0 {
+		w.commands.add("XTRIM", w.stream, "MAXLEN", "~", strconv.Itoa(w.maxLength))
+	}
+	_, err = w.client.send(ctx, append([]any{"EVAL", commitScript, 1, w.marker, w.token, step}, w.commands.take()...))
+	if refused, ok := errors.AsType[refusal](err); ok && strings.HasPrefix(string(refused), "FENCED") {
+		return sql.Errorf(sql.ObjectInUse, "the sink is fenced: another copy of this database has taken it").
+			WithHint("Stop the other copy, and then RESUME the sink.")
+	} else if err == nil {
+		w.found, w.committed = step, step
+	}
+	return err
+}
+
+var errForgotten = sql.Errorf(sql.DataException, "Redis has lost rows that were committed to it, as it does when it restarts without persistence").
+	WithHint("To have all of them written again, drop the sink and create it again.")
+
+func (w *writer) leaveOut(ctx context.Context, rejects ...connector.Reject) error {
+	if len(rejects) == 0 {
+		return nil
+	}
+	for i := range rejects {
+		rejects[i].Place = w.place()
+	}
+	return w.reject(ctx, rejects)
+}
+
+// Close implements connector.Writer.
+func (w *writer) Close() error {
+	w.client.close()
+	return nil
+}
