@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -313,4 +315,15 @@ func TestInferredColumnsAreWrittenOut(t *testing.T) {
 	expectState(t, db.DB, `CREATE TABLE u (PRIMARY KEY (n)) WITH (connector = 'generator')`, "42P16", `connector "generator" cannot infer`)
 	mustExec(t, db.DB, `CREATE STREAM u (one AS 1) WITH (connector = 'remote')`)
 	expectRows(t, db.DB, `SELECT count(*) FROM information_schema.columns WHERE table_name = 'u'`, "1")
+}
+
+func TestAListThatIsWholeGainsNoSampledColumns(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "events.jsonl")
+	if err := os.WriteFile(path, []byte(`{"n": 7}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	db := openTest(t, engine.Config{})
+	mustExec(t, db, fmt.Sprintf(`CREATE STREAM lines (line BIGINT METADATA FROM 'line') WITH (connector = 'file', path = '%s');
+		CREATE STREAM wide (twice BIGINT AS (2 * n)) WITH (connector = 'file', path = '%[1]s')`, path))
+	expectRows(t, db, `SELECT (SELECT l::text FROM lines l) || w::text FROM wide w`, "(1)(7,14)")
 }

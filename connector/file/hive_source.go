@@ -70,7 +70,7 @@ func withFolderColumns(schema *arrow.Schema, inputs []input) *arrow.Schema {
 		}
 		fields = append(fields, vector.ArrowField(pair.column, t))
 	}
-	return arrow.NewSchema(fields, nil)
+	return arrow.NewSchema(fields, new(schema.Metadata()))
 }
 
 func isWrittenAs(t sql.Type, text string) bool {

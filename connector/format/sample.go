@@ -20,6 +20,9 @@ const (
 	SampleSize    = 1 << 20
 )
 
+// Sampled is a key in the metadata of a schema that a Sample has given.
+const Sampled = "streamsql.sampled"
+
 // Sample is some of a source's records. It tells which columns they have, and which they lack.
 // Malformed records count for nothing: they are rejected when they are read.
 type Sample struct {
@@ -157,7 +160,7 @@ func (s *Sample) Schema(notice func(string)) *arrow.Schema {
 	if fields == nil {
 		return nil
 	}
-	return arrow.NewSchema(fields, nil)
+	return arrow.NewSchema(fields, new(arrow.NewMetadata([]string{Sampled}, []string{""})))
 }
 
 func isName(name string) bool {

@@ -110,6 +110,12 @@ func (o *object) isDefinedBy(text string) bool {
 		// SQL has one spelling for each type and constraint.
 		short := *create
 		short.Columns = create.Columns[own.inferred:]
-		return sql.SameDefinition(create.SQL(), text) || sql.SameDefinition(short.SQL(), text)
+		keyless := short
+		if own.inferred > 0 {
+			keyless.PrimaryKey = nil // it may have been inferred too
+		}
+		return slices.ContainsFunc([]*sql.CreateRelation{create, &short, &keyless}, func(form *sql.CreateRelation) bool {
+			return sql.SameDefinition(form.SQL(), text)
+		})
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/connector/format"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -28,6 +29,11 @@ func (st *statement) inferColumns(ctx context.Context, o *object, create *sql.Cr
 		return create, nil // it wants no fields
 	} else if err != nil {
 		return nil, err
+	}
+	if len(create.Columns) > 0 && schema.Metadata().FindKey(format.Sampled) >= 0 {
+		if _, err := st.Define(create); err == nil {
+			return create, nil // a list that is whole by itself is not widened by a guess
+		}
 	}
 	whole, err := st.withColumns(o, create, schema)
 	if err != nil {
