@@ -146,14 +146,16 @@ func TestIntegrationTrimming(t *testing.T) {
 	r.Run(`CREATE STREAM s (n INT) WITH (THERE, stream = 's'); CREATE VIEW v AS SELECT count(*), max(n) FROM s`)
 	r.count(1, 100)
 	r.Run(`FLUSH`)
-	// What has been read may go, and so may single entries.
+	// Single entries may go, and so may all that has been read.
 	r.Run(`PAUSE STREAM s`)
 	r.count(101, 200)
 	r.Has(`SELECT lag FROM streamsql.sources`, "(100)")
 	r.there("XDEL", "s", "67-2")
-	r.there("XTRIM", "s", "MAXLEN", 99)
 	r.Restart() // forgets what was read ahead
 	r.Run(`RESUME STREAM s; FLUSH`)
+	r.there("XTRIM", "s", "MAXLEN", 0)
+	r.Restart()
+	r.Run(`FLUSH`)
 	r.Has(`SELECT v.*, lag FROM v, streamsql.sources`, "(199,199,0)")
 	r.Has(reasons)
 

@@ -78,11 +78,12 @@ func dropOutside(objects ...*object) []error {
 	errs := make([]error, len(objects))
 	for i, o := range objects {
 		var drop func(context.Context) error
-		if o.Source != nil {
+		switch {
+		case o.Source != nil:
 			drop = o.Source.Drop
-		} else if o.sink != nil {
+		case o.sink != nil:
 			drop = o.sink.drop
-		} else {
+		default:
 			continue
 		}
 		calls.Go(func() {
