@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/internal/engine"
@@ -40,8 +41,22 @@ func (b *broker) config() engine.Config {
 		defer b.mu.Unlock()
 		b.configs[c.Name] = c
 		c.Options.Lookup("password")
-		return &brokerWriter{broker: b, config: c, refuses: c.Options.String("refuses", "bad")}, nil
+		w := &brokerWriter{broker: b, config: c, refuses: c.Options.String("refuses", "bad")}
+		if delay := c.Options.Duration("verify_time", 0, 0, time.Second); delay > 0 {
+			return slowToVerify{w, delay}, nil
+		}
+		return w, nil
 	}}}}
+}
+
+type slowToVerify struct {
+	connector.Sink
+	delay time.Duration
+}
+
+func (s slowToVerify) Verify(ctx context.Context) (string, error) {
+	time.Sleep(s.delay)
+	return "", ctx.Err()
 }
 
 func (b *broker) setFault(fault func(call string) error) {

@@ -156,6 +156,7 @@ func TestOutboxGrowsOnDiskAndThenPushesBack(t *testing.T) {
 		expectRows(t, db, `SELECT disk_bytes > 0, memory_bytes < 3000000 FROM streamsql.storage WHERE name = 'out'`, "t t")
 		_, err := db.Exec(t.Context(), `FLUSH`)
 		expectCode(t, err, "58030")
+		mustExec(t, db, `ALTER SINK out SET (verify_time = '100ms')`) // outlasts the patience, but waits for no outbox
 		mustExec(t, db, `ALTER SINK out SET (outbox_size = '1GiB')`)
 		expectRows(t, db, `TABLE v`, fmt.Sprint(n+1))
 

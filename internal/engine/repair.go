@@ -12,14 +12,6 @@ import (
 // repair runs a change to the object of an ALTER with the catalog locked. It lets writes go on,
 // since they may be waiting for that very change.
 func (st *statement) repair(ctx context.Context, target sql.Target, change func(context.Context, *object) error) error {
-	return st.relieve(ctx, target, func(ctx context.Context, o *object) error {
-		return st.outlasting(ctx, fullOutboxes, []*object{o}, func(ctx context.Context) error { return change(ctx, o) })
-	})
-}
-
-// relieve is repair for the ways out of a full outbox. They never wait for one, and so do not
-// fail for it however long they take.
-func (st *statement) relieve(ctx context.Context, target sql.Target, change func(context.Context, *object) error) error {
 	return st.locked(ctx, func(ctx context.Context) error {
 		if target.IfExists && st.isMissing(target.Name) {
 			st.notice("%s %q does not exist, skipping", target.Kind, target.Name.String())
@@ -36,8 +28,14 @@ func (st *statement) relieve(ctx context.Context, target sql.Target, change func
 	})
 }
 
+// awaitInput runs a part of a repair that may have to wait for an object's input to flow, such as
+// for the end of a replay. Only such a part fails for a full outbox, however long the others take.
+func (st *statement) awaitInput(ctx context.Context, o *object, wait func(context.Context) error) error {
+	return st.outlasting(ctx, fullOutboxes, []*object{o}, wait)
+}
+
 func (st *statement) pause(ctx context.Context, s *sql.Pause) error {
-	return st.relieve(ctx, s.Target, func(ctx context.Context, o *object) error {
+	return st.repair(ctx, s.Target, func(ctx context.Context, o *object) error {
 		if o.Flow == nil && o.Source == nil {
 			return sql.Errorf(sql.WrongObjectType, "%s has no connector to pause", o).At(s.Target.Name.Pos).
 				WithHint("Pause the views and sinks that read it.")
@@ -58,12 +56,20 @@ func (st *statement) resume(ctx context.Context, s *sql.Resume) error {
 	}
 	var lost *object
 	err := st.repair(ctx, s.Target, func(ctx context.Context, o *object) error {
-		var inFlow bool
-		inLoader, err := o.loader.around(ctx, st.life, s.Skip, func() (err error) {
-			inFlow, err = st.pipeline.Resume(ctx, o.stored(), s.Skip)
+		var inFlow, inLoader, inSink bool
+		goOn := func(ctx context.Context) (err error) {
+			inLoader, err = o.loader.around(ctx, st.life, s.Skip, func() (err error) {
+				inFlow, err = st.pipeline.Resume(ctx, o.stored(), s.Skip)
+				return err
+			})
 			return err
-		})
-		var inSink bool
+		}
+		var err error
+		if s.Skip && o.loader != nil { // which waits for its first write
+			err = st.awaitInput(ctx, o, goOn)
+		} else {
+			err = goOn(ctx)
+		}
 		if err == nil && o.sink != nil {
 			inSink, err = o.sink.retry(st.life, o.Flow, s.Skip && !inFlow)
 		}
@@ -143,7 +149,11 @@ func (st *statement) seek(ctx context.Context, s *sql.Seek) error {
 		if o.Store != nil {
 			return sql.Unsupported(s.Pos, "SEEK in a stream that is copied to a log")
 		}
-		moved, err := st.pipeline.Seek(ctx, o.Source, positions)
+		var moved int
+		err = st.awaitInput(ctx, o, func(ctx context.Context) (err error) {
+			moved, err = st.pipeline.Seek(ctx, o.Source, positions)
+			return err
+		})
 		if err != nil {
 			return sql.AsError(err, sql.IOError).Prefixed("cannot seek in %s: ", o)
 		}
@@ -199,20 +209,24 @@ func (st *statement) advanceReadings(ctx context.Context, s *sql.AdvanceWatermar
 		return err
 	}
 	return st.repair(ctx, target, func(ctx context.Context, o *object) error {
-		err := st.aside(ctx, func(ctx context.Context) error { return st.pipeline.ReadToPresent(ctx, o.Source) })
-		if err == nil {
-			err = st.confirm(edit{added: o})
-		}
-		if err != nil {
-			return err
-		}
-		moved, err := st.pipeline.Advance(ctx, o.Source, to)
-		if err == nil && moved == 0 {
-			err = sql.Errorf(sql.ObjectNotInPrerequisiteState, "no view or sink is reading it").At(s.Stream.Pos)
-		}
-		if err != nil {
-			return sql.AsError(err, sql.IOError).Prefixed("cannot advance the watermark of %s: ", o)
-		}
-		return nil
+		return st.awaitInput(ctx, o, func(ctx context.Context) error { return st.advanceOnceRead(ctx, o, s.Stream.Pos, to) })
 	})
+}
+
+func (st *statement) advanceOnceRead(ctx context.Context, o *object, pos sql.Pos, to int64) error {
+	err := st.aside(ctx, func(ctx context.Context) error { return st.pipeline.ReadToPresent(ctx, o.Source) })
+	if err == nil {
+		err = st.confirm(edit{added: o})
+	}
+	if err != nil {
+		return err
+	}
+	moved, err := st.pipeline.Advance(ctx, o.Source, to)
+	if err == nil && moved == 0 {
+		err = sql.Errorf(sql.ObjectNotInPrerequisiteState, "no view or sink is reading it").At(pos)
+	}
+	if err != nil {
+		return sql.AsError(err, sql.IOError).Prefixed("cannot advance the watermark of %s: ", o)
+	}
+	return nil
 }

@@ -72,11 +72,7 @@ func (st *statement) alterOptions(ctx context.Context, s *sql.AlterOptions) erro
 	if err := st.checkStorable(s); err != nil {
 		return err
 	}
-	run := st.repair
-	if len(s.Reset) == 0 && len(s.Set) == 1 && s.Set[0].Name.Name == "outbox_size" {
-		run = st.relieve
-	}
-	return run(ctx, s.Target, func(ctx context.Context, old *object) error {
+	return st.repair(ctx, s.Target, func(ctx context.Context, old *object) error {
 		first, err := decodeRecipe(old.stored().Definition)
 		if err != nil {
 			return err
@@ -163,7 +159,13 @@ func (st *statement) retune(ctx context.Context, o *object, made sql.Statement, 
 			return cannotAlter(o, name, "Its length can be, but what is stored has another form with it than without.")
 		}
 	}
-	if err := st.pipeline.Retune(ctx, o.Object, definition, config); err != nil {
+	retune := func(ctx context.Context) error { return st.pipeline.Retune(ctx, o.Object, definition, config) }
+	if config.Plan != nil {
+		err = st.awaitInput(ctx, o, retune)
+	} else {
+		err = retune(ctx)
+	}
+	if err != nil {
 		return sql.AsError(err, sql.IOError).Prefixed("cannot alter %s: ", o)
 	}
 	if st.publishVersion(o); o.sink == nil {

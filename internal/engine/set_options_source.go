@@ -96,7 +96,8 @@ func (st *statement) reconnect(ctx context.Context, r *reconfiguration, opts opt
 func (st *statement) reconfigure(ctx context.Context, r *reconfiguration) error {
 	r.settings.Definition = r.first.encode()
 	_, err := r.loader.around(ctx, st.life, false, func() error {
-		if err := st.pipeline.Reconfigure(ctx, r.stored(), r.settings); err != nil {
+		err := st.awaitInput(ctx, r.object, func(ctx context.Context) error { return st.pipeline.Reconfigure(ctx, r.stored(), r.settings) })
+		if err != nil {
 			r.abandon()
 			return err
 		}
