@@ -10,7 +10,7 @@ import (
 // listed once in a while, but for no more than a hundredth of the time.
 const (
 	firstPoll, slowestPoll = 2 * time.Millisecond, 50 * time.Millisecond
-	surveyShare            = 100
+	surveyShare            = 250 // times the listing, which is less than half of the work
 	slowestSurvey          = 30 * time.Second
 )
 
