@@ -264,7 +264,7 @@ func (s *search) whatIsLost(t *tail) string {
 	case t.file != nil && t.file.flaw != nil && t.seen > 0: // that has been told
 	case t.progress != drained || !cut && t.file != nil && !t.file.wrapped && t.file.size > t.seen:
 		return fmt.Sprintf("the file was %s before it was read to its end, and the rest is lost", fate)
-	case cut || t.unwatched && (t.grows || t.path == s.source.path):
+	case cut || t.unwatched && (t.grows || t.path == s.path):
 		return fmt.Sprintf("the file was %s and no copy was found, so any records that it had from here on are lost", fate)
 	}
 	return ""

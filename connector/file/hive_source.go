@@ -103,16 +103,16 @@ func (p *projection) fillFromFolders(path string, rows format.Rows) (format.Rows
 		if err != nil {
 			return rows, err
 		}
-		filler, err := p.source.parse(pair.text, t)
-		if err != nil {
+		switch filler, err := p.source.parse(pair.text, t); {
+		case err != nil:
 			err = sql.AsError(err, sql.DataException).Prefixed("in the name of a folder: ")
 			for row := range own.Valid.Nulls(own.Len()) {
 				rows.Faults = append(rows.Faults, connector.Fault{Row: row, Column: column, Err: err})
 			}
 			slices.SortStableFunc(rows.Faults, func(a, b connector.Fault) int { return cmp.Compare(a.Row, b.Row) })
-		} else if rows.Columns[i].NullN() == own.Len() {
+		case rows.Columns[i].NullN() == own.Len():
 			rows.Columns[i] = filler.Repeat(own.Len()).Arrow()
-		} else {
+		default:
 			places := vector.Sequence(own.Len())
 			for row := range own.Valid.Nulls(own.Len()) {
 				places[row] = int32(own.Len())

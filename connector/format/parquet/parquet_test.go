@@ -33,7 +33,7 @@ func ok[T any](x T, err error) T {
 
 // fileOf has another writer than ours make a file of one column, "V", from values in JSON.
 func fileOf(t arrow.DataType, values string, options ...pq.WriterProperty) []byte {
-	a, _, err := array.FromJSON(memory.DefaultAllocator, t, strings.NewReader(values), array.WithUseNumber())
+	a, _, err := array.FromJSON(memory.DefaultAllocator, t, strings.NewReader(values))
 	schema := arrow.NewSchema([]arrow.Field{{Name: "V", Type: t, Nullable: true}}, nil)
 	var out bytes.Buffer
 	w := ok(pqarrow.NewFileWriter(schema, &out, pq.NewWriterProperties(options...), pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema())))
