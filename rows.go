@@ -23,10 +23,11 @@ type Rows struct {
 	columns []planner.Column
 	zone    *value.Zone
 	// source is nil once the rows are closed.
-	source engine.Rows
-	batch  *vector.Batch
-	row    int
-	err    error
+	source  engine.Rows
+	batch   *vector.Batch
+	row     int
+	err     error
+	notices []string
 }
 
 func newRows(ctx context.Context, columns []planner.Column, source engine.Rows, zone *time.Location) *Rows {
@@ -35,6 +36,9 @@ func newRows(ctx context.Context, columns []planner.Column, source engine.Rows, 
 
 // Columns returns the names of the columns.
 func (r *Rows) Columns() []string { return planner.Shape{Columns: r.columns}.Names() }
+
+// Notices returns the query's remarks that are not errors, such as that a file's title is skipped.
+func (r *Rows) Notices() []string { return r.notices }
 
 // Schema returns the schema of the records.
 func (r *Rows) Schema() *arrow.Schema { return engine.Schema(r.columns) }

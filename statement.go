@@ -47,13 +47,18 @@ func execOne(ctx context.Context, s *engine.Session, parsed sql.Parsed, params [
 		r.Rows.Close()
 		return endlessExec(parsed.Statement)
 	}
-	for _, notice := range r.Notices {
-		total.Notices = append(total.Notices, notice.Message)
-	}
+	total.Notices = append(total.Notices, noticesOf(r)...)
 	if total.RowsAffected += r.Affected; r.Rows == nil {
 		return nil
 	}
 	return engine.Discard(ctx, r.Rows)
+}
+
+func noticesOf(r *engine.Result) (texts []string) {
+	for _, notice := range r.Notices {
+		texts = append(texts, notice.Message)
+	}
+	return texts
 }
 
 func endlessExec(s sql.Statement) error {
@@ -77,7 +82,9 @@ func queryOne(ctx context.Context, s *engine.Session, parsed sql.Parsed, params 
 	if r.Rows == nil {
 		r.Rows = &engine.Batches{}
 	}
-	return newRows(ctx, r.Columns, r.Rows, r.Zone), nil
+	rows := newRows(ctx, r.Columns, r.Rows, r.Zone)
+	rows.notices = noticesOf(r)
+	return rows, nil
 }
 
 // prepareScript returns a script's statements, and converts their arguments.
