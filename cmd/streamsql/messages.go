@@ -40,6 +40,8 @@ func (m *messages) fail(s script, err error) {
 	m.print(render.Error(err, place))
 }
 
+func (m *messages) notice(text string) { m.print(render.Printable("NOTICE:  " + text)) }
+
 // pause is called by the engine when free disk space runs low, and when it is back.
 func (m *messages) pause(paused bool) {
 	if paused {

@@ -131,9 +131,11 @@ func (r *runner) run(ctx context.Context, paths []string, flags runFlags, stdin 
 	config.OnReject, config.OnPause, config.OnOutage = r.messages.reject, r.messages.pause, r.messages.outage
 	fitHeap(config.MemoryLimit)
 	stdinIsData := !slices.Contains(paths, "-")
+	files := []file.Option{file.WithPipeNotices(r.messages.notice)}
 	if stdinIsData {
-		config.Connectors = append(config.Connectors, file.Connector(file.WithStdin(r.in.claim("path = '-'"))))
+		files = append(files, file.WithStdin(r.in.claim("path = '-'")))
 	}
+	config.Connectors = append(config.Connectors, file.Connector(files...))
 	if r.engine, err = engine.Open(config); err != nil {
 		return err
 	}

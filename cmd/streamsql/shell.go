@@ -125,7 +125,7 @@ func runEmbeddedShell(ctx context.Context, c shell.Config, config engine.Config)
 	config.OnReject, config.OnPause, config.OnOutage = fromEngine.reject, fromEngine.pause, fromEngine.outage
 	stdinIsData := len(c.Commands) > 0
 	if stdinIsData {
-		config.Connectors = append(config.Connectors, file.Connector(file.WithStdin(c.In)))
+		config.Connectors = append(config.Connectors, file.Connector(file.WithStdin(c.In), file.WithPipeNotices(fromEngine.notice)))
 	}
 	c.Banner = "streamsql, keeping nothing: give --data DIR to keep a database."
 	if config.DataDir != "" {

@@ -13,7 +13,8 @@ import (
 type Option func(*settings)
 
 type settings struct {
-	stdin     *spool // nil if path = '-' is refused
+	stdin     *spool       // nil if path = '-' is refused
+	tell      func(string) // nil if nobody listens once CREATE has returned
 	chunkSize int
 	system    system
 	pace      pace
@@ -28,6 +29,12 @@ func WithStdin(r io.Reader) Option {
 	return func(s *settings) {
 		s.stdin = newSpool(func() (io.ReadCloser, error) { return io.NopCloser(r), nil })
 	}
+}
+
+// WithPipeNotices has tell called, from any goroutine, with what CREATE would have said of a pipe
+// if its first records had been there, such as that none has some column.
+func WithPipeNotices(tell func(notice string)) Option {
+	return func(s *settings) { s.tell = tell }
 }
 
 func init() {

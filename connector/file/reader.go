@@ -126,6 +126,9 @@ func (r *reader) begin(ctx context.Context, p *partition) error {
 	if err != nil {
 		return err
 	}
+	if advise := r.source.adviseLate; advise != nil {
+		advise(ctx, p.input)
+	}
 	if err := p.resumed.verify(ctx, p.input); err != nil {
 		return err
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/format"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -17,8 +16,6 @@ const (
 	maxSampled = 16
 	// patience is how long standard input has to fill a sample, once it has begun.
 	patience = 200 * time.Millisecond
-	// glance is how long it has to begin, if that is only for the sake of notices.
-	glance = 20 * time.Millisecond
 )
 
 // inferText returns the columns of the records in files of JSON or CSV.
@@ -90,64 +87,4 @@ func (w *window) fill(ctx context.Context, wait time.Duration) error {
 		}
 	}
 	return nil
-}
-
-// advise tells of what a user may not expect, going by the start of some inputs. What is wrong
-// with those is left for others to find.
-func (s *source) advise(inputs []input, config connector.SourceConfig) {
-	const sampleSize = 64 << 10
-	ctx := context.Background()
-	if _, piped := inputs[0].(pipe); piped && inputs[0].name() != stdinName {
-		return // what was read from it would be lost if the source is not used
-	} else if piped {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, glance)
-		defer cancel()
-	}
-	if inputs = spread(inputs); !s.format.IsJSON() {
-		s.adviseOnLayout(ctx, inputs, config.Notice)
-		return
-	} else if config.Inferred > 0 {
-		return
-	}
-	sample := format.NewKeySample()
-	for _, in := range inputs {
-		_ = s.addTo(ctx, sample, in, sampleSize/min(len(inputs), 4), 0)
-	}
-	for _, notice := range sample.Lacks(config.Schema, s.notFromRecords(inputs[0].name())) {
-		config.Notice(notice)
-	}
-}
-
-// adviseOnLayout gives each notice once, for the first input that has it.
-func (s *source) adviseOnLayout(ctx context.Context, inputs []input, tell func(string)) {
-	told := map[string]bool{}
-	for _, in := range inputs {
-		for _, notice := range s.noticesOf(ctx, in) {
-			if !told[notice] {
-				told[notice] = true
-				tell(in.name() + ": " + notice)
-			}
-		}
-	}
-}
-
-func (s *source) noticesOf(ctx context.Context, in input) []string {
-	defer in.release()
-	text, err := s.textOf(ctx, in)
-	if err != nil {
-		return nil
-	}
-	decoder, first, err := s.begin(ctx, text)
-	if err != nil {
-		return nil
-	}
-	w := window{input: text, buf: make([]byte, headSize(text)), start: first}
-	if w.extend(ctx) != nil {
-		return nil
-	}
-	if w.last {
-		return decoder.Notices(w.data())
-	}
-	return decoder.Notices(w.data()[:decoder.Cut(w.data())])
 }

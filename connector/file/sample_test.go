@@ -44,6 +44,31 @@ func TestInferFromStdinThatStaysOpen(t *testing.T) {
 	}
 }
 
+func TestNoticesOfAPipeThatBeginsAfterCreate(t *testing.T) {
+	in, out := io.Pipe()
+	var got string
+	config := configOf(options{"path": "-", "format": "json"})
+	config.Notice = func(text string) { t.Errorf("CREATE says %q", text) }
+	src, err := Connector(WithStdin(in), WithPipeNotices(func(text string) { got += text })).NewSource(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer out.Close()
+	go func() { _, _ = io.WriteString(out, "{\"n\":1}\n") }()
+	for range 2 {
+		r, err := src.Open(t.Context(), connector.Reading{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := r.Next(t.Context(), 0); err != nil || r.Close() != nil {
+			t.Fatal(err)
+		}
+	}
+	if want := `column "s" is in none of the sampled records, and is NULL where a record lacks it`; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestNotices(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
 		{"a.json", "{\"n\":1}\n{\"S\":null}", ""},

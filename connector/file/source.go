@@ -37,6 +37,9 @@ type source struct {
 	transient bool
 	zone      string
 
+	// adviseLate, unless it is nil, is to be given a pipe that has begun.
+	adviseLate func(context.Context, input)
+
 	mu    sync.Mutex
 	pipes map[string]*spool // by path
 }
