@@ -21,6 +21,8 @@ func (s *schema) markInferred(n int) {
 	}
 }
 
+func (s *schema) isInferred() bool { return len(s.columns) > 0 && s.columns[0].inferred }
+
 // refuseLosses makes a fault, and NULL, of each value that a type would not keep whole.
 func (c *converter) refuseLosses(slot int, t sql.Type) {
 	var loses func(text []byte) string

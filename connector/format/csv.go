@@ -24,7 +24,8 @@ type csvDialect struct {
 	quote       byte
 	quoting     bool
 	null        string
-	padded      bool // a space follows each delimiter
+	padded      bool // a space after a delimiter is no part of the field
+	mayPad      bool // no option says whether it is, so a header may show it
 	skipEmpty   bool // a line of nothing but delimiters is a blank one
 }
 
@@ -49,6 +50,16 @@ func readCSVDialect(options *connector.Options, prefix string) *csvDialect {
 	default:
 		options.Refuse(prefix+"quote", "Use one ASCII punctuation mark other than the delimiter, or '' for no quoting.")
 	}
+	return d
+}
+
+// readFileDialect also reads the options that messages lack.
+func readFileDialect(options *connector.Options) *csvDialect {
+	d := readCSVDialect(options, "")
+	d.header, d.skipEmpty = options.Bool("header", true), options.Bool("skip_empty_rows", false)
+	_, d.headerGiven = options.Lookup("header")
+	_, paddingGiven := options.Lookup("skip_initial_space")
+	d.padded, d.mayPad = options.Bool("skip_initial_space", false), !paddingGiven
 	return d
 }
 
@@ -169,6 +180,7 @@ type csvSyntax struct {
 	*csvDialect
 	columns []int // by field; none for a field that no column takes
 	titles  int   // how many lines above the header are left out
+	spaced  bool  // the header has a space after each delimiter, and such spaces are kept
 }
 
 func (s *csvSyntax) scan(t *table) {

@@ -2,10 +2,8 @@ package format
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/streamsql/streamsql/sql"
@@ -41,7 +39,7 @@ func (d *csvDialect) begin(s *schema, head []byte, whole bool) (*csvSyntax, int,
 			case h.end == len(head) && !whole && (dialect == d || h.err == nil):
 				return nil, 0, nil
 			case h.err == nil:
-				return &csvSyntax{h.csvDialect, h.columns, line}, min(h.end+1, len(head)), nil
+				return &csvSyntax{h.csvDialect, h.columns, line, h.spaced}, min(h.end+1, len(head)), nil
 			case nearest.err == nil || h.found > nearest.found:
 				nearest = h
 			}
@@ -87,14 +85,23 @@ type headerLine struct {
 	*csvDialect
 	start, end int
 	names      []string
+	spaced     bool  // a space follows each delimiter, and no option says what to do with it
 	columns    []int // by field
 	found      int   // how many columns it names
 	missing    string
 	err        *sql.Error
 }
 
+// readHeader leaves the spaces in declared columns, unless the names cannot be read with them.
 func (d *csvDialect) readHeader(s *schema, head []byte, start int) headerLine {
-	h := d.readNames(head, start)
+	h := d.readNames(head, start).match(s)
+	if h.spaced && (h.err != nil || s.isInferred()) {
+		return h.withoutSpaces(head).match(s)
+	}
+	return h
+}
+
+func (h headerLine) match(s *schema) headerLine {
 	if h.err != nil {
 		return h
 	}
@@ -110,7 +117,7 @@ func (d *csvDialect) readHeader(s *schema, head []byte, start int) headerLine {
 	return h
 }
 
-// readNames splits the record at start. If a space follows each delimiter, the line's dialect is padded.
+// readNames splits the record at start.
 func (d *csvDialect) readNames(head []byte, start int) headerLine {
 	head = head[:start+d.recordSize(head[start:])]
 	h := headerLine{csvDialect: d, start: start}
@@ -118,13 +125,16 @@ func (d *csvDialect) readNames(head []byte, start int) headerLine {
 	if h.names, h.end, err = d.split(head, start); err != nil {
 		h.err = sql.Errorf(sql.BadCopyFileFormat, "invalid header: %v", err)
 	}
-	if d.padded || d.delimiter == ' ' || len(h.names) < 2 || slices.ContainsFunc(h.names[1:], isUnpadded) ||
-		!bytes.Contains(head[start:], []byte{d.delimiter, ' '}) {
-		return h
-	}
-	padded := *d
-	padded.padded = true
-	return padded.readNames(head, start)
+	h.spaced = d.mayPad && len(h.names) > 1 && !slices.ContainsFunc(h.names[1:], isUnpadded) &&
+		bytes.Contains(head[start:h.end], []byte{d.delimiter, ' '}) && d.delimiter != ' '
+	return h
+}
+
+// withoutSpaces reads a line that is spaced again, in a dialect that is padded.
+func (h headerLine) withoutSpaces(head []byte) headerLine {
+	padded := *h.csvDialect
+	padded.padded, padded.mayPad = true, false
+	return padded.readNames(head, h.start)
 }
 
 func isUnpadded(name string) bool { return !strings.HasPrefix(name, " ") }
@@ -165,69 +175,8 @@ func sequence(n int) []int {
 	return numbers
 }
 
-// matchHeader returns the column of each name. A column takes the field of its very name or, failing
-// that, one that differs in case and the space around it, or else in what stands between its words.
-func matchHeader(s *schema, names []string) (columns []int, err *sql.Error) {
-	names, columns = distinctNames(names, s), slices.Repeat([]int{none}, len(names))
-	taken := make([]bool, len(s.columns))
-	for _, spelling := range []func(string) string{strings.Clone, foldedName, looseName} {
-		wanted := map[string]int{}
-		for _, column := range slices.Backward(s.stored) {
-			if name := spelling(s.columns[column].name); !taken[column] && name != "" {
-				wanted[name] = column
-			}
-		}
-		for field, name := range names {
-			if len(wanted) == 0 || columns[field] != none {
-				continue
-			}
-			if column, ok := wanted[spelling(name)]; ok && taken[column] {
-				err = sql.Errorf(sql.BadCopyFileFormat, "the header has column %q twice", s.columns[column].name)
-			} else if ok {
-				columns[field], taken[column] = column, true
-			}
-		}
-	}
-	return columns, err
-}
-
-// distinctNames calls a third field without a name column3, and the second of one name name_2.
-// With a schema, it gives only the names that are its columns'.
-func distinctNames(names []string, s *schema) []string {
-	distinct, seen := slices.Clone(names), map[string]int{}
-	for i, name := range names {
-		seen[name]++
-		if isBlank(name) {
-			name = placeName(i)
-		} else if seen[name] > 1 {
-			name = fmt.Sprintf("%s_%d", name, seen[name])
-		}
-		if name != names[i] && !slices.Contains(names, name) && (s == nil || s.hasLoosely(name)) {
-			distinct[i] = name
-		}
-	}
-	return distinct
-}
-
-func (s *schema) hasLoosely(name string) bool {
-	return slices.ContainsFunc(s.stored, func(column int) bool { return looseName(s.columns[column].name) == looseName(name) })
-}
-
-func placeName(field int) string { return fmt.Sprintf("column%d", field+1) }
-
-func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
-
-func foldedName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
-
-// looseName is the same for "Order ID", order_id and orderId.
-func looseName(name string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToLower(name), isBetweenWords), "")
-}
-
-func isBetweenWords(r rune) bool { return unicode.IsSpace(r) || r == '_' || r == '-' || r == '.' }
-
 // explain adds the line's text to its error, and the likeliest repair.
-func (h *headerLine) explain(head []byte) error {
+func (h headerLine) explain(head []byte) error {
 	header := head[h.start:h.end]
 	err := h.err.WithDetail("The header is %.200q.", bytes.TrimSpace(header))
 	count := func(c byte) int { return bytes.Count(header, []byte{c}) }

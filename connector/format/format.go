@@ -54,10 +54,7 @@ func New(name string, config connector.SourceConfig) (*Format, error) {
 	switch name {
 	case JSON:
 	case CSV:
-		f.csv = readCSVDialect(config.Options, "")
-		f.csv.header = config.Options.Bool("header", true)
-		_, f.csv.headerGiven = config.Options.Lookup("header")
-		f.csv.skipEmpty = config.Options.Bool("skip_empty_rows", false)
+		f.csv = readFileDialect(config.Options)
 	default:
 		return nil, sql.Errorf(sql.InvalidParameterValue, "unknown format %q", name).Suggest(name, []string{JSON, CSV})
 	}
@@ -73,6 +70,17 @@ func New(name string, config connector.SourceConfig) (*Format, error) {
 		return nil, err
 	}
 	return f, nil
+}
+
+// Without returns the format for files that lack some of the columns, which are then NULL.
+func (f *Format) Without(columns []int) *Format {
+	other := *f
+	other.schema = emptySchema()
+	for i, c := range f.schema.columns {
+		other.schema.add(c.name, c.typ, slices.Contains(f.schema.stored, i) && !slices.Contains(columns, i))
+		other.schema.columns[i] = c // with what add does not know, such as that it was inferred
+	}
+	return &other
 }
 
 // IsJSON reports whether each record names its own fields.

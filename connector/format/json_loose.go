@@ -30,7 +30,7 @@ func beginJSON(columns *schema, head []byte, whole bool) syntax {
 		return nil
 	case len(inner) == 0:
 		return jsonSyntax{columns}
-	case text[0] == '[' && (inner[0] == '{' || inner[0] == ']'):
+	case text[0] == '[' && (inner[0] == '{' || inner[0] == ']') && !isAboveLines(text):
 		return looseJSON{columns, true}
 	case text[0] == '[':
 		return jsonSyntax{columns}
@@ -49,6 +49,12 @@ func beginJSON(columns *schema, head []byte, whole bool) syntax {
 		return nil
 	}
 	return jsonSyntax{columns}
+}
+
+// isAboveLines reports whether an array is only an odd first line, with objects below it.
+func isAboveLines(text []byte) bool {
+	line, rest, _ := bytes.Cut(text, []byte{'\n'})
+	return bytes.HasSuffix(bytes.TrimRight(line, jsonSpace), []byte{']'}) && bytes.HasPrefix(bytes.TrimLeft(rest, jsonSpace), []byte{'{'})
 }
 
 const jsonSpace = " \t\r\n"
@@ -115,17 +121,19 @@ func (j looseJSON) cut(data []byte) (size int) {
 	return size
 }
 
-// checkEnd looks in the last chunk for the bracket that closes the array.
+// checkEnd looks in the last chunk for a closing bracket that no object or opening one follows.
 func (j looseJSON) checkEnd(data []byte) error {
-	for i := 0; j.array; {
+	closed := false
+	for i := 0; j.array && i != failed; {
 		start, end := j.next(data, i)
-		if bytes.IndexByte(data[i:start], ']') >= 0 {
-			break
+		if last := bytes.LastIndexAny(data[i:start], "[]"); last >= 0 {
+			closed = data[i+last] == ']'
 		}
-		if i = end; end == failed {
-			return sql.Errorf(sql.BadCopyFileFormat, "the JSON array is never closed").
-				WithHint("The file is cut short, or one of its objects lacks a closing brace.")
-		}
+		closed, i = closed && !bytes.HasPrefix(data[start:], []byte{'{'}), end
+	}
+	if j.array && !closed {
+		return sql.Errorf(sql.BadCopyFileFormat, "the JSON array is never closed").
+			WithHint("The file is cut short, or one of its objects lacks a closing brace.")
 	}
 	return nil
 }

@@ -3,6 +3,8 @@ package format
 import (
 	"fmt"
 	"slices"
+
+	"github.com/streamsql/streamsql/sql"
 )
 
 // Notices returns what a user should know of how a file is read, given its first records.
@@ -19,10 +21,20 @@ func (d *Decoder) Notices(records []byte) (notices []string) {
 	if d.numbers.point != d.format.numbers.point {
 		notices = append(notices, "the numbers are read with decimal commas")
 	}
+	if d.numbers.doubtful != "" {
+		notices = append(notices, fmt.Sprintf("numbers such as %s are read with a decimal point; if it stands between thousands set decimal = ',', and else '.'", d.numbers.doubtful))
+	}
+	if syntax.spaced && d.format.schema.hasText() {
+		notices = append(notices, "text keeps the space after each delimiter; set skip_initial_space = true to drop it")
+	}
 	if syntax.hasEmptyRows(records) {
 		notices = append(notices, "lines of nothing but delimiters are rows of NULLs; set skip_empty_rows = true to leave them out")
 	}
 	return notices
+}
+
+func (s *schema) hasText() bool {
+	return slices.ContainsFunc(s.stored, func(column int) bool { return s.columns[column].typ.Kind == sql.Text })
 }
 
 func (s *csvSyntax) hasEmptyRows(records []byte) bool {

@@ -17,6 +17,8 @@ type numberStyle struct {
 	point byte
 	// semicolons says that the file comes from where a point may well stand between thousands.
 	semicolons bool
+	// doubtful is a number of such a file whose point nothing explains.
+	doubtful string
 }
 
 func readNumberStyle(options *connector.Options) numberStyle {
@@ -84,60 +86,4 @@ func isExponent(text []byte) bool {
 		start++
 	}
 	return text[0]|0x20 == 'e' && start < len(text) && digitsEnd(text, start) == len(text)
-}
-
-// HeadSize is how much of a file Begin would like to see, since the numbers there show its decimal mark.
-const HeadSize = 32 << 10
-
-// numbersOf returns the style of a CSV file's numbers, going by its first records. It is not
-// known if those would tell, and none has come yet.
-func (f *Format) numbersOf(syntax *csvSyntax, records []byte, whole bool) (style numberStyle, known bool) {
-	style = f.numbers
-	style.semicolons = syntax.delimiter == ';'
-	columns := f.schema.fractions()
-	if style.point != 0 || len(columns) == 0 || syntax.delimiter == ',' && bytes.IndexByte(records, syntax.quote) < 0 {
-		return style, true
-	}
-	if !whole {
-		if records = records[:syntax.cut(records)]; len(records) == 0 {
-			return style, false
-		}
-	}
-	t := newTable(records, columns, len(f.schema.columns))
-	defer t.release()
-	if syntax.scan(t); t.showDecimalCommas() {
-		style.point = ','
-	}
-	return style, true
-}
-
-// fractions returns the columns whose numbers can show the decimal mark.
-func (s *schema) fractions() (columns []int) {
-	for _, i := range s.stored {
-		if isFraction(s.columns[i].typ.Kind) {
-			columns = append(columns, i)
-		}
-	}
-	return columns
-}
-
-// showDecimalCommas reports whether some of the cells are numbers only with a decimal comma, and
-// none only with a decimal point.
-func (t *table) showDecimalCommas() bool {
-	var shown decimalMarks
-	for _, c := range t.cells {
-		shown.add(t.data[c.start:c.end])
-	}
-	return shown.comma && !shown.point
-}
-
-// decimalMarks says whether some values are numbers only with a point, only with a comma, or with neither.
-type decimalMarks struct{ point, comma, neither bool }
-
-func (m *decimalMarks) add(text []byte) {
-	var room [64]byte
-	_, _, point := readNumeral(room[:0], text, '.')
-	_, _, comma := readNumeral(room[:0], text, ',')
-	m.point, m.comma = m.point || point && !comma, m.comma || comma && !point && bytes.IndexByte(text, ',') >= 0
-	m.neither = m.neither || !point && !comma && len(bytes.TrimSpace(text)) > 0
 }

@@ -149,6 +149,9 @@ func (s *Sample) Schema(notice func(string)) *arrow.Schema {
 	var fields []arrow.Field
 	for _, name := range s.root.names {
 		g := s.root.fields[name]
+		if !isName(name) && notice != nil {
+			notice(fmt.Sprintf("the key %.40q is left out, since it is empty or not UTF-8; the option encoding names another", name))
+		}
 		if !isName(name) || g.unnamed && g.values() == 0 {
 			continue
 		}

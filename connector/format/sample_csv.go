@@ -85,10 +85,13 @@ func (s *Sample) addCSV(f *Format, text []byte, whole bool) error {
 	}
 	h := headerLine{csvDialect: l.csvDialect, end: start - 1, names: make([]string, l.width)}
 	if d.header {
-		if h = l.readNames(text, l.starts[l.headerRow()]); h.err != nil {
+		if h = l.readNames(text, l.starts[l.headerRow()]); h.spaced {
+			h = h.withoutSpaces(text)
+		}
+		if h.err != nil {
 			return h.explain(text)
 		} else if !utf8.Valid(text[h.start:h.end]) {
-			return sql.Errorf(sql.CharacterNotInRepertoire, "the header is not UTF-8").WithHint(encodingHint)
+			return errHeaderEncoding
 		}
 	}
 	start = min(h.end+1, len(text))
@@ -101,7 +104,7 @@ func (s *Sample) addCSV(f *Format, text []byte, whole bool) error {
 		return nil
 	}
 	// With commas between the fields, "1,2" may as well be a list.
-	if s.numbers = f.numbers; s.numbers.point == 0 && h.delimiter != ',' && t.hasCommaField(head-start) {
+	if s.numbers = f.numbers; s.numbers.point == 0 && h.delimiter != ',' && t.hasCommaField(head-start, h.delimiter) {
 		s.numbers.point = ','
 	}
 	guesses := make([]*guess, len(fields))
@@ -130,7 +133,7 @@ func (s *Sample) addTable(t *table, guesses []*guess) {
 
 // hasCommaField reports whether the numbers in the first bytes of a table have decimal commas,
 // as Begin will find once it knows which fields hold numbers.
-func (t *table) hasCommaField(size int) (commas bool) {
+func (t *table) hasCommaField(size int, delimiter byte) (commas bool) {
 	rows := t.rows()
 	if len(t.data) > size {
 		begun, _ := slices.BinarySearch(t.starts, int32(size+1))
@@ -141,9 +144,9 @@ func (t *table) hasCommaField(size int) (commas bool) {
 		for row := range rows {
 			shown.add(t.text(row, slot))
 		}
-		switch {
-		case shown.neither || shown.point == shown.comma:
-		case shown.point:
+		switch point := shown.showPoint(delimiter); {
+		case shown.neither || point == shown.comma:
+		case point:
 			return false
 		case !commas:
 			g, c := new(guess), newClassifier(timeFormat{}, numberStyle{typed: true, point: ','})

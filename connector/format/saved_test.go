@@ -1,10 +1,12 @@
 package format
 
 import (
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -36,6 +38,79 @@ func TestCSVAsItIsSaved(t *testing.T) {
 	}
 }
 
+func TestSpacesAfterDelimiters(t *testing.T) {
+	for _, c := range []struct {
+		o                  options
+		file, want, notice string
+	}{
+		{nil, "n, s\n1, a\n2, \n", "1| a; 2| ", "set skip_initial_space = true"},
+		{options{"skip_initial_space": "false"}, "n, s\n1, a\n", "1| a", ""},
+		{options{"skip_initial_space": "true"}, "n,s\n1, \"a, b\"\n2,  c", "1|a, b; 2| c", ""},
+		{options{"skip_initial_space": "true", "header": "false"}, "1, a\n", "1|a", ""},
+	} {
+		checkReading(t, newFormat(t, CSV, c.o, csvFields...), c.file, c.want, c.notice)
+	}
+}
+
+func checkReading(t *testing.T, f *Format, file, want, notice string) {
+	t.Helper()
+	d, records := begin(t, f, file)
+	if got, told := show(t, f, file), strings.Join(d.Notices(records), "; "); got != want || !strings.Contains(told, notice) || notice == "" && told != "" {
+		t.Errorf("%q: got %q with the notice %q", file, got, told)
+	}
+}
+
+func TestAPointBeforeThreeDigits(t *testing.T) {
+	f := newFormat(t, CSV, nil, field("n", sql.Int), field("x", sql.Double))
+	for _, c := range []struct{ file, want, notice string }{
+		{"n,x\n1,1.250\n2,\"1,5\"\n", "1|1.25; 2|!22P02", ""},
+		{"n\tx\n1\t1.250\n2\t1,5\n", "1|1.25; 2|!22P02", ""},
+		{"n;x\n1;1.250\n2;1,5\n", "1|1250; 2|1.5", "decimal commas"},
+		{"n;x\n1;1.250\n2;850\n", "1|1.25; 2|850", "numbers such as 1.250 are read with a decimal point"},
+		{"n;x\n1.000;1.250\n2.000;0.500\n", "1|1.25; 2|0.5", ""},
+		{"n;x\n1.000;1.250\n0.000;\n", "1|1.25; 0|NULL", ""},
+	} {
+		checkReading(t, f, c.file, c.want, c.notice)
+	}
+}
+
+func TestInferredColumnsStaySoWithoutOthers(t *testing.T) {
+	config := configOf(nil, vector.ArrowField("x", sql.NumericType(38, 1)), field("folder", sql.Int))
+	config.Inferred = 2
+	f, err := New(CSV, config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := show(t, f.Without([]int{1}), "x\n1.5\n1.25\n"); got != "1.5; !22P02" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestUnwrapLeavesAlone(t *testing.T) {
+	for file, want := range map[string]string{
+		"x\ry,2\n3,4\n": "x\ry,2\n3,4\n", "'x\r',2\r\n3,4": "'x\r',2\r\n3,4", "café\n": "café\n",
+		"a\rb\n": "a\nb\n", "a\r\"b\nc\"\rd\r": "a\n\"b\nc\"\nd\n",
+	} {
+		r, err := newFormat(t, CSV, options{"encoding": "US-ASCII"}, csvFields...).Unwrap(iotest.OneByteReader(strings.NewReader(file)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := io.ReadAll(r); string(got) != want {
+			t.Errorf("%q: got %q, %v", file, got, err)
+		}
+	}
+}
+
+func TestAnArrayMustBeClosedAtItsEnd(t *testing.T) {
+	for file, closed := range map[string]bool{
+		"[{}]\n[{}]\n```": true, "[]\n{}\n": true, `[{}][{},`: false, `[{}][`: false, `[{},[1],{}`: false, `[{}]{}`: false,
+	} {
+		if d, records := begin(t, newFormat(t, JSON, nil, csvFields...), file); (d.CheckEnd(records) == nil) != closed {
+			t.Errorf("%q: got %v", file, d.CheckEnd(records))
+		}
+	}
+}
+
 func TestJSONAsItIsSaved(t *testing.T) {
 	const a, b = `{"order_id":1,"name":"Smith, Anna","amount":"1,234.50"}`, `{"order_id":"2000","name":"b","amount":-5.25}`
 	indent := strings.NewReplacer(`{"`, "{\r\n  \"", `,"`, ",\r\n  \"", "}", "\r\n}").Replace
@@ -48,6 +123,7 @@ func TestJSONAsItIsSaved(t *testing.T) {
 		"[ ]":                                          "",
 		// A damaged first line does not take the others with it.
 		"{\"order_id\":\n" + a + "\n" + b: "malformed; " + orders,
+		"[]\n" + a + "\n" + b:             "malformed; " + orders,
 		"[INFO] start\n" + a + "\n" + b:   "malformed; " + orders,
 		indent(a + b[:len(b)-1]):          "1|Smith, Anna|1234.50; malformed",
 	} {
@@ -134,14 +210,4 @@ func TestSpellingsOfTime(t *testing.T) {
 			t.Errorf("%s: got %s", text, got)
 		}
 	}
-}
-
-func TestTextOfAFileInMemory(t *testing.T) {
-	f := newFormat(t, CSV, nil, csvFields...)
-	const file = "\xff\xfen\x00\r\x001\x00"
-	if text, err := f.Text([]byte(file), 3); string(text) != "n\n1" {
-		t.Errorf("got %q, %v", text, err)
-	}
-	_, err := f.Text([]byte(file), 2)
-	checkError(t, err, "54000")
 }

@@ -33,7 +33,8 @@ const (
 func readEncoding(options *connector.Options) charset.Encoding {
 	const option = "encoding"
 	name, given := options.Lookup(option)
-	if !given {
+	// Browsers take ASCII for Windows-1252, which would garble the UTF-8 that is so labelled.
+	if !given || strings.HasSuffix(strings.ToLower(name), "ascii") {
 		return nil
 	}
 	// PostgreSQL writes WIN1252.
@@ -85,19 +86,23 @@ func showsMagic(head []byte, whole bool) bool {
 	return whole || len(head) >= magicSize || bytes.IndexByte(head, '\n') >= 0
 }
 
-// endsLinesInReturns reports whether the first line ends in a carriage return alone.
+// endsLinesInReturns reports whether the first line ends in a carriage return alone, and no later
+// one but the last in a line feed. Among line feeds it is a stray character of some field.
 func endsLinesInReturns(head []byte, whole bool) (returns, known bool) {
 	if what, _ := sniff.Recognize(head); what != "" {
 		return false, true
 	}
-	line, _, ended := bytes.Cut(head[:min(len(head), longLine)], []byte{'\n'})
-	quoted := false
-	for _, c := range bytes.TrimRight(line, "\r") {
-		if quoted = quoted != (c == '"'); c == '\r' && !quoted {
-			return true, true
+	known, quoted := whole || len(head) >= longLine, false
+	text := head[:min(len(head), longLine)]
+	for i, c := range text {
+		switch quoted = quoted != (c == '"'); {
+		case c == '\n' && (!returns || !quoted && len(bytes.TrimLeft(text[i:], "\r\n")) > 0):
+			return false, true
+		case c == '\r' && !quoted && i+1 < len(text) && text[i+1] != '\r' && text[i+1] != '\n':
+			returns = true
 		}
 	}
-	return false, ended || whole || len(head) >= longLine
+	return returns && known, known
 }
 
 // Unwrap returns the plain text of a file, of which it reads the start at once. It passes on
@@ -156,23 +161,6 @@ func (l *lineFeeder) Read(p []byte) (n int, err error) {
 		l.last = c
 	}
 	return n, err
-}
-
-// Text returns the plain text of a file that is in memory. It fails if Unwrap gives more than
-// limit bytes.
-func (f *Format) Text(file []byte, limit int64) ([]byte, error) {
-	if plain, _ := f.IsPlain(file, true); plain {
-		return file, nil
-	}
-	r, err := f.Unwrap(bytes.NewReader(file))
-	if err != nil {
-		return nil, err
-	}
-	text, err := io.ReadAll(io.LimitReader(r, limit+1))
-	if int64(len(text)) > limit {
-		return nil, sql.Errorf(sql.ProgramLimitExceeded, "the text is longer than %d bytes once it is unpacked", limit)
-	}
-	return text, err
 }
 
 // checkPlainText refuses a file none of whose records could be read, so that it
