@@ -62,6 +62,26 @@ func TestIngestFillsInAsInsertDoes(t *testing.T) {
 	s.admin.gets(`SELECT n, d, extract(epoch FROM at)::int FROM app."My S" ORDER BY n`, "1 7 <nil>; 2 <nil> <nil>; 3 4 <nil>; 4 <nil> <nil>; 5 7 1; 6 7 2")
 }
 
+func TestIngestFindsTheHeaderByTheColumns(t *testing.T) {
+	s := plainSite(t)
+	long := strings.Repeat("x", 100_000)
+	for _, c := range []struct{ body, answer, rows string }{
+		{"page\na;b\nc;d\n", `200 {"rows":2`, "a;b <nil>; c;d <nil>"},
+		{"page\n" + long, `200 {"rows":1`, "xxx <nil>"},
+		{"2025\n1\n", `200 {"rows":1`, "<nil> 1"},
+		{"Sales\n\n2025|page|\n1|a|\n", `200 {"rows":1,"notices":["the line above`, "a 1"},
+		{"Page,7\n2025,page\n1,a\n", `200 {"rows":1,"notices":["the line above`, "a 1"},
+		{"page,2025,x\n" + long + ",1,2\n", `400 42703 the header: field "x"`, ""},
+		{",page\n0,a\n", `400 42703 the header: field "column1"`, ""},
+		{"page,2025\na,1,2\nb,1,2\n", `400 22P04 line 2: expected 2 fields, found 3`, ""},
+		{strings.Repeat(long, 11), `400 22P04 the header does not end`, ""},
+	} {
+		s.admin.does(`DROP STREAM IF EXISTS s`, `CREATE STREAM s (page TEXT, "2025" INT)`)
+		s.posts(rowsOfS, c.body, c.answer)
+		s.admin.gets(`SELECT left(page, 3), "2025" FROM s ORDER BY 1`, c.rows)
+	}
+}
+
 func TestIngestFailsWhole(t *testing.T) {
 	s := plainSite(t)
 	s.admin.does(`CREATE STREAM s (n INT NOT NULL, note TEXT, part INT AS (10 / n))`, `CREATE VIEW v AS SELECT count(*) FROM s`,
@@ -78,7 +98,7 @@ func TestIngestFailsWhole(t *testing.T) {
 		{rowsOfS, `{"n":1,"part":1}`, `400 42703 line 1: field "part"`},
 		{rowsOfS, "n,notes\n1,x", `400 42703 the header: field "notes"`},
 		{rowsOfS, "n,note\n1,\"a\nb\"\n2,x,y\n", `400 22P04 line 4: `},
-		{rowsOfS, "1,a\n2,b\n", `400 22P04 the header looks like a record`},
+		{rowsOfS, "1,a\n2,b\n", `400 22P04 the header names none of the columns`},
 		{rowsOfS + "?unknown_fields=ignore", "x,y\na,b\n", `400 22P04 the header names none of the columns`},
 		{rowsOfS, gzipped(good)[:25], `400 22P04 the gzip data is cut short`},
 		{rowsOfS, gzipped(strings.Repeat(" ", ingest.MaxBytes) + good), `413 54000`},

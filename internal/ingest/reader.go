@@ -71,6 +71,26 @@ func (b *Body) Open(schema *arrow.Schema) (_ *Reader, err error) {
 	return r, nil
 }
 
+// readHeader narrows Columns to those that a CSV header names, as COPY's list of columns does.
+func (r *Reader) readHeader() error {
+	f, _, err := r.body.newFormat(format.CSV, r.schema)
+	if err != nil {
+		return err
+	}
+	columns, others, err := f.PartialHeader(r.body.text)
+	switch {
+	case len(others) > 0 && len(columns) == 0:
+		return sql.Errorf(sql.BadCopyFileFormat, "the header names none of the columns").
+			WithDetail("It starts with %.100q, and the columns are: %s.", others[0], strings.Join(r.names(), ", ")).
+			WithHint("If there is no header, set header = false.")
+	case len(others) > 0 && !r.body.lenient:
+		return r.unknownField(others[0]).Prefixed("the header: ")
+	case len(columns) > 0:
+		r.Columns = columns
+	}
+	return err
+}
+
 func (r *Reader) names() (names []string) {
 	for _, f := range r.schema.Fields() {
 		names = append(names, f.Name)
