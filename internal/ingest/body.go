@@ -73,7 +73,10 @@ func (b *Body) newFormat(name string, columns *arrow.Schema) (*format.Format, *c
 func readAll(r io.Reader, reserve func(int64) error) (text []byte, _ error) {
 	for {
 		if len(text) == cap(text) {
-			size := min(max(2*len(text), 4<<10), MaxBytes+1)
+			size := max(2*len(text), 4<<10)
+			if size >= MaxBytes {
+				size = MaxBytes + 1 // at once, so that the largest buffer is never copied
+			}
 			if err := reserve(int64(size)); err != nil {
 				return nil, err
 			}
