@@ -16,7 +16,8 @@ func (f *Format) numbersOf(syntax *csvSyntax, records []byte, whole bool) (style
 	style.semicolons = syntax.delimiter == ';'
 	columns := slices.DeleteFunc(slices.Clone(f.schema.stored), func(column int) bool {
 		kind := f.schema.columns[column].typ.Kind
-		return !isFraction(kind) && !(kind.IsInteger() && style.semicolons)
+		mayTell := isFraction(kind) || kind.IsInteger() && style.semicolons
+		return !mayTell
 	})
 	if style.point != 0 || len(columns) == 0 || syntax.delimiter == ',' && bytes.IndexByte(records, syntax.quote) < 0 {
 		return style, true
