@@ -48,19 +48,20 @@ func (f *Feed) latestPlace() place {
 	return f.ledger.accounts[0].from
 }
 
-// Add takes the feed's latest delivery.
-func (t *Transactions) Add(d Delivery) {
+// Add takes the feed's latest delivery, and reports whether the first load starts over in it.
+func (t *Transactions) Add(d Delivery) (startsOver bool) {
 	for _, p := range d.portions {
 		t.portions, t.bytes = append(t.portions, p), t.bytes+int64(p.rows.Size())
 		for row, weight := range p.rows.Weights {
 			if weight == connector.Truncate {
-				t.truncations = append(t.truncations, p.first+int64(row))
+				t.truncations, startsOver = append(t.truncations, p.first+int64(row)), t.IsFirstLoad()
 			}
 		}
 	}
 	// The ledger has missed the ends of transactions that another one follows in the same portion.
 	t.reached = later(t.reached, t.feed.latestPlace())
 	t.reached = later(t.reached, lastEnd(d.portions, t.reached.records, func(place) bool { return true }))
+	return startsOver
 }
 
 func later(a, b place) place {
@@ -85,7 +86,10 @@ func lastEnd(portions []portion, past int64, test func(place) bool) place {
 // Bytes returns about how much memory the records take.
 func (t *Transactions) Bytes() int64 { return t.bytes }
 
-// Written returns the offset up to which all is written, or 0 if the table has none yet.
+// IsFirstLoad reports whether the table has no bookmark yet.
+func (t *Transactions) IsFirstLoad() bool { return t.written.start == "" }
+
+// Written returns the offset up to which all is written. It is 0 in the first load and after a SEEK.
 func (t *Transactions) Written() int64 { return t.written.read }
 
 // Reach returns the offset up to which all transactions are whole.

@@ -22,6 +22,10 @@ type loader struct {
 	// inStep is, of a transactional source, the version that the run has found the table's rows to
 	// be from. Until then its bookmark proves nothing, since all rows may have to be loaded again.
 	inStep atomic.Pointer[source.Source]
+	// follower is the run of a transactional source. Its table is apart from the start of its first
+	// load until it shows the same commit as the others on its timeline.
+	follower atomic.Pointer[follower]
+	apart    atomic.Bool
 
 	// These belong to the run. Inherited is the bookmark that an earlier process left.
 	inherited []byte

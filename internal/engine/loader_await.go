@@ -48,7 +48,7 @@ func (l *loader) hasWritten(end source.End) bool {
 
 // isLoaded reports whether a source that does not end is past its first load.
 func (l *loader) isLoaded() bool {
-	if o := l.table.Load(); !l.loaded.Load() && o.isUnbounded() && l.hasWritten(o.firstLoad) {
+	if o := l.table.Load(); !l.loaded.Load() && o.isUnbounded() && l.hasWritten(o.firstLoad) && !l.apart.Load() {
 		l.loaded.Store(true)
 	}
 	return l.loaded.Load()

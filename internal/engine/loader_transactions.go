@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/streamsql/streamsql/exec"
@@ -20,7 +21,9 @@ type follower struct {
 	ctx   context.Context
 	fail  context.CancelCauseFunc
 	wrote func()
-	// The timeline's mutex guards these.
+	// writing is held during a commit that it is part of.
+	writing sync.Mutex
+	// The timeline's turn guards these.
 	pending *source.Transactions
 	// heard says that the source has delivered something, and so has checked the bookmark.
 	heard bool
@@ -30,8 +33,11 @@ type follower struct {
 func (l *loader) follow(ctx context.Context, o *object, t *timeline, puller *source.Puller, wrote func()) error {
 	f := &follower{loader: l, o: o, wrote: wrote, pending: puller.Transactions()}
 	f.ctx, f.fail = context.WithCancelCause(ctx)
-	defer f.fail(nil)
-	defer t.join(f)()
+	if f.pending.IsFirstLoad() {
+		l.apart.Store(true)
+	}
+	l.follower.Store(f)
+	defer f.leave()
 	reserve := l.engine.pipeline.Reserve()
 	defer reserve(0) //nolint:errcheck // less is never refused
 	for rowsPerWrite := o.rowsPerWrite(); ; {
@@ -61,7 +67,11 @@ func (l *loader) follow(ctx context.Context, o *object, t *timeline, puller *sou
 			return cmp.Or(context.Cause(f.ctx), err)
 		}
 		taken := time.Now()
-		t.add(f, d)
+		if t.add(f, d) {
+			if err := l.clear(f.ctx, o); err != nil {
+				return cmp.Or(context.Cause(f.ctx), err)
+			}
+		}
 		if d.Err != nil || d.Progress.Ended {
 			t.advance(f)
 			return exec.Interruption(cmp.Or(context.Cause(f.ctx), d.Err, errLogEnded))
@@ -71,6 +81,15 @@ func (l *loader) follow(ctx context.Context, o *object, t *timeline, puller *sou
 			o.keepToRate(f.ctx, taken, d.Rows)
 		}
 	}
+}
+
+// leave ends the run, and waits for no commit but one that it is part of.
+func (f *follower) leave() {
+	f.fail(nil)
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	f.follower.Store(nil)
+	f.inStep.Store(nil)
 }
 
 var errLogEnded = errors.New("the connector has ended a log of transactions")

@@ -23,19 +23,15 @@ const (
 // on its own, and whichever follower has news commits, for all, the transactions up to the least
 // offset that they have reached.
 //
-// A table is written alone until it has an offset. One that is paused or has failed holds up no
+// A table is written alone during its first load. One that is paused or has failed holds up no
 // other, but they wait while it catches up afterwards.
 type timeline struct {
 	engine *Engine
 	name   string
 	moved  beacon
 
-	// mu is held during a commit.
-	mu        sync.Mutex
-	followers map[*loader]*follower
-	// tables are those on the timeline, as of catalog.
-	tables  []*object
-	catalog *catalog
+	// turn guards the rest. It is held during a commit, which may wait long for room in a table.
+	turn chan struct{}
 	// committed is the time of the latest commit, and stalled that since which a straggler holds up the next.
 	committed, stalled time.Time
 }
@@ -44,29 +40,24 @@ type timeline struct {
 type timelines struct{ byName sync.Map }
 
 func (ts *timelines) named(e *Engine, name string) *timeline {
-	t, _ := ts.byName.LoadOrStore(name, &timeline{engine: e, name: name, followers: map[*loader]*follower{}})
+	t, _ := ts.byName.LoadOrStore(name, &timeline{engine: e, name: name, turn: make(chan struct{}, 1)})
 	return t.(*timeline)
 }
 
-func (t *timeline) join(f *follower) (leave func()) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.followers[f.loader] = f
-	return func() {
-		f.fail(nil) // ends a commit that waits for its table
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		delete(t.followers, f.loader)
-		f.inStep.Store(nil)
-		t.catalog, t.tables = nil, nil
+// inTurn does nothing if the follower's run ends first.
+func (t *timeline) inTurn(f *follower, do func()) {
+	select {
+	case t.turn <- struct{}{}:
+		defer func() { <-t.turn }()
+		do()
+	case <-f.ctx.Done():
 	}
 }
 
-func (t *timeline) add(f *follower, d source.Delivery) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	f.pending.Add(d)
-	f.heard = f.heard || d.Err == nil
+// add takes a delivery, and reports whether the first load starts over in it.
+func (t *timeline) add(f *follower, d source.Delivery) (startsOver bool) {
+	t.inTurn(f, func() { startsOver, f.heard = f.pending.Add(d), f.heard || d.Err == nil })
+	return startsOver
 }
 
 // progress is what a follower has that is not written.
@@ -74,57 +65,75 @@ type progress struct {
 	bytes int64
 	// waiting counts the records that wait for other tables, unless those need it to read on.
 	waiting int64
-	// unwritten says that it has something which could be written without more input.
+	// unwritten says that it may get further without more input.
 	unwritten bool
 }
 
 // advance makes the commit that is due, if any.
-func (t *timeline) advance(f *follower) progress {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	group, offset, needed := []*follower{f}, int64(math.MaxInt64), int64(0)
-	if f.pending.Written() > 0 && slices.ContainsFunc(t.currentTables(), f.o.is) {
-		group, offset, needed = t.group()
-	}
-	if offset >= needed {
-		t.commit(f, group, offset)
-	}
-	p := progress{bytes: f.pending.Bytes(), unwritten: !f.pending.IsWritten()}
-	if f.pending.Reach() >= needed {
-		p.waiting = f.pending.Whole()
-	}
-	if f.heard && f.pending.IsEmpty() && f.inStep.Swap(f.o.Source) == nil {
-		f.written.flash()
-	}
+func (t *timeline) advance(f *follower) (p progress) {
+	t.inTurn(f, func() {
+		var needed int64
+		tables := t.tables()
+		if f.pending.IsFirstLoad() {
+			t.commit(f, []*follower{f}, math.MaxInt64)
+		}
+		if !f.pending.IsFirstLoad() {
+			group, offset := []*follower{f}, int64(math.MaxInt64)
+			if slices.ContainsFunc(tables, f.o.is) {
+				group, offset, needed = t.group(tables)
+			}
+			if offset >= needed && t.commit(f, group, offset) {
+				noteLevel(group, offset)
+			}
+		}
+		p = progress{bytes: f.pending.Bytes(), unwritten: !f.pending.IsWritten() || f.apart.Load()}
+		if f.pending.Reach() >= needed {
+			p.waiting = f.pending.Whole()
+		}
+		if f.heard && f.pending.IsEmpty() && f.inStep.Swap(f.o.Source) == nil {
+			f.written.flash()
+		}
+	})
 	return p
 }
 
-func (t *timeline) currentTables() []*object {
-	if latest := t.engine.catalog.Load(); latest != t.catalog {
-		t.catalog, t.tables = latest, slices.DeleteFunc(slices.Clone(latest.objects), func(o *object) bool {
-			if o.loader == nil {
-				return true
-			}
-			name, ok := o.Source.Timeline()
-			return !ok || name != t.name
-		})
+// noteLevel takes a group that is written up to an offset. Unless one is further on, all show the same commit.
+func noteLevel(group []*follower, offset int64) {
+	if slices.ContainsFunc(group, func(f *follower) bool { return f.pending.Written() > offset }) {
+		return
 	}
-	return t.tables
+	for _, f := range group {
+		if f.apart.Swap(false) {
+			f.written.flash()
+		}
+	}
+}
+
+// tables leaves out those whose CREATE is not committed.
+func (t *timeline) tables() (tables []*object) {
+	for _, o := range t.engine.catalog.Load().objects {
+		if o.loader != nil {
+			if name, ok := o.Source.Timeline(); ok && name == t.name {
+				tables = append(tables, o)
+			}
+		}
+	}
+	return tables
 }
 
 // group returns the followers that go together, how far all of them have come, and how far they
 // have to before their rows are known.
-func (t *timeline) group() (group []*follower, offset, needed int64) {
+func (t *timeline) group(tables []*object) (group []*follower, offset, needed int64) {
 	// Those that are out of reach, or between two runs, have an offset of their own.
 	const none = math.MaxInt64
 	offset, stragglers := int64(none), int64(none)
-	for _, o := range t.currentTables() {
-		switch f := t.followers[o.loader]; {
+	for _, o := range tables {
+		switch f := o.loader.follower.Load(); {
 		case f == nil || f.ctx.Err() != nil:
 			if bookmark, ended, _ := t.engine.pipeline.Loaded(o.Store); bookmark != nil && !ended && !t.engine.pipeline.IsSourcePaused(o.stored()) {
 				stragglers = 0
 			}
-		case f.pending.Written() > 0:
+		case !f.pending.IsFirstLoad():
 			if group, needed = append(group, f), max(needed, f.pending.Resync()); o.Source.Outage() != nil {
 				stragglers = min(stragglers, f.pending.Reach())
 			} else {
@@ -143,9 +152,9 @@ func (t *timeline) group() (group []*follower, offset, needed int64) {
 	return group, offset, needed
 }
 
-// commit writes the transactions of some followers up to an offset. A failure ends the run of the
-// follower that it is due to, and else that of the one who asks.
-func (t *timeline) commit(asker *follower, group []*follower, offset int64) {
+// commit writes the transactions of some followers up to an offset, and reports whether their rows
+// are as of that. A failure ends the run of the follower that it is due to, and else that of the one who asks.
+func (t *timeline) commit(asker *follower, group []*follower, offset int64) bool {
 	var (
 		members []*follower
 		cuts    []source.Cut
@@ -159,11 +168,16 @@ func (t *timeline) commit(asker *follower, group []*follower, offset int64) {
 		}
 	}
 	if len(members) == 0 || !urgent && time.Since(t.committed) < bookmarkInterval {
-		return
+		return true
 	}
 	ctx, cancel := context.WithCancel(asker.ctx)
 	defer cancel()
 	for _, f := range members {
+		f.writing.Lock()
+		defer f.writing.Unlock()
+		if f.ctx.Err() != nil {
+			return false // its next run may have read the bookmark already
+		}
 		defer context.AfterFunc(f.ctx, cancel)()
 	}
 	blamed, writes, reports := asker, make([]exec.Write, len(members)), make([]func(), len(members))
@@ -180,11 +194,11 @@ func (t *timeline) commit(asker *follower, group []*follower, offset int64) {
 		return writes, nil
 	}
 	if err := t.engine.pipeline.Commit(ctx, c); err != nil {
-		isGone := func(f *follower) bool { return f != blamed && !slices.ContainsFunc(t.currentTables(), f.o.is) }
+		isGone := func(f *follower) bool { return f != blamed && !slices.ContainsFunc(t.tables(), f.o.is) }
 		if ctx.Err() == nil && !slices.ContainsFunc(members, isGone) {
 			blamed.fail(err)
 		}
-		return
+		return false
 	}
 	t.committed = time.Now()
 	for i, f := range members {
@@ -197,4 +211,5 @@ func (t *timeline) commit(asker *follower, group []*follower, offset int64) {
 		f.written.flash()
 	}
 	t.moved.flash()
+	return true
 }
