@@ -1,6 +1,9 @@
 package connector
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 // Verifier may be implemented by a Source or a Sink. A sink has no memo, and is asked only by an
 // ALTER, which cannot open it while the writer of the one that it replaces is at work.
@@ -39,6 +42,10 @@ type Compacted interface {
 	// what it takes in its journal, and does not rely on reading it again.
 	Compacted() bool
 }
+
+// ErrLost is the cause of a Fault whose record stands for others, which were gone when its reading
+// got to them. Unlike other faults it is reported for each reading, since each has missed its own.
+var ErrLost = errors.New("records were removed before they were read")
 
 // Gauged may be implemented by a Log whose offsets would tell its users little.
 type Gauged interface {

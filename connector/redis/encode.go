@@ -16,7 +16,7 @@ import (
 func (w *writer) addMessages(ctx context.Context, messages []message.Message, rejects []connector.Reject) error {
 	c := &w.commands
 	for _, m := range messages {
-		if c.add("XADD", w.stream, "*"); m.Key != nil {
+		if c.add(w.xadd...); m.Key != nil {
 			c.word(keyField)
 			c.endWord(append(c.beginWord(), m.Key...))
 		}
@@ -68,7 +68,7 @@ func (w *writer) addRows(ctx context.Context, b *vector.Batch) error {
 }
 
 func (w *writer) addEntry(texts []*vector.Vector, row int, deletes bool) {
-	w.commands.add("XADD", w.stream, "*")
+	w.commands.add(w.xadd...)
 	if added := w.addFields(texts, row, deletes); deletes {
 		w.commands.word(deletedField, "true")
 	} else if !added {

@@ -104,9 +104,9 @@ func (r *reader) passRemoved(p *page, c *chunk) {
 		return
 	case unread > 0:
 		c.loss = sql.Errorf(sql.DataException, "%d entries after %s were trimmed or deleted before they were read", unread, r.at.id).
-			WithHint("Have the stream keep more entries.")
+			WithHint("Have the stream keep more entries.").WithCause(connector.ErrLost)
 	case unread < 0:
-		c.loss = sql.Errorf(sql.DataException, "the stream was deleted, with any entries after %s that were not read yet", r.at.id)
+		c.loss = sql.Errorf(sql.DataException, "the stream was deleted, with any entries after %s that were not read yet", r.at.id).WithCause(connector.ErrLost)
 	default:
 		return
 	}

@@ -189,6 +189,21 @@ func TestIntegrationTrimming(t *testing.T) {
 	r.Has(`TABLE v`, "(232,500)")
 }
 
+// A bad record that one pipeline has met further on must not hide what another has missed.
+func TestIntegrationTrimmingOvertakesOnePipeline(t *testing.T) {
+	r := newRig(t)
+	r.Run(`CREATE STREAM s (n INT) WITH (THERE, stream = 's'); CREATE VIEW v AS SELECT count(*) FROM s`)
+	r.count(1, 20000)
+	r.there("XADD", "s", "*", "_deleted", "true")
+	r.Run(`FLUSH; ALTER STREAM s SET (max_rate = 100); CREATE VIEW slow WITH (pipeline = 'other') AS SELECT count(*) AS n FROM s`)
+	r.Gets(`SELECT n > 0 FROM slow`, "(t)")
+	r.Run(`PAUSE STREAM s; ALTER STREAM s SET (max_rate = 100000000)`)
+	r.there("XTRIM", "s", "MAXLEN", 10)
+	r.Restart()
+	r.Run(`RESUME STREAM s; FLUSH`)
+	r.Has(`SELECT n + CAST(split_part(reason, ' ', 1) AS INT) FROM slow, streamsql.rejects WHERE reason LIKE '%trimmed%'`, "(20000)")
+}
+
 func TestIntegrationHashes(t *testing.T) {
 	r := newRig(t)
 	r.there("SET", "t:x:y", "in the way")
@@ -229,22 +244,44 @@ func TestIntegrationSinkTroubles(t *testing.T) {
 	r.Run(`DROP SINK out`)
 }
 
+func TestIntegrationMaxLength(t *testing.T) {
+	r := newRig(t)
+	r.there("ACL", "SETUSER", "adder", "on", ">word", "~*", "+@all", "-xtrim")
+	r.Run(`CREATE STREAM s (n INT);
+		CREATE SINK out FROM s WITH (connector = 'redis', url = 'redis://adder:word@ADDRESS', stream = 'out', max_length = 200);
+		INSERT INTO s SELECT generate_series(1, 30000); FLUSH`)
+	r.hasThere("200", "XLEN", "out")
+	r.Refuses(`CREATE SINK bare FROM s WITH (connector = 'redis', url = 'adder:word@ADDRESS', stream = 'out')`, `invalid value for option "url"`)
+}
+
+func TestIntegrationRestartFromAnOlderSnapshot(t *testing.T) {
+	r := newRig(t)
+	r.Run(`CREATE STREAM s (n INT); CREATE SINK out FROM s WITH (THERE, stream = 'out'); INSERT INTO s VALUES (1); FLUSH`)
+	r.there("SAVE")
+	r.Run(`INSERT INTO s VALUES (2); FLUSH`)
+	r.server.Kill()
+	r.server.Start(t)
+	r.Run(`INSERT INTO s VALUES (3); FLUSH; INSERT INTO s VALUES (4); FLUSH`)
+	r.hasThere("3", "XLEN", "out")
+	r.Has(`SELECT reason LIKE 'Redis has lost rows%' FROM streamsql.rejects`, "(t)")
+}
+
 func TestIntegrationRefusals(t *testing.T) {
 	r := newRig(t)
 	r.there("SET", "word", "x")
 	r.there("ACL", "SETUSER", "ann", "on", ">open-sesame", "~*", "+@all")
 	r.Run(`CREATE STREAM local (n INT); CREATE STREAM fine (n INT) WITH (connector = 'redis', url = 'ann@ADDRESS/3', password = 'open-sesame', stream = 'word')`)
 	for statement, want := range map[string]string{
-		`STREAM s (n INT) WITH (THERE, stream = 'word')`:                                          `key "word" in Redis is no stream`,
-		`STREAM s (n INT) WITH (THERE, stream = 's', format = 'json')`:                            `needs the option "field"`,
-		`STREAM s (n INT) WITH (THERE, stream = 's', start = 'soon')`:                             "Use 'earliest'",
-		`STREAM s (n INT, id INT METADATA FROM 'id') WITH (THERE, stream = 's')`:                  "must be of type text",
-		`STREAM s (n INT) WITH (connector = 'redis', url = 'http://ADDRESS', stream = 's')`:       `invalid value for option "url"`,
-		`STREAM s (n INT) WITH (connector = 'redis', url = 'ann:mistaken@ADDRESS', stream = 's')`: "WRONGPASS",
-		`SINK s FROM local WITH (THERE, stream = 'word')`:                                         "is no stream",
-		`SINK s FROM local WITH (THERE)`:                                                          `"stream" and "hashes"`,
-		`SINK s FROM local WITH (THERE, hashes = 'h:')`:                                           "has no key",
-		`SINK s FROM local WITH (THERE, hashes = 'h:', key = 'n', max_length = 1)`:                `unknown option "max_length"`,
+		`STREAM s (n INT) WITH (THERE, stream = 'word')`:                                                  `key "word" in Redis is no stream`,
+		`STREAM s (n INT) WITH (THERE, stream = 's', format = 'json')`:                                    `needs the option "field"`,
+		`STREAM s (n INT) WITH (THERE, stream = 's', start = 'soon')`:                                     "Use 'earliest'",
+		`STREAM s (n INT, id INT METADATA FROM 'id') WITH (THERE, stream = 's')`:                          "must be of type text",
+		`STREAM s (n INT) WITH (connector = 'redis', url = 'http://ADDRESS', stream = 's')`:               `invalid value for option "url"`,
+		`STREAM s (n INT) WITH (connector = 'redis', url = 'redis://ann:mistaken@ADDRESS', stream = 's')`: "WRONGPASS",
+		`SINK s FROM local WITH (THERE, stream = 'word')`:                                                 "is no stream",
+		`SINK s FROM local WITH (THERE)`:                                                                  `"stream" and "hashes"`,
+		`SINK s FROM local WITH (THERE, hashes = 'h:')`:                                                   "has no key",
+		`SINK s FROM local WITH (THERE, hashes = 'h:', key = 'n', max_length = 1)`:                        `unknown option "max_length"`,
 	} {
 		r.Refuses(`CREATE `+statement, want)
 	}

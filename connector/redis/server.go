@@ -24,7 +24,8 @@ type server struct{ options redis.Options }
 func readServer(o *connector.Options) server {
 	url, password, secured := o.Required("url"), o.String("password", ""), tlsoption.Read(o, "")
 	timeout := o.Duration("timeout", 30*time.Second, 100*time.Millisecond, 24*time.Hour)
-	if !strings.Contains(url, "://") {
+	// Without a scheme, a password would not be masked where the option is shown.
+	if login := url[:strings.LastIndexByte(url, '@')+1]; !strings.Contains(url, "://") && !strings.Contains(login, ":") {
 		url = "redis://" + url
 	}
 	given, err := redis.ParseURL(url)

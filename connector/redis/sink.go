@@ -25,8 +25,9 @@ type sink struct {
 	// One of stream and hashes is set. The second is what the hashes' keys start with.
 	stream, hashes string
 	marker         string
-	maxLength      int
-	fields         []sql.StructField
+	// xadd starts the command that adds an entry.
+	xadd   []string
+	fields []sql.StructField
 	// key is nil if rows are only appended.
 	key  []int
 	zone *time.Location
@@ -47,7 +48,11 @@ func newSink(config connector.SinkConfig) (_ connector.Sink, err error) {
 			WithHint("Name a stream to add entries to, or give the start of the hashes' keys, as in hashes = 'totals:'."))
 	}
 	if s.stream != "" {
-		s.maxLength, s.field = o.Int("max_length", 0, 1, math.MaxInt), readField(o)
+		s.xadd, s.field = []string{"XADD", s.stream, "*"}, readField(o)
+		// One XTRIM would take at most 10,000 entries, and could be refused once they have been added.
+		if most := o.Int("max_length", 0, 1, math.MaxInt); most > 0 {
+			s.xadd = []string{"XADD", s.stream, "MAXLEN", "~", strconv.Itoa(most), "*"}
+		}
 	}
 	if s.field != "" {
 		s.messages, err = message.NewEncoder(config, s.stream)

@@ -3,7 +3,6 @@ package redis
 import (
 	"context"
 	"errors"
-	"strconv"
 	"strings"
 
 	"github.com/streamsql/streamsql/connector"
@@ -15,21 +14,23 @@ import (
 
 // commitScript runs a commit's commands and moves the marker. Unlike MULTI it stops at the first
 // error. Redis refuses for lack of memory only before the first write, so that one needs memory.
+// The client reconnects without a word, so only the marker's step tells of a server that has lost commits.
 const commitScript = `
-	local writer = redis.call('HGET', KEYS[1], 'writer')
+	local writer, step = unpack(redis.call('HMGET', KEYS[1], 'writer', 'step'))
 	if writer ~= ARGV[1] then return redis.error_reply(writer and 'FENCED by another writer' or 'TRYAGAIN the marker is gone') end
+	if (step or '0') ~= ARGV[2] then return redis.error_reply('TRYAGAIN the marker has gone back') end
 	redis.call('HSET', KEYS[1], 'writer', writer)
-	for i = 3, #ARGV do
+	for i = 4, #ARGV do
 		for _, command in ipairs(cmsgpack.unpack(ARGV[i])) do redis.call(unpack(command)) end
 	end
-	return redis.call('HSET', KEYS[1], 'step', ARGV[2])`
+	return redis.call('HSET', KEYS[1], 'step', ARGV[3])`
 
 // writer holds all of a commit, and sends it as one script.
 type writer struct {
 	*sink
 	client client
 	token  string
-	// found is the step that the marker had.
+	// found is the step that the marker has.
 	found  uint64
 	values *value.Zone
 
@@ -78,10 +79,7 @@ func (w *writer) Commit(ctx context.Context, step uint64) (err error) {
 			return err
 		}
 	}
-	if w.maxLength > 0 {
-		w.commands.add("XTRIM", w.stream, "MAXLEN", "~", strconv.Itoa(w.maxLength))
-	}
-	_, err = w.client.send(ctx, append([]any{"EVAL", commitScript, 1, w.marker, w.token, step}, w.commands.take()...))
+	_, err = w.client.send(ctx, append([]any{"EVAL", commitScript, 1, w.marker, w.token, w.found, step}, w.commands.take()...))
 	if refused, ok := errors.AsType[refusal](err); ok && strings.HasPrefix(string(refused), "FENCED") {
 		return sql.Errorf(sql.ObjectInUse, "the sink is fenced: another copy of this database has taken it").
 			WithHint("Stop the other copy, and then RESUME the sink.")
@@ -91,7 +89,7 @@ func (w *writer) Commit(ctx context.Context, step uint64) (err error) {
 	return err
 }
 
-var errForgotten = sql.Errorf(sql.DataException, "Redis has lost rows that were committed to it, as it does when it restarts without persistence").
+var errForgotten = sql.Errorf(sql.DataException, "Redis has lost rows that were committed to it, as it does when it restarts without all of its data").
 	WithHint("To have all of them written again, drop the sink and create it again.")
 
 func (w *writer) leaveOut(ctx context.Context, rejects ...connector.Reject) error {

@@ -1,9 +1,11 @@
 package source
 
 import (
+	"errors"
 	"slices"
 	"sync"
 
+	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec/operator"
 )
 
@@ -65,7 +67,8 @@ func (r *reporter) report(p portion, byOffset bool) {
 		if after, known := p.placeAt(record + 1); known && byOffset {
 			record = after.read - 1 // readings of a log may have begun at different records
 		}
-		if !slices.ContainsFunc(faults, func(f fault) bool { return record < r.marks[faultSite{p.partition, f.column}] }) {
+		isOld := func(f fault) bool { return record < r.marks[faultSite{p.partition, f.column}] }
+		if errors.Is(faults[0].err, connector.ErrLost) || !slices.ContainsFunc(faults, isOld) {
 			report.Failed++
 			report.Rejects = append(report.Rejects, p.reject(faults[0]))
 		}
@@ -80,7 +83,7 @@ func (r *reporter) report(p portion, byOffset bool) {
 	for _, column := range slices.Compact(moved) {
 		marks = append(marks, Mark{p.partition, column, r.marks[faultSite{p.partition, column}]})
 	}
-	if len(marks) > 0 {
+	if len(marks) > 0 || report.Failed > 0 {
 		r.tell(report, marks)
 	}
 }
