@@ -82,7 +82,7 @@ func (r *reader) take(data []byte) (*records, error) {
 		}
 		r.open = transaction{}
 	case *pglogrepl.RelationMessage:
-		return nil, r.session.takeRelation(m)
+		return nil, r.takeRelation(m)
 	case *pglogrepl.TruncateMessage:
 		if slices.Contains(m.RelationIDs, r.session.origin.oid) && !r.isRepeated() {
 			full := r.makeRoom()
@@ -103,8 +103,11 @@ func (r *reader) isRepeated() bool {
 	return false
 }
 
-// takeRelation learns where the columns are in the changes that follow.
-func (s *session) takeRelation(m *pglogrepl.RelationMessage) error {
+// takeRelation learns where the columns are in the changes that follow, and checks that those name
+// their rows by the key. A partitioned table's own replica identity says nothing of that.
+func (r *reader) takeRelation(m *pglogrepl.RelationMessage) error {
+	const inIdentity = 1
+	s := r.session
 	if m.RelationID != s.origin.oid {
 		return nil
 	}
@@ -113,7 +116,7 @@ func (s *session) takeRelation(m *pglogrepl.RelationMessage) error {
 		s.places[i] = slices.IndexFunc(m.Columns, func(sent *pglogrepl.RelationMessageColumn) bool {
 			return sent.Name == c.Name && sent.DataType == c.Type && sent.TypeModifier == c.Modifier
 		})
-		if s.places[i] < 0 {
+		if s.places[i] < 0 || s.origin.kind == "r" && slices.Contains(r.key, i) && m.Columns[s.places[i]].Flags&inIdentity == 0 {
 			return errStale
 		}
 	}

@@ -29,6 +29,9 @@ type refusal struct {
 	err error
 }
 
+// clashes knows unique, foreign key and exclusion constraints.
+func (r refusal) clashes() bool { return hasCode(r.err, "23505", "23503", "23P01") }
+
 var errNullKey = sql.Errorf(sql.NullValueNotAllowed, "its key has a NULL, by which PostgreSQL would never find the row again")
 
 func (d *delivery) appendAll(ctx context.Context) error {
@@ -83,7 +86,9 @@ func (d *delivery) replaceSome(ctx context.Context) error {
 }
 
 // replaceAll also deletes the rows that the refused ones would have replaced, which are no longer true.
-// Those may be all that was in the way, as when two rows swap a unique value, so it tries once more.
+//
+// A row that only clashes with others gets two more tries: in the opposite order, as when unique
+// values move up by one, and then without the old rows, as when two swap theirs.
 func (d *delivery) replaceAll(ctx context.Context) error {
 	deleted, inserted := d.split()
 	refused, err := d.run(ctx, d.delete, deleted)
@@ -95,12 +100,24 @@ func (d *delivery) replaceAll(ctx context.Context) error {
 	if refused, err = d.run(ctx, d.insert, inserted); err != nil {
 		return err
 	}
-	if _, err := d.run(ctx, d.delete, rowsOf(refused)); err != nil { // one that has to stay is reported with its successor
+	clashing := slices.DeleteFunc(slices.Clone(refused), func(r refusal) bool { return !r.clashes() })
+	bad := slices.DeleteFunc(refused, refusal.clashes)
+	d.leaveOut(bad, "")
+	slices.Reverse(clashing)
+	if clashing, err = d.retry(ctx, clashing, bad); err != nil {
 		return err
 	}
-	refused, err = d.run(ctx, d.insert, rowsOf(refused))
-	d.leaveOut(refused, "")
+	clashing, err = d.retry(ctx, clashing, clashing)
+	d.leaveOut(clashing, "")
 	return err
+}
+
+// retry first deletes the old rows of some. One that has to stay is reported with its successor.
+func (d *delivery) retry(ctx context.Context, refused, outdated []refusal) ([]refusal, error) {
+	if _, err := d.run(ctx, d.delete, rowsOf(outdated)); err != nil {
+		return nil, err
+	}
+	return d.run(ctx, d.insert, rowsOf(refused))
 }
 
 func rowsOf(refused []refusal) (rows []int32) {

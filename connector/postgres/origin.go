@@ -21,11 +21,13 @@ type origin struct {
 	// published says that the publication has the table, and filter is its condition on rows, if any.
 	published bool
 	filter    string
+	// edition changes when the publication's settings do, or the table has been taken out and put back.
+	edition string
 }
 
 // fingerprint changes with anything that changes rows without a word in the replication.
-func (o *origin) fingerprint(system, publication string) uint64 {
-	text := fmt.Sprintf("%s %d %q %q", system, o.oid, publication, o.filter)
+func (o *origin) fingerprint(system string) uint64 {
+	text := fmt.Sprintf("%s %d %q %q", system, o.oid, o.edition, o.filter)
 	for _, c := range o.read {
 		text += fmt.Sprintf(" %d:%d:%d", c.Number, c.Type, c.Modifier)
 	}
@@ -105,9 +107,10 @@ func (s *source) readPublication(ctx context.Context, conn *pgx.Conn, o *origin)
 	// Before PostgreSQL 15 there are neither filters nor lists of columns.
 	err := conn.QueryRow(ctx, `
 		SELECT p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate, coalesce(to_jsonb(t) ->> 'rowfilter', ''),
-			ARRAY(SELECT jsonb_array_elements_text(nullif(to_jsonb(t) -> 'attnames', 'null')))
+			ARRAY(SELECT jsonb_array_elements_text(nullif(to_jsonb(t) -> 'attnames', 'null'))),
+			concat_ws(' ', p.oid, p.xmin, (SELECT r.oid FROM pg_publication_rel r WHERE prpubid = p.oid AND prrelid = $4::oid))
 		FROM pg_publication p JOIN pg_publication_tables t USING (pubname) WHERE pubname = $1 AND schemaname = $2 AND tablename = $3`,
-		s.publication, o.schema, o.name).Scan(&whole, &o.filter, &columns)
+		s.publication, o.schema, o.name, o.oid).Scan(&whole, &o.filter, &columns, &o.edition)
 	if o.published = err == nil; !o.published && !errors.Is(err, pgx.ErrNoRows) {
 		return err
 	}

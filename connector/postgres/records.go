@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
 )
 
@@ -101,6 +103,7 @@ func (r *records) decode() (connector.Records, error) {
 	zone, fields, arrays := value.NewZone(r.zone), make([]arrow.Field, len(r.wanted)), make([]arrow.Array, len(r.wanted))
 	for i, column := range r.wanted {
 		b := vector.NewBuilder(r.fields[column].Type, r.len())
+		isDecimalKey := r.fields[column].Type.Kind == sql.Numeric && slices.Contains(r.key, column)
 		for row := range r.len() {
 			var err error
 			switch f := r.field(row, column); {
@@ -108,6 +111,8 @@ func (r *records) decode() (connector.Records, error) {
 				b.AppendNull()
 			case f.unchanged:
 				err = connector.ErrUnchanged
+			case isDecimalKey && decimals(f.text) > int(r.fields[column].Type.Scale):
+				err = errRoundedKey
 			default:
 				err = b.AppendText(f.text, zone)
 			}
@@ -121,6 +126,15 @@ func (r *records) decode() (connector.Records, error) {
 	slices.SortStableFunc(out.Faults, func(a, b connector.Fault) int { return cmp.Compare(a.Row, b.Row) })
 	out.Batch = array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, int64(r.len()))
 	return out, nil
+}
+
+var errRoundedKey = sql.Errorf(sql.NumericValueOutOfRange, "the key has more decimals than its column, and rounded it could be another row's").
+	WithHint("Declare the column with a larger scale.")
+
+// decimals counts a number's, without the zeros at their end.
+func decimals(number []byte) int {
+	_, fraction, _ := bytes.Cut(number, []byte("."))
+	return len(bytes.TrimRight(fraction, "0"))
 }
 
 // locate names a record by its key, and shows it as an object of texts.

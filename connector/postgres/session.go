@@ -84,15 +84,16 @@ func (r *reader) connect(ctx context.Context) error {
 		if s.origin, err = r.describe(ctx, conn); err != nil {
 			return err
 		}
-		s.start = position{r.at.lsn, s.origin.fingerprint(s.system, r.publication)}
+		if !s.origin.published {
+			if s.origin, err = r.publish(ctx, conn, s.origin); err != nil {
+				return err
+			}
+		}
+		s.start = position{r.at.lsn, s.origin.fingerprint(s.system)}
 		if resumes, err = r.canResume(ctx, conn); resumes || err != nil {
 			return err
 		}
-		// The slot goes first, so that it is never older than the publication.
-		if err = r.dropSlot(ctx, conn); err == nil && !s.origin.published {
-			_, err = conn.Exec(ctx, r.publishing(s.origin))
-		}
-		return err
+		return r.dropSlot(ctx, conn)
 	})
 	if err != nil {
 		return err
@@ -104,9 +105,17 @@ func (r *reader) connect(ctx context.Context) error {
 	return r.replicate()
 }
 
+// publish makes the source's own publication. Its new edition keeps an older slot from being used.
+func (r *reader) publish(ctx context.Context, conn *pgx.Conn, o *origin) (*origin, error) {
+	if _, err := conn.Exec(ctx, r.publishing(o)); err != nil {
+		return nil, err
+	}
+	return r.describe(ctx, conn)
+}
+
 // canResume reports whether the slot has all changes since the reader's position.
 func (r *reader) canResume(ctx context.Context, conn *pgx.Conn) (resumes bool, err error) {
-	if s := r.session; r.at.lsn == 0 || r.at != s.start || !s.origin.published || !r.durable {
+	if r.at.lsn == 0 || r.at != r.session.start || !r.durable {
 		return false, nil
 	}
 	err = conn.QueryRow(ctx, `
@@ -185,7 +194,7 @@ func (r *reader) watch(s *session) error {
 		case errors.As(err, new(*connector.Outage)):
 		case err != nil:
 			return err
-		case !o.published || o.fingerprint(s.system, r.publication) != s.start.fingerprint:
+		case o.fingerprint(s.system) != s.start.fingerprint:
 			return errStale
 		}
 	}

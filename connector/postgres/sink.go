@@ -28,6 +28,9 @@ type sink struct {
 	key    []int
 	zone   *time.Location
 	reject func(context.Context, []connector.Reject) error
+
+	// latest is the step of the latest commit that this process has seen succeed.
+	latest uint64
 }
 
 func (p *pools) newSink(config connector.SinkConfig) (_ connector.Sink, err error) {

@@ -13,6 +13,8 @@ func TestIntegrationSink(t *testing.T) {
 		"types":        writesAllTypes,
 		"conversions":  convertsToTheTable,
 		"constraints":  isolatesBadRows,
+		"shift":        shiftsUniqueValues,
+		"lost commits": reportsLostCommits,
 		"strict":       stopsAtABadRow,
 		"names":        writesAwkwardNames,
 		"large step":   writesALargeStep,
@@ -60,6 +62,30 @@ func isolatesBadRows(r *rig) {
 	r.hasThere(`SELECT count(*), count(*) FILTER (WHERE id IN (5, 6, 700)) FROM t`, "(997,0)")
 	r.Has(`SELECT position, record::jsonb ->> 'id', substring(reason FROM 'check|foreign key|NULL|range|unique') FROM streamsql.rejects`,
 		`("table public.t",5,check)`, `("table public.t",700,"foreign key")`, `("table public.t",,NULL)`, `("table public.t",99999,range)`, `("table public.t",2000,unique)`)
+}
+
+// shiftsUniqueValues must delete no row, which would take others with it.
+func shiftsUniqueValues(r *rig) {
+	r.there(`CREATE TABLE t (id INT PRIMARY KEY, place INT UNIQUE); CREATE TABLE children (id INT REFERENCES t ON DELETE CASCADE)`)
+	r.Run(`CREATE TABLE t (id INT PRIMARY KEY, place INT); CREATE SINK out FROM t WITH (THERE, table = 't');
+		INSERT INTO t SELECT n, n FROM generate_series(1, 50) n; FLUSH`)
+	r.there(`INSERT INTO children SELECT id FROM t`)
+	for _, shift := range []string{"+ 1", "- 1"} {
+		r.Run(`UPDATE t SET place = place ` + shift)
+		r.agrees(`TABLE t`)
+		r.hasThere(`SELECT count(*) FROM children`, "(50)")
+	}
+}
+
+func reportsLostCommits(r *rig) {
+	r.there(`CREATE TABLE t (n INT)`)
+	r.Run(`CREATE STREAM s (n INT); CREATE SINK out FROM s WITH (THERE, table = 't'); INSERT INTO s VALUES (1); FLUSH`)
+	step := r.there(`SELECT step FROM streamsql_markers`)[0]
+	r.Run(`INSERT INTO s VALUES (2); FLUSH`)
+	r.there(`DELETE FROM t WHERE n = 2; UPDATE streamsql_markers SET step = ` + step)
+	r.Run(`INSERT INTO s VALUES (3); FLUSH; INSERT INTO s VALUES (4); FLUSH`)
+	r.hasThere(`TABLE t`, "(1)", "(3)", "(4)")
+	r.Has(`SELECT reason LIKE 'PostgreSQL has lost rows%' FROM streamsql.rejects`, "(t)")
 }
 
 func stopsAtABadRow(r *rig) {

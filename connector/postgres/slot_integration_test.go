@@ -105,6 +105,25 @@ func reloadsAnAlteredTable(r *rig) {
 	r.agrees(`SELECT id, n, note FROM t`)
 }
 
+// reloadsAfterAGap has the replication lack changes for a reason that is gone by the time anyone looks.
+func reloadsAfterAGap(r *rig) {
+	r.there(`CREATE TABLE t (id INT PRIMARY KEY, other INT NOT NULL UNIQUE); CREATE PUBLICATION p FOR TABLE t; INSERT INTO t VALUES (1, 1)`)
+	r.Run(`CREATE TABLE t WITH (THERE, table = 't', publication = 'p'); FLUSH`)
+	for _, gap := range [][2]string{
+		{`ALTER TABLE t REPLICA IDENTITY USING INDEX t_other_key`, `ALTER TABLE t REPLICA IDENTITY DEFAULT`},
+		{`ALTER PUBLICATION p DROP TABLE t`, `ALTER PUBLICATION p ADD TABLE t`},
+		{`ALTER PUBLICATION p SET (publish = 'insert')`, `ALTER PUBLICATION p SET (publish = 'insert, update, delete, truncate')`},
+		{`DROP PUBLICATION p`, `CREATE PUBLICATION p FOR ALL TABLES`},
+	} {
+		r.Run(`PAUSE TABLE t`)
+		r.there(gap[0])
+		r.there(`UPDATE t SET id = id + 1`)
+		r.there(gap[1])
+		r.Run(`RESUME TABLE t`)
+		r.agrees(`TABLE t`)
+	}
+}
+
 func TestIntegrationWithoutLogicalReplication(t *testing.T) {
 	r := &rig{t: t, url: pgtest.Start(t, "fsync=off")}
 	r.there(`CREATE TABLE t (id INT PRIMARY KEY)`)

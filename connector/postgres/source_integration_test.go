@@ -18,7 +18,7 @@ func TestIntegrationSource(t *testing.T) {
 		"snapshot amid writes":              snapshotsAmidWrites,
 		"transactions across tables":        keepsTransactionsWhole,
 		"a table that joins or is reloaded": keepsLoadsLevel,
-		"a first load that starts over":     startsAFirstLoadOver,
+		"a table larger than memory":        keepsToTheMemoryLimit,
 		"a table that is held up":           isRepairedBesideAFullSink,
 		"a connection lost in a large one":  resumesWithinATransaction,
 		"rejected rows":                     rejectsRows,
@@ -29,6 +29,8 @@ func TestIntegrationSource(t *testing.T) {
 		"the slot goes":                     dropsTheSlot,
 		"the slot is lost or ahead":         reloadsWithoutTheSlot,
 		"the table is altered":              reloadsAnAlteredTable,
+		"changes were left out for a while": reloadsAfterAGap,
+		"keys":                              keepsKeysApart,
 		"refusals":                          refusesWhatCannotBeFollowed,
 		"a user with the fewest privileges": followsAsAPlainUser,
 	})
@@ -181,6 +183,17 @@ func rejectsRows(r *rig) {
 		`("id = 2","out of range")`, `("id = 1","out of range")`, `("id = 3","by zero")`, `("id = 1","not sent")`, `("id = 3","not sent")`)
 	r.Run(`ALTER TABLE t SEEK 'earliest'`)
 	r.agrees(`SELECT id, n, md5(big) FROM t`)
+}
+
+func keepsKeysApart(r *rig) {
+	r.there(`CREATE TABLE fine (k NUMERIC PRIMARY KEY); INSERT INTO fine VALUES (1.5000000000000), (0), (0.00000000001);
+		CREATE TABLE long (k TEXT PRIMARY KEY, n INT); ALTER TABLE long ALTER k SET STORAGE EXTERNAL`)
+	r.Run(`CREATE TABLE fine WITH (THERE, table = 'fine'); CREATE TABLE long WITH (THERE, table = 'long'); FLUSH`)
+	r.there(`DELETE FROM fine WHERE k = 0.00000000001; INSERT INTO long VALUES (left(` + toasted + `, 2400), 1);
+		UPDATE long SET n = 2; UPDATE long SET k = k || 'x'; UPDATE long SET n = 3`)
+	r.agrees(`SELECT md5(k), n FROM long`)
+	r.Has(`TABLE fine`, "(0.000000000)", "(1.500000000)")
+	r.Has(`SELECT DISTINCT reason LIKE '%more decimals%' FROM streamsql.rejects`, "(t)")
 }
 
 func skipsWithinATransaction(r *rig) {

@@ -26,14 +26,23 @@ func keepsLoadsLevel(r *rig) {
 	}
 }
 
-// startsAFirstLoadOver has the rows of the first try deleted in parts, since all may not fit in memory.
-func startsAFirstLoadOver(r *rig) {
+// keepsToTheMemoryLimit has a table that is larger. Only a first load may delete its rows, which it does in parts.
+func keepsToTheMemoryLimit(r *rig) {
 	r.there(`CREATE TABLE t (id INT PRIMARY KEY, pad TEXT); INSERT INTO t SELECT generate_series(1, 40000), repeat('x', 1500)`)
-	r.Run(`CREATE TABLE t WITH (THERE, table = 't', max_rate = 20000); CREATE VIEW n AS SELECT count(*) FROM t`)
-	r.awaitThere(`count(*) > 0 FROM pg_stat_activity WHERE wait_event = 'ClientWrite' AND datname = current_database()`)
-	r.there(`SELECT pg_terminate_backend(active_pid) FROM ` + ownSlots + `; DELETE FROM t WHERE id <= 39000`)
+	r.Options.MemoryLimit = 16 << 20
+	r.Restart()
+	r.Run(`CREATE TABLE t WITH (THERE, table = 't', max_rate = 10000); CREATE VIEW n AS SELECT count(*) FROM t`)
+	r.Gets(`SELECT rows_in > 12000 FROM streamsql.views`, "(t)")
+	r.there(`SELECT pg_terminate_backend(active_pid) FROM ` + ownSlots + `; DELETE FROM t WHERE id > 12000 AND id % 100 > 0`)
+	r.Gets(`TABLE n`, "(12280)")
 	r.agrees(`SELECT count(*), sum(id) FROM t`)
-	r.Has(`TABLE n`, "(1000)")
+
+	r.there(`TRUNCATE t`)
+	r.Refuses(`FLUSH`, "truncates or loads again has to fit in memory")
+	r.Options.MemoryLimit = 256 << 20
+	r.Restart()
+	r.Run(`RESUME TABLE t`)
+	r.agrees(`SELECT count(*) FROM t`)
 }
 
 // isRepairedBesideAFullSink stops a table while the commit of another waits for room.

@@ -58,7 +58,9 @@ func (w *writer) Commit(ctx context.Context, step uint64) error {
 	batch.ExecParams(`COMMIT`, nil, nil, nil, nil)
 	_, err := w.send(ctx, batch)
 	w.conn.Release()
-	w.conn = nil
+	if w.conn = nil; err == nil {
+		w.latest = step
+	}
 	return explain(err)
 }
 
@@ -89,16 +91,25 @@ func (w *writer) begin(ctx context.Context) (err error) {
 	// A constraint that waited for the commit could not be laid at any row's door.
 	batch.ExecParams(`SET CONSTRAINTS ALL IMMEDIATE`, nil, nil, nil, nil)
 	// What is committed is forgotten here, so it must not be lost there.
-	batch.ExecParams(`SELECT set_config('TimeZone', $3, true), set_config('IntervalStyle', 'postgres', true),
+	batch.ExecParams(`SELECT step, set_config('TimeZone', $3, true), set_config('IntervalStyle', 'postgres', true),
 			CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'local', true) END
 		FROM `+w.markers+` WHERE sink = $1 AND writer = $2 FOR UPDATE`, [][]byte{[]byte(w.id), []byte(w.token), []byte(w.zone.String())}, nil, nil, nil)
 	results, err := w.send(ctx, batch)
-	if err == nil && len(results[2].Rows) == 0 {
+	if err != nil {
+		return err
+	} else if len(results[2].Rows) == 0 {
 		return sql.Errorf(sql.ObjectInUse, "the sink is fenced: its row in %s is gone, or another copy of this database has taken it", w.markerName).
 			WithHint("Stop the other copy, and then RESUME the sink.")
 	}
+	step, err := strconv.ParseUint(string(results[2].Rows[0][0]), 10, 64)
+	if err == nil && step < w.latest {
+		return w.reject(ctx, []connector.Reject{{Place: "table " + w.table.String(), Err: errForgotten}})
+	}
 	return err
 }
+
+var errForgotten = sql.Errorf(sql.DataException, "PostgreSQL has lost rows that were committed to it, as it can in a failover or a restore").
+	WithHint("To have all of them written again, drop the sink and create it again.")
 
 // flush writes the changes that are held. Before the last, it goes on holding deletions: the rows
 // that replace them may be yet to come, and a deletion can reach other tables. The same goes for

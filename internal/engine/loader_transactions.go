@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"sync"
 	"time"
 
@@ -50,7 +51,7 @@ func (l *loader) follow(ctx context.Context, o *object, t *timeline, puller *sou
 			return errAltered
 		}
 		if err := reserve(p.bytes); err != nil {
-			return sql.AsError(err, sql.OutOfMemory).Prefixed("a transaction of the source has to fit in memory: ")
+			return tooLarge(err, "a transaction of the source")
 		}
 		if p.waiting >= int64(rowsPerWrite) {
 			select {
@@ -92,6 +93,11 @@ func (f *follower) leave() {
 	f.inStep.Store(nil)
 }
 
+func tooLarge(err error, what string) error {
+	return sql.AsError(err, sql.OutOfMemory).Prefixed("%s has to fit in memory: ", what).
+		WithHint("Raise the limit and RESUME the table, or create it again, since a first load need not fit.")
+}
+
 var errLogEnded = errors.New("the connector has ended a log of transactions")
 
 // next waits for a delivery, but not for long if something is left to write.
@@ -106,8 +112,9 @@ func (f *follower) next(puller *source.Puller, rows int, unwritten bool) (source
 	return puller.Next(ctx, rows)
 }
 
-// apply returns the write for a cut, and what to call once that is made.
-func (t table) apply(cut source.Cut) (w exec.Write, report func(), err error) {
+// apply returns the write for a cut, and what to call once that is made. It asks for room for the
+// rows that a truncation deletes.
+func (t table) apply(cut source.Cut, makeRoom func(bytes int64) error) (w exec.Write, report func(), err error) {
 	records, report, err := cut.Records(func(keys vector.Bytes) (*vector.Batch, []int32, error) {
 		if cut.Truncates {
 			return vector.NewBatch(nil, 0), vector.Filled(keys.Len(), int32(-1)), nil
@@ -115,39 +122,65 @@ func (t table) apply(cut source.Cut) (w exec.Write, report func(), err error) {
 		rows, places, err := t.rows.Lookup(keys)
 		return rows, places, exec.StorageError(err)
 	})
+	if err != nil {
+		return w, nil, err
+	}
 	var all []*vector.Batch
-	if err == nil && cut.Truncates {
-		all, err = t.deletions(-1)
+	if cut.Truncates {
+		for b, err := range t.deletions() {
+			if err != nil {
+				return w, nil, err
+			} else if err := makeRoom(int64(b.Size())); err != nil {
+				return w, nil, tooLarge(err, "a table that its source truncates or loads again")
+			}
+			all = append(all, b)
+		}
 	}
 	if records != nil {
 		all = append(all, records)
 	}
-	if err == nil && len(all) > 0 {
+	if len(all) > 0 {
 		w, err = t.upsert(vector.ConcatBatches(all))
 	}
 	w.Bookmark = cut.Bookmark()
 	return w, report, err
 }
 
-// deletions returns records that delete about so many rows or, for a negative number, all.
-func (t table) deletions(most int) (records []*vector.Batch, _ error) {
-	for cursor, rows := t.rows.Scan(allColumns(t.object), nil), 0; most < 0 || rows < most; {
-		b, err := cursor.Next()
-		if b == nil {
-			return records, exec.StorageError(err)
+// deletions yields records that delete all rows.
+func (t table) deletions() iter.Seq2[*vector.Batch, error] {
+	return func(yield func(*vector.Batch, error) bool) {
+		for cursor := t.rows.Scan(allColumns(t.object), nil); ; {
+			b, err := cursor.Next()
+			if err != nil {
+				yield(nil, exec.StorageError(err))
+				return
+			}
+			if b == nil {
+				return
+			}
+			if b = b.Dense(); b.Len > 0 && !yield(replacing(b, nil).Changes[0], nil) {
+				return
+			}
 		}
-		records, rows = append(records, replacing(b.Dense(), nil).Changes...), rows+b.Rows()
 	}
-	return records, nil
 }
 
 // clear deletes what an interrupted first load has left, in parts that fit in memory.
 func (l *loader) clear(ctx context.Context, o *object) (err error) {
+	const partBytes = 4 << 20
 	for more := true; more && err == nil; {
-		err = l.engine.commit(ctx, o, deleting, func(t table) (w exec.Write, err error) {
-			w.Changes, err = t.deletions(o.rowsPerWrite())
+		err = l.engine.commit(ctx, o, deleting, func(t table) (w exec.Write, _ error) {
+			bytes := 0
+			for b, err := range t.deletions() {
+				if err != nil {
+					return w, err
+				}
+				if w.Changes, bytes = append(w.Changes, b), bytes+b.Size(); bytes >= partBytes {
+					break
+				}
+			}
 			more = len(w.Changes) > 0
-			return w, err
+			return w, nil
 		})
 	}
 	return err
