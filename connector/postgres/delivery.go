@@ -169,7 +169,7 @@ func (d *delivery) leaveOut(refused []refusal, prefix string) {
 			reason = quote(e)
 		}
 		d.rejects = append(d.rejects, connector.Reject{
-			Place: "table " + d.table.String(), Record: column.RecordOf(d.changes, int(r.row), d.fields), Err: reason.Prefixed("%s", prefix),
+			Place: d.place(), Record: column.RecordOf(d.changes, int(r.row), d.fields), Err: reason.Prefixed("%s", prefix),
 		})
 	}
 }

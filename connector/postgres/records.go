@@ -111,7 +111,7 @@ func (r *records) decode() (connector.Records, error) {
 				b.AppendNull()
 			case f.unchanged:
 				err = connector.ErrUnchanged
-			case isDecimalKey && decimals(f.text) > int(r.fields[column].Type.Scale):
+			case isDecimalKey && decimals(f.text) > r.fields[column].Type.Scale:
 				err = errRoundedKey
 			default:
 				err = b.AppendText(f.text, zone)

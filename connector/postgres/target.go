@@ -51,6 +51,8 @@ func (s *sink) describe(ctx context.Context, conn *pgx.Conn) (*target, error) {
 	return t, err
 }
 
+func (t *target) place() string { return "table " + t.String() }
+
 // compose writes the statements.
 func (t *target) compose(fields []sql.StructField, key []int) {
 	// rows returns a query of the arrays for some columns.

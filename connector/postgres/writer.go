@@ -103,7 +103,7 @@ func (w *writer) begin(ctx context.Context) (err error) {
 	}
 	step, err := strconv.ParseUint(string(results[2].Rows[0][0]), 10, 64)
 	if err == nil && step < w.latest {
-		return w.reject(ctx, []connector.Reject{{Place: "table " + w.table.String(), Err: errForgotten}})
+		return w.reject(ctx, []connector.Reject{{Place: w.place(), Err: errForgotten}})
 	}
 	return err
 }

@@ -54,11 +54,12 @@ func newSink(config connector.SinkConfig) (_ connector.Sink, err error) {
 			s.xadd = []string{"XADD", s.stream, "MAXLEN", "~", strconv.Itoa(most), "*"}
 		}
 	}
-	if s.field != "" {
+	switch {
+	case s.field != "":
 		s.messages, err = message.NewEncoder(config, s.stream)
-	} else if column.ReadUpserts(config, s.hashes != "") {
+	case column.ReadUpserts(config, s.hashes != ""):
 		s.key = config.Key
-	} else if s.hashes != "" {
+	case s.hashes != "":
 		o.Refuse("envelope", "A hash is replaced by the next row with its key.")
 	}
 	if err := cmp.Or(o.Err(), err); err != nil {

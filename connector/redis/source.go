@@ -104,7 +104,7 @@ func (s *source) Verify(ctx context.Context) (string, error) {
 	if err := c.check(ctx); err != nil {
 		return "", err
 	}
-	if err := s.decoder.verify(ctx); err != nil {
+	if err := s.verify(ctx); err != nil {
 		return "", err
 	}
 	if err := s.advise(ctx, c); err != nil || s.memo != "" && start == s.start {
