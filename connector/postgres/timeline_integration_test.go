@@ -64,6 +64,8 @@ func isRepairedBesideAFullSink(r *rig) {
 		r.awaitThere(`bool_and(active) FROM ` + ownSlots)
 		r.Run(`PAUSE TABLE b`)
 	}
-	r.Run(`RESUME TABLE b; DROP TABLE b; DROP SINK out`)
+	if notices := r.Run(`RESUME TABLE b; DROP TABLE b; DROP SINK out`); notices != "" {
+		r.t.Error(notices)
+	}
 	r.agrees(`SELECT count(*) FROM a`)
 }

@@ -76,7 +76,13 @@ func (w *writer) Close() error {
 func (w *writer) send(ctx context.Context, batch *pgconn.Batch) ([]*pgconn.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, w.timeout)
 	defer cancel()
-	return w.conn.Conn().PgConn().ExecBatch(ctx, batch).ReadAll()
+	conn := w.conn.Conn().PgConn()
+	results, err := conn.ExecBatch(ctx, batch).ReadAll()
+	if conn.IsClosed() {
+		// The library would linger over a message that is cut short, while the server keeps its locks.
+		_ = conn.Conn().Close()
+	}
+	return results, err
 }
 
 // begin opens the transaction, and locks the marker.
