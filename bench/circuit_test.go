@@ -31,6 +31,10 @@ type circuit struct {
 func withServer(b *testing.B, binary, script string, measure func()) {
 	connection, pid := serve(b, binary)
 	must(connect(b, connection).Exec(b.Context(), script).ReadAll())
+	measureEngine(b, pid, measure)
+}
+
+func measureEngine(b *testing.B, pid int, measure func()) {
 	before := timeOf(pid)
 	measure()
 	b.ReportMetric((timeOf(pid)-before).Seconds()/(*warmUp+*measuredTime).Seconds(), "engine-cores")

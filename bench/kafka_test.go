@@ -75,12 +75,16 @@ func newBids(n int) *bids {
 	return b
 }
 
+func (b *bids) appendTo(text []byte, i int) []byte {
+	return append(strconv.AppendInt(append(text, `{"auction":`...), int64(b.auction[i]), 10), b.rests[i%len(b.rests)]...)
+}
+
 // record gives each auction one partition, so that its bids keep their order.
 func (b *bids) record(i int) *kgo.Record {
 	if cap(b.space) < 1000 {
 		b.space = make([]byte, 0, 1<<20)
 	}
-	value := append(strconv.AppendInt(append(b.space, `{"auction":`...), int64(b.auction[i]), 10), b.rests[i%len(b.rests)]...)
+	value := b.appendTo(b.space, i)
 	b.space = value[len(value):]
 	return &kgo.Record{Partition: b.auction[i] % bidPartitions, Value: value}
 }
