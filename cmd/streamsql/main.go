@@ -11,7 +11,6 @@ import (
 	"syscall"
 	_ "time/tzdata" // zones work on machines that have no database of them
 
-	"github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
@@ -31,7 +30,6 @@ type console struct {
 }
 
 func main() {
-	logging.Disable() // Redis's client would print each failure that the engine shows anyway
 	tuneCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal is not caught

@@ -1,47 +1,37 @@
 package redis
 
 import (
-	"encoding/binary"
+	"strconv"
 
 	"github.com/streamsql/streamsql/sql"
 )
 
 const (
-	// packBytes is how much the script unpacks at a time.
-	packBytes = 256 << 10
-	// maxCommitBytes is half of what Redis takes in one request by default.
+	// keptBytes bounds a buffer that is used again.
+	keptBytes = 4 << 20
+	// maxCommitBytes is half of what Redis holds for one client by default.
 	maxCommitBytes = 512 << 20
 )
 
 var errTooLarge = sql.Errorf(sql.ProgramLimitExceeded, "one step has more than 512 MiB of rows, which is too much for a commit to Redis").
 	WithHint("Create the sink with snapshot = false, or before its input has grown so large.")
 
-// commands are arrays of strings, in packs of MessagePack. A script gets them as few arguments,
-// none of which needs an allocation for each value.
+// commands are encoded as they are added, with no allocation for each word.
 type commands struct {
-	packs []any
-	bytes int
-	// pack is the one being filled. It has count commands, the last of which starts at start and has so many words.
-	pack                []byte
-	count, start, words int
+	// encoded has all of count commands but the latest, whose words are in latest.
+	encoded, latest []byte
+	count, words    int
+	scratch         []byte
 }
 
-const array32, string32, headerSize = 0xdd, 0xdb, 5
-
-func setHeader(header []byte, kind byte, n int) {
-	header[0] = kind
-	binary.BigEndian.PutUint32(header[1:], uint32(n))
+func appendHeader(text []byte, kind byte, n int) []byte {
+	return append(strconv.AppendInt(append(text, kind), int64(n), 10), '\r', '\n')
 }
 
 // add starts a command.
 func (c *commands) add(words ...string) {
-	if len(c.pack) >= packBytes {
-		c.seal()
-	}
-	if c.count++; c.pack == nil {
-		c.pack = make([]byte, headerSize, 4<<10)
-	}
-	c.start, c.words, c.pack = len(c.pack), 0, append(c.pack, make([]byte, headerSize)...)
+	c.seal()
+	c.count++
 	c.word(words...)
 }
 
@@ -53,32 +43,33 @@ func (c *commands) word(words ...string) {
 }
 
 // beginWord returns what to append a word to, and to give to endWord.
-func (c *commands) beginWord() []byte { return append(c.pack, make([]byte, headerSize)...) }
+func (c *commands) beginWord() []byte { return c.scratch[:0] }
 
-func (c *commands) endWord(pack []byte) {
-	setHeader(pack[len(c.pack):], string32, len(pack)-len(c.pack)-headerSize)
-	c.pack, c.words = pack, c.words+1
-	setHeader(pack[c.start:], array32, c.words)
+func (c *commands) endWord(word []byte) {
+	c.latest = append(append(appendHeader(c.latest, '$', len(word)), word...), '\r', '\n')
+	c.scratch, c.words = word, c.words+1
 }
 
 func (c *commands) seal() {
-	setHeader(c.pack, array32, c.count)
-	c.packs, c.bytes, c.pack, c.count = append(c.packs, c.pack), c.bytes+len(c.pack), nil, 0
+	if c.words > 0 {
+		c.encoded = append(appendHeader(c.encoded, '*', c.words), c.latest...)
+		c.latest, c.words = c.latest[:0], 0
+	}
 }
 
-func (c *commands) isEmpty() bool { return c.pack == nil }
-
 func (c *commands) check() error {
-	if c.bytes > maxCommitBytes {
+	if len(c.encoded) > maxCommitBytes {
 		return errTooLarge
 	}
 	return nil
 }
 
-// take returns the packs, of which there must be some, and starts anew.
-func (c *commands) take() []any {
+// take returns the commands, which last until the next is added, and starts anew.
+func (c *commands) take() (encoded []byte, count int) {
 	c.seal()
-	packs := c.packs
-	*c = commands{}
-	return packs
+	encoded, count = c.encoded, c.count
+	if c.encoded, c.count = c.encoded[:0], 0; cap(encoded) > keptBytes {
+		*c = commands{}
+	}
+	return encoded, count
 }

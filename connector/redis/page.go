@@ -2,6 +2,7 @@ package redis
 
 import (
 	"context"
+	"strconv"
 	"strings"
 	"time"
 
@@ -44,17 +45,17 @@ func (p *page) removed() int64 { return p.added - p.length }
 func (p *page) end() position { return position{p.last, p.added} }
 
 // fetch returns up to so many entries after an id. With wait, it first gives one the time to come.
-func (c client) fetch(ctx context.Context, stream string, after entryID, count int, wait bool) (*page, error) {
-	var commands [][]any
+func (c *client) fetch(ctx context.Context, stream string, after entryID, count int, wait bool) (*page, error) {
+	var commands [][]string
 	if wait {
-		commands = append(commands, []any{"XREAD", "COUNT", 1, "BLOCK", longestWait.Milliseconds(), "STREAMS", stream, after.String()})
+		commands = append(commands, []string{"XREAD", "COUNT", "1", "BLOCK", strconv.FormatInt(longestWait.Milliseconds(), 10), "STREAMS", stream, after.String()})
 	}
-	return c.page(ctx, stream, commands, []any{"XRANGE", stream, "(" + after.String(), "+", "COUNT", count})
+	return c.page(ctx, stream, commands, []string{"XRANGE", stream, "(" + after.String(), "+", "COUNT", strconv.Itoa(count)})
 }
 
 // page runs a command that returns entries, after some others.
-func (c client) page(ctx context.Context, stream string, before [][]any, query []any) (*page, error) {
-	r, err := c.send(ctx, append(before, []any{"MULTI"}, []any{"XINFO", "STREAM", stream}, query, []any{"EXEC"})...)
+func (c *client) page(ctx context.Context, stream string, before [][]string, query []string) (*page, error) {
+	r, err := c.send(ctx, append(before, []string{"MULTI"}, []string{"XINFO", "STREAM", stream}, query, []string{"EXEC"})...)
 	if err != nil {
 		return nil, err
 	}

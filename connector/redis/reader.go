@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/sql"
@@ -16,10 +17,14 @@ const oldest connector.Position = "oldest"
 // A fetch asks for about chunkBytes, by the size of the entries before.
 const chunkBytes, firstCount, mostCount = 512 << 10, 16, 8192
 
+// gatherTime is the pause between fetches from a busy stream. Each fetch costs a step and a
+// commit, and more of them would only take the time in which they could be made.
+const gatherTime = time.Millisecond
+
 // reader follows a stream. By the rank of its position, it knows how many entries were removed before it got to them.
 type reader struct {
 	*source
-	client  client
+	client  *client
 	reading connector.Reading
 	at      position
 	// offset is that of at, and end that of the stream as last seen.
@@ -29,6 +34,8 @@ type reader struct {
 	// until is where a reading that is UntilNow ends.
 	until *entryID
 	count int
+	// busy says that the latest fetch had several entries.
+	busy bool
 }
 
 // Open implements connector.Source.
@@ -60,9 +67,12 @@ func (r *reader) Next(ctx context.Context, _ int) (connector.Chunk, error) {
 	if r.ended {
 		return connector.Chunk{}, io.EOF
 	}
-	p, err := r.client.fetch(ctx, r.stream, r.at.id, r.count, r.caughtUp)
+	if r.caughtUp && r.busy {
+		time.Sleep(min(r.reading.Budget, gatherTime))
+	}
+	p, err := r.client.fetch(ctx, r.stream, r.at.id, r.count, r.caughtUp && !r.busy)
 	if err != nil {
-		r.client.close() // a new one does not remember its failures
+		r.client.close()
 		r.client, r.caughtUp = r.connect(), false
 		return connector.Chunk{}, err
 	}
@@ -117,6 +127,7 @@ func (r *reader) passRemoved(p *page, c *chunk) {
 // take adds a page's entries to a chunk.
 func (r *reader) take(p *page, c *chunk) {
 	entries := p.entries
+	r.busy = len(entries) > 1
 	r.caughtUp = len(entries) < r.count || entries[len(entries)-1].id == p.last
 	if r.until != nil {
 		entries = slices.DeleteFunc(entries, func(e entry) bool { return e.id.isAfter(*r.until) })

@@ -4,6 +4,8 @@ package redis_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/redis"
 	"github.com/streamsql/streamsql/internal/dbtest"
+	"github.com/streamsql/streamsql/internal/kafkatest"
 	"github.com/streamsql/streamsql/internal/redistest"
 )
 
@@ -286,4 +289,38 @@ func TestIntegrationRefusals(t *testing.T) {
 		r.Refuses(`CREATE `+statement, want)
 	}
 	newRig(t, "cluster-enabled yes").Refuses(`CREATE STREAM s (n INT) WITH (THERE, stream = 's')`, "cluster mode")
+}
+
+func TestIntegrationCommitsAreWholeOrNothing(t *testing.T) {
+	r := newRig(t)
+	r.there("ACL", "SETUSER", "some", "on", ">word", "~streamsql:*", "~h:1", "+@all")
+	r.Run(`CREATE STREAM s (n INT); CREATE SINK out FROM s WITH (THERE, stream = 'out');
+		CREATE SINK keys FROM s WITH (connector = 'redis', url = 'redis://some:word@ADDRESS', hashes = 'h:', key = 'n')`)
+	r.there("SET", "out", "no stream")
+	r.Run(`INSERT INTO s VALUES (1), (2)`)
+	r.Gets(`SELECT name, status, substring(last_error FROM 'WRONGTYPE|NOPERM') FROM streamsql.sinks`, "(out,failed,WRONGTYPE)", "(keys,retrying,NOPERM)")
+	r.hasThere("[]", "KEYS", "h:*")
+	r.there("DEL", "out")
+	r.there("ACL", "SETUSER", "some", "~*")
+	r.Run(`RESUME SINK out; FLUSH`)
+	r.hasThere("2", "XLEN", "out")
+	r.hasThere("2", "EXISTS", "h:1", "h:2")
+}
+
+func TestIntegrationTLSAndSockets(t *testing.T) {
+	authority, folder := kafkatest.NewAuthority(t, "ca"), t.TempDir()
+	own, secure := authority.Issue(t, "redis"), kafkatest.FreeAddress(t)
+	for name, text := range map[string]string{"ca": authority.PEM, "cert": own.PEM, "key": own.KeyPEM} {
+		if err := os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	r := newRig(t, "tls-port "+strings.TrimPrefix(secure, "127.0.0.1:"), "tls-cert-file "+folder+"/cert", "tls-key-file "+folder+"/key",
+		"tls-auth-clients no", "unixsocket "+folder+"/s")
+	const create = `CREATE STREAM %s (n INT) WITH (connector = 'redis', stream = 's', url = '%s'%s)`
+	r.count(1, 3)
+	r.Refuses(fmt.Sprintf(create, "unknown", "rediss://"+secure, ""), "certificate")
+	r.Run(fmt.Sprintf(create, "secure", "rediss://"+secure, ", tls_ca = '"+folder+"/ca'"))
+	r.Run(fmt.Sprintf(create, "near", "unix://"+folder+"/s?db=0", ""))
+	r.Has(`SELECT count(*) FROM secure JOIN near USING (n)`, "(3)")
 }

@@ -2,12 +2,12 @@ package redis
 
 import (
 	"bytes"
+	"math"
 
 	"github.com/streamsql/streamsql/sql"
 )
 
-// reply reads one in RESP2 without copying it. The library would make a map for each entry.
-// After a flaw it gives zeros, and has an error.
+// reply reads one in RESP2 without copying it. After a flaw it gives zeros, and has an error.
 type reply struct {
 	data []byte
 	err  error
@@ -33,9 +33,27 @@ func (r *reply) number(kinds string) (n int64) {
 		if digit == '-' {
 			return 0
 		}
-		n = 10*n + int64(digit-'0')
+		if n = 10*n + int64(digit-'0'); digit < '0' || digit > '9' || n > math.MaxInt64/10-1 {
+			r.fail()
+			return 0
+		}
 	}
 	return n
+}
+
+func (r *reply) isNil() bool {
+	return len(r.data) > 1 && r.data[1] == '-' && (r.data[0] == '$' || r.data[0] == '*')
+}
+
+// pass skips so many values, and returns the first that is an error.
+func (r *reply) pass(values int) error {
+	for range values {
+		if err := r.refusal(); err != nil {
+			return explain(err)
+		}
+		r.skip()
+	}
+	return r.err
 }
 
 func (r *reply) integer() int64 { return r.number(":") }
@@ -54,7 +72,7 @@ func (r *reply) fail() { r.data, r.err = nil, errMalformed }
 
 // text returns nil for nil.
 func (r *reply) text() []byte {
-	if bytes.HasPrefix(r.data, []byte("$-")) {
+	if r.isNil() {
 		r.line("$")
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -14,11 +15,11 @@ import (
 )
 
 // sample adds a stream's latest entries to a sample, the oldest first: their fields, or the message in one of those.
-func (c client) sample(ctx context.Context, stream, field string, sample *format.Sample) (exists bool, _ error) {
+func (c *client) sample(ctx context.Context, stream, field string, sample *format.Sample) (exists bool, _ error) {
 	const count = 100
 	var entries []entry
 	for before, size := "+", 0; len(entries) < format.SampleRecords && size < format.SampleSize; {
-		p, err := c.page(ctx, stream, nil, []any{"XREVRANGE", stream, before, "-", "COUNT", count})
+		p, err := c.page(ctx, stream, nil, []string{"XREVRANGE", stream, before, "-", "COUNT", strconv.Itoa(count)})
 		if err != nil {
 			return false, err
 		}
@@ -74,7 +75,7 @@ func infer(ctx context.Context, config connector.SourceConfig) (*arrow.Schema, e
 }
 
 // advise tells of what suggests a wrong name.
-func (s *source) advise(ctx context.Context, c client) error {
+func (s *source) advise(ctx context.Context, c *client) error {
 	sample := format.NewKeySample()
 	exists, err := c.sample(ctx, s.stream, "", sample)
 	if err != nil || s.notice == nil {

@@ -3,14 +3,14 @@ package redis
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
+	"net/url"
+	"slices"
 	"strings"
 	"time"
-
-	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/maintnotifications"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/internal/tlsoption"
@@ -18,57 +18,51 @@ import (
 )
 
 // server is how to connect to one.
-type server struct{ options redis.Options }
+type server struct {
+	network, address string
+	tls              *tls.Config
+	// greeting has the commands that log in and choose the database.
+	greeting [][]string
+	timeout  time.Duration
+}
 
 // readServer leaves what is wrong in the options' Err.
 func readServer(o *connector.Options) server {
-	url, password, secured := o.Required("url"), o.String("password", ""), tlsoption.Read(o, "")
-	timeout := o.Duration("timeout", 30*time.Second, 100*time.Millisecond, 24*time.Hour)
+	text, password := o.Required("url"), o.String("password", "")
+	s := server{tls: tlsoption.Read(o, ""), timeout: o.Duration("timeout", 30*time.Second, 100*time.Millisecond, 24*time.Hour)}
 	// Without a scheme, a password would not be masked where the option is shown.
-	if login := url[:strings.LastIndexByte(url, '@')+1]; !strings.Contains(url, "://") && !strings.Contains(login, ":") {
-		url = "redis://" + url
+	if login := text[:strings.LastIndexByte(text, '@')+1]; !strings.Contains(text, "://") && !strings.Contains(login, ":") {
+		text = "redis://" + text
 	}
-	given, err := redis.ParseURL(url)
-	if err != nil { // which may quote the password
+	given, err := url.Parse(text)
+	if err != nil || !s.locate(given) { // the error may quote the password
 		o.Fail("url", sql.Errorf(sql.InvalidParameterValue, `invalid value for option "url"`).
 			WithDetail("It is like 'redis://cache.example.com:6379/0', 'rediss://ann@cache.example.com' with TLS, or 'unix:///run/redis.sock'."))
 		return server{}
 	}
-	if secured != nil && secured.ServerName == "" {
-		secured.ServerName, _, _ = net.SplitHostPort(given.Addr)
+	if own, _ := given.User.Password(); cmp.Or(password, own, given.User.Username()) != "" {
+		s.greeting = slices.Insert(s.greeting, 0, []string{"AUTH", cmp.Or(given.User.Username(), "default"), cmp.Or(password, own)})
 	}
-	return server{redis.Options{
-		Network: given.Network, Addr: given.Addr, DB: given.DB, Username: given.Username, Password: cmp.Or(password, given.Password),
-		TLSConfig: cmp.Or(secured, given.TLSConfig), Protocol: 2, DisableIdentity: true, PoolSize: 1,
-		DialTimeout: min(timeout, 10*time.Second), ReadTimeout: timeout + longestWait, WriteTimeout: timeout,
-		// The engine tries again, once it knows what has come of a commit.
-		MaxRetries: -1, DialerRetries: 1, MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
-	}}
+	return s
 }
 
-// client is a connection, which is made when it is first needed.
-type client struct{ redis *redis.Client }
-
-func (s server) connect() client { return client{redis.NewClient(&s.options)} }
-
-func (c client) close() { _ = c.redis.Close() } // all that it can say is that it is closed already
-
-// send sends commands together, and returns the reply to the last. If the context ends, the client is closed.
-func (c client) send(ctx context.Context, commands ...[]any) (*reply, error) {
-	defer context.AfterFunc(ctx, c.close)()
-	pipe, last := c.redis.Pipeline(), redis.NewRawCmd(ctx, commands[len(commands)-1]...)
-	for _, command := range commands[:len(commands)-1] {
-		pipe.Do(ctx, command...)
-	}
-	_ = pipe.Process(ctx, last) // it only queues
-	sent, _ := pipe.Exec(ctx)   // each has its own error
-	for _, command := range sent {
-		if err := command.Err(); err != nil && !errors.Is(err, redis.Nil) {
-			return nil, cmp.Or(ctx.Err(), explain(err))
+// locate takes the address and the database from a URL, and reports whether that is well-formed.
+func (s *server) locate(given *url.URL) bool {
+	query := given.Query()
+	database := query.Get("db")
+	switch query.Del("db"); given.Scheme {
+	case "unix":
+		s.network, s.address = "unix", given.Path
+	case "redis", "rediss":
+		s.network, s.address = "tcp", net.JoinHostPort(cmp.Or(given.Hostname(), "localhost"), cmp.Or(given.Port(), "6379"))
+		if database = cmp.Or(strings.Trim(given.Path, "/"), database); given.Scheme == "rediss" {
+			s.tls = cmp.Or(s.tls, new(tls.Config))
 		}
 	}
-	r := &reply{data: last.Val()}
-	return r, explain(r.refusal())
+	if database != "" {
+		s.greeting = [][]string{{"SELECT", database}}
+	}
+	return s.address != "" && len(query) == 0 && strings.Trim(database, "0123456789") == ""
 }
 
 // refusal is an error that the server has sent. Its first word is its kind.
@@ -79,7 +73,7 @@ func (r refusal) Error() string { return string(r) }
 // passing has the kinds of refusal that need not last. A login or a permission can be given back.
 var passing = []string{
 	"LOADING", "BUSY", "READONLY", "MASTERDOWN", "NOREPLICAS", "TRYAGAIN", "OOM", "MISCONF", "UNBLOCKED", "NOAUTH", "WRONGPASS", "NOPERM",
-	"ERR max number of clients", "ERR The user executing the script",
+	"ERR max number of clients",
 }
 
 // explain gives an error of the server or the network a SQLSTATE, and marks those that may pass.
@@ -87,13 +81,13 @@ func explain(err error) error {
 	if _, ours := errors.AsType[*sql.Error](err); err == nil || ours {
 		return err
 	}
-	if !errors.As(err, new(refusal)) && !errors.As(err, new(redis.Error)) {
+	if !errors.As(err, new(refusal)) {
 		if errors.Is(err, io.EOF) {
 			err = errors.New("the connection was closed")
 		}
 		return &connector.Outage{Err: sql.Errorf(sql.IOError, "cannot reach Redis: %v", err).WithCause(err)}
 	}
-	text, _, _ := strings.Cut(err.Error(), " script: ")
+	text := strings.TrimPrefix(err.Error(), "EXECABORT Transaction discarded because of: ")
 	told := sql.Errorf(sql.IOError, "Redis says: %s", text).WithCause(err)
 	for _, kind := range passing {
 		if strings.HasPrefix(text, kind) {
@@ -104,8 +98,8 @@ func explain(err error) error {
 }
 
 // check refuses a server that cannot say what trimming has taken, or would spread a sink's keys.
-func (c client) check(ctx context.Context) error {
-	r, err := c.send(ctx, []any{"HELLO"})
+func (c *client) check(ctx context.Context) error {
+	r, err := c.send(ctx, []string{"HELLO"})
 	if err != nil {
 		return err
 	}

@@ -17,9 +17,6 @@ import (
 )
 
 // sink is a stream to add to, or hashes to keep.
-//
-// Its marker is a hash with the step of its last commit, and a token of the one writer that may
-// make the next. So a commit that arrives after its writer was given up on does nothing.
 type sink struct {
 	server
 	// One of stream and hashes is set. The second is what the hashes' keys start with.
@@ -49,7 +46,7 @@ func newSink(config connector.SinkConfig) (_ connector.Sink, err error) {
 	}
 	if s.stream != "" {
 		s.xadd, s.field = []string{"XADD", s.stream, "*"}, readField(o)
-		// One XTRIM would take at most 10,000 entries, and could be refused once they have been added.
+		// One XTRIM would take at most 10,000 entries.
 		if most := o.Int("max_length", 0, 1, math.MaxInt); most > 0 {
 			s.xadd = []string{"XADD", s.stream, "MAXLEN", "~", strconv.Itoa(most), "*"}
 		}
@@ -86,12 +83,12 @@ func (s *sink) Verify(ctx context.Context) (string, error) {
 	return "", s.verify(ctx, c)
 }
 
-func (s *sink) verify(ctx context.Context, c client) error {
+func (s *sink) verify(ctx context.Context, c *client) error {
 	if err := c.check(ctx); err != nil {
 		return err
 	}
 	if s.stream != "" {
-		if _, err := c.page(ctx, s.stream, nil, []any{"XRANGE", s.stream, "+", "-"}); err != nil {
+		if _, err := c.page(ctx, s.stream, nil, []string{"XRANGE", s.stream, "+", "-"}); err != nil {
 			return err
 		}
 	}
@@ -101,20 +98,12 @@ func (s *sink) verify(ctx context.Context, c client) error {
 	return nil
 }
 
-// claimScript gives a marker to a writer, and returns its step.
-const claimScript = `
-	redis.call('HSET', KEYS[1], 'writer', ARGV[1])
-	return redis.call('HGET', KEYS[1], 'step') or '0'`
-
 // Open implements connector.Sink.
 func (s *sink) Open(ctx context.Context) (connector.Writer, error) {
 	w := &writer{sink: s, client: s.connect(), token: uuid.NewString(), values: value.NewZone(s.zone)}
 	err := s.verify(ctx, w.client)
 	if err == nil {
-		var r *reply
-		if r, err = w.client.send(ctx, []any{"EVAL", claimScript, 1, s.marker, w.token}); err == nil {
-			w.found, err = strconv.ParseUint(string(r.text()), 10, 64)
-		}
+		err = w.claim(ctx)
 	}
 	if err != nil {
 		w.client.close()
@@ -127,7 +116,7 @@ func (s *sink) Open(ctx context.Context) (connector.Writer, error) {
 func (s *sink) Drop(ctx context.Context) error {
 	c := s.connect()
 	defer c.close()
-	if _, err := c.send(ctx, []any{"DEL", s.marker}); err != nil {
+	if _, err := c.send(ctx, []string{"DEL", s.marker}); err != nil {
 		return sql.AsError(err, sql.IOError).Prefixed("the key %s, which does no harm: ", s.marker)
 	}
 	return nil

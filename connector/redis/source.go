@@ -58,7 +58,7 @@ func (s *source) parsePlace(text string) (after entryID, ok bool) {
 }
 
 // locate returns the position after an id, or none for the stream's start. Only counting tells its rank.
-func (s *source) locate(ctx context.Context, c client, after entryID) (connector.Position, error) {
+func (s *source) locate(ctx context.Context, c *client, after entryID) (connector.Position, error) {
 	if after == (entryID{}) {
 		return "", nil
 	}
@@ -127,7 +127,7 @@ func (s *source) recall() (stream, start string, at connector.Position) {
 func (s *source) state(ctx context.Context) (*page, error) {
 	c := s.connect()
 	defer c.close()
-	return c.page(ctx, s.stream, nil, []any{"XRANGE", s.stream, "+", "-"})
+	return c.page(ctx, s.stream, nil, []string{"XRANGE", s.stream, "+", "-"})
 }
 
 // Ends implements connector.Log.

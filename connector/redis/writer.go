@@ -2,8 +2,6 @@ package redis
 
 import (
 	"context"
-	"errors"
-	"strings"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/format/column"
@@ -12,28 +10,19 @@ import (
 	"github.com/streamsql/streamsql/sql/value"
 )
 
-// commitScript runs a commit's commands and moves the marker. Unlike MULTI it stops at the first
-// error. Redis refuses for lack of memory only before the first write, so that one needs memory.
-// The client reconnects without a word, so only the marker's step tells of a server that has lost commits.
-const commitScript = `
-	local writer, step = unpack(redis.call('HMGET', KEYS[1], 'writer', 'step'))
-	if writer ~= ARGV[1] then return redis.error_reply(writer and 'FENCED by another writer' or 'TRYAGAIN the marker is gone') end
-	if (step or '0') ~= ARGV[2] then return redis.error_reply('TRYAGAIN the marker has gone back') end
-	redis.call('HSET', KEYS[1], 'writer', writer)
-	for i = 4, #ARGV do
-		for _, command in ipairs(cmsgpack.unpack(ARGV[i])) do redis.call(unpack(command)) end
-	end
-	return redis.call('HSET', KEYS[1], 'step', ARGV[3])`
-
-// writer holds all of a commit, and sends it as one script.
+// writer holds all of a commit, and sends it as one transaction.
 type writer struct {
 	*sink
-	client client
+	client *client
 	token  string
 	// found is the step that the marker has.
 	found  uint64
 	values *value.Zone
 
+	// spoilt says why the writer may make no more commits.
+	spoilt error
+
+	// commands starts with MULTI.
 	commands commands
 	// held has the changes of a sink with a key, of which only the last to each counts.
 	held []*vector.Batch
@@ -71,7 +60,7 @@ func (w *writer) Commit(ctx context.Context, step uint64) (err error) {
 	} else if len(w.held) > 0 {
 		err = w.addRows(ctx, column.Latest(vector.ConcatBatches(w.held), w.key))
 	}
-	if w.held = nil; err != nil || w.commands.isEmpty() {
+	if w.held = nil; err != nil || w.commands.count == 1 {
 		return err
 	}
 	if w.found < w.committed {
@@ -79,14 +68,7 @@ func (w *writer) Commit(ctx context.Context, step uint64) (err error) {
 			return err
 		}
 	}
-	_, err = w.client.send(ctx, append([]any{"EVAL", commitScript, 1, w.marker, w.token, w.found, step}, w.commands.take()...))
-	if refused, ok := errors.AsType[refusal](err); ok && strings.HasPrefix(string(refused), "FENCED") {
-		return sql.Errorf(sql.ObjectInUse, "the sink is fenced: another copy of this database has taken it").
-			WithHint("Stop the other copy, and then RESUME the sink.")
-	} else if err == nil {
-		w.found, w.committed = step, step
-	}
-	return err
+	return w.transact(ctx, step)
 }
 
 var errForgotten = sql.Errorf(sql.DataException, "Redis has lost rows that were committed to it, as it does when it restarts without all of its data").
