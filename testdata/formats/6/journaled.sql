@@ -1,0 +1,1 @@
+INSERT INTO names VALUES (2, 'two')
