@@ -93,15 +93,16 @@ func (t *bankTable) Next(ctx context.Context, _ int) (connector.Chunk, error) {
 	t.mu.Unlock()
 	var postings []posting
 	ends := []int{t.given}
-	if t.given == len(commits) {
+	switch {
+	case t.given == len(commits):
 		select {
 		case <-grown:
 		case <-ctx.Done():
 			return connector.Chunk{}, ctx.Err()
 		}
-	} else if len(commits[t.given][t.config.Name]) == 0 {
+	case len(commits[t.given][t.config.Name]) == 0:
 		t.given, ends[0] = t.given+1, t.given+1
-	} else {
+	default:
 		for range 1 + t.random.IntN(12) {
 			if t.given == len(commits) || len(commits[t.given][t.config.Name]) == 0 {
 				break

@@ -29,7 +29,7 @@ func TestIngestConforms(t *testing.T) {
 			c := &pushTrial{trial: newTrial(t, "--http=127.0.0.1:0", "--memory-limit", "32MiB")}
 			c.ask(`CREATE STREAM events (id BIGINT, note TEXT, qty SMALLINT);
 				CREATE VIEW totals AS SELECT count(*) AS n, count(DISTINCT id) AS ids, max(id) AS last,
-					count(*) FILTER (WHERE starts_with(note, %s || id || ':') AND qty = id %% 100) AS intact FROM events`, literal(awkward))
+					count(*) FILTER (WHERE starts_with(note, %s || id || ':') AND qty = id %% 100) AS intact FROM events`, awkwardInSQL)
 			c.locate()
 			run(c)
 		})

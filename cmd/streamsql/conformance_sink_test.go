@@ -55,10 +55,10 @@ const remainders = 997
 
 // create makes the sink. Note is an expression of id, and of the note that it usually has.
 func (c *sinkTrial) create(note, moreOptions string) {
-	rows := fmt.Sprintf(`SELECT n AS id, %s || n AS note, CAST(n %% 100 AS INT) AS qty FROM numbers`, literal(awkward))
+	rows := fmt.Sprintf(`SELECT n AS id, %s || n AS note, CAST(n %% 100 AS INT) AS qty FROM numbers`, awkwardInSQL)
 	if c.keyed {
 		rows = fmt.Sprintf(`SELECT n %% %d AS id, %s || max(n) AS note, CAST(count(*) AS INT) AS qty FROM numbers
-			GROUP BY 1 HAVING count(*) %% 3 <> 0`, remainders, literal(awkward))
+			GROUP BY 1 HAVING count(*) %% 3 <> 0`, remainders, awkwardInSQL)
 	}
 	c.ask(`CREATE SINK out WITH (%s %s) AS SELECT id, %s AS note, qty FROM (%s) e`, c.options, moreOptions, note, rows)
 }

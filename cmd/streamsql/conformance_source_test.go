@@ -66,7 +66,7 @@ func (c *sourceTrial) create(moreOptions string) {
 	c.ask(`CREATE %s events (id BIGINT %s, note TEXT, qty SMALLINT) WITH (%s %s);
 		CREATE VIEW totals AS SELECT count(*) AS n, count(DISTINCT id) AS ids, max(id) AS last,
 			count(*) FILTER (WHERE starts_with(note, %s || id || ':') AND qty = id %% 100) AS intact FROM events`,
-		c.kind(), key, c.options, moreOptions, literal(awkward))
+		c.kind(), key, c.options, moreOptions, awkwardInSQL)
 }
 
 // produce adds events whose notes end in some bytes that do not compress.

@@ -30,7 +30,7 @@ type event struct {
 // awkward starts every note. It has what formats and protocols have to escape.
 const awkward = "a \"quoted\", 'text';\n\\ é☃ "
 
-func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+var awkwardInSQL = "'" + strings.ReplaceAll(awkward, "'", "''") + "'"
 
 // trial is one case of the suite: a data folder, and the server that has it.
 type trial struct {
