@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -104,20 +105,20 @@ func (s *search) pursue(ctx context.Context, t *tail) error {
 	if first {
 		t.departed, t.changed, t.unwatched = s.began, s.began, s.began.Sub(t.sighted) > abandonedAfter
 	}
+	copies, err := s.copiesAmong(ctx, t, s.alike(t.name.head, t.path))
+	if err != nil {
+		return err
+	}
 	var twin bool
-	for _, file := range s.alike(t.name.head, t.path) {
-		switch m, ok, err := s.markIn(ctx, t, file); {
-		case err != nil:
-			return err
-		case ok && s.live[file.name] == nil:
+	for _, c := range copies {
+		if s.live[c.file.name] == nil {
 			// The heir's place is stored before this tail's end, so a crash in between loses nothing.
-			m.seen, m.progress = 0, unread
-			s.update(s.add(file.name, m), file, s.began)
+			c.mark.seen, c.mark.progress = 0, unread
+			s.update(s.add(c.file.name, c.mark), c.file, s.began)
 			s.close(t, nil)
 			return nil
-		case ok:
-			twin = twin || file.name != t.name
 		}
+		twin = twin || c.file.name != t.name
 	}
 	found, err := s.findOutside(ctx, t, first)
 	switch {
@@ -145,31 +146,6 @@ func (s *search) close(t *tail, loss error) {
 	s.measure(t)
 }
 
-// markIn returns the place in another file at which a tail goes on, if that has the same content.
-func (s *search) markIn(ctx context.Context, t *tail, file *sighting) (_ mark, ok bool, _ error) {
-	c, err := s.examine(ctx, file.path, file.info)
-	if c == nil {
-		return mark{}, false, ignoreVanished(err)
-	}
-	defer c.close()
-	m := t.mark
-	if c.name.head != t.name.head {
-		return m, false, nil
-	}
-	if ok, err = c.has(ctx, m); !ok && err == nil && c.name.file != t.name.file && file.path != t.path {
-		// The original may have grown after it was copied, and been read before it was cut.
-		var before []byte
-		if m.position, err = c.textEnd(ctx); err == nil && m.offset < t.offset {
-			before, err = c.before(ctx, m.offset)
-			m.sum, ok = guardOf(before), err == nil
-		}
-	}
-	if isFlaw(err) {
-		return m, false, nil
-	}
-	return m, ok, ignoreVanished(err)
-}
-
 // findOutside reports whether a tail can read on: in the file that it has open, or in one beside its path.
 func (s *search) findOutside(ctx context.Context, t *tail, first bool) (found bool, _ error) {
 	if t.content != nil && t.content.isPlain() {
@@ -180,17 +156,17 @@ func (s *search) findOutside(ctx context.Context, t *tail, first bool) (found bo
 			s.release(t)
 		}
 	}
-	var beside []sighting
+	var beside []*sighting
 	if t.content == nil || first && t.unwatched {
 		beside = s.besides(t)
 	}
-	for i := 0; i < len(beside) && t.content == nil && !found; i++ {
-		m, ok, err := s.markIn(ctx, t, &beside[i])
+	if t.content == nil {
+		copies, err := s.copiesAmong(ctx, t, beside)
 		if err != nil {
 			return false, err
 		}
-		if found = ok && beside[i].name.head == t.name.head; found {
-			t.mark, t.file = m, &beside[i]
+		if found = len(copies) > 0; found {
+			t.mark, t.file = copies[0].mark, copies[0].file
 		}
 	}
 	if found = found || t.content != nil; found && (t.progress == unread || t.stamp != stampOf(t.file.info)) && !t.queued {
@@ -205,7 +181,7 @@ func (s *search) findOutside(ctx context.Context, t *tail, first bool) (found bo
 
 // besides returns the files that are not within the path and could be rotations of a tail's, that
 // which was the tail's own first.
-func (s *search) besides(t *tail) (files []sighting) {
+func (s *search) besides(t *tail) (files []*sighting) {
 	folder := filepath.Dir(t.path)
 	if s.beside == nil {
 		s.beside = map[string][]sighting{}
@@ -230,17 +206,17 @@ func (s *search) besides(t *tail) (files []sighting) {
 		}
 		if c, _ := s.examine(context.Background(), file.path, file.info); c != nil {
 			c.close()
-			files = append(files, c.sighting)
+			files = append(files, new(c.sighting))
 		}
 	}
-	slices.SortStableFunc(files, func(a, b sighting) int {
+	slices.SortStableFunc(files, func(a, b *sighting) int {
 		return cmp.Compare(min(a.name.file^t.name.file, 1), min(b.name.file^t.name.file, 1))
 	})
 	return files
 }
 
 // noteSkipped finds the files that have had a tail's path after it, and left it unread.
-func (s *search) noteSkipped(t *tail, beside []sighting, found bool) {
+func (s *search) noteSkipped(t *tail, beside []*sighting, found bool) {
 	modified := t.modified
 	if found {
 		modified = stampOf(t.file.info).modified
@@ -278,5 +254,6 @@ func (t *tail) loss(text string) error {
 	if text == "" {
 		return nil
 	}
-	return sql.Errorf(sql.ObjectNotInPrerequisiteState, "%s", text).WithHint("A glob that also matches the rotated files loses nothing while they are kept.")
+	return sql.Errorf(sql.ObjectNotInPrerequisiteState, "%s", text).WithCause(connector.ErrLost).
+		WithHint("A glob that also matches the rotated files loses nothing while they are kept.")
 }
