@@ -45,6 +45,16 @@ type Repeater interface {
 	Begin(after uint64)
 }
 
+// Stager is a Sink whose commits are safe before they are visible. A Writer publishes the rest when
+// it is closed, or else the next one does. So at the end of the input FLUSH waits for that Close, and
+// an Outage in it is tried again.
+type Stager interface {
+	// Drop publishes what a Writer has left, or says that it cannot.
+	Dropper
+	// Unpublished says where committed rows may still wait, or returns nil. No Writer is open.
+	Unpublished() error
+}
+
 // Changes is a batch of weighted rows.
 type Changes struct {
 	Batch arrow.RecordBatch

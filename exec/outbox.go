@@ -68,6 +68,8 @@ type Outbox struct {
 
 	policy SinkPolicy
 	outage Outage
+	// published says that the reader has closed after the flow's end.
+	published bool
 	// swollen lasts from an outage or a restart until the reader has caught up.
 	swollen bool
 	// busySince is when the reader began what it is not done with.

@@ -3,6 +3,8 @@ package exec
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io"
 	"time"
 
 	"github.com/streamsql/streamsql/sql"
@@ -14,6 +16,8 @@ type SinkPolicy struct {
 	MaxBytes int64
 	// Strict says that a bad row stops it.
 	Strict bool
+	// Staged says that its reader has more to do after the flow's end, until it calls Published.
+	Staged bool
 }
 
 // SetPolicy makes an outbox a sink's.
@@ -62,7 +66,7 @@ func (p *Pipeline) IsOwing(ctx context.Context, f *Flow) (owing, full bool, err 
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		full = !f.paused && o.isAtBound()
-		owing = full || !f.paused && o.latest > o.committed && o.done.Rows < o.whole
+		owing = full || !f.paused && (o.latest > o.committed && o.done.Rows < o.whole || o.isUnpublished())
 		return true
 	})
 	return owing, full, err
@@ -120,12 +124,33 @@ func (o *Outbox) Done(out Output) {
 	p.wake()
 }
 
+// Published says that the reader of a Staged sink has done all that follows the flow's end.
+func (o *Outbox) Published() {
+	o.mu.Lock()
+	o.published, o.outage = true, Outage{}
+	o.mu.Unlock()
+	o.flow.pipeline.wake()
+}
+
+// IsUnpublished reports whether the flow of a Staged sink has ended, and Published has yet to be called.
+func (o *Outbox) IsUnpublished() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.isUnpublished()
+}
+
+// isUnpublished needs the mutex.
+func (o *Outbox) isUnpublished() bool {
+	return o.policy.Staged && errors.Is(o.err, io.EOF) && !o.published
+}
+
 // Rewind prepares for a new reader, which starts after what the last was done with.
 func (o *Outbox) Rewind() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.released {
 		o.read, o.abandoned, o.ceiling, o.swollen = o.done, nil, cmp.Or(o.ceiling, o.latest), true
+		o.published = false
 		o.forget()
 	}
 }
@@ -138,7 +163,7 @@ func (o *Outbox) Resume(marker uint64) (uint64, error) {
 	if marker <= ceiling {
 		o.ceiling, o.committed = 0, committed
 	}
-	if o.done == o.written || o.latest <= o.committed {
+	if (o.done == o.written || o.latest <= o.committed) && !o.isUnpublished() {
 		o.outage = Outage{}
 	}
 	o.mu.Unlock()
@@ -169,11 +194,12 @@ func (o *Outbox) committable() int64 {
 	return o.whole
 }
 
-// hasResumed is also true in an outage, which only those wait out who have output to wait for.
-func (o *Outbox) hasResumed() bool {
+// isAtRest reports whether the reader has resumed, and has nothing to publish. An outage counts as
+// resumed: only those wait it out who have output to wait for.
+func (o *Outbox) isAtRest() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.ceiling == 0 || o.outage.Err != nil
+	return (o.ceiling == 0 || o.outage.Err != nil) && !o.isUnpublished()
 }
 
 // IsAbandoned reports whether its reader has stopped.

@@ -121,7 +121,7 @@ func (p *Pipeline) Drain(ctx context.Context, f *Flow) (failure, err error) {
 		_, done := f.Outbox.Counts()
 		abandoned := f.Outbox.Failure()
 		failure = cmp.Or(f.trouble, abandoned)
-		return done >= written && f.Outbox.hasResumed() || abandoned != nil || f.paused && time.Since(asked) > tidyingInterval
+		return done >= written && f.Outbox.isAtRest() || abandoned != nil || f.paused && time.Since(asked) > tidyingInterval
 	})
 	return failure, err
 }

@@ -34,6 +34,8 @@ type sink struct {
 	location    *time.Location
 	staging     staging.Config
 	reject      func(context.Context, []connector.Reject) error
+	// emptied says that the latest writer has left no rows waiting. After a restart that is not known.
+	emptied bool
 }
 
 func (s settings) newSink(config connector.SinkConfig) (_ connector.Sink, err error) {
@@ -109,15 +111,27 @@ func (s *sink) Open(ctx context.Context) (connector.Writer, error) {
 		folder.Close()
 		return nil, s.explain(err)
 	}
+	s.emptied = false
 	shouted, err := folder.Stat(strings.ToUpper(staging.Name(s.staging.Owner)))
 	return &writer{sink: s, folder: folder, stage: stage, escaper: escaper{folds: err == nil && stage.Holds(shouted)}, zone: value.NewZone(s.location)}, nil
+}
+
+// Unpublished implements connector.Stager.
+func (s *sink) Unpublished() error {
+	if s.emptied {
+		return nil
+	}
+	return sql.Errorf(sql.IOError, "rows may still wait in %s, and are published only while path names that folder", s.hidden())
 }
 
 // Drop implements connector.Dropper. The published files stay.
 func (s *sink) Drop(ctx context.Context) error {
 	_, err := s.system.Stat(s.hidden())
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fileroot.ErrOutside) || errors.Is(err, fileroot.ErrPrivate) {
-		return nil
+		if s.emptied {
+			return nil
+		}
+		return sql.Errorf(sql.IOError, "%s is gone or out of reach, and may hold rows that were never published", s.hidden())
 	}
 	folder, err := s.system.OpenFolder(s.path)
 	if err == nil {

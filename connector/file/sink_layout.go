@@ -37,6 +37,12 @@ func newLayout(config connector.SinkConfig, fileSize int64) (l *layout, err erro
 	if l.columns, err = column.Fields(config.Schema); err != nil {
 		return nil, err
 	}
+	for i, c := range l.columns {
+		if slices.ContainsFunc(l.columns[:i], func(other sql.StructField) bool { return other.Name == c.Name }) {
+			return nil, sql.Errorf(sql.DuplicateColumn, "column %q would be in the files more than once", c.Name).
+				WithHint("Readers go by the names. Give one of them another with AS.")
+		}
+	}
 	l.readEnvelope(options, config.AppendOnly)
 	if l.format == parquet {
 		l.compression = options.OneOf("compression", "snappy", "none", "snappy", "gzip", "zstd")

@@ -79,6 +79,12 @@ func TestSinkOutlastsABlockedPartition(t *testing.T) {
 	}
 }
 
+func TestSinkRefusesColumnsWithOneName(t *testing.T) {
+	schema := arrow.NewSchema([]arrow.Field{field("n", sql.BigInt), field("n", sql.Text)}, nil)
+	_, err := Connector().NewSink(connector.SinkConfig{Schema: schema, AppendOnly: true, Options: connector.NewOptions(options{"path": "out"})})
+	checkError(t, err, `42701 column "n" would be in the files more than once`)
+}
+
 func TestSinkStaysBelowTheRoot(t *testing.T) {
 	below, top := confine(t)
 	for _, path := range []string{"../out", "../new", top + "-2/new", "links/out", "links/out/new", "sub/data/new", "links/state", "links/dangling.json"} {

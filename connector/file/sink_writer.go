@@ -184,5 +184,7 @@ func (w *writer) Commit(ctx context.Context, step uint64) error {
 // Close implements connector.Writer. It publishes what is committed.
 func (w *writer) Close() error {
 	defer w.folder.Close()
-	return w.explain(w.stage.Close())
+	err := w.stage.Close()
+	w.emptied = err == nil
+	return w.explain(err)
 }

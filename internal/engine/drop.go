@@ -63,6 +63,9 @@ func (e *Engine) release(o *object) error {
 	cause := sql.Errorf(sql.UndefinedTable, "%s was dropped", o)
 	e.pipeline.Release(o.Object, cause)
 	err := o.stopWriters(cause)
+	if o.sink != nil && o.sink.target != nil && o.sink.target.policy.Staged {
+		err = nil // its Drop tries again, and tells what is left
+	}
 	if o.Source != nil {
 		err = cmp.Or(err, o.Source.Close(cause))
 	}

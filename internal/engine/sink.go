@@ -101,6 +101,7 @@ func (st *statement) newSink(o *object, conn connector.Connector, opts options, 
 	if t.sink, err = t.make(); err != nil && !st.rebuilding {
 		return nil, opts.place(err)
 	}
+	_, t.policy.Staged = t.sink.(connector.Stager)
 	return t, nil
 }
 

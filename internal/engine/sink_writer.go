@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -125,7 +126,29 @@ func (w *sinkWriter) run(ctx context.Context) (err error) {
 		w.tellOutage()
 		err = w.transact(ctx)
 	}
+	if errors.Is(err, io.EOF) && w.outbox.Policy().Staged {
+		return cmp.Or(w.publish(), err)
+	}
 	return err
+}
+
+// publish closes a connector.Stager's writer at the end of the input, where a failure is the sink's own.
+func (w *sinkWriter) publish() error {
+	err := w.attempt(w.close)
+	if err == nil {
+		w.outbox.Published()
+		w.tellOutage()
+	}
+	return err
+}
+
+// unpublished follows stop.
+func (w *sinkWriter) unpublished() (err error) {
+	defer sql.RecoverAs(&err)
+	if stager, ok := w.target.sink.(connector.Stager); ok {
+		return w.target.opts.hidden.error(stager.Unpublished())
+	}
+	return nil
 }
 
 // resume opens a writer that follows another, and finds out how far it had come.

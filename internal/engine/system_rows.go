@@ -103,7 +103,7 @@ func (st *statement) waitingFor(o *object, s exec.Status) any {
 func (st *statement) sinkRows(ctx context.Context) ([][]any, error) {
 	return st.eachStatus(ctx, func(o *object, s exec.Status) [][]any {
 		written, done := o.Flow.Outbox.Counts()
-		s.Ended = s.Ended && done == written
+		s.Ended = s.Ended && done == written && !o.Flow.Outbox.IsUnpublished()
 		status, outage, meters := statusOf(s), o.Flow.Outbox.Outage().Err, o.sink.latestMeters()
 		if outage != nil && (status == "running" || status == "catching up") {
 			status = "retrying"
