@@ -6,16 +6,21 @@ import (
 )
 
 // offsets returns how far each partition of a log has been taken, by name. It is nil while some
-// partition's position is unknown.
+// partition's position is unknown. Those that have ended are left out: a later reading never has them.
 func (f *Feed) offsets() map[string]int64 {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if !f.isLog || len(f.ledger.accounts) == 0 {
+	if !f.isLog {
 		return nil
 	}
-	offsets := make(map[string]int64, len(f.ledger.accounts))
+	offsets := map[string]int64{}
+	someEnded := slices.ContainsFunc(f.ledger.accounts, func(a account) bool { return a.ended })
 	for _, a := range f.ledger.accounts {
-		if !a.isLocated || a.ended {
+		if a.ended {
+			continue
+		}
+		// One that takes over from another starts in the middle, which its offset shows only later.
+		if !a.isLocated || someEnded && a.read == 0 {
 			return nil
 		}
 		offsets[a.Name] = a.read
@@ -26,7 +31,7 @@ func (f *Feed) offsets() map[string]int64 {
 // Distance returns how many offsets lie between two readings of a log, in all partitions.
 func (f *Feed) Distance(other *Feed) (distance int64, known bool) {
 	own, others := f.offsets(), other.offsets()
-	if own == nil || len(own) != len(others) {
+	if len(own) == 0 || len(own) != len(others) {
 		return 0, false
 	}
 	for name, offset := range own {
@@ -71,9 +76,14 @@ func (f *Feed) BookmarkWith(other *Feed) []byte {
 	defer f.mu.Unlock()
 	other.mu.Lock() // only the goroutine that takes from both locks two
 	defer other.mu.Unlock()
+	others := make(map[string]int, len(other.ledger.accounts))
+	for j, b := range other.ledger.accounts {
+		others[b.Name] = j
+	}
 	for i, a := range f.ledger.accounts {
-		j := slices.IndexFunc(other.ledger.accounts, func(b account) bool { return b.Name == a.Name })
-		f.ledger.tracker.Merge(i, other.ledger.tracker, j)
+		if j, found := others[a.Name]; found {
+			f.ledger.tracker.Merge(i, other.ledger.tracker, j)
+		}
 	}
 	return f.ledger.bookmark()
 }
