@@ -43,8 +43,8 @@ type followed struct {
 	// promised has the files that Ends has last told of. Each of the readers has to account for them.
 	promised []sighting
 	readers  map[*follower]bool
-	// walked is how long the latest listing took.
-	walked time.Duration
+	// walked is how long the latest two listings took. One alone may have been held up.
+	walked [2]time.Duration
 	// asked is closed and replaced when somebody is about to wait for the readers.
 	asked chan struct{}
 }

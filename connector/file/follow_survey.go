@@ -47,7 +47,7 @@ func (f *followed) survey(ctx context.Context) ([]sighting, error) {
 	if err := f.walk(found); err != nil {
 		return nil, outage(f.system.explain(f.path, err))
 	}
-	f.walked = time.Since(began)
+	f.walked = [2]time.Duration{time.Since(began), f.walked[0]}
 	maps.DeleteFunc(f.sighted, func(path string, _ *sighting) bool { return found[path] == nil })
 	var files []sighting
 	for path, info := range found {

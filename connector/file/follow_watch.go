@@ -7,10 +7,10 @@ import (
 )
 
 // Open files are asked for their size after a wait that grows while they are quiet. All files are
-// listed once in a while, but for no more than a hundredth of the time.
+// listed once in a while, but for only a small share of the time.
 const (
 	firstPoll, slowestPoll = 2 * time.Millisecond, 50 * time.Millisecond
-	surveyShare            = 250 // times the listing, which is less than half of the work
+	surveyShare            = 50 // times the listing, which is less than half of the work
 	slowestSurvey          = 30 * time.Second
 )
 
@@ -68,7 +68,7 @@ func (r *follower) watch(ctx context.Context) (looked bool, _ error) {
 func (r *follower) look(ctx context.Context) error {
 	began := time.Now()
 	r.looking.Lock()
-	prompted, rest, owed := r.asked, min(max(r.pace.survey, surveyShare*r.walked), slowestSurvey), maps.Clone(r.owed)
+	prompted, rest, owed := r.asked, min(max(r.pace.survey, surveyShare*min(r.walked[0], r.walked[1])), slowestSurvey), maps.Clone(r.owed)
 	r.looking.Unlock()
 	files, err := r.survey(ctx)
 	if err != nil {
