@@ -31,6 +31,8 @@ type followed struct {
 	formatName string
 	// isFolder says that the path must be there. A file is missing for a moment when it is rotated.
 	isFolder bool
+	// wholeFiles says that no file is seen before it is complete.
+	wholeFiles bool
 
 	// looking guards the rest, which all readings share so that they agree on names.
 	looking sync.Mutex
@@ -78,6 +80,10 @@ func (s settings) newFollowed(config connector.SourceConfig) (connector.Source, 
 	}
 	if err := src.useFormat(f.formatName, config); err != nil {
 		return nil, err
+	}
+	f.wholeFiles = config.Options.Bool("whole_files", false)
+	if _, given := config.Options.Lookup("whole_files"); !given && f.isCSV() && config.Notice != nil && config.Memo == "" {
+		config.Notice("a last row that has no line break waits for one, since it may be half written; if files appear complete, set whole_files = true")
 	}
 	if inputs != nil && src.format != nil && config.Notice != nil && config.Memo == "" {
 		src.advise(inputs, config)

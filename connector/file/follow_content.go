@@ -22,7 +22,7 @@ const headLine = 1 << 10
 type content struct {
 	sighting
 	raw *regularFile
-	// These are for text. A compressed file is finished: its last line needs no break.
+	// These are for text. A compressed file, or any with whole_files, is finished: its last line needs no break.
 	text     input
 	finished bool
 	decoder  *format.Decoder
@@ -50,14 +50,16 @@ func (f *followed) examine(ctx context.Context, path string, info fs.FileInfo) (
 	if err == nil {
 		c.name.file, err = fileID(c.raw.file)
 	}
-	if what, _ := sniff.Recognize(start[:n]); err == nil && f.parquet != nil {
+	what, _ := sniff.Recognize(start[:n])
+	compressed := f.parquet == nil && (what == sniff.Gzip || what == sniff.Zstd)
+	if err == nil && f.parquet != nil {
 		err = f.examineParquet(c)
-	} else if c.finished = what == sniff.Gzip || what == sniff.Zstd; err == nil {
+	} else if c.finished = compressed || f.wholeFiles; err == nil {
 		err = f.examineText(ctx, c)
 	}
 	if isFlaw(err) {
 		line, _, _ := bytes.Cut(start[:n], []byte{'\n'})
-		c.flaw, c.unfinished = err, c.finished || errors.Is(err, pq.ErrIncomplete)
+		c.flaw, c.unfinished = err, compressed || errors.Is(err, pq.ErrIncomplete)
 		c.name.head, c.size, c.decoder, err = headOf(append([]byte("flawed"), line...)), 1, nil, nil
 	}
 	if err != nil || c.name.head == 0 {

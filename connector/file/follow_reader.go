@@ -63,6 +63,9 @@ func (f *followed) Open(ctx context.Context, reading connector.Reading) (connect
 		if err != nil {
 			return nil, err
 		}
+		if f.wholeFiles && m.progress == begun { // the option is new
+			m.progress = unread
+		}
 		f.retire(partitionName{name.identity, name.generation - 1})
 		r.add(name, m)
 	}
