@@ -59,6 +59,7 @@ func (k topicRig) sink(t *testing.T, keyed bool) sinkRig {
 }
 
 func TestIntegrationKafkaConforms(t *testing.T) {
+	t.Parallel()
 	broker := kafkatest.Own(t, kafkatest.Config{})
 	k := topicRig{broker.Cluster, broker.Stop, func() { broker.Start(t) }}
 	t.Run("stream", func(t *testing.T) { conformSource(t, func(t *testing.T) sourceRig { return k.source(t, false) }) })

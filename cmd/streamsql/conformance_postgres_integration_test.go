@@ -65,6 +65,7 @@ func (p tableRig) read() (events []event, _ error) {
 }
 
 func TestIntegrationPostgreSQLConforms(t *testing.T) {
+	t.Parallel()
 	server := pgtest.New(t, "wal_level=logical", "fsync=off")
 	t.Run("table", func(t *testing.T) {
 		conformSource(t, func(t *testing.T) sourceRig {

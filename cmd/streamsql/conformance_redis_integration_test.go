@@ -71,6 +71,7 @@ func (r redisRig) readHashes() (events []event, _ error) {
 }
 
 func TestIntegrationRedisConforms(t *testing.T) {
+	t.Parallel()
 	for name, table := range map[string]bool{"stream": false, "table": true} {
 		t.Run(name, func(t *testing.T) {
 			conformSource(t, func(t *testing.T) sourceRig {

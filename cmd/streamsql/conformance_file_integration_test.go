@@ -1,4 +1,4 @@
-//go:build linux
+//go:build integration && linux
 
 package main
 
@@ -90,7 +90,8 @@ func asParquet(events []event) []byte {
 	return out.Bytes()
 }
 
-func TestFollowedFilesConform(t *testing.T) {
+func TestIntegrationFollowedFilesConform(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		path, format string
 		table        bool
@@ -156,7 +157,8 @@ func eventsIn(t *testing.T, path string) (events []event) {
 	return events
 }
 
-func TestFileSinkConforms(t *testing.T) {
+func TestIntegrationFileSinkConforms(t *testing.T) {
+	t.Parallel()
 	for name, options := range map[string]string{
 		"JSON in partitions": "partition_by = 'qty', roll_age = '1s'",
 		"CSV with gzip":      "format = 'csv', compression = 'gzip', roll_size = '8KiB', roll_age = '100ms'",

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build integration && linux
 
 package main
 
@@ -20,7 +20,8 @@ import (
 
 // Nothing outside keeps the records of a source that is pushed to. Its clients retry instead, so
 // the suite's troubles are played from their side. An outage is a server that is down.
-func TestIngestConforms(t *testing.T) {
+func TestIntegrationIngestConforms(t *testing.T) {
+	t.Parallel()
 	for name, run := range map[string]func(*pushTrial){
 		"crash": (*pushTrial).resumesAfterCrashes, "back-pressure": (*pushTrial).refusesWhatItCannotQueue,
 		"poison": (*pushTrial).getsPastPoison, "shutdown": (*pushTrial).stopsCleanly,

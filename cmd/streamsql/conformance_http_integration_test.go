@@ -1,4 +1,4 @@
-//go:build linux
+//go:build integration && linux
 
 package main
 
@@ -66,7 +66,8 @@ func (rc *receiver) read() ([]event, error) {
 	return slices.Collect(maps.Values(rc.rows)), nil
 }
 
-func TestWebhookConforms(t *testing.T) {
+func TestIntegrationWebhookConforms(t *testing.T) {
+	t.Parallel()
 	for name, options := range map[string]string{"append": "concurrency = 3", "upsert": "key = 'id', envelope = 'upsert'"} {
 		t.Run(name, func(t *testing.T) {
 			conformSink(t, func(t *testing.T) sinkRig {
