@@ -104,20 +104,27 @@ func (t *Transactions) IsEmpty() bool { return len(t.portions) == 0 }
 // IsWritten reports whether a bookmark would say nothing new.
 func (t *Transactions) IsWritten() bool { return t.written == t.reached }
 
-// Resync returns the offset of the first whole transaction that starts with no rows, or 0. That
-// may be a new snapshot, in which case the table's rows at the offsets before it are unknown.
-func (t *Transactions) Resync() int64 {
-	if len(t.truncations) == 0 || t.truncations[0] >= t.reached.records {
-		return 0
+// Gap returns the offsets around the first transaction after an offset, if that is whole and starts
+// with no rows. It may be a new snapshot, in which case the table's rows between them are unknown.
+func (t *Transactions) Gap(offset int64) (from, to int64, found bool) {
+	if len(t.truncations) == 0 || offset >= t.reached.read {
+		return 0, 0, false
 	}
+	start, end := t.endBy(offset), t.reached
 	for _, p := range t.portions {
-		for records := max(p.first, t.truncations[0]) + 1; records <= p.end(); records++ {
+		for records := max(p.first, start.records) + 1; records <= min(p.end(), end.records); records++ {
 			if at, _ := p.placeAt(records); at.start != "" {
-				return at.read
+				end = at
 			}
 		}
 	}
-	return t.reached.read
+	within := func(record int64) bool { return record >= start.records && record < end.records }
+	return start.read, end.read, slices.ContainsFunc(t.truncations, within)
+}
+
+// endBy returns the end of the last transaction up to an offset that is below the reach.
+func (t *Transactions) endBy(offset int64) place {
+	return later(t.written, lastEnd(t.portions, t.written.records, func(at place) bool { return at.read <= offset }))
 }
 
 // Cut is the first records of some Transactions.
@@ -135,7 +142,7 @@ func (t *Transactions) Cut(offset int64) Cut {
 	if n := len(t.portions); t.reached.start == "" && n > 0 {
 		c.end.records = t.portions[n-1].end()
 	} else if offset < t.reached.read {
-		c.end = later(t.written, lastEnd(t.portions, t.written.records, func(at place) bool { return at.read <= offset }))
+		c.end = t.endBy(offset)
 	}
 	from := t.written.records
 	for _, record := range t.truncations {

@@ -80,9 +80,10 @@ func (t *timeline) advance(f *follower) (p progress) {
 		if !f.pending.IsFirstLoad() {
 			group, offset := []*follower{f}, int64(math.MaxInt64)
 			if slices.ContainsFunc(tables, f.o.is) {
-				group, offset, needed = t.group(tables)
+				group, offset = t.group(tables)
+				offset, needed = avoidGaps(group, offset)
 			}
-			if offset >= needed && t.commit(f, group, offset) {
+			if t.commit(f, group, offset) && offset >= needed {
 				noteLevel(group, offset)
 			}
 		}
@@ -121,9 +122,22 @@ func (t *timeline) tables() (tables []*object) {
 	return tables
 }
 
-// group returns the followers that go together, how far all of them have come, and how far they
-// have to before their rows are known.
-func (t *timeline) group(tables []*object) (group []*follower, offset, needed int64) {
+// avoidGaps lowers an offset until the rows of all followers are known there. Needed is how far
+// they have to come to get past what is in the way.
+func avoidGaps(group []*follower, offset int64) (known, needed int64) {
+	for known = -1; known != offset; {
+		known = offset
+		for _, f := range group {
+			if from, to, found := f.pending.Gap(offset); found {
+				offset, needed = min(offset, from), max(needed, to)
+			}
+		}
+	}
+	return known, needed
+}
+
+// group returns the followers that go together, and how far all of them have come.
+func (t *timeline) group(tables []*object) (group []*follower, offset int64) {
 	// Those that are out of reach, or between two runs, have an offset of their own.
 	const none = math.MaxInt64
 	offset, stragglers := int64(none), int64(none)
@@ -134,7 +148,7 @@ func (t *timeline) group(tables []*object) (group []*follower, offset, needed in
 				stragglers = 0
 			}
 		case !f.pending.IsFirstLoad():
-			if group, needed = append(group, f), max(needed, f.pending.Resync()); o.Source.Outage() != nil {
+			if group = append(group, f); o.Source.Outage() != nil {
 				stragglers = min(stragglers, f.pending.Reach())
 			} else {
 				offset = min(offset, f.pending.Reach())
@@ -149,7 +163,7 @@ func (t *timeline) group(tables []*object) (group []*follower, offset, needed in
 	if t.stalled.IsZero() || time.Since(t.stalled) < stragglerPatience {
 		offset = min(offset, stragglers)
 	}
-	return group, offset, needed
+	return group, offset
 }
 
 // commit writes the transactions of some followers up to an offset, and reports whether their rows
