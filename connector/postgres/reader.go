@@ -27,6 +27,8 @@ type reader struct {
 	// is to say so, which also shows that the source is alive.
 	at     position
 	untold bool
+	// reloading says that a chunk has told of a snapshot that is not whole yet.
+	reloading bool
 	// received is at.lsn, for the session's reports.
 	received atomic.Uint64
 	// records are for the next chunk. They have the latest of an open transaction, so that its
@@ -94,6 +96,17 @@ func (r *reader) Next(ctx context.Context, _ int) (connector.Chunk, error) {
 func (r *reader) next(ctx context.Context) (chunk connector.Chunk, err error) {
 	if r.session == nil {
 		if err := r.connect(ctx); err != nil {
+			return chunk, err
+		}
+	}
+	if r.session.needsSnapshot {
+		// Making the slot can take long. A chunk ends the outage, so that other tables wait for this one.
+		if !r.reloading {
+			r.reloading, r.at, r.open = true, position{}, transaction{}
+			r.records.addBare(connector.Truncate, 0)
+			return r.cut().chunk(false), nil
+		}
+		if err := r.beginSnapshot(); err != nil {
 			return chunk, err
 		}
 	}

@@ -38,8 +38,9 @@ type session struct {
 	// start is where its changes begin. The slot must not be told of anything earlier: that
 	// would move it back, and make it seem to have changes that it never had.
 	start position
-	// snapshot is nil once that has been read.
-	snapshot *pgconn.MultiResultReader
+	// needsSnapshot is true until that is asked for, and snapshot is nil again once it has been read.
+	needsSnapshot bool
+	snapshot      *pgconn.MultiResultReader
 	// places has the place of each of the source's columns in a change's rows.
 	places []int
 }
@@ -98,8 +99,8 @@ func (r *reader) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !resumes {
-		return r.beginSnapshot()
+	if s.needsSnapshot = !resumes; s.needsSnapshot {
+		return nil
 	}
 	r.untold, r.open.repeated = true, r.open.taken
 	return r.replicate()

@@ -33,7 +33,7 @@ func (r *reader) beginSnapshot() error {
 	} else if len(results[1].Rows) > 0 {
 		return errStale
 	}
-	r.at, r.open = position{}, transaction{}
+	s.needsSnapshot = false
 	r.received.Store(0)
 	r.records.addBare(connector.Truncate, 0)
 	if s.snapshot = s.conn.Exec(s.life, s.origin.snapshotQuery()+"; COMMIT"); !s.snapshot.NextResult() {
@@ -57,7 +57,7 @@ func (r *reader) readSnapshot() (*records, error) {
 	if err := s.snapshot.Close(); err != nil {
 		return nil, err
 	}
-	s.snapshot, r.at = nil, s.start
+	s.snapshot, r.at, r.reloading = nil, s.start, false
 	r.records.commit(r.at)
 	return nil, r.replicate()
 }

@@ -34,6 +34,8 @@ type timeline struct {
 	turn chan struct{}
 	// committed is the time of the latest commit, and stalled that since which a straggler holds up the next.
 	committed, stalled time.Time
+	// stalledAt is that straggler's offset.
+	stalledAt int64
 }
 
 // timelines are made as they are needed.
@@ -157,8 +159,8 @@ func (t *timeline) group(tables []*object) (group []*follower, offset int64) {
 	}
 	if offset == none || stragglers == none {
 		t.stalled = time.Time{}
-	} else if t.stalled.IsZero() {
-		t.stalled = time.Now()
+	} else if t.stalled.IsZero() || stragglers != t.stalledAt { // one that keeps coming back is worth waiting for
+		t.stalled, t.stalledAt = time.Now(), stragglers
 	}
 	if t.stalled.IsZero() || time.Since(t.stalled) < stragglerPatience {
 		offset = min(offset, stragglers)
