@@ -8,6 +8,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/file/internal/staging"
+	"github.com/streamsql/streamsql/connector/format/column"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
@@ -42,14 +43,12 @@ type writer struct {
 func (w *writer) Committed(context.Context) (uint64, error) { return w.stage.Step(), nil }
 
 // Write implements connector.Writer.
-func (w *writer) Write(ctx context.Context, c connector.Changes) (err error) {
-	b := vector.NewBatch(make([]*vector.Vector, len(w.layout.columns)), int(c.Batch.NumRows()))
-	for i, column := range w.layout.columns {
-		if b.Columns[i], err = vector.FromArrow(c.Batch.Column(i), column.Type); err != nil {
-			return err
-		}
+func (w *writer) Write(ctx context.Context, c connector.Changes) error {
+	b, err := column.BatchOf(c, w.layout.columns)
+	if err != nil {
+		return err
 	}
-	if b.Weights = c.Weights; !slices.ContainsFunc(c.Weights, func(weight int64) bool { return weight != 1 && weight != -1 }) {
+	if !slices.ContainsFunc(c.Weights, func(weight int64) bool { return weight != 1 && weight != -1 }) {
 		return w.hold(ctx, b)
 	}
 	// A file has a row as often as its weight says, which may be billions of times.

@@ -104,14 +104,10 @@ func (e *Encoder) Begin(ctx context.Context) error {
 // Encode returns the messages for some changes, and the rows that cannot be encoded. It holds
 // back a deletion, which a later insertion may turn into an update.
 func (e *Encoder) Encode(c connector.Changes) ([]Message, []connector.Reject) {
-	columns := make([]*vector.Vector, len(e.types))
-	for i, t := range e.types {
-		var err error
-		if columns[i], err = vector.FromArrow(c.Batch.Column(i), t); err != nil {
-			return nil, slices.Repeat([]connector.Reject{{Place: e.place, Err: err}}, int(c.Batch.NumRows()))
-		}
+	b, err := column.BatchOf(c, e.row.Fields())
+	if err != nil {
+		return nil, slices.Repeat([]connector.Reject{{Place: e.place, Err: err}}, int(c.Batch.NumRows()))
 	}
-	b := &vector.Batch{Columns: columns, Len: int(c.Batch.NumRows()), Weights: c.Weights}
 	b, keys := e.encodeKeys(b)
 	if e.envelope == debezium {
 		return e.withRejects(e.encodeEvents(e.events(b, keys)))
