@@ -86,6 +86,7 @@ func (c *cutter) cutInput() {
 	}
 }
 
+// cutStore needs the pipeline's mutex, unless the store is a flow's own, which nobody else sees.
 func (c *cutter) cutStore(s *Store) *savedStore {
 	var sections []storage.Section
 	s.version, sections = s.version.Cut()
@@ -96,7 +97,7 @@ func (c *cutter) cutStore(s *Store) *savedStore {
 		Bookmark: s.bookmark, Watermark: s.watermark, Now: s.now,
 	}
 	if c.IsDurable() {
-		saved.Tokens, sections = s.tokens.cut(s.tokenSpace(), c.latestTime)
+		saved.Tokens, sections = s.tokens.cut(s.tokenSpace(), c.manifest.Clock)
 		c.add(sections...)
 	}
 	if s.tracker != nil {
