@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -133,7 +132,7 @@ type parquetReader struct {
 	projection *projection
 	listed     []connector.Partition
 	parts      []*parquetPart
-	ended      int            // all parts before this one have ended
+	turns      turns
 	open       []*parquetPart // those that have a scan, oldest first
 }
 
@@ -153,17 +152,9 @@ func (r *parquetReader) FixedPartitions() bool { return true }
 
 // Next implements connector.Reader.
 func (r *parquetReader) Next(ctx context.Context, lagging int) (_ connector.Chunk, err error) {
-	if err := ctx.Err(); err != nil {
+	lagging, err = r.turns.next(ctx, lagging, len(r.parts), func(i int) bool { return r.parts[i].ended })
+	if err != nil {
 		return connector.Chunk{}, err
-	}
-	for r.ended < len(r.parts) && r.parts[r.ended].ended {
-		r.ended++
-	}
-	if r.ended == len(r.parts) {
-		return connector.Chunk{}, io.EOF
-	}
-	if lagging < 0 || lagging >= len(r.parts) || r.parts[lagging].ended {
-		lagging = r.ended
 	}
 	p := r.makeRoom(r.parts[lagging])
 	if p.scan == nil {

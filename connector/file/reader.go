@@ -2,7 +2,6 @@ package file
 
 import (
 	"context"
-	"io"
 	"slices"
 
 	"github.com/streamsql/streamsql/connector"
@@ -23,7 +22,7 @@ type reader struct {
 	projection *projection
 	listed     []connector.Partition
 	partitions []*partition
-	ended      int          // all partitions before this one have ended
+	turns      turns
 	open       []*partition // those that may hold a descriptor, oldest first
 	probe      [probeSize]byte
 }
@@ -68,17 +67,9 @@ func (r *reader) FixedPartitions() bool { return true }
 
 // Next implements connector.Reader.
 func (r *reader) Next(ctx context.Context, lagging int) (connector.Chunk, error) {
-	if err := ctx.Err(); err != nil {
+	lagging, err := r.turns.next(ctx, lagging, len(r.partitions), func(i int) bool { return r.partitions[i].ended })
+	if err != nil {
 		return connector.Chunk{}, err
-	}
-	for r.ended < len(r.partitions) && r.partitions[r.ended].ended {
-		r.ended++
-	}
-	if r.ended == len(r.partitions) {
-		return connector.Chunk{}, io.EOF
-	}
-	if lagging < 0 || lagging >= len(r.partitions) || r.partitions[lagging].ended {
-		lagging = r.ended
 	}
 	p := r.makeRoom(r.partitions[lagging])
 	if p != r.partitions[lagging] {
