@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/google/uuid"
 
 	"github.com/streamsql/streamsql/connector"
@@ -68,7 +67,7 @@ const defaultOutboxSize = 1 << 30
 // newSink asks a connector for an object's sink, once the engine has read its own options.
 func (st *statement) newSink(o *object, conn connector.Connector, opts options, budget planner.Budget) (*sinkTarget, error) {
 	t := &sinkTarget{opts: opts, policy: exec.SinkPolicy{
-		MaxBytes: opts.size("outbox_size", defaultOutboxSize), Strict: opts.OneOf("on_error", "reject", "reject", "fail") == "fail",
+		MaxBytes: opts.Size("outbox_size", defaultOutboxSize, math.MaxInt64/2), Strict: opts.OneOf("on_error", "reject", "reject", "fail") == "fail",
 	}}
 	key, err := opts.sinkKey(o.Shape)
 	if err != nil {
@@ -115,19 +114,6 @@ func (st *statement) verifySink(ctx context.Context, t *sinkTarget) error {
 		_, err := verifier.Verify(ctx)
 		return t.opts.placeOutside(err)
 	})
-}
-
-// size reads '512MiB' or '4GB' as bytes.
-func (o options) size(name string, fallback int64) int64 {
-	text, given := o.Lookup(name)
-	if !given {
-		return fallback
-	}
-	bytes, err := humanize.ParseBytes(text)
-	if err != nil || bytes == 0 || bytes > math.MaxInt64/2 {
-		o.Refuse(name, "It must be a size such as '512MiB' or '4GB'.")
-	}
-	return int64(bytes)
 }
 
 func (st *statement) sinkConnector(opts options) (connector.Connector, error) {
