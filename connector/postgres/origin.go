@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/zeebo/xxh3"
 
+	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -53,7 +54,7 @@ func (s *source) describe(ctx context.Context, conn *pgx.Conn) (*origin, error) 
 		return nil, sql.Errorf(sql.FeatureNotSupported, "column %q of %s is generated, and PostgreSQL does not replicate it", o.read[i].Name, t).
 			WithHint("Declare it here as a computed column.")
 	}
-	key := namesOf(pick(o.read, s.key))
+	key := namesOf(vector.Pick(o.read, s.key))
 	if err := checkUnique(ctx, conn, t, key); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/format/column"
+	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
 )
@@ -141,7 +142,7 @@ func (s *sink) definition() string {
 		}
 		parts = append(parts, sql.QuoteIdent(f.Name)+" "+t.String())
 	}
-	for _, f := range pick(s.fields, s.key) {
+	for _, f := range vector.Pick(s.fields, s.key) {
 		key = append(key, sql.QuoteIdent(f.Name))
 	}
 	if key != nil {

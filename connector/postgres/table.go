@@ -140,11 +140,3 @@ func listOf(columns []tableColumn) string {
 	}
 	return strings.Join(names, ", ")
 }
-
-func pick[T any](all []T, places []int) []T {
-	picked := make([]T, len(places))
-	for i, place := range places {
-		picked[i] = all[place]
-	}
-	return picked
-}

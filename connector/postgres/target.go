@@ -74,7 +74,7 @@ func (t *target) compose(fields []sql.StructField, key []int) {
 	if key == nil {
 		return
 	}
-	action, names := "NOTHING", listOf(pick(t.written, key))
+	action, names := "NOTHING", listOf(vector.Pick(t.written, key))
 	if updates != nil {
 		action = "UPDATE SET " + strings.Join(updates, ", ")
 	}
@@ -103,7 +103,7 @@ func (t *target) try(ctx context.Context, conn *pgx.Conn, s *sink) error {
 			continue
 		}
 		_, err := conn.PgConn().ExecParams(ctx, "EXPLAIN "+planned.text, make([][]byte, len(planned.columns)), nil, nil, nil).Close()
-		if names := listOf(pick(t.written, s.key)); hasCode(err, string(sql.InvalidColumnReference)) {
+		if names := listOf(vector.Pick(t.written, s.key)); hasCode(err, string(sql.InvalidColumnReference)) {
 			return sql.Errorf(sql.InvalidColumnReference, "table %s in PostgreSQL has no primary key or unique constraint on the sink's key, (%s)", t, names).
 				WithHint("Run ALTER TABLE %s ADD UNIQUE (%s) there, or name other columns in the option key.", t, names)
 		} else if err != nil {

@@ -95,10 +95,7 @@ func (b *Batch) Types() []sql.Type {
 // Pick returns the same rows with only the given columns.
 func (b *Batch) Pick(columns []int) *Batch {
 	out := *b
-	out.Columns = make([]*Vector, len(columns))
-	for i, c := range columns {
-		out.Columns[i] = b.Columns[c]
-	}
+	out.Columns = Pick(b.Columns, columns)
 	return &out
 }
 
@@ -215,6 +212,15 @@ func place(column *[]int64, part []int64, at, n int, missing int64) {
 		*column = Filled(n, missing)
 	}
 	copy((*column)[at:], part)
+}
+
+// Pick returns what a list by column has for the given columns.
+func Pick[T any](all []T, columns []int) []T {
+	out := make([]T, len(columns))
+	for i, c := range columns {
+		out[i] = all[c]
+	}
+	return out
 }
 
 // Filled returns n copies of x.

@@ -137,7 +137,7 @@ func (e *Encoder) encodeKeys(b *vector.Batch) (*vector.Batch, [][]byte) {
 	if e.keys == nil {
 		return b, make([][]byte, b.Len)
 	}
-	keys, faults := e.keys.Encode(pick(b.Columns, e.key), b.Len)
+	keys, faults := e.keys.Encode(vector.Pick(b.Columns, e.key), b.Len)
 	if len(faults) == 0 && (e.envelope == appendOnly || !slices.ContainsFunc(keys, func(key []byte) bool { return key == nil })) {
 		return b, keys
 	}

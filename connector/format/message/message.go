@@ -142,7 +142,7 @@ func (s shape) name(column int) string { return s.schema.Field(column).Name }
 
 // only returns the schema of some columns.
 func (s shape) only(columns []int) *arrow.Schema {
-	return arrow.NewSchema(pick(s.schema.Fields(), columns), nil)
+	return arrow.NewSchema(vector.Pick(s.schema.Fields(), columns), nil)
 }
 
 // structOf returns the type of a struct of some columns.
@@ -165,11 +165,3 @@ func (s shape) where(test func(column int) bool) (columns []int) {
 }
 
 func (s shape) all() []int { return s.where(func(int) bool { return true }) }
-
-func pick[T any](from []T, indexes []int) []T {
-	out := make([]T, len(indexes))
-	for i, index := range indexes {
-		out[i] = from[index]
-	}
-	return out
-}
