@@ -12,12 +12,8 @@ import (
 	"github.com/streamsql/streamsql/exec/source"
 )
 
-const (
-	// bookmarkInterval spaces the writes that change no row.
-	bookmarkInterval = 100 * time.Millisecond
-	// stragglerPatience is how long tables wait for one whose source is out of reach.
-	stragglerPatience = 5 * time.Second
-)
+// bookmarkInterval spaces the writes that change no row.
+const bookmarkInterval = 100 * time.Millisecond
 
 // timeline changes the tables together whose sources have one order of commits. Each is read
 // on its own, and whichever follower has news commits, for all, the transactions up to the least
@@ -32,17 +28,16 @@ type timeline struct {
 
 	// turn guards the rest. It is held during a commit, which may wait long for room in a table.
 	turn chan struct{}
-	// committed is the time of the latest commit, and stalled that since which a straggler holds up the next.
-	committed, stalled time.Time
-	// stalledAt is that straggler's offset.
-	stalledAt int64
+	// committed is the time of the latest commit.
+	committed  time.Time
+	stragglers stragglers
 }
 
 // timelines are made as they are needed.
 type timelines struct{ byName sync.Map }
 
 func (ts *timelines) named(e *Engine, name string) *timeline {
-	t, _ := ts.byName.LoadOrStore(name, &timeline{engine: e, name: name, turn: make(chan struct{}, 1)})
+	t, _ := ts.byName.LoadOrStore(name, &timeline{engine: e, name: name, turn: make(chan struct{}, 1), stragglers: stragglers{}})
 	return t.(*timeline)
 }
 
@@ -142,30 +137,25 @@ func avoidGaps(group []*follower, offset int64) (known, needed int64) {
 func (t *timeline) group(tables []*object) (group []*follower, offset int64) {
 	// Those that are out of reach, or between two runs, have an offset of their own.
 	const none = math.MaxInt64
-	offset, stragglers := int64(none), int64(none)
+	offset, outOfReach := int64(none), map[*loader]int64{}
 	for _, o := range tables {
 		switch f := o.loader.follower.Load(); {
 		case f == nil || f.ctx.Err() != nil:
 			if bookmark, ended, _ := t.engine.pipeline.Loaded(o.Store); bookmark != nil && !ended && !t.engine.pipeline.IsSourcePaused(o.stored()) {
-				stragglers = 0
+				outOfReach[o.loader] = 0
 			}
 		case !f.pending.IsFirstLoad():
 			if group = append(group, f); o.Source.Outage() != nil {
-				stragglers = min(stragglers, f.pending.Reach())
+				outOfReach[o.loader] = f.pending.Reach()
 			} else {
 				offset = min(offset, f.pending.Reach())
 			}
 		}
 	}
-	if offset == none || stragglers == none {
-		t.stalled = time.Time{}
-	} else if t.stalled.IsZero() || stragglers != t.stalledAt { // one that keeps coming back is worth waiting for
-		t.stalled, t.stalledAt = time.Now(), stragglers
+	if offset == none {
+		clear(t.stragglers) // with none in reach, nobody is held up
 	}
-	if t.stalled.IsZero() || time.Since(t.stalled) < stragglerPatience {
-		offset = min(offset, stragglers)
-	}
-	return group, offset
+	return group, t.stragglers.limit(time.Now(), outOfReach, offset)
 }
 
 // commit writes the transactions of some followers up to an offset, and reports whether their rows
@@ -186,6 +176,8 @@ func (t *timeline) commit(asker *follower, group []*follower, offset int64) bool
 	if len(members) == 0 || !urgent && time.Since(t.committed) < bookmarkInterval {
 		return true
 	}
+	// No follower can add anything meanwhile.
+	defer func(began time.Time) { t.stragglers.excuse(time.Since(began)) }(time.Now())
 	ctx, cancel := context.WithCancel(asker.ctx)
 	defer cancel()
 	for _, f := range members {
