@@ -27,8 +27,9 @@ type reader struct {
 	// is to say so, which also shows that the source is alive.
 	at     position
 	untold bool
-	// reloading says that a chunk has told of a snapshot that is not whole yet.
-	reloading bool
+	// announced says that a chunk has told of a snapshot, and none has had its rows yet. A slot that
+	// cannot be made is then one long outage, and not a chunk for each try.
+	announced bool
 	// received is at.lsn, for the session's reports.
 	received atomic.Uint64
 	// records are for the next chunk. They have the latest of an open transaction, so that its
@@ -101,8 +102,8 @@ func (r *reader) next(ctx context.Context) (chunk connector.Chunk, err error) {
 	}
 	if r.session.needsSnapshot {
 		// Making the slot can take long. A chunk ends the outage, so that other tables wait for this one.
-		if !r.reloading {
-			r.reloading, r.at, r.open = true, position{}, transaction{}
+		if !r.announced {
+			r.announced, r.at, r.open = true, position{}, transaction{}
 			r.records.addBare(connector.Truncate, 0)
 			return r.cut().chunk(false), nil
 		}

@@ -51,13 +51,14 @@ func (r *reader) readSnapshot() (*records, error) {
 			r.records.addCell(field{text: text, null: text == nil})
 		}
 		if r.records.endRecord(1, 0); full != nil {
+			r.announced = false
 			return full, nil
 		}
 	}
 	if err := s.snapshot.Close(); err != nil {
 		return nil, err
 	}
-	s.snapshot, r.at, r.reloading = nil, s.start, false
+	s.snapshot, r.at, r.announced = nil, s.start, false
 	r.records.commit(r.at)
 	return nil, r.replicate()
 }

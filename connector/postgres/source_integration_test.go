@@ -28,6 +28,7 @@ func TestIntegrationSource(t *testing.T) {
 		"the slot advances":                 advancesTheSlot,
 		"the slot goes":                     dropsTheSlot,
 		"the slot is lost or ahead":         reloadsWithoutTheSlot,
+		"the slot takes long to make":       endsAnOutageBeforeMakingTheSlot,
 		"the table is altered":              reloadsAnAlteredTable,
 		"changes were left out for a while": reloadsAfterAGap,
 		"keys":                              keepsKeysApart,
