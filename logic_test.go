@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -38,6 +39,12 @@ func configurations() map[string]engine.Config {
 	return all
 }
 
+// patient has system tables wait for all input, so that they do not show how fast the machine is.
+func patient(c engine.Config) engine.Config {
+	c.StatusPatience = time.Minute
+	return c
+}
+
 // TestLogic runs the sqllogictest files under testdata. Their format is in
 // testdata/README.md.
 func TestLogic(t *testing.T) {
@@ -54,7 +61,7 @@ func TestLogic(t *testing.T) {
 						t.Skip("short runs take the large files under one tuning")
 					}
 					t.Parallel()
-					db := openTest(t, config)
+					db := openTest(t, patient(config))
 					for _, r := range records {
 						if err := r.check(t, db); err != nil {
 							t.Errorf("%s:%d: %s\n%v", path, r.line, r.sql, err)
@@ -92,7 +99,7 @@ func TestLogic(t *testing.T) {
 // runWithRestarts restarts the database after each record outside a transaction, each time
 // with another number of workers. Crashes come with checkpoints between steps.
 func runWithRestarts(t *testing.T, path string, records []logicRecord, crashes bool) {
-	r, config := rand.New(rand.NewPCG(1, 1)), engine.Config{}
+	r, config := rand.New(rand.NewPCG(1, 1)), patient(engine.Config{})
 	if crashes {
 		config.SpillEvery = 3
 	}

@@ -26,7 +26,7 @@ type wireClient struct {
 }
 
 func dialWire(t *testing.T, extended bool) wireClient {
-	s := server.New(openTest(t, engine.Config{}).engine, server.Config{})
+	s := server.New(openTest(t, patient(engine.Config{})).engine, server.Config{})
 	t.Cleanup(func() {
 		if err := s.Shutdown(context.Background()); err != nil {
 			t.Error(err)

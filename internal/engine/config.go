@@ -47,6 +47,8 @@ type Config struct {
 	OnOutage func(sink string, cause error)
 	// OutagePatience is how long a statement waits for the end of a sink's outage, by default 30 seconds.
 	OutagePatience time.Duration
+	// StatusPatience is how long a query of a system table waits for backlogs, by default a second.
+	StatusPatience time.Duration
 
 	// DataDir is the folder that keeps the database. Without one nothing is kept.
 	DataDir string
@@ -95,7 +97,7 @@ func (c *Config) complete() error {
 	if c.MemoryLimit < MinMemoryLimit {
 		return fmt.Errorf("the memory limit must be at least %d MiB, not %d bytes", MinMemoryLimit>>20, c.MemoryLimit)
 	}
-	c.OutagePatience = cmp.Or(c.OutagePatience, 30*time.Second)
+	c.OutagePatience, c.StatusPatience = cmp.Or(c.OutagePatience, 30*time.Second), cmp.Or(c.StatusPatience, time.Second)
 	if c.Clock == nil {
 		c.Clock = time.Now
 	}

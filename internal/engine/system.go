@@ -119,7 +119,7 @@ func (st *statement) systemRows(ctx context.Context, r *planner.Relation) (resul
 func (st *statement) catchUp(ctx context.Context, objects ...*object) {
 	if !st.Script {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Second)
+		ctx, cancel = context.WithTimeout(ctx, st.config.StatusPatience)
 		defer cancel()
 	}
 	_ = st.settle(ctx, exec.SkipPaused, objects...) // failures are part of what is shown
