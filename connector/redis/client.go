@@ -54,7 +54,7 @@ func (c *client) send(ctx context.Context, list ...[]string) (*reply, error) {
 		return nil, err
 	}
 	r.data = bytes.Clone(r.data)
-	return r, cmp.Or(r.pass(len(list)-1), explain(r.refusal()))
+	return r, r.advance(len(list) - 1)
 }
 
 // exchange sends commands, and leaves none. Their replies last until the next exchange.

@@ -42,10 +42,7 @@ func (w *writer) addWatch(c *commands) {
 
 // readWatch reads the replies to addWatch.
 func (w *writer) readWatch(r *reply) {
-	if w.spoilt = r.pass(1); w.spoilt != nil {
-		return
-	}
-	if w.spoilt = explain(r.refusal()); w.spoilt != nil {
+	if w.spoilt = r.advance(1); w.spoilt != nil {
 		return
 	}
 	r.count()
@@ -71,10 +68,7 @@ func (w *writer) transact(ctx context.Context, step uint64) error {
 	w.addWatch(c)
 	r, err := w.client.exchange(ctx, c)
 	if err == nil {
-		err = r.pass(queued)
-	}
-	if err == nil {
-		err = explain(r.refusal())
+		err = r.advance(queued)
 	}
 	if err != nil {
 		return err

@@ -53,6 +53,11 @@ func (c *client) fetch(ctx context.Context, stream string, after entryID, count 
 	return c.page(ctx, stream, commands, []string{"XRANGE", stream, "(" + after.String(), "+", "COUNT", strconv.Itoa(count)})
 }
 
+// emptyPage asks for a range that has no entries, for the sake of what a page says of its stream.
+func (c *client) emptyPage(ctx context.Context, stream string) (*page, error) {
+	return c.page(ctx, stream, nil, []string{"XRANGE", stream, "+", "-"})
+}
+
 // page runs a command that returns entries, after some others.
 func (c *client) page(ctx context.Context, stream string, before [][]string, query []string) (*page, error) {
 	r, err := c.send(ctx, append(before, []string{"MULTI"}, []string{"XINFO", "STREAM", stream}, query, []string{"EXEC"})...)

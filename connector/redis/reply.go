@@ -56,6 +56,14 @@ func (r *reply) pass(values int) error {
 	return r.err
 }
 
+// advance is pass, and also returns the value after those if that is an error.
+func (r *reply) advance(values int) error {
+	if err := r.pass(values); err != nil {
+		return err
+	}
+	return explain(r.refusal())
+}
+
 func (r *reply) integer() int64 { return r.number(":") }
 
 // count starts an array.

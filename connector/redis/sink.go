@@ -88,7 +88,7 @@ func (s *sink) verify(ctx context.Context, c *client) error {
 		return err
 	}
 	if s.stream != "" {
-		if _, err := c.page(ctx, s.stream, nil, []string{"XRANGE", s.stream, "+", "-"}); err != nil {
+		if _, err := c.emptyPage(ctx, s.stream); err != nil {
 			return err
 		}
 	}

@@ -127,7 +127,7 @@ func (s *source) recall() (stream, start string, at connector.Position) {
 func (s *source) state(ctx context.Context) (*page, error) {
 	c := s.connect()
 	defer c.close()
-	return c.page(ctx, s.stream, nil, []string{"XRANGE", s.stream, "+", "-"})
+	return c.emptyPage(ctx, s.stream)
 }
 
 // Ends implements connector.Log.
