@@ -8,12 +8,12 @@ import (
 	"math/rand/v2"
 	"os"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/streamsql/streamsql/internal/kafkatest"
+	"github.com/streamsql/streamsql/sql"
 )
 
 // The conformance suite puts each connector through the same troubles, in a server process of its
@@ -30,7 +30,7 @@ type event struct {
 // awkward starts every note. It has what formats and protocols have to escape.
 const awkward = "a \"quoted\", 'text';\n\\ é☃ "
 
-var awkwardInSQL = "'" + strings.ReplaceAll(awkward, "'", "''") + "'"
+var awkwardInSQL = sql.QuoteLiteral(awkward)
 
 // trial is one case of the suite: a data folder, and the server that has it.
 type trial struct {
