@@ -61,7 +61,7 @@ func (c *crashTest) begin(t *testing.T, binary string, cluster kafkatest.Cluster
 	c.awaitAllSinks()
 }
 
-// awaitAllSinks waits until the server has committed to each.
+// awaitAllSinks waits until each has had a commit, from this server or an earlier one.
 func (c *crashTest) awaitAllSinks() {
 	c.server.await(c.t, `SELECT count(*) FROM streamsql.sinks WHERE rows_out > 0`, "3")
 }
@@ -179,6 +179,8 @@ func (c *crashTest) replaceStopped() {
 	c.data = copied
 	c.start()
 	c.awaitAllSinks()
+	// The counts came with the folder. Until the sinks are taken over, the first may rightly commit more.
+	c.server.await(c.t, `FLUSH`, "")
 	must(0, old.Signal(syscall.SIGCONT))
 	old.await(c.t, `SELECT count(*) FROM streamsql.sinks WHERE status = 'failed' AND last_error LIKE '%fenced%'`, "3")
 }
