@@ -2,6 +2,7 @@ package exec
 
 import (
 	"slices"
+	"time"
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -48,7 +49,7 @@ func (f *Flow) hold() {
 	if f.held == nil {
 		f.held = &delivery{first: f.inbox.oldest()}
 		if !f.inbox.isEmpty() {
-			f.held.arrived = f.inbox.deliveries[0].arrived
+			f.held.follow(&f.inbox.deliveries[0].timing)
 		}
 	}
 }
@@ -79,7 +80,9 @@ func (f *Flow) stepOn() int {
 		}
 		f.taken = delivery{err: d.err, extent: d.extent, seq: max(f.taken.seq, d.seq), now: max(f.taken.now, millisecond(d.now))}
 		f.held.first, rows = min(f.held.first, d.first), rows+vector.CountRows(d.batches)
+		f.held.follow(&d.timing)
 	}
+	f.held.cause += rows
 	f.held.consolidated = len(f.held.batches) == 0 && f.relays(taken)
 	f.step(taken)
 	return rows
@@ -113,10 +116,11 @@ func (f *Flow) step(taken []delivery) {
 		o   outcome
 		err error
 	)
-	f.dataflow.reportsAll = f.pipeline.isFollowed(f)
+	f.dataflow.reportsAll, f.began = f.pipeline.isFollowed(f), time.Now()
 	if f.aside(func() { o, err = f.dataflow.run(feeds, f.taken.now) }); !f.isLive() || !f.checkState() {
 		return
 	}
+	f.noteStep(feeds, o.Late)
 	f.report(o.Report)
 	if err == nil && f.strict && f.ID == 0 {
 		err = o.failure()

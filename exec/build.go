@@ -19,9 +19,12 @@ import (
 // build makes the operators of n and its inputs, which feed next. The order in which it
 // makes them is that of their stored state.
 func (d *dataflow) build(n planner.Node, next operator.Operator) {
+	d.state.Operator = len(d.stats) // each is made before its inputs
 	switch n := n.(type) {
 	case *planner.Scan:
-		d.connect(n, d.to("scan", next))
+		out := d.to("scan", next)
+		out.Stats.Relation = n.Relation.Name
+		d.connect(n, out)
 	case *planner.Values, *planner.Previous, *planner.Invariant:
 		d.connect(n, d.to("values", next))
 	case *planner.Recursion:

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/storage"
 )
@@ -37,6 +38,8 @@ type checkpoints struct {
 	// replayed says that the replay after the restart is over, or has had its time. Until
 	// then checkpoints and compactions would only slow down what readers wait for.
 	replayed bool
+
+	measured monitor.Checkpoints
 }
 
 // checkpoint is one that has been cut.
@@ -53,10 +56,12 @@ type checkpoint struct {
 	// positions is how far it has the sources.
 	positions positions
 	done      chan error
+	// took is set before done.
+	took time.Duration
 }
 
 func (p *Pipeline) beginCheckpoint(u usage, evicts bool) {
-	c := &p.checkpoints
+	c, began := &p.checkpoints, time.Now()
 	if c.folder == nil {
 		folder, err := storage.OpenTemporary(p.config.Spill)
 		if err != nil {
@@ -76,10 +81,12 @@ func (p *Pipeline) beginCheckpoint(u usage, evicts bool) {
 		return
 	}
 	c.running, c.begun, c.began, c.steps, c.work, c.dropped = running, c.begun+1, time.Now(), p.steps, 0, nil
-	c.entries = u.entries
+	c.entries, c.measured.Stalled = u.entries, c.measured.Stalled+c.began.Sub(began)
 	c.expired.Store(false)
 	go func() {
-		running.done <- write(c.folder, contents, m)
+		err := write(c.folder, contents, m)
+		running.took = time.Since(began)
+		running.done <- err
 		p.wake()
 	}()
 }
@@ -97,7 +104,7 @@ func write(folder *storage.Folder, contents storage.Checkpoint, m *manifest) (er
 // finishCheckpoint waits for the running checkpoint, and rests all that it holds on it.
 func (p *Pipeline) finishCheckpoint(evict bool) {
 	c := &p.checkpoints
-	running := c.running
+	running, began := c.running, time.Now()
 	c.running = nil
 	err := <-running.done
 	for _, snapshot := range running.reads {
@@ -109,14 +116,25 @@ func (p *Pipeline) finishCheckpoint(evict bool) {
 	}
 	disk := c.folder.Snapshot()
 	defer disk.Release()
+	evict, before := evict || running.evicts, p.measure()
 	for _, o := range running.objects {
-		p.restOn(o, disk, evict || running.evicts)
+		p.restOn(o, disk, evict)
 	}
+	if evict {
+		c.measured.Spills, c.measured.SpilledBytes = c.measured.Spills+1, c.measured.SpilledBytes+max(0, before.spillable-p.measure().spillable)
+	}
+	c.noteCommit(running.took, time.Since(began))
 	p.rejectStore.heldFrom = 0
 	if c.committed = c.begun; p.IsDurable() {
 		p.acknowledger.post(running.positions)
 	}
 	p.wake()
+}
+
+func (c *checkpoints) noteCommit(took, stalled time.Duration) {
+	m, written := &c.measured, c.folder.WrittenBytes()
+	m.Time.Observe(took)
+	m.Stalled, m.Bytes, m.LastBytes = m.Stalled+stalled, written, written-m.Bytes
 }
 
 func (p *Pipeline) restOn(o *Object, disk *storage.Snapshot, evict bool) {

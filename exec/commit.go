@@ -9,6 +9,7 @@ import (
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/internal/wire"
 )
@@ -161,7 +162,7 @@ func (p *Pipeline) applyAll(writes []pendingWrite, now int64) {
 // awaitRoom waits until a store's queue is not full. It returns the store's rows and
 // the number of the input that last changed them.
 func (p *Pipeline) awaitRoom(ctx context.Context, s *Store) (*Rows, uint64, error) {
-	for q := &s.queue; ; {
+	for q, held := &s.queue, false; ; {
 		p.mu.Lock()
 		if err := cmp.Or(ctx.Err(), p.Err(), s.gone); err != nil {
 			p.mu.Unlock()
@@ -171,7 +172,11 @@ func (p *Pipeline) awaitRoom(ctx context.Context, s *Store) (*Rows, uint64, erro
 			defer p.mu.Unlock()
 			return s.rows(), s.seq, nil
 		}
-		p.mu.Unlock()
+		if p.mu.Unlock(); !held {
+			held = true
+			s.Meter.Hold()
+			defer s.Meter.Release()
+		}
 		select {
 		case <-q.drained:
 		case <-p.stopped:
@@ -198,7 +203,7 @@ func (p *Pipeline) apply(s *Store, w Write, after *result.Version, now int64) {
 	}
 	s.progress = operator.Progress{Watermarks: s.progress.Watermarks, Ended: s.progress.Ended || w.Last}
 	s.err, s.committed, s.now = cmp.Or(s.err, w.Err), p.seq, now
-	p.enqueue(s, delivery{batches: w.Changes, progress: s.progress, err: w.Err, seq: p.seq, first: p.seq, now: now, arrived: time.Now()})
+	p.enqueue(s, delivery{batches: w.Changes, progress: s.progress, err: w.Err, seq: p.seq, first: p.seq, now: now, timing: timing{arrived: time.Now()}})
 }
 
 // enqueue needs the pipeline's mutex.
@@ -209,6 +214,11 @@ func (p *Pipeline) enqueue(s *Store, c delivery) {
 	}
 	c.rows, c.bytes = vector.CountRows(c.batches), sizeOf(c.batches)
 	q.commits, q.rows, q.bytes, q.acknowledged = append(q.commits, c), q.rows+c.rows, q.bytes+c.bytes, q.acknowledged+1
+	if c.rows > 0 && !c.arrived.IsZero() {
+		s.heard = c.now
+		s.bytes.Add(int64(c.bytes), c.arrived)
+		s.Meter.Add(monitor.InputCounts{Rows: int64(c.rows), Bytes: int64(c.bytes)})
+	}
 }
 
 // observe moves a stream's watermark past a write, and marks in its rows what the

@@ -56,12 +56,15 @@ func (c *controller) allowance(b planner.Budget) time.Duration {
 }
 
 // size returns how many rows the next step may have.
-func (c *controller) size(b planner.Budget) int {
+func (c *controller) size(b planner.Budget) int { return c.costs.rowsIn(c.length(b)) }
+
+// length is allowance, with the time that spreads a large fixed cost.
+func (c *controller) length(b planner.Budget) time.Duration {
 	allowed := c.allowance(b)
 	if fixed, _ := c.costs.model(); c.behind {
 		allowed = max(allowed, time.Duration(fixed/overhead))
 	}
-	return c.costs.rowsIn(allowed)
+	return allowed
 }
 
 // patience returns how long rows may wait for more that are on their way. A long wait makes them

@@ -67,9 +67,11 @@ func (c *costs) model() (fixed, perRow float64) {
 func (c *costs) rowsIn(allowed time.Duration) int {
 	fixed, perRow := c.model()
 	forRows := max(float64(allowed)-fixed, float64(allowed)/4)
-	trusted := min(largestStep, max(firstStep, growth*c.largest))
-	if forRows >= perRow*trusted {
-		return int(trusted)
+	if trusted := c.trusted(); forRows >= perRow*float64(trusted) {
+		return trusted
 	}
 	return max(smallestStep, int(forRows/perRow))
 }
+
+// trusted returns the most rows for which the model is.
+func (c *costs) trusted() int { return int(min(largestStep, max(firstStep, growth*c.largest))) }

@@ -3,14 +3,21 @@ package exec
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/streamsql/streamsql/internal/monitor"
 )
 
 // diskGate holds input back while too little of the disk is free.
 type diskGate struct {
+	// free is as of the latest look.
+	free atomic.Int64
+
 	mu sync.Mutex
 	// One of these is closed, and the other is replaced when that changes.
 	open, shut chan struct{}
+	shutTime   monitor.Stopwatch
 }
 
 func (g *diskGate) init() {
@@ -30,6 +37,7 @@ func (g *diskGate) set(shut bool) bool {
 		return false
 	}
 	close(*reached)
+	g.shutTime.Set(shut)
 	*left = make(chan struct{})
 	return true
 }
@@ -38,6 +46,12 @@ func (g *diskGate) channels() (open, shut <-chan struct{}) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.open, g.shut
+}
+
+func (g *diskGate) pausedFor() time.Duration {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.shutTime.Total()
 }
 
 func isClosed(c <-chan struct{}) bool {
@@ -80,6 +94,7 @@ func (p *Pipeline) checkDisk() {
 		return
 	}
 	free, _, known := p.config.Folder.FreeDisk()
+	p.disk.free.Store(free)
 	if low := known && free < p.config.MinFreeDisk; p.disk.set(low) {
 		if p.wake(); p.config.OnPause != nil {
 			p.config.OnPause(low)
@@ -99,6 +114,7 @@ func (p *Pipeline) watch(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
+		p.lookIn()
 		if p.checkDisk(); looks%looksPerWaking == 0 {
 			p.wake()
 		}

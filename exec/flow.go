@@ -1,11 +1,13 @@
 package exec
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/streamsql/streamsql/exec/reject"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/state"
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/storage"
 )
@@ -33,12 +35,17 @@ type FlowConfig struct {
 	Alone bool
 }
 
-// Flow is a continuous query in a pipeline. All but its configuration and its View
+// Flow is a continuous query in a pipeline. All but its configuration and what it exports
 // belongs to the lane that has the turn.
 type Flow struct {
 	FlowConfig
 	// View is nil if the flow has an Outbox.
 	View *Store
+	// Meter is for any goroutine.
+	Meter monitor.Meter
+	// These are those of the plan of a view or sink.
+	Growth  []string
+	Waiting planner.Waiting
 
 	pipeline *Pipeline
 	lane     *lane
@@ -82,7 +89,7 @@ type Flow struct {
 	running  bool
 	afterRun func()
 	usage    state.Usage
-	shown    Status
+	shown    shown
 
 	inbox inbox
 	// taken describes the input so far, without its rows or progress.
@@ -112,7 +119,7 @@ type Flow struct {
 
 	rowsIn, lateRows int64
 	stepRows         int
-	latencies        latencies
+	measures
 }
 
 // NewFlow returns a flow that is not yet in the pipeline.
@@ -122,7 +129,7 @@ func (p *Pipeline) NewFlow(c FlowConfig) *Flow {
 		traits: c.Plan.Traits(), memory: reservation{memory: &p.memory}, holdup: holdup{until: noLimit, barrier: noLimit},
 	}
 	if f.dataflow.state.BufferBytes = p.memory.queueBytes(f.dataflow.state.BufferBytes); c.ID != 0 {
-		f.identity = c.Plan.Identity()
+		f.identity, f.Growth, f.Waiting = c.Plan.Identity(), slices.Compact(c.Plan.Growth()), c.Plan.Waiting()
 	}
 	for i, l := range f.dataflow.leaves {
 		f.inputs = append(f.inputs, newInput(f, i, l.node))
@@ -173,6 +180,7 @@ func (f *Flow) noteRoom() {
 	} else {
 		f.hasRoom = allReady(f.View.readers)
 	}
+	f.heldBack.Set(!f.hasRoom && f.isLive())
 }
 
 // queues returns all in which its input waits.

@@ -49,7 +49,7 @@ func (p *Pipeline) Footprints(ctx context.Context, objects ...*Object) (Footprin
 	return all, err
 }
 
-func (p *Pipeline) footprint(o *Object) (own Footprint) {
+func (p *Pipeline) memoryOf(o *Object) int64 {
 	var u usage
 	if o.Flow != nil {
 		u.addFlow(o.Flow)
@@ -59,6 +59,13 @@ func (p *Pipeline) footprint(o *Object) (own Footprint) {
 		defer p.mu.Unlock()
 		u.addStore(o.Store)
 	}
+	return u.spillable + u.queued
+}
+
+func (p *Pipeline) footprint(o *Object) Footprint {
+	own := Footprint{Memory: p.memoryOf(o)}
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	for _, f := range p.flows {
 		if slices.ContainsFunc(f.inputs, func(in *input) bool {
 			return o.isReadBy(in) && (f.isLive() && f.isHeld() || !in.backlog.isEmpty() || in.Store != nil && slices.Contains(in.Store.pinnedBy, in))
@@ -66,6 +73,5 @@ func (p *Pipeline) footprint(o *Object) (own Footprint) {
 			own.PinnedBy = append(own.PinnedBy, f)
 		}
 	}
-	own.Memory = u.spillable + u.queued
 	return own
 }

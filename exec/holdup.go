@@ -99,6 +99,7 @@ func (f *Flow) review() (changed bool) {
 	if f.trouble = trouble; !f.isActive() {
 		f.blocked, f.barrier, behind = false, noLimit, false
 	}
+	f.pausedTime.Set(f.barrier != noLimit)
 	changed, f.behind = f.behind != (behind || f.blocked), behind || f.blocked
 	if f.vouched && !f.isSound() {
 		f.setStanding(nil)

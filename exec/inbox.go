@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"time"
-
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql/value"
@@ -27,10 +25,10 @@ type delivery struct {
 	first uint64
 	// epoch is the step in which it reached its flow.
 	epoch uint64
-	// now is the clock when its cause reached the engine, and arrived the real time.
-	// Rows are processed as of then, however long they wait.
-	now     int64
-	arrived time.Time
+	// now is the clock when its cause reached the engine. Rows are processed as of then,
+	// however long they wait.
+	now int64
+	timing
 	// opening marks the history with which a flow starts.
 	opening bool
 	// consolidated says that the batches are as result.Consolidate leaves them, given no order.

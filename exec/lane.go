@@ -33,6 +33,8 @@ type lane struct {
 	took  time.Duration
 	// rested is when it began to wait for other lanes, so that a checkpoint can be cut.
 	rested time.Time
+	// freed is the end of the latest step that had rows.
+	freed time.Time
 }
 
 func newLane(p *Pipeline, name string) *lane {
@@ -82,12 +84,12 @@ func (l *lane) takeTurn() (s *stepState, over bool) {
 		l.wake() // another runs the tasks
 		return nil, true
 	}
-	l.mu.Lock()
-	l.tasks, l.arriving = append(l.tasks, l.arriving...), nil
-	l.mu.Unlock()
+	l.takeTasks()
 	if s = (&stepState{retry: l.rest()}); s.retry == 0 {
 		s = l.step()
-		l.took = time.Since(l.began)
+		if l.took = time.Since(l.began); s.byOthers.rows+s.byYielding.rows > 0 {
+			l.freed = l.began.Add(l.took)
+		}
 	}
 	if l.keepUp(); l.runTasks() {
 		l.wake()

@@ -112,7 +112,7 @@ func (m *meeting) approach(r *reading, s *stepState) (retry time.Duration) {
 		if !found {
 			break
 		}
-		rows, s.more = rows-max(1, r.take(min(n, rows), time.Now(), s)), true
+		rows, s.more = rows-max(1, r.take(min(n, rows), timing{arrived: time.Now()}, s)), true
 	}
 	return max(time.Millisecond, time.Until(m.until))
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/storage"
@@ -74,6 +75,8 @@ type Outbox struct {
 	swollen bool
 	// busySince is when the reader began what it is not done with.
 	busySince time.Time
+	// traces are those of the first outputs that a sink is not done with.
+	traces []openTrace
 
 	// stored counts the outputs up to the last in disk, and cut those up to the last in
 	// the checkpoint under way. Freed is how many were done by then.
@@ -152,7 +155,7 @@ func (u *usage) addOutbox(o *Outbox) {
 	u.queued, u.spillable = u.queued+min(all, waiting), u.spillable+max(0, all-waiting)
 }
 
-func (o *Outbox) put(d delivery, snapshot bool) error {
+func (o *Outbox) put(d delivery, snapshot bool, trace monitor.Trace) error {
 	out := Output{Changes: d.batches, Step: d.seq + 1, Snapshot: snapshot, Partial: d.extent != whole, bytes: sizeOf(d.batches), seq: d.seq}
 	// Only the flow changes open.
 	if len(d.batches) == 0 && (out.Partial && o.flow.ID != 0 || !snapshot && !o.open && !o.reachesIntent(out)) {
@@ -169,7 +172,7 @@ func (o *Outbox) put(d delivery, snapshot bool) error {
 	o.written = tally{o.written.Outputs + 1, o.written.Rows + int64(vector.CountRows(d.batches)), o.written.Bytes + int64(out.bytes)}
 	out.through, o.latest = o.written, out.Step
 	o.outputs, o.open = append(o.outputs, out), out.Partial && o.flow.ID != 0
-	if !o.open {
+	if o.beginTrace(trace); !o.open {
 		o.whole, o.wholeSeq = o.written.Rows, out.seq
 	}
 	signal(o.arrived)

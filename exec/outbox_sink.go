@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -48,6 +49,7 @@ func (o *Outbox) Interrupt(cause error) {
 	o.mu.Lock()
 	o.outage = Outage{cause, cmp.Or(o.outage.Since, time.Now())}
 	o.mu.Unlock()
+	o.flow.Meter.Add(monitor.Counts{Retries: 1})
 	o.flow.pipeline.wake()
 }
 
@@ -105,15 +107,17 @@ func (o *Outbox) Horizon() Horizon {
 	return Horizon{o.written.Outputs, o.done.Bytes + o.shortBytes()}
 }
 
-// Done says that the reader has made all up to an output safe. FLUSH waits for it.
-func (o *Outbox) Done(out Output) {
+// Done says that the reader has made all up to an output safe. FLUSH waits for it. Syncing is how
+// long the reader has waited for the journal.
+func (o *Outbox) Done(out Output, syncing time.Duration) {
 	p := o.flow.pipeline
 	o.mu.Lock()
 	if o.done.Outputs < o.stored {
 		p.checkpoints.expired.Store(true)
 	}
-	o.done, o.committed, o.outage = out.through, max(o.committed, out.Step), Outage{}
-	o.busySince = time.Now()
+	now := time.Now()
+	o.noteDone(out, now, syncing)
+	o.done, o.committed, o.outage, o.busySince = out.through, max(o.committed, out.Step), Outage{}, now
 	o.swollen = o.swollen && o.written.Bytes-o.done.Bytes >= o.shortBytes()
 	o.forget()
 	o.mu.Unlock()

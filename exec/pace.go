@@ -35,7 +35,7 @@ func (r *reading) admit(s *stepState) (waited, retry time.Duration) {
 	if !ready && !r.isOwedTick(s.now) {
 		return 0, retry
 	}
-	if r.take(rows, backlog.Since, s) == 0 || backlog.Waiting.IsZero() {
+	if r.take(rows, r.timingOf(&backlog, s), s) == 0 || backlog.Waiting.IsZero() {
 		return 0, retry
 	}
 	r.hasCaughtUp = r.hasCaughtUp || !backlog.Partial && backlog.Rows <= rows
@@ -43,11 +43,11 @@ func (r *reading) admit(s *stepState) (waited, retry time.Duration) {
 }
 
 // take gives the flows at most some rows, and returns how many.
-func (r *reading) take(rows int, arrived time.Time, s *stepState) int {
+func (r *reading) take(rows int, t timing, s *stepState) int {
 	d := r.feed.Take(rows, s.now)
 	r.allowance, r.hurried = r.allowance-float64(d.Rows), false
 	r.record(d)
-	r.deliver(d, arrived, s)
+	r.deliver(d, t, s)
 	return d.Rows
 }
 

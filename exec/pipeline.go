@@ -60,6 +60,8 @@ type Pipeline struct {
 	lastID       atomic.Uint64
 	// changes counts the tasks that may have changed what a view is owed.
 	changes atomic.Uint64
+	// lookers counts those who wait for a look.
+	lookers atomic.Int32
 	// recovered is the number of the last record from before the restart.
 	recovered uint64
 	// failure is why nothing more can be stored.
@@ -98,7 +100,9 @@ type Pipeline struct {
 	checkpoints checkpoints
 	// stops has the numbers of input at which, before a restart, a sink's output or a
 	// flow's rejects ended. What lies on either side must not share a step. They ascend.
-	stops    []uint64
+	stops []uint64
+	// sampled is when the backlogs were last measured.
+	sampled  time.Time
 	closeErr error
 }
 

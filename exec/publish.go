@@ -63,7 +63,7 @@ func (f *Flow) emit(o outcome) error {
 
 // publish passes the held output on. It has run do the sorting.
 func (f *Flow) publish(run func(func())) error {
-	out := *f.held
+	out, began := *f.held, time.Now()
 	f.held.batches, f.held.bytes = nil, 0
 	out.seq, out.now = f.taken.seq, f.taken.now
 	if len(out.batches) > 0 && f.consolidates() && !out.consolidated {
@@ -80,15 +80,18 @@ func (f *Flow) publish(run func(func())) error {
 	}
 	var err error
 	if f.Outbox == nil {
+		if f.isProvisional() && f.floor != nil {
+			run = inPlace // the old view adds to its rows too
+		}
 		f.store(out, run)
+		f.noteOutput(&out, began)
+		f.passOn(out, run)
 	} else {
-		err = f.Outbox.put(out, !f.published)
+		trace := f.noteOutput(&out, began)
+		err = f.Outbox.put(out, !f.published, trace)
 	}
 	if out.extent == whole || f.ID == 0 {
 		f.published = true
-	}
-	if out.extent != fragment && !out.arrived.IsZero() {
-		f.latencies.add(time.Since(out.arrived))
 	}
 	return err
 }
@@ -111,12 +114,9 @@ func spreadOver(s *operator.Step, rows int) vector.Spread {
 	}
 }
 
-// store makes output part of a view, and hands it to the view's readers.
+// store makes output part of a view.
 func (f *Flow) store(out delivery, run func(func())) {
 	v := f.View
-	if f.isProvisional() && f.floor != nil {
-		run = inPlace // the old view adds to its rows too
-	}
 	version := v.follow(out.batches, out.progress.At(f.Retention.Column), run)
 	f.pipeline.mu.Lock()
 	if version != v.version {
@@ -124,7 +124,11 @@ func (f *Flow) store(out delivery, run func(func())) {
 	}
 	v.progress, v.fragmented = out.progress, out.extent == fragment
 	f.pipeline.mu.Unlock()
-	if v.deliver(out, f.lane); f.replacement != nil {
+}
+
+// passOn hands a view's output to its readers.
+func (f *Flow) passOn(out delivery, run func(func())) {
+	if f.View.deliver(out, f.lane); f.replacement != nil {
 		f.replacement.note(f, out.batches, run)
 	}
 }

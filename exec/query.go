@@ -11,6 +11,7 @@ import (
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/exec/state"
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 )
@@ -190,7 +191,7 @@ func (q *Query) runRowByRow(rows []*vector.Batch) error {
 }
 
 // Operators describes the work done so far.
-func (q *Query) Operators() []operator.Stats { return q.flow.operators() }
+func (q *Query) Operators() []monitor.Operator { return q.flow.operators() }
 
 // Close stops reading.
 func (q *Query) Close() {

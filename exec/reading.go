@@ -8,6 +8,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/monitor"
 )
 
 // reading is one pass over a source, shared by the flows that were made before it
@@ -48,6 +49,8 @@ type reading struct {
 	// allowance is how many rows max_rate allowed at the time counted.
 	allowance float64
 	counted   time.Time
+	// unread follows what the source has yet to give.
+	unread monitor.Trend
 }
 
 // receipt is a source's receipt with the number of its record. It is a stored format.
@@ -221,19 +224,20 @@ func (r *reading) replay(s *stepState) {
 		if d.Err == nil {
 			r.seq, r.receipts = r.receipts[0].Seq, r.receipts[1:]
 		}
-		r.deliver(d, time.Time{}, s)
+		r.deliver(d, timing{}, s)
 		rows, s.more = rows+max(d.Rows, 1), true
 	}
 }
 
-func (r *reading) deliver(d source.Delivery, arrived time.Time, s *stepState) {
+func (r *reading) deliver(d source.Delivery, t timing, s *stepState) {
 	d.Err = Interruption(d.Err)
 	if d.Err == nil || d.Rows > 0 || d.Receipt != nil {
 		r.progress, r.now = d.Progress, d.Now
 	}
 	for _, in := range r.inputs {
 		batches, err := d.Read(in.columns, false)
-		in.receive(delivery{batches: batches, progress: r.progress.Pick(in.columns), err: err, seq: r.seq, first: r.seq, now: r.now, arrived: arrived})
+		in.receive(delivery{batches: batches, progress: r.progress.Pick(in.columns), err: err, seq: r.seq, first: r.seq, now: r.now, timing: t})
+		in.noteDecoding(d.Decoding)
 	}
 	r.pipeline.checkpoints.work += time.Duration(d.Rows) * decodingTime
 	if s.more = s.more || d.Rows > 0; d.Progress.Ended || d.Err != nil {

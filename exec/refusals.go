@@ -7,6 +7,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/reject"
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/internal/wire"
 )
 
@@ -97,6 +98,7 @@ func (o *Outbox) Report(latest Output, rejects []operator.Reject) error {
 			added[i] = refusal{latest.Step, xxh3.Hash(r.Record)}
 			record = wire.AppendInt(record, int64(added[i].Hash))
 		}
+		f.Meter.Add(monitor.Counts{Rejected: monitor.Rejects{Sink: int64(len(rejects))}})
 		p.logRejects(f, record, reject.Describe(f.Name, rejects, p.config.Clock()), func() {
 			f.refusals.reported = append(f.refusals.reported, added...)
 		})

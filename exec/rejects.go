@@ -4,6 +4,7 @@ import (
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/reject"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/internal/wire"
 )
@@ -96,8 +97,10 @@ func (f *Flow) report(r operator.Report) {
 	switch p := f.pipeline; {
 	case r.Failed+r.Late == 0:
 	case f.ID == 0 || !p.IsDurable():
+		f.Meter.Add(monitor.Counts{Rejected: r.Failures()})
 		p.reportFor(f, &Object{}, f.Name, r, nil)
 	case f.reported == 0 || f.taken.seq > f.reported:
+		f.Meter.Add(monitor.Counts{Rejected: r.Failures()})
 		followed := p.isFollowed(f)
 		if f.rejects.Hold(reject.Describe(f.Name, r.Rejects, p.config.Clock()), followed) && followed {
 			f.awaited = p.nextCheckpoint() // which takes them

@@ -211,21 +211,6 @@ func (p *Pipeline) move(ctx context.Context, s *source.Source, to func(*reading)
 	return moved, err
 }
 
-// SourceFailure returns why some reading of an object's source has stopped, or nil.
-func (p *Pipeline) SourceFailure(ctx context.Context, o *Object) (failure, err error) {
-	if o.Store != nil {
-		_, _, failure = p.Loaded(o.Store)
-		return failure, nil
-	}
-	err = p.do(ctx, func() bool {
-		for _, r := range p.readingsOf(o.Source) {
-			failure = cmp.Or(failure, r.err)
-		}
-		return true
-	})
-	return failure, err
-}
-
 // SeekStore is Seek for an object whose store is loaded from a source, and is not being written
 // to. It also gives the object another definition.
 func (p *Pipeline) SeekStore(ctx context.Context, o *Object, from *source.Source, positions map[string]connector.Position, definition []byte) error {

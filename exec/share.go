@@ -3,6 +3,8 @@ package exec
 import (
 	"slices"
 	"time"
+
+	"github.com/streamsql/streamsql/planner"
 )
 
 // share is a flow's place in the steps of its lane.
@@ -45,12 +47,17 @@ func (l *lane) shareOut(s *stepState) {
 	if !yielding {
 		l.spareCosts = costs{} // the next to yield will have others
 	}
-	const leastShare = 8
-	s.spare = max(s.budget.Step-l.busy, s.budget.Step/leastShare)
-	if l.controller.behind {
-		s.spare = s.budget.Step // it may be what the others are waiting for
-	}
+	s.spare = l.spareTime(s.budget)
 	s.rows, s.spareRows = l.controller.size(s.budget), l.spareCosts.rowsIn(s.spare)
+}
+
+// spareTime returns how much of a step is for the flows that yield.
+func (l *lane) spareTime(b planner.Budget) time.Duration {
+	const leastShare = 8
+	if l.controller.behind {
+		return b.Step // it may be what the others are waiting for
+	}
+	return max(b.Step-l.busy, b.Step/leastShare)
 }
 
 // learn tells the controller of a step.

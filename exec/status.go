@@ -2,7 +2,6 @@ package exec
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"time"
 
@@ -10,103 +9,96 @@ import (
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/exec/state"
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/window"
 )
 
-// Status describes a flow between two steps.
-type Status struct {
+// FlowStatus describes a flow. Its fields are as in monitor.Flow, where that has them.
+type FlowStatus struct {
 	Settled
 	Ended bool
-	// CatchingUp says that it works off a backlog.
+	// CatchingUp says that it works off what came while it was held up.
 	CatchingUp bool
-	// Behind says that input waits longer than the latency target, so that steps
-	// are sized for throughput.
-	Behind bool
-	// Clocks has the streams at its roots that have an event time.
-	Clocks []Clock
+	// Roots has the streams and tables from which its rows come, however indirectly.
+	Roots []Root
+	// Obstacle, if not nil, is a sink whose full outbox keeps input from it.
+	Obstacle *Flow
+	// Stepping is how long the step has taken that it, or the flow Stepper in its lane, is in.
+	Stepping time.Duration
+	Stepper  *Flow
+	Backlog  *monitor.Backlog
 
-	RowsIn, LateRows int64
-	State            state.Usage
-	// StepRows is how many rows the latest step was allowed.
-	StepRows int
+	RowsIn, LateRows, ExpiredState int64
+	State                          state.Usage
 	// QueuedRows wait in the flow's inbox, or in the queue before that.
-	QueuedRows int
-	// The latencies, from arrival to result, of recent steps. They are zero before
-	// the first.
-	P50, P99 time.Duration
-	// Operators go from the first to the last.
-	Operators []operator.Stats
+	QueuedRows       int64
+	HeldBack, Paused time.Duration
+	IsHeldBack       bool
+	Sizing           monitor.Sizing
+	shown
+}
+
+// shown is what can be known of a flow only while it is not running.
+type shown struct {
+	Operators []monitor.Operator
 	HotKeys   []aggregate.HotKey
 }
 
-// Clock is how far a stream's time has come.
-type Clock struct {
+// Root is how far a stream or table has come for a flow.
+type Root struct {
 	Origin
-	Watermark int64
+	HasTime, Ended bool
+	Watermark      int64
 	// Partitions are those of the reading of a Source.
 	Partitions []source.PartitionStatus
+	// Throttled says that rows wait for max_rate.
+	Throttled bool
 }
 
-// Status describes flows, all as of one moment.
-func (p *Pipeline) Status(ctx context.Context, flows ...*Flow) ([]Status, error) {
-	var all []Status
-	asked := time.Now()
-	defer time.AfterFunc(tidyingInterval/10, p.wake).Stop()
-	err := p.observe(ctx, func() bool {
-		// A step that takes long must not hide the other flows.
-		if slices.ContainsFunc(flows, isRunning) && time.Since(asked) < tidyingInterval/10 {
-			return false
-		}
-		for _, f := range flows {
-			s := f.status()
-			s.Behind = f.lane.controller.behind && f.isLive() && !f.yields && !f.isHeld()
-			all = append(all, s)
-		}
-		return true
-	})
-	return all, err
+// inspector describes flows at one moment. They may share readings with many partitions.
+type inspector struct {
+	now        time.Time
+	partitions map[*reading][]source.PartitionStatus
+	// full has the sinks that hold up their input.
+	full []*Flow
 }
 
-// status describes an input that reads no view, with the rows that wait before it.
-func (in *input) status() (c Clock, queued int, hasTime bool) {
-	c = Clock{Origin: in.Origin, Watermark: window.Beginning}
-	if s, p := in.Store, in.flow.pipeline; s != nil {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		c.Watermark = latestOf(s.progress)
-		return c, s.queue.rows, s.definition.EventTime >= 0
-	}
-	if r := in.reading; r != nil {
-		if c.Watermark = latestOf(r.progress); r.feed != nil {
-			c.Partitions, queued = r.feed.Partitions(), r.feed.Backlog().Rows
+func (p *Pipeline) newInspector() *inspector {
+	i := &inspector{now: time.Now(), partitions: map[*reading][]source.PartitionStatus{}}
+	for _, f := range p.flows {
+		if f.Outbox != nil && f.isLive() && !f.hasRoom && !f.behind {
+			i.full = append(i.full, f)
 		}
 	}
-	return c, queued, in.Source != nil && in.Source.EventTime >= 0
+	return i
 }
 
-func (f *Flow) status() Status {
-	s := Status{
-		Settled: Settled{f.trouble, f.pausedBy()}, Ended: f.ended, CatchingUp: f.behind && !f.isHeld(), RowsIn: f.rowsIn, LateRows: f.lateRows,
-		StepRows: f.stepRows,
+func (i *inspector) flow(f *Flow) FlowStatus {
+	s := FlowStatus{
+		Settled: Settled{f.trouble, f.pausedBy()}, Ended: f.ended, CatchingUp: f.behind && !f.isHeld(),
+		RowsIn: f.rowsIn, LateRows: f.lateRows, ExpiredState: f.expiredState, Sizing: f.sizing(),
+		HeldBack: f.heldBack.Total(), IsHeldBack: f.heldBack.IsRunning(), Paused: f.pausedTime.Total(),
 	}
-	s.P50, s.P99 = f.latencies.percentiles()
 	for _, q := range f.queues() {
-		s.QueuedRows += q.rows
+		s.QueuedRows += int64(q.rows)
 	}
 	for _, in := range f.inputs {
-		s.QueuedRows += in.backlog.rows
+		s.QueuedRows += int64(in.backlog.rows)
 	}
 	for _, in := range f.roots() {
-		clock, queued, hasTime := in.status()
-		if in.flow == f {
-			s.QueuedRows += queued
-		}
-		if hasTime {
-			s.Clocks = append(s.Clocks, clock)
+		root, queued := i.root(in)
+		if s.Roots = append(s.Roots, root); in.flow == f {
+			s.QueuedRows += int64(queued)
 		}
 	}
 	if f.Outbox != nil {
 		s.Err = cmp.Or(s.Err, f.Outbox.Failure())
+	}
+	if f.isLive() {
+		s.Obstacle, s.Backlog = i.obstacle(f), i.backlog(f)
+		if at := slices.IndexFunc(f.lane.members, isRunning); at >= 0 {
+			s.Stepper, s.Stepping = f.lane.members[at], i.now.Sub(f.lane.members[at].began)
+		}
 	}
 	if f.hasState() {
 		if !f.running {
@@ -114,13 +106,35 @@ func (f *Flow) status() Status {
 		}
 		s.State = f.stateUsage()
 	}
-	if f.running {
-		s.Operators, s.HotKeys = f.shown.Operators, f.shown.HotKeys
-		return s
+	if !f.running {
+		f.shown = shown{f.dataflow.operators(), f.dataflow.hotKeys()}
 	}
-	s.Operators, s.HotKeys = f.dataflow.operators(), f.dataflow.hotKeys()
-	f.shown = s
+	s.shown = f.shown
 	return s
+}
+
+// root describes an input that reads no view, with the rows that wait before it.
+func (i *inspector) root(in *input) (root Root, queued int) {
+	root = Root{Origin: in.Origin, Watermark: window.Beginning, HasTime: in.Source != nil && in.Source.EventTime >= 0}
+	if s, p := in.Store, in.flow.pipeline; s != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		root.Watermark, root.HasTime, root.Ended = latestOf(s.progress), s.definition.EventTime >= 0, s.progress.Ended
+		return root, s.queue.rows
+	}
+	r := in.reading
+	if r == nil {
+		return root, 0
+	}
+	if root.Watermark, root.Ended = latestOf(r.progress), r.progress.Ended; r.feed == nil {
+		return root, 0
+	}
+	if _, known := i.partitions[r]; !known {
+		i.partitions[r] = r.feed.Partitions()
+	}
+	root.Partitions, queued = i.partitions[r], r.feed.Backlog().Rows
+	root.Throttled = queued > 0 && r.source.Options().MaxRate > 0
+	return root, queued
 }
 
 // latestOf returns the watermark of a stream, which has at most one.
@@ -128,34 +142,58 @@ func latestOf(p operator.Progress) int64 {
 	return slices.Max(append([]int64{window.Beginning}, p.Watermarks...))
 }
 
+// obstacle returns a full sink that takes its input at the same pace as a flow, or nil.
+func (i *inspector) obstacle(f *Flow) *Flow {
+	for _, sink := range i.full {
+		if sink.lane != f.lane {
+			continue
+		}
+		for _, theirs := range sink.roots() {
+			if slices.ContainsFunc(f.roots(), func(own *input) bool {
+				return own.Store != nil && own.Store == theirs.Store || own.reading != nil && own.reading == theirs.reading
+			}) {
+				return sink
+			}
+		}
+	}
+	return nil
+}
+
+// backlog returns the outlook of a flow that is behind, and working on that.
+func (i *inspector) backlog(f *Flow) *monitor.Backlog {
+	if !f.lags && !f.lane.controller.behind || f.barrier != noLimit || f.blocked || f.isHeld() {
+		return nil
+	}
+	// The lane may be behind for the sake of others.
+	outlook, isBehind := monitor.Backlog{}, false
+	for _, in := range f.lineage() {
+		owed := in.flow.owedRows()
+		outlook, isBehind = outlook.With(in.flow.backlog.Outlook(i.now, owed)), isBehind || owed > 0 || in.flow.isBusy()
+		if r := in.reading; r != nil && r.isPressing() {
+			outlook, isBehind = outlook.With(r.unread.Outlook(i.now, r.unreadSize())), true
+		} else if in.Store != nil && in.upstream() == nil {
+			isBehind = isBehind || f.pipeline.storeStatus(in.Store).QueuedRows > 0
+		}
+	}
+	if !isBehind {
+		return nil
+	}
+	return &outlook
+}
+
 // operators returns a copy of the counters, from the first operator to the last.
-func (d *dataflow) operators() []operator.Stats {
-	var all []operator.Stats
-	for _, s := range slices.Backward(d.stats) {
-		all = append(all, operator.Stats{Kind: s.Kind, Workers: slices.Clone(s.Workers)})
+func (d *dataflow) operators() []monitor.Operator {
+	var all []monitor.Operator
+	for number, s := range slices.Backward(d.stats) {
+		o := monitor.Operator{Kind: s.Kind, Relation: s.Relation, Decoding: s.Decoding}
+		for _, c := range s.Workers {
+			o.Workers = append(o.Workers, monitor.Effort{RowsIn: c.RowsIn, RowsOut: c.RowsOut, Busy: c.Busy})
+		}
+		if d.state != nil {
+			u := d.state.UsageOf(number)
+			o.StateRows, o.StateBytes = u.Rows, u.Bytes
+		}
+		all = append(all, o)
 	}
 	return all
-}
-
-// latencies remembers the latest samples.
-type latencies struct {
-	samples []time.Duration
-	next    int
-}
-
-func (l *latencies) add(d time.Duration) {
-	const kept = 512
-	if len(l.samples) < kept {
-		l.samples = append(l.samples, d)
-		return
-	}
-	l.samples[l.next], l.next = d, (l.next+1)%kept
-}
-
-func (l *latencies) percentiles() (p50, p99 time.Duration) {
-	if len(l.samples) == 0 {
-		return 0, 0
-	}
-	sorted := slices.Sorted(slices.Values(l.samples))
-	return sorted[len(sorted)/2], sorted[len(sorted)*99/100]
 }

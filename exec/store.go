@@ -4,6 +4,7 @@ import (
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/storage"
@@ -14,6 +15,8 @@ import (
 // that is written to.
 type Store struct {
 	id uint64
+	// Meter counts the writes to a stream or table.
+	Meter monitor.InputMeter
 
 	// The pipeline's mutex guards these. Of a view, only the lane that has the turn changes them.
 	//
@@ -29,6 +32,8 @@ type Store struct {
 	// err is why no more will come, and gone why the rows cannot be read any more.
 	err, gone error
 	pinnedBy  []*input
+	// expired counts the rows that retention has taken.
+	expired int64
 	// standing and former are for ReadCurrent. The oldest version comes first.
 	standing *standing
 	former   []formerRows
@@ -55,6 +60,9 @@ type Store struct {
 	// bookmark is that of the latest write to have one.
 	bookmark []byte
 	tokens   tokens
+	// heard is the clock at the latest row, or about when the store was opened.
+	heard int64
+	bytes monitor.Rate
 }
 
 func newStore(id uint64, shape planner.Shape, first []int, r result.Retention) *Store {
@@ -111,6 +119,9 @@ func (s *Store) expire(now int64) bool {
 	if len(s.pinnedBy) == 0 {
 		s.version = s.version.Expire(now)
 	}
+	was, _ := before.Numbers()
+	first, _ := s.version.Numbers()
+	s.expired += first - was
 	return s.version != before
 }
 
@@ -130,12 +141,11 @@ func (p *Pipeline) HasExpired(s *Store) bool {
 	return s.version.HasExpired()
 }
 
-// Watermark returns a stream's watermark, and whether the stream is idle.
-func (p *Pipeline) Watermark(s *Store) (watermark int64, idle bool) {
+// IsBlank is that of a store's latest version.
+func (p *Pipeline) IsBlank(s *Store) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	_, idle = s.tracker.Partition(0)
-	return s.watermark, idle
+	return s.version.IsBlank()
 }
 
 // Loaded returns the bookmark of a store's latest write that had one, and what its

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -50,6 +51,7 @@ func (p *Pipeline) keepUp() {
 		}
 	}
 	p.noteReplayed()
+	p.sampleBacklogs()
 	u, pressure := p.pressure()
 	if pressure > p.memory.share(warmShare+1) && p.cool() {
 		u, pressure = p.pressure()
@@ -141,7 +143,10 @@ func (p *Pipeline) tidy() {
 	now := p.readClock()
 	p.rejects.Expire(now)
 	for _, o := range p.objects {
-		if o.Store != nil && o.Store.expire(now) {
+		if o.Store == nil {
+			continue
+		}
+		if o.Store.heard = cmp.Or(o.Store.heard, now); o.Store.expire(now) {
 			p.checkpoints.expired.Store(true)
 		}
 	}

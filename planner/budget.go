@@ -34,22 +34,3 @@ func (b Budget) String() string {
 	return fmt.Sprintf("Latency budget: %s = source wait %s + queue %s + step %s + commit %s + sink %s",
 		b.Target, b.SourceWait, b.Queue, b.Step, b.Commit, b.Sink)
 }
-
-// Warnings returns what the maker of a continuous query should know of its costs.
-func (p *Plan) Warnings(b Budget) []string {
-	var warnings []string
-	hasTTL := false
-	walk(p.Root, func(n Node) {
-		if _, ok := n.(*Temporal); !ok {
-			hasTTL = hasTTL || traitsOf(n).Expires
-		}
-		if n, ok := n.(interface{ warnings(Budget) []string }); ok {
-			warnings = append(warnings, n.warnings(b)...)
-		}
-	})
-	if p.options.StateTTL > 0 && !hasTTL {
-		warnings = append(warnings,
-			"state_ttl has no effect: it applies only to append-only input of a GROUP BY with keys or of a join, where no watermark frees it")
-	}
-	return warnings
-}

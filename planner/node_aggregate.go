@@ -159,20 +159,23 @@ func (n *Aggregate) canExpire() bool {
 	return len(n.Keys) > 0 && n.Bounds == 0 && n.Input.Shape().AppendOnly
 }
 
+func (n *Aggregate) growth() string {
+	if in := n.Input.Shape(); in.Bounded || n.Bounds > 0 || n.TTL > 0 || !in.AppendOnly || !n.growsWithInput() {
+		return ""
+	}
+	cause := "state grows with every new key or distinct value, because no window frees it"
+	if n.canExpire() {
+		cause += "; state_ttl forgets idle groups"
+	}
+	return cause
+}
+
+func (n *Aggregate) awaitsClose() bool { return n.Emit == EmitOnClose }
+
 func (n *Aggregate) warnings(b Budget) (warnings []string) {
 	in := n.Input.Shape()
-	if in.Bounded {
+	if in.Bounded || n.Emit != EmitOnClose {
 		return nil
-	}
-	if n.Bounds == 0 && n.TTL == 0 && in.AppendOnly && n.growsWithInput() {
-		warning := "state grows with every new key or distinct value, because no window frees it"
-		if n.canExpire() {
-			warning += "; state_ttl forgets idle groups"
-		}
-		warnings = append(warnings, warning)
-	}
-	if n.Emit != EmitOnClose {
-		return warnings
 	}
 	if delay := in.timeOf(n.Keys[len(n.Keys)-1]).Delay; delay > b.Target.Microseconds() {
 		warnings = append(warnings, fmt.Sprintf(

@@ -65,6 +65,8 @@ func (n *AsOfJoin) push(f *Filter) Node {
 	return n.pushLeft(n, f.Condition.Conjuncts(), n.Kind == InnerJoin)
 }
 
+func (*AsOfJoin) growth() string { return "" }
+
 func (n *AsOfJoin) warnings(b Budget) []string {
 	m, _ := n.Matching()
 	delay := window.Beginning

@@ -221,7 +221,7 @@ func (s JoinSide) deadline() string {
 	}
 }
 
-func (n *Join) warnings(b Budget) (warnings []string) {
+func (n *Join) growth() string {
 	m := n.Matching()
 	var growing []string
 	canExpire := true
@@ -230,6 +230,21 @@ func (n *Join) warnings(b Budget) (warnings []string) {
 		if s.AppendOnly && !s.Bounded && !other.Bounded && !s.IsFreed() && s.TTL == 0 {
 			growing, canExpire = append(growing, [...]string{"left", "right"}[side]), canExpire && m.canExpire(Side(side))
 		}
+	}
+	if len(growing) == 0 {
+		return ""
+	}
+	cause := fmt.Sprintf("a join's state grows with every %s row, because no bound on event time frees it", strings.Join(growing, " and "))
+	if canExpire {
+		cause += "; state_ttl forgets old rows"
+	}
+	return cause
+}
+
+func (n *Join) warnings(b Budget) (warnings []string) {
+	m := n.Matching()
+	for side, s := range m.Sides {
+		other := m.Sides[Side(side).Other()]
 		if !s.Waits || s.Bounded && other.Bounded {
 			continue
 		}
@@ -239,14 +254,7 @@ func (n *Join) warnings(b Budget) (warnings []string) {
 				[...]string{"left", "right"}[side], FormatDuration(wait)))
 		}
 	}
-	if len(growing) == 0 {
-		return warnings
-	}
-	warning := fmt.Sprintf("a join's state grows with every %s row, because no bound on event time frees it", strings.Join(growing, " and "))
-	if canExpire {
-		warning += "; state_ttl forgets old rows"
-	}
-	return append(warnings, warning)
+	return warnings
 }
 
 var markColumn = Column{Name: "matched", Type: sql.Boolean.Type()}

@@ -22,6 +22,8 @@ func (n *LookupJoin) Shape() Shape {
 
 func (*LookupJoin) traits() Traits { return Traits{} }
 
+func (*LookupJoin) growth() string { return "" }
+
 func (*LookupJoin) warnings(Budget) []string { return nil }
 
 func (n *LookupJoin) push(f *Filter) Node { return n.pushAs(n, f) }

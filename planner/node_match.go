@@ -114,11 +114,11 @@ func (n *Match) traits() Traits {
 	return Traits{Reorders: true, AwaitsWatermarks: n.Time >= 0, ReadsClock: n.Time == Clock, OnTimer: n.Time == Clock && n.Within > 0}
 }
 
-func (n *Match) warnings(Budget) []string {
+func (n *Match) growth() string {
 	if !n.lastsForever {
-		return nil
+		return ""
 	}
-	return []string{"MATCH_RECOGNIZE keeps the partial matches of a partition for ever; WITHIN bounds them"}
+	return "MATCH_RECOGNIZE keeps the partial matches of a partition for ever; WITHIN bounds them"
 }
 
 // prune drops nothing: all of the input's columns break ties, and the input is a Project

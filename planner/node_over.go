@@ -146,19 +146,25 @@ func (n *Over) expireAfter(ttl int64) {
 	}
 }
 
+func (n *Over) growth() string {
+	switch in := n.Input.Shape(); {
+	case in.Bounded:
+	case n.inTime(in) && !n.endsIdlePartitions():
+		return n.Ordering.growth()
+	case !n.inTime(in) && in.AppendOnly && n.schedule(in).Bound < 0:
+		return "OVER keeps every row, since a later one can change it; " +
+			"ordered by a column with a watermark, and with frames that end, it keeps only what they hold"
+	}
+	return ""
+}
+
 func (n *Over) warnings(b Budget) (warnings []string) {
 	in := n.Input.Shape()
 	switch {
 	case in.Bounded:
 		return nil
-	case !n.inTime(in) && in.AppendOnly && n.schedule(in).Bound < 0:
-		return []string{"OVER keeps every row, since a later one can change it; " +
-			"ordered by a column with a watermark, and with frames that end, it keeps only what they hold"}
 	case !n.inTime(in):
 		return n.wait(in, b)
-	}
-	if !n.endsIdlePartitions() {
-		warnings = n.growth(in)
 	}
 	delay, _ := n.Delay()
 	if time := in.timeOf(n.Order[0].Expr); !time.Grouped && delay+time.Delay > b.Target.Microseconds() {

@@ -85,10 +85,7 @@ func (n *TopN) prune(needed []bool) []*expr.Expr {
 	return moved
 }
 
-func (n *TopN) warnings(b Budget) []string {
-	in := n.Input.Shape()
-	return append(n.growth(in), n.wait(in, b)...)
-}
+func (n *TopN) warnings(b Budget) []string { return n.wait(n.Input.Shape(), b) }
 
 func (n *TopN) identity() string {
 	return fmt.Sprintf("top %s offset=%d count=%d numbered=%t %s", n.Ranking, n.Offset, n.Count, n.Numbered, n.identify())

@@ -143,12 +143,14 @@ func (n *Ordering) canExpire(in Shape) bool {
 }
 
 // growth warns of state that grows with every new partition.
-func (n *Ordering) growth(in Shape) []string {
-	if in.Bounded || n.TTL > 0 || !n.canExpire(in) {
-		return nil
+func (n *Ordering) growth() string {
+	if in := n.Input.Shape(); in.Bounded || n.TTL > 0 || !n.canExpire(in) {
+		return ""
 	}
-	return []string{"state grows with every new partition, because no window frees it; state_ttl forgets idle partitions"}
+	return "state grows with every new partition, because no window frees it; state_ttl forgets idle partitions"
 }
+
+func (n *Ordering) awaitsClose() bool { return n.schedule(n.Input.Shape()).Emit == EmitOnClose }
 
 // wait warns of windows that are shown later than the latency target.
 func (n *Ordering) wait(in Shape, b Budget) []string {

@@ -79,6 +79,7 @@ func (f *Folder) commit(c Checkpoint) error {
 		return err // guardFS may have hidden it from Pebble
 	}
 	f.cut = c.Cut
+	f.written.Add(s.bytes)
 	f.publish(left)
 	if f.journal != nil {
 		f.journal.dropThrough(c.Cut)

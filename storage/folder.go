@@ -49,6 +49,9 @@ type Folder struct {
 	cancel  context.CancelFunc // stops the reclaimer
 	close   func() error
 
+	// written counts the bytes of the keys and values in checkpoints.
+	written atomic.Int64
+
 	commitMu sync.Mutex
 	cut      uint64 // of the latest checkpoint; guarded by commitMu
 
@@ -207,6 +210,9 @@ func (f *Folder) spanBytes(s span) int64 {
 	}
 	return int64(n)
 }
+
+// WrittenBytes returns how large the keys and values of all checkpoints since Open were.
+func (f *Folder) WrittenBytes() int64 { return f.written.Load() }
 
 // FreeDisk returns the available and the total bytes of the folder's disk, if the file
 // system can say.

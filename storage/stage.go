@@ -37,6 +37,7 @@ type stage struct {
 	err      error  // the first
 	shared   *table // nil unless one is open
 	hasLarge bool   // some section was
+	bytes    int64  // of all keys and values
 	// courtesy is for the entries that are held, since tables have their own.
 	courtesy courtesy
 
@@ -221,7 +222,7 @@ func (s *stage) create(options sstable.WriterOptions) *table {
 func (s *stage) write(t *table, kind pebble.InternalKeyKind, key, value []byte) {
 	if s.err == nil {
 		s.err = t.w.Raw().Add(pebble.MakeInternalKey(key, 0, kind), value, false)
-		t.bytes += len(key) + len(value)
+		t.bytes, s.bytes = t.bytes+len(key)+len(value), s.bytes+int64(len(key)+len(value))
 	}
 }
 

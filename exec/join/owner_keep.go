@@ -88,7 +88,11 @@ func (o *owner) expire(horizons [2]int64) bool {
 		} else if s.timers == nil || passed == window.End {
 			continue // the whole table is about to be cleared, if anything is
 		}
-		done := drain(s.timers, passed, &effort, func(due []int32) { s.expire(due, passed, visit) })
+		done := drain(s.timers, passed, &effort, func(due []int32) {
+			if removed := s.expire(due, passed, visit); o.sides[which].TTL > 0 && passed != window.End {
+				o.set.NoteExpired(removed)
+			}
+		})
 		if o.showStored(which); !done {
 			return false
 		}

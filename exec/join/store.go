@@ -167,15 +167,15 @@ func (s *store) between(slot int32, first, last int64, visit func(row []byte, co
 }
 
 // expire removes the rows of due entries whose deadlines are at or before now. It first
-// shows them to a visitor, if there is one.
-func (s *store) expire(due []int32, now int64, visit func(slot int32, row []byte, count int64)) {
+// shows them to a visitor, if there is one, and returns how many they were.
+func (s *store) expire(due []int32, now int64, visit func(slot int32, row []byte, count int64)) (removed int) {
 	for _, slot := range due {
 		isDoomed := func(row []byte, count int64) bool {
 			if deadline := s.deadline(row); deadline > now {
 				s.wake(slot, deadline)
 				return false
 			}
-			if visit != nil {
+			if removed += int(count); visit != nil {
 				visit(slot, row, count)
 			}
 			return true
@@ -188,6 +188,7 @@ func (s *store) expire(due []int32, now int64, visit func(slot int32, row []byte
 		}
 	}
 	s.sweep()
+	return removed
 }
 
 // removeWhile removes an entry's first rows, for as long as they are doomed.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/streamsql/streamsql/internal/function"
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql/value"
 )
@@ -48,6 +49,20 @@ func (r *Report) Add(o Report) {
 	r.Rejects = append(r.Rejects, o.Rejects...)
 	r.Failed += o.Failed
 	r.Late += o.Late
+}
+
+// Failures returns Failed by kinds. Those beyond the sample are of the kind of its last.
+func (r *Report) Failures() (counts monitor.Rejects) {
+	byKind := map[RejectKind]*int64{Undecodable: &counts.Decode, FailedExpression: &counts.Expression, Refused: &counts.Sink}
+	last := &counts.Expression
+	for _, one := range r.Rejects {
+		if one.Kind != Late {
+			last = byKind[one.Kind]
+			*last++
+		}
+	}
+	*last += r.Failed - counts.Total()
+	return counts
 }
 
 // Fail reports the rows of b that failed, numbered among those that count, and

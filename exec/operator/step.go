@@ -131,6 +131,9 @@ func (s *Step) Feed(out Output, batches []*vector.Batch) {
 type Stats struct {
 	Kind    string
 	Workers []Counters
+	// These are for a scan, and as in monitor.Operator.
+	Relation string
+	Decoding time.Duration
 }
 
 // Counters is one worker's part of Stats.

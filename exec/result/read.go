@@ -56,6 +56,14 @@ func (r Rows) Scan(columns []int, from []byte) *Cursor {
 // Position says where the next batch starts.
 func (c *Cursor) Position() []byte { return c.at }
 
+// Left returns how many rows are still to come, or 0 if they are sorted, and so not counted.
+func (c *Cursor) Left() int64 {
+	if c.merger != nil {
+		return 0
+	}
+	return max(0, c.until-rowOf(c.at))
+}
+
 // Next returns a dense batch that is not empty, or nil after the last.
 func (c *Cursor) Next() (*vector.Batch, error) {
 	if c.merger == nil {

@@ -198,3 +198,13 @@ func (v *Version) Parts() iter.Seq2[any, int] {
 		}
 	}
 }
+
+// IsBlank reports whether the version plainly has no rows. It is false for some whose rows have
+// all been retracted.
+func (v *Version) IsBlank() bool {
+	return v.log.first == v.log.end && len(v.runs) == 0 && !v.hasStoredRows
+}
+
+// Numbers returns that of the first row that retention has left, and of the next to be added. Only
+// rows that are not Changing have any.
+func (v *Version) Numbers() (first, end int64) { return v.log.first, v.log.end }

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -111,10 +112,12 @@ func (d *decoding) work(ctx context.Context) {
 		}
 		var c contents
 		err := d.persist(ctx, func() error {
+			began := time.Now()
 			decoded, err := d.decode(s.chunk)
 			if err == nil {
 				c = d.prepare(decoded, completer)
 				c.bytes += int(s.chunk.Bytes) // Locate may hold on to them
+				c.decoding = time.Since(began)
 			}
 			return err
 		})

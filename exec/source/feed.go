@@ -78,6 +78,8 @@ type Feed struct {
 	vouched []int
 	// opened is when the reading began, leaving out the time between processes.
 	opened time.Time
+	// began is the clock when it was opened.
+	began  int64
 	cancel context.CancelFunc
 	room   chan struct{}
 	// unusable says why From or Receipts could not be decoded.
@@ -106,7 +108,7 @@ func (s *Source) Open(r Reading) *Feed {
 	ctx, cancel := context.WithCancel(s.life)
 	f := &Feed{
 		Reading: r, source: s, setup: s.setup.Load(), aliases: s.Aliases(), vouched: s.decodedFor(r.Checked), opened: time.Now(), cancel: cancel,
-		room: make(chan struct{}, 1), ledger: s.newLedger(),
+		began: s.clock(), room: make(chan struct{}, 1), ledger: s.newLedger(),
 		queue: queue{unlisted: map[string]int{}, fetched: window.NewTracker(0, 0)},
 	}
 	if f.isLog, f.isTransactional = s.IsLog(), IsTransactional(f.setup.connector); s.EventTime >= 0 {
@@ -185,22 +187,4 @@ func (f *Feed) Bookmark() []byte {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.ledger.bookmark()
-}
-
-// Partitions describes the reading.
-func (f *Feed) Partitions() []PartitionStatus {
-	aliases := f.source.Aliases()
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	all := f.ledger.status()
-	for i, l := range f.lanes {
-		if i == len(all) {
-			all = append(all, PartitionStatus{Watermark: f.ledger.tracker.Watermark()})
-		}
-		if !all[i].Ended {
-			all[i].Partition = l.Partition
-		}
-		all[i].Name = aliases.current(l.Name)
-	}
-	return all
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/internal/wire"
 	"github.com/streamsql/streamsql/window"
 )
@@ -26,13 +27,15 @@ type account struct {
 	read, records int64
 	busy          time.Duration
 	ended         bool
-	// drained says that the latest chunk to be taken had caught up. It is not stored.
+	// drained says that the latest chunk to be taken had caught up, and heard is the clock at the latest
+	// record, or when the feed met the partition. They are not stored.
 	drained bool
+	heard   int64
 	// Nor are these, of a log: whether it has told this feed an offset, what it has noted for
 	// the latest record, and the records' bytes.
 	isLocated bool
 	stamp     int64
-	meter     meter
+	bytes     monitor.Rate
 	// from is where to read on. The records between it and records are skipped.
 	from place
 }
@@ -68,7 +71,7 @@ func (l *ledger) status() []PartitionStatus {
 	now := time.Now()
 	for i, a := range l.accounts {
 		p := PartitionStatus{Partition: a.Partition, Read: a.read, Records: a.records, Busy: a.busy, Ended: a.ended, drained: a.drained, at: a.from.start}
-		p.Stamp, p.BytesPerSecond = a.stamp, a.meter.rate(now)
+		p.Stamp, p.BytesPerSecond = a.stamp, a.bytes.PerSecond(now)
 		p.Watermark, p.Idle = l.tracker.Partition(i)
 		all = append(all, p)
 	}

@@ -1,13 +1,13 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -48,6 +48,7 @@ func (f *Feed) persist(ctx context.Context, call func() error) error {
 
 func (f *Feed) noteOutage(own *outage, err error) *outage {
 	defer f.Wake()
+	f.source.Meter.Add(monitor.InputCounts{Retries: 1})
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if own == nil {
@@ -82,22 +83,33 @@ func (f *Feed) OutageFor(d time.Duration) error {
 	return f.outages[0].err
 }
 
-// Outage returns that of some reading that is under way, or nil.
-func (s *Source) Outage() (err error) {
+// Trouble returns the reading's outage, also in the gaps of one that recurs, and how long it has lasted.
+func (f *Feed) Trouble() (lasted time.Duration, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.outages) > 0 {
+		return time.Since(f.outages[0].since), f.outages[0].err
+	} else if o := f.lastOutage; o.isRecent() && o.recurs {
+		return time.Since(o.since), o.err
+	}
+	return 0, nil
+}
+
+// Trouble returns that of some reading that is under way.
+func (s *Source) Trouble() (lasted time.Duration, err error) {
 	s.mu.Lock()
 	open := slices.Clone(s.open)
 	s.mu.Unlock()
 	for _, f := range open {
-		err = cmp.Or(err, f.Outage(), f.recurringOutage())
+		if lasted, err = f.Trouble(); err != nil {
+			break
+		}
 	}
-	return err
+	return lasted, err
 }
 
-func (f *Feed) recurringOutage() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if o := f.lastOutage; o.isRecent() && o.recurs {
-		return o.err
-	}
-	return nil
+// Outage is Trouble without the time.
+func (s *Source) Outage() error {
+	_, err := s.Trouble()
+	return err
 }

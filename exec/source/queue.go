@@ -83,6 +83,8 @@ type contents struct {
 	// latest has the highest event time, if the reading is aligned and there is one.
 	latest []int64
 	bytes  int
+	// decoding is how long it took to make.
+	decoding time.Duration
 }
 
 // enqueue adds a slot for a chunk that is yet to be decoded, unless it is not wanted.
@@ -210,7 +212,7 @@ func (f *Feed) isFull() bool {
 // awaitRoom waits until another chunk may be fetched. A full queue that lacks the
 // records of the next receipt would never drain, so it grows, a chunk at a time.
 func (f *Feed) awaitRoom(ctx context.Context) bool {
-	for ctx.Err() == nil {
+	for held := false; ctx.Err() == nil; {
 		f.mu.Lock()
 		wait := f.isFull() && (len(f.pending) > 0 || !f.isStarved())
 		if !wait {
@@ -221,6 +223,11 @@ func (f *Feed) awaitRoom(ctx context.Context) bool {
 		f.mu.Unlock()
 		if !wait {
 			return true
+		}
+		if f.Kept && !held {
+			held = true
+			f.source.Meter.Hold()
+			defer f.source.Meter.Release()
 		}
 		select {
 		case <-f.room:
@@ -251,6 +258,9 @@ type Backlog struct {
 	// Since is when the first of it arrived, or zero if nothing waits. Waiting is earlier if it
 	// had been waiting in the source.
 	Since, Waiting time.Time
+	// Decoding is how long that first chunk took, and Stamp is as in connector.Records for its first record, or 0.
+	Decoding time.Duration
+	Stamp    int64
 	// Partial says that the source is known to have had more.
 	Partial bool
 	// Growing says that more is on its way and there is room for it.
@@ -266,7 +276,9 @@ func (f *Feed) Backlog() Backlog {
 	var b Backlog
 	for i, s := range f.ready {
 		if i == 0 {
-			b.Since, b.Waiting = s.arrived, cmp.Or(s.waiting, s.arrived)
+			if b.Since, b.Waiting, b.Decoding = s.arrived, cmp.Or(s.waiting, s.arrived), s.decoding; len(s.part.stamps) > 0 {
+				b.Stamp = s.part.stamps[0]
+			}
 		}
 		if b.Growing = s.err == nil && !s.chunk.CaughtUp && !f.isFull(); s.err != nil {
 			break

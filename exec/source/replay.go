@@ -140,7 +140,7 @@ func (f *Feed) rebuild(r *receipt, slots [][]*slot, partitions []string) (_ []po
 // apply does to the ledger what the next receipt's Take did.
 func (f *Feed) apply(r *receipt, parts []portion, slots [][]*slot) Delivery {
 	d := Delivery{Now: r.now}
-	f.admit(len(r.appeared))
+	f.admit(len(r.appeared), f.began)
 	f.ledger.tracker.AdvanceTo(r.before, r.now)
 	for i, it := range r.items {
 		if it.to > it.from {

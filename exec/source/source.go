@@ -15,6 +15,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/window"
 )
@@ -46,6 +47,8 @@ type Source struct {
 type shared struct {
 	clock    func() int64
 	reporter reporter
+	// Meter counts what the readings that are Kept take, and all that is rejected.
+	Meter monitor.InputMeter
 
 	mu     sync.Mutex
 	latest *Feed
@@ -78,7 +81,10 @@ func (s *Source) Options() Options { return s.setup.Load().Options }
 func New(d *planner.Definition, o Options, c connector.Source, clock func() int64, report func(operator.Report, []Mark)) *Source {
 	s := &Source{Definition: d, shared: &shared{clock: clock}}
 	s.setup.Store(&setup{o, c})
-	s.reporter.tell, s.reporter.marks = report, map[faultSite]int64{}
+	s.reporter.marks, s.reporter.tell = map[faultSite]int64{}, func(r operator.Report, marks []Mark) {
+		s.Meter.Add(monitor.InputCounts{Rejected: r.Failures()})
+		report(r, marks)
+	}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	return s
 }
@@ -157,8 +163,10 @@ type PartitionStatus struct {
 	// for the latest record.
 	Stamp          int64
 	BytesPerSecond float64
-	Idle, Ended    bool
-	drained        bool
+	// Silent is as in monitor.Partition.
+	Silent      time.Duration
+	Idle, Ended bool
+	drained     bool
 	// at is the latest position that the connector has named.
 	at connector.Position
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -13,6 +14,9 @@ import (
 type Delivery struct {
 	portions []portion
 	Rows     int
+	// Decoding and bytes are those of the chunks that it ends.
+	Decoding time.Duration
+	bytes    int64
 	// Progress is that of all of the source's columns, after the portions.
 	Progress operator.Progress
 	// Now is the clock of the Take, also when it is retaken.
@@ -52,6 +56,9 @@ func (f *Feed) Take(rows int, now int64) Delivery {
 		}
 		d.Receipt = r.encode()
 	}
+	if f.Kept && (d.Rows > 0 || d.bytes > 0) {
+		f.source.Meter.Add(monitor.InputCounts{Rows: int64(d.Rows), Bytes: d.bytes})
+	}
 	f.report(d)
 	return d
 }
@@ -85,7 +92,7 @@ func (f *Feed) take(rows int, now int64) (d Delivery, r *receipt, slots []*slot)
 			r.appeared = append(r.appeared, l.Name)
 		}
 	}
-	f.admit(len(r.appeared))
+	f.admit(len(r.appeared), now)
 	r.before = f.advance(now)
 	for {
 		s, err := f.front()
@@ -155,8 +162,10 @@ func (f *Feed) takeFrom(s *slot, rows int, now int64, d *Delivery) item {
 		f.deliver(f.completed(s, it), s.lane, d)
 	}
 	a := &f.ledger.accounts[s.lane]
-	if it.to > it.from && s.part.stamps != nil {
-		a.stamp = s.part.stamps[it.to-1-s.part.first]
+	if it.to > it.from {
+		if a.heard = now; s.part.stamps != nil {
+			a.stamp = s.part.stamps[it.to-1-s.part.first]
+		}
 	}
 	if after, known := s.part.placeAt(it.to); known {
 		it.after = after
@@ -165,7 +174,10 @@ func (f *Feed) takeFrom(s *slot, rows int, now int64, d *Delivery) item {
 		return it
 	}
 	if a.drained = s.chunk.CaughtUp; s.chunk.Bytes > 0 {
-		a.meter.add(s.chunk.Bytes, time.Now())
+		a.bytes.Add(s.chunk.Bytes, time.Now())
+	}
+	if d.Decoding, d.bytes = d.Decoding+s.decoding, d.bytes+s.chunk.Bytes; s.chunk.Bytes == 0 && !f.isLog {
+		d.bytes += s.chunk.Size
 	}
 	if it.last = s.chunk.Last; it.last {
 		f.ledger.endPartition(s.lane)
@@ -191,9 +203,9 @@ func (f *Feed) completed(s *slot, it item) portion {
 }
 
 // admit opens accounts for the next n lanes.
-func (f *Feed) admit(n int) {
+func (f *Feed) admit(n int, now int64) {
 	for _, l := range f.lanes[len(f.ledger.accounts):][:n] {
-		f.ledger.accounts = append(f.ledger.accounts, account{Partition: l.Partition})
+		f.ledger.accounts = append(f.ledger.accounts, account{Partition: l.Partition, heard: now})
 	}
 	f.ledger.tracker.Grow(len(f.ledger.accounts))
 }

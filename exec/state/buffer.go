@@ -12,7 +12,12 @@ type Buffer interface {
 const maxBufferBytes = 1 << 30
 
 // AddBuffer adds a buffer to the set.
-func (s *Set) AddBuffer(b Buffer) { s.buffers = append(s.buffers, b) }
+func (s *Set) AddBuffer(b Buffer) { s.buffers = append(s.buffers, ownedBuffer{b, s.Operator}) }
+
+type ownedBuffer struct {
+	Buffer
+	operator int
+}
 
 // IsStored reports whether the set has been cut or restored, and so is likely to be cut again.
 // It may be called during a step.

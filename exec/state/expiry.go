@@ -11,11 +11,12 @@ type Expiry struct {
 	ttl       int64
 	deadlines *Column[int64]
 	timers    *Timers
+	set       *Set
 }
 
-// NewExpiry gives the entries of s a time to live, in microseconds.
+// NewExpiry gives the entries of s, which must be in a Set, a time to live in microseconds.
 func NewExpiry(s *Slots, ttl int64) *Expiry {
-	return &Expiry{ttl: ttl, deadlines: NewColumn[int64](s), timers: NewTimers(s)}
+	return &Expiry{ttl: ttl, deadlines: NewColumn[int64](s), timers: NewTimers(s), set: s.backing.tables.set}
 }
 
 func wholeMilliseconds(now int64) int64 { return window.FloorDiv(now, 1000) * 1000 }
@@ -35,6 +36,7 @@ func (e *Expiry) Renew(slots, added []int32, now int64) (lapsed []int32) {
 		}
 		deadlines[slot] = max(deadlines[slot], deadline)
 	}
+	e.set.NoteExpired(len(lapsed))
 	return lapsed
 }
 
@@ -57,5 +59,6 @@ func (e *Expiry) Due(now int64) (lapsed []int32, looked int) {
 			lapsed = append(lapsed, slot)
 		}
 	}
+	e.set.NoteExpired(len(lapsed))
 	return lapsed, len(due)
 }

@@ -30,12 +30,16 @@ type Set struct {
 	Paced bool
 	// BufferBytes is how much each Buffer may hold between steps.
 	BufferBytes int
+	// Operator is the number under which UsageOf finds the containers that are made next.
+	Operator int
 
 	object              uint64
 	firstPart, nextPart uint32
 	tables              []*Tables
 	values              []value
-	buffers             []Buffer
+	buffers             []ownedBuffer
+	// expired counts what a time to live has ended.
+	expired atomic.Int64
 
 	// isStored says that the set has been cut or restored, and isCut that a Cut is
 	// outstanding.
@@ -135,22 +139,47 @@ type Usage struct {
 }
 
 // Usage takes a time that does not depend on the number of entries.
-func (s *Set) Usage() Usage {
-	var total Usage
+func (s *Set) Usage() Usage { return s.UsageOf(anyOperator) }
+
+const anyOperator = -1
+
+// UsageOf is Usage for the containers of one Operator.
+func (s *Set) UsageOf(operator int) (total Usage) {
 	for _, t := range s.tables {
-		u := t.usage()
-		if !t.config.Auxiliary {
-			total.Rows += u.Rows
+		if operator != anyOperator && operator != t.operator {
+			continue
 		}
-		total.Bytes += u.Bytes
-		total.Memory += u.Memory
-		total.Changed += u.Changed
+		u := t.usage()
+		if t.config.Auxiliary {
+			u.Rows = 0
+		}
+		total = total.plus(u)
 	}
 	for _, b := range s.buffers {
-		u := b.Usage()
-		total = Usage{total.Rows + u.Rows, total.Bytes + u.Bytes, total.Memory + u.Memory, total.Changed + u.Changed}
+		if operator == anyOperator || operator == b.operator {
+			total = total.plus(b.Usage())
+		}
 	}
 	return total
+}
+
+func (u Usage) plus(o Usage) Usage {
+	return Usage{u.Rows + o.Rows, u.Bytes + o.Bytes, u.Memory + o.Memory, u.Changed + o.Changed}
+}
+
+// NoteExpired counts entries or rows whose time to live has run out. It may be called during a step.
+func (s *Set) NoteExpired(n int) {
+	if n > 0 {
+		s.expired.Add(int64(n))
+	}
+}
+
+// TakeExpired returns the count since it was last called.
+func (s *Set) TakeExpired() int64 {
+	if s.expired.Load() == 0 {
+		return 0
+	}
+	return s.expired.Swap(0)
 }
 
 // Err returns the first failure to read stored state. The containers go on as if what

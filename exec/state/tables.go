@@ -19,12 +19,13 @@ type TableConfig struct {
 // Tables is one table of a Set, in a share for each worker. The shares store their
 // entries in one space, under keys that say nothing of workers.
 type Tables struct {
-	config  TableConfig
-	set     *Set
-	shares  []*backing
-	part    uint32
-	sides   []*side
-	formats []string
+	config   TableConfig
+	set      *Set
+	operator int
+	shares   []*backing
+	part     uint32
+	sides    []*side
+	formats  []string
 
 	// cold counts the entries that are in no share's memory. A worker that reads zero
 	// knows that it has none, whatever the others are doing.
@@ -52,7 +53,7 @@ type side struct {
 // NewTables adds a table to the set. Its shares must all be given the same fields,
 // before the first step.
 func (s *Set) NewTables(c TableConfig) *Tables {
-	t := &Tables{config: c, set: s, part: s.newPart()}
+	t := &Tables{config: c, set: s, operator: s.Operator, part: s.newPart()}
 	for worker := range c.Workers {
 		b := &backing{tables: t, worker: worker, table: NewTable()}
 		b.table.slots.backing = b

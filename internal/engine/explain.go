@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
-	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -59,14 +58,19 @@ func (st *statement) explanation(ctx context.Context, s *sql.Explain) ([]string,
 }
 
 func explainContinuous(plan *planner.Plan, opts queryOptions) []string {
-	output, steps := "Output: inserts and retractions", "Step size: fitted to the budget"
-	if plan.AppendOnly {
-		output = "Output: append-only"
-	}
+	steps := "Step size: fitted to the budget"
 	if opts.batchRows > 0 {
 		steps = fmt.Sprintf("Step size: at most %d rows", opts.batchRows)
 	}
-	return append(plan.Explain(), output, "Pipeline: "+opts.pipeline, opts.budget.String(), steps)
+	return append(explainPlan(plan, opts), steps)
+}
+
+func explainPlan(plan *planner.Plan, opts queryOptions) []string {
+	output := "Output: inserts and retractions"
+	if plan.AppendOnly {
+		output = "Output: append-only"
+	}
+	return append(plan.Explain(), output, "Pipeline: "+opts.pipeline, opts.budget.String())
 }
 
 func (st *statement) explainObject(ctx context.Context, s *sql.Explain) ([]string, error) {
@@ -77,19 +81,19 @@ func (st *statement) explainObject(ctx context.Context, s *sql.Explain) ([]strin
 	if o.Flow == nil {
 		return nil, sql.Errorf(sql.WrongObjectType, "%s has no query to explain", o).At(s.Object.Pos)
 	}
-	lines := explainContinuous(cmp.Or(o.replanned, o.Flow.Plan), o.tuning)
+	plan := cmp.Or(o.replanned, o.Flow.Plan)
 	if !s.Analyze {
-		return lines, nil
+		return explainContinuous(plan, o.tuning), nil
 	}
 	if err := st.checkCommitted(s, o); err != nil {
 		return nil, err
 	}
 	st.catchUp(ctx, o)
-	status, err := st.pipeline.Status(ctx, o.Flow)
+	snapshot, err := st.snapshot(ctx, monitor.Scope{Recent: true})
 	if err != nil {
 		return nil, err
 	}
-	return append(lines, explainWork(status[0].Operators)...), nil
+	return append(explainPlan(plan, o.tuning), st.analyze(o, snapshot.Flow(o.Name))...), nil
 }
 
 func (st *statement) explainQuery(ctx context.Context, q *sql.Query, analyze bool) ([]string, error) {
@@ -108,17 +112,7 @@ func (st *statement) explainQuery(ctx context.Context, q *sql.Query, analyze boo
 	if err := Discard(ctx, query); err != nil {
 		return nil, err
 	}
-	return append(lines, explainWork(query.Operators())...), nil
-}
-
-func explainWork(operators []operator.Stats) []string {
-	lines := []string{"Work, from the first operator to the last:"}
-	for _, o := range operators {
-		var total operator.Counters
-		for _, c := range o.Workers {
-			total.RowsIn, total.RowsOut, total.Busy = total.RowsIn+c.RowsIn, total.RowsOut+c.RowsOut, total.Busy+c.Busy
-		}
-		lines = append(lines, fmt.Sprintf("  %s: %d rows in, %d out, %s", o.Kind, total.RowsIn, total.RowsOut, total.Busy.Round(time.Microsecond)))
-	}
-	return lines
+	a := analysis(lines)
+	a.addWork(monitor.WorkOf(query.Operators()))
+	return a, nil
 }

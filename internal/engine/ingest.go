@@ -11,6 +11,7 @@ import (
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/internal/ingest"
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -116,6 +117,7 @@ func (st *statement) recall(s *exec.Store, token *exec.Token) (Pushed, error) {
 	case first.Digest != token.Digest:
 		return Pushed{}, errKeyReused
 	default:
+		s.Meter.Add(monitor.InputCounts{Duplicates: first.Rows})
 		return Pushed{first.Rows, strings.FieldsFunc(first.Note, func(r rune) bool { return r == '\n' }), true}, nil
 	}
 }

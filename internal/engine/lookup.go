@@ -26,6 +26,7 @@ type lookup struct {
 	// plan is nil if the query is of another form.
 	plan                 *planner.Lookup
 	lineage              []*object
+	withholds            bool
 	key, filter, outputs shortcut
 }
 
@@ -53,6 +54,9 @@ func (st *statement) lookUp(q *sql.Query) *Result {
 		return nil
 	}
 	defer rows.Release()
+	if l.withholds && rows.IsBlank() {
+		return nil
+	}
 	rows.Warm(st.pipeline.SpareMemory())
 	found, ok := l.find(rows, st.Params, st.Now)
 	if !ok {
@@ -77,7 +81,7 @@ func (l *lookup) replan(st *statement, q *sql.Query, params []sql.Type) {
 		return
 	}
 	l.lineage, l.key, l.outputs = lineage(o), newShortcut(l.plan.Key), newShortcut(l.plan.Exprs)
-	if l.plan.Condition != nil {
+	if l.withholds = o.restsOn((*object).withholds); l.plan.Condition != nil {
 		l.filter = newShortcut([]*expr.Expr{l.plan.Condition})
 	}
 }

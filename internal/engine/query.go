@@ -44,6 +44,7 @@ func (st *statement) open(ctx context.Context, plan *planner.Plan) (*exec.Query,
 	if err != nil {
 		return nil, err
 	}
+	st.noteEmpty(ctx, q.stored)
 	return q.start(ctx)
 }
 

@@ -95,13 +95,16 @@ func (st *statement) noteHoldup(ctx context.Context, o *object) error {
 	if o.Flow == nil {
 		return nil
 	}
-	status, err := st.pipeline.Status(ctx, o.Flow)
-	if err == nil && status[0].Err != nil {
-		st.notice("%s is still held up: %v", o, st.errorText(o, status[0].Err))
-	} else if err == nil {
-		st.notePause(st.notice, o, status[0].Settled)
+	seen, err := st.pipeline.Inspect(ctx, o.stored())
+	if err != nil {
+		return err
 	}
-	return err
+	if s := seen.Objects[0].Flow; s.Err != nil {
+		st.notice("%s is still held up: %s", o, st.failure(o, s.Err).Message)
+	} else {
+		st.notePause(st.notice, o, s.Settled)
+	}
+	return nil
 }
 
 // recompute replaces a view whose state is lost with one of the same statement.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"time"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec"
@@ -14,9 +15,11 @@ func (w *sinkWriter) transact(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	began := time.Now()
 	if err := w.secure(out); err != nil {
 		return exec.Interruption(err)
 	}
+	syncing := time.Since(began)
 	select {
 	case w.committing <- struct{}{}:
 		defer func() { <-w.committing }()
@@ -28,7 +31,7 @@ func (w *sinkWriter) transact(ctx context.Context) error {
 			return err
 		}
 	}
-	w.outbox.Done(out)
+	w.outbox.Done(out, syncing)
 	return nil
 }
 
@@ -98,7 +101,10 @@ func (w *sinkWriter) first(ctx context.Context) (exec.Output, error) {
 }
 
 func (w *sinkWriter) write(ctx context.Context, out exec.Output) error {
-	if out.Step <= w.committed || out.Snapshot && !w.snapshot {
+	if out.Snapshot && !w.snapshot {
+		return nil
+	} else if out.Step <= w.committed {
+		w.outbox.NoteDuplicate(out)
 		return nil
 	}
 	if w.noteWriting(out); w.repeats() {

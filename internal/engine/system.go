@@ -7,6 +7,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -25,33 +26,41 @@ type systemColumn struct {
 }
 
 func systemTables() []systemTable {
+	recent := monitor.Scope{Recent: true}
 	return []systemTable{
-		{"views", []systemColumn{
+		{"views", append([]systemColumn{
 			{"name", sql.Text}, {"status", sql.Text}, {"watermark", sql.TimestampTZ}, {"waiting_for", sql.Text},
 			{"rows_in", sql.BigInt}, {"late_rows", sql.BigInt}, {"state_rows", sql.BigInt}, {"state_bytes", sql.BigInt},
 			{"latency_target_ms", sql.Double}, {"latency_p50_ms", sql.Double}, {"latency_p99_ms", sql.Double},
 			{"batch_rows", sql.BigInt}, {"batch_mode", sql.Text}, {"queued_rows", sql.BigInt}, {"last_error", sql.Text},
 			{"pipeline", sql.Text},
-		}, (*statement).viewRows},
+		}, healthColumns...), eachFlow(recent, viewRows)},
 		{"sources", []systemColumn{
 			{"name", sql.Text}, {"partition", sql.Text}, {"position", sql.Text}, {"lag", sql.BigInt}, {"lag_seconds", sql.Double},
 			{"bytes_per_second", sql.Double}, {"watermark", sql.TimestampTZ}, {"idle", sql.Boolean}, {"status", sql.Text}, {"last_error", sql.Text},
-			{"retained_bytes", sql.BigInt},
+			{"retained_bytes", sql.BigInt}, {"silent_seconds", sql.Double},
 		}, (*statement).sourceRows},
 		{"storage", []systemColumn{
 			{"name", sql.Text}, {"bytes", sql.BigInt}, {"pinned_by", sql.Text}, {"memory_bytes", sql.BigInt}, {"disk_bytes", sql.BigInt},
 		}, (*statement).storageRows},
-		{"sinks", []systemColumn{
+		{"sinks", append([]systemColumn{
 			{"name", sql.Text}, {"status", sql.Text}, {"rows_out", sql.BigInt}, {"pending_rows", sql.BigInt}, {"last_error", sql.Text},
 			{"pipeline", sql.Text}, {"batch_fill", sql.Double}, {"compression_ratio", sql.Double},
-		}, (*statement).sinkRows},
+			{"pending_seconds", sql.Double}, {"retries", sql.BigInt}, {"watermark", sql.TimestampTZ}, {"waiting_for", sql.Text},
+			{"rows_in", sql.BigInt}, {"late_rows", sql.BigInt}, {"state_rows", sql.BigInt}, {"state_bytes", sql.BigInt},
+			{"latency_target_ms", sql.Double}, {"latency_p50_ms", sql.Double}, {"latency_p99_ms", sql.Double},
+		}, healthColumns...), eachFlow(recent, sinkRows)},
 		{"operators", []systemColumn{
 			{"view", sql.Text}, {"id", sql.Int}, {"kind", sql.Text}, {"worker", sql.Int},
 			{"rows_in", sql.BigInt}, {"rows_out", sql.BigInt}, {"busy_ms", sql.Double},
-		}, (*statement).operatorRows},
+		}, eachFlow(monitor.Scope{}, operatorRows)},
 		{"hot_keys", []systemColumn{
 			{"view", sql.Text}, {"key", sql.Text}, {"share", sql.Double}, {"salts", sql.Int},
-		}, (*statement).hotKeyRows},
+		}, eachFlow(monitor.Scope{}, hotKeyRows)},
+		{"slow_steps", []systemColumn{
+			{"view", sql.Text}, {"at", sql.TimestampTZ}, {"rows_in", sql.BigInt}, {"latency_ms", sql.Double},
+			{"source_wait_ms", sql.Double}, {"queue_ms", sql.Double}, {"compute_ms", sql.Double}, {"commit_ms", sql.Double}, {"sink_ms", sql.Double},
+		}, eachFlow(recent, slowStepRows)},
 		{"rejects", []systemColumn{
 			{"at", sql.TimestampTZ}, {"object", sql.Text}, {"kind", sql.Text}, {"position", sql.Text}, {"reason", sql.Text},
 			{"record", sql.Text}, {"record_bytes", sql.Bytea},

@@ -1,159 +1,126 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/streamsql/streamsql/exec"
-	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/reject"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/sql"
-	"github.com/streamsql/streamsql/sql/value"
-	"github.com/streamsql/streamsql/window"
 )
 
-// eachStatus collects the rows that describe the objects of some kinds.
-func (st *statement) eachStatus(
-	ctx context.Context, describe func(*object, exec.Status) [][]any, kinds ...sql.ObjectKind,
-) ([][]any, error) {
-	objects := st.catalog.ofKind(kinds...)
-	flows := make([]*exec.Flow, len(objects))
-	for i, o := range objects {
-		flows[i] = o.Flow
-	}
-	statuses, err := st.pipeline.Status(ctx, flows...)
-	var rows [][]any
-	for i, s := range statuses {
-		rows = append(rows, describe(objects[i], s)...)
-	}
-	return rows, err
-}
-
-func (st *statement) viewRows(ctx context.Context) ([][]any, error) {
-	return st.eachStatus(ctx, func(o *object, s exec.Status) [][]any {
-		mode := "latency"
-		if o.tuning.batchRows > 0 || st.config.Tuning.StepRows > 0 {
-			mode = "fixed"
-		} else if s.Behind {
-			mode = "throughput"
+// eachFlow returns the rows of a table that describes each view and sink by some.
+func eachFlow(scope monitor.Scope, describe func(*monitor.Flow) [][]any) func(*statement, context.Context) ([][]any, error) {
+	return func(st *statement, ctx context.Context) (rows [][]any, _ error) {
+		snapshot, err := st.snapshot(ctx, scope)
+		if err != nil {
+			return nil, err
 		}
-		var p50, p99 any
-		if s.P99 > 0 {
-			p50, p99 = milliseconds(s.P50), milliseconds(s.P99)
+		for i := range snapshot.Flows {
+			rows = append(rows, describe(&snapshot.Flows[i])...)
 		}
-		return [][]any{{
-			o.Name, statusOf(s), timestamp(slowest(s).Watermark), st.waitingFor(o, s), s.RowsIn, s.LateRows, s.State.Rows, s.State.Bytes,
-			milliseconds(o.tuning.budget.Target), p50, p99, s.StepRows, mode, s.QueuedRows, st.errorText(o, s.Err), o.tuning.pipeline,
-		}}
-	}, sql.ViewObject)
+		return rows, nil
+	}
 }
 
-func statusOf(s exec.Status) string {
-	switch {
-	case s.Err != nil:
-		return "failed"
-	case s.Ended:
-		return "finished"
-	case s.PausedBy != "":
-		return "paused"
-	case s.CatchingUp:
-		return "catching up"
-	}
-	return "running"
-}
-
-// slowest returns the stream whose time has come least far, of those that lead to a flow.
-func slowest(s exec.Status) exec.Clock {
-	if len(s.Clocks) == 0 {
-		return exec.Clock{Watermark: window.Beginning}
-	}
-	return slices.MinFunc(s.Clocks, func(a, b exec.Clock) int { return cmp.Compare(a.Watermark, b.Watermark) })
-}
-
-// waitingFor names the input whose watermark keeps a view's windows open, unless the
-// view gets no input at all.
-func (st *statement) waitingFor(o *object, s exec.Status) any {
-	if paused := st.pausedInput(o, s.Settled); paused != nil && !paused.is(o) && !s.Ended && s.Err == nil {
-		return paused.Name
-	}
-	if !s.Ended && s.Err == nil && st.pipeline.IsPaused() {
-		return "free disk space"
-	}
-	if s.Ended || s.Err != nil || !o.Flow.Plan.Traits().AwaitsWatermarks || len(s.Clocks) == 0 {
+func viewRows(f *monitor.Flow) [][]any {
+	if f.Sink != nil {
 		return nil
 	}
-	clock, all := slowest(s), lineage(o)
-	root := o // if it has been replaced meanwhile
-	if i := slices.IndexFunc(all, func(r *object) bool { return r.Store == clock.Store && (r.Store != nil || r.Source.Is(clock.Source)) }); i >= 0 {
-		root = all[i]
-	}
-	name, lowest := root.Name, window.End
-	for _, p := range clock.Partitions {
-		if !p.Ended && !p.Idle && p.Watermark < lowest {
-			name, lowest = root.Name+": "+reject.AsText(root.hidden.text(p.Name)), p.Watermark
-		}
-	}
-	return name
+	p50, p99 := percentilesOf(f)
+	return [][]any{append([]any{
+		f.Name, string(f.Status), timeOrNull(f.Watermark), nullIfEmpty(f.WaitingFor()), f.RowsEver, f.LateEver, f.StateRows, f.StateBytes,
+		milliseconds(f.Target), p50, p99, f.Sizing.Rows, f.Sizing.Mode, f.QueuedRows, nullIfEmpty(f.Failure.Message), f.Pipeline,
+	}, healthOf(f)...)}
 }
 
-func (st *statement) sinkRows(ctx context.Context) ([][]any, error) {
-	return st.eachStatus(ctx, func(o *object, s exec.Status) [][]any {
-		written, done := o.Flow.Outbox.Counts()
-		s.Ended = s.Ended && done == written && !o.Flow.Outbox.IsUnpublished()
-		status, outage, meters := statusOf(s), o.Flow.Outbox.Outage().Err, o.sink.latestMeters()
-		if outage != nil && (status == "running" || status == "catching up") {
-			status = "retrying"
-		}
-		return [][]any{{
-			o.Name, status, done, written - done, st.errorText(o, cmp.Or(s.Err, outage)), o.tuning.pipeline,
-			nullIfZero(meters.BatchFill), nullIfZero(meters.CompressionRatio),
-		}}
-	}, sql.SinkObject)
-}
-
-func nullIfZero(x float64) any {
-	if x == 0 {
+func sinkRows(f *monitor.Flow) [][]any {
+	s := f.Sink
+	if s == nil {
 		return nil
 	}
-	return x
+	p50, p99 := percentilesOf(f)
+	return [][]any{append([]any{
+		f.Name, string(f.Status), s.DoneEver, s.PendingRows, nullIfEmpty(f.Failure.Message), f.Pipeline, nullIfZero(s.BatchFill), nullIfZero(s.CompressionRatio),
+		s.PendingFor.Seconds(), f.Retries, timeOrNull(f.Watermark), nullIfEmpty(f.WaitingFor()), f.RowsEver, f.LateEver, f.StateRows, f.StateBytes,
+		milliseconds(f.Target), p50, p99,
+	}, healthOf(f)...)}
 }
 
-func (st *statement) operatorRows(ctx context.Context) ([][]any, error) {
-	return st.eachStatus(ctx, func(o *object, s exec.Status) (rows [][]any) {
-		for id, op := range s.Operators {
-			for worker, c := range op.Workers {
-				rows = append(rows, []any{o.Name, id, op.Kind, worker, c.RowsIn, c.RowsOut, milliseconds(c.Busy)})
+// healthColumns end both views and sinks.
+var healthColumns = []systemColumn{
+	{"rows_per_second", sql.Double}, {"target_misses", sql.BigInt}, {"catch_up_seconds", sql.Double}, {"rejected_rows", sql.BigInt},
+	{"expired_rows", sql.BigInt}, {"state_growth", sql.Text},
+}
+
+func healthOf(f *monitor.Flow) []any {
+	var catchUp any
+	if b := f.Backlog; b != nil {
+		catchUp = nullIfZero(b.Seconds())
+	}
+	return []any{f.Recent.RowsPerSecond, f.Latency.Misses, catchUp, f.Rejected.Total(), f.ExpiredState, nullIfEmpty(strings.Join(f.Growth, ". "))}
+}
+
+func percentilesOf(f *monitor.Flow) (p50, p99 any) {
+	if f.Recent.Steps == 0 {
+		return nil, nil
+	}
+	return milliseconds(f.Recent.Total.P50), milliseconds(f.Recent.Total.P99)
+}
+
+func operatorRows(f *monitor.Flow) (rows [][]any) {
+	for id, op := range f.Operators {
+		for worker, e := range op.Workers {
+			rows = append(rows, []any{f.Name, id, op.Kind, worker, e.RowsIn, e.RowsOut, milliseconds(e.Busy)})
+		}
+	}
+	return rows
+}
+
+func hotKeyRows(f *monitor.Flow) (rows [][]any) {
+	for _, hot := range f.HotKeys {
+		rows = append(rows, []any{f.Name, orNull(hot.Key), hot.Share, hot.Salts})
+	}
+	return rows
+}
+
+func slowStepRows(f *monitor.Flow) (rows [][]any) {
+	for _, t := range f.Recent.Slowest {
+		row := []any{f.Name, t.At, t.Rows, milliseconds(t.Total())}
+		for _, d := range t.Split {
+			row = append(row, milliseconds(d))
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func (st *statement) sourceRows(ctx context.Context) (rows [][]any, _ error) {
+	snapshot, err := st.snapshotOf(ctx, monitor.Scope{Partitions: true}, st.catalog.ofKind(sql.StreamObject, sql.TableObject))
+	if err != nil {
+		return nil, err
+	}
+	for _, in := range snapshot.Inputs {
+		failure := nullIfEmpty(in.Failure.Message)
+		if len(in.Partitions) == 0 && in.Status != monitor.Running {
+			rows = append(rows, []any{in.Name, nil, nil, nil, nil, nil, nil, nil, string(in.Status), failure, nil, nil})
+		}
+		for _, p := range in.Partitions {
+			name, status := any(p.Name), in.Status
+			if !in.Connected {
+				name = nil
+			} else if p.Ended && status == monitor.Running {
+				status = monitor.Finished
 			}
+			rows = append(rows, []any{
+				in.Name, name, nullIfEmpty(p.Position), orNull(p.Lag), orNull(p.LagSeconds), orNull(p.BytesPerSecond), timeOrNull(p.Watermark), p.Idle,
+				string(status), failure, orNull(p.RetainedBytes), p.Silent.Round(time.Millisecond).Seconds(),
+			})
 		}
-		return rows
-	}, sql.ViewObject, sql.SinkObject)
-}
-
-func (st *statement) hotKeyRows(ctx context.Context) ([][]any, error) {
-	return st.eachStatus(ctx, func(o *object, s exec.Status) (rows [][]any) {
-		if o.followsRejects() && !st.isAdmin() {
-			return nil // a key may be a record
-		}
-		for _, hot := range s.HotKeys {
-			rows = append(rows, []any{o.Name, st.keyText(hot.Columns), hot.Share, hot.Salts})
-		}
-		return rows
-	}, sql.ViewObject, sql.SinkObject)
-}
-
-// keyText writes a key of one column as that value, and any other as a row.
-func (st *statement) keyText(columns []*vector.Vector) any {
-	switch {
-	case len(columns) != 1:
-		return string(operator.FormatRow(columns, 0))
-	case columns[0].IsNull(0):
-		return nil
 	}
-	return string(columns[0].AppendText(nil, 0, value.NewZone(st.Context.Zone)))
+	return rows, nil
 }
 
 func (st *statement) storageRows(ctx context.Context) (rows [][]any, _ error) {
@@ -192,24 +159,30 @@ func (st *statement) rejectRows(context.Context) (rows [][]any, _ error) {
 		if exact, ok := e.Exact(); ok && st.isAdmin() {
 			bytes = exact
 		}
-		rows = append(rows, []any{timestamp(e.At), nullIfEmpty(e.Object), e.Kind, nullIfEmpty(e.Place), reason, record, bytes})
+		rows = append(rows, []any{timeOrNull(timeOf(e.At)), nullIfEmpty(e.Object), e.Kind, nullIfEmpty(e.Place), reason, record, bytes})
 	}
 	return rows, nil
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
-func timestamp(micros int64) any {
-	if micros < value.MinTimestamp || micros > value.MaxTimestamp {
+func nullIfZero(x float64) any {
+	if x == 0 {
 		return nil
 	}
-	return time.UnixMicro(micros)
+	return x
 }
 
-// errorText returns what the session may see of the failure of an object.
-func (st *statement) errorText(o *object, err error) any {
-	if err == nil {
+func orNull[T any](p *T) any {
+	if p == nil {
 		return nil
 	}
-	return reject.AsText(st.Screen(o.redact(err)).Error())
+	return *p
+}
+
+func timeOrNull(t time.Time) any {
+	if t.IsZero() {
+		return nil
+	}
+	return t
 }

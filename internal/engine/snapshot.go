@@ -1,0 +1,182 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/reject"
+	"github.com/streamsql/streamsql/internal/monitor"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/sql/value"
+)
+
+// Snapshot describes what is running, as far as the session's user may see it. Unlike a system table it
+// waits for no backlog, and starts no source.
+func (s *Session) Snapshot(ctx context.Context, scope monitor.Scope) (snapshot *monitor.Snapshot, err error) {
+	err = s.run(ctx, "", nil, func(st *statement) (err error) {
+		snapshot, err = st.snapshot(ctx, scope)
+		return err
+	})
+	return snapshot, err
+}
+
+func (st *statement) snapshot(ctx context.Context, scope monitor.Scope) (*monitor.Snapshot, error) {
+	return st.snapshotOf(ctx, scope, st.Engine.catalog.Load().ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject))
+}
+
+// describer makes a snapshot.
+type describer struct {
+	*statement
+	scope   monitor.Scope
+	objects []*object
+	// statuses has an entry for each, by its latest.
+	statuses map[any]*exec.ObjectStatus
+	// troubled has the sinks that cannot commit.
+	troubled  []*object
+	isDiskLow bool
+}
+
+// snapshotOf takes objects with all that they read.
+func (st *statement) snapshotOf(ctx context.Context, scope monitor.Scope, objects []*object) (*monitor.Snapshot, error) {
+	stored := make([]*exec.Object, len(objects))
+	for i, o := range objects {
+		stored[i] = o.stored()
+	}
+	seen, err := st.pipeline.Inspect(ctx, stored...)
+	if err != nil {
+		return nil, err
+	}
+	d := &describer{statement: st, scope: scope, objects: objects, statuses: map[any]*exec.ObjectStatus{}, isDiskLow: seen.DiskLow}
+	for i, o := range objects {
+		if d.statuses[o.latest] = &seen.Objects[i]; o.sink != nil && d.sinkWait(o).Text != "" {
+			d.troubled = append(d.troubled, o)
+		}
+	}
+	s := &monitor.Snapshot{At: st.config.Clock(), Engine: seen.Engine}
+	s.Failure = st.failure(new(object), st.pipeline.Err())
+	surveys := make([]survey, len(objects))
+	if scope.Partitions {
+		surveys = st.survey(ctx, objects)
+	}
+	for i, o := range objects {
+		if o.Flow != nil {
+			s.Flows = append(s.Flows, d.flow(o))
+		} else {
+			s.Inputs = append(s.Inputs, d.input(o, surveys[i]))
+		}
+	}
+	return s, nil
+}
+
+// statusOf returns an empty one for an object that has been made since the catalog was read.
+func (d *describer) statusOf(o *object) *exec.ObjectStatus {
+	return cmp.Or(d.statuses[o.latest], new(exec.ObjectStatus))
+}
+
+func (d *describer) object(o *object) monitor.Object {
+	s := d.statusOf(o)
+	return monitor.Object{Name: o.Name, Kind: o.Kind.String(), MemoryBytes: s.Memory, DiskBytes: s.Disk, ExpiredRows: s.Store.Expired}
+}
+
+func (d *describer) flow(o *object) monitor.Flow {
+	s, budget := &d.statusOf(o).Flow, o.tuning.budget
+	f := monitor.Flow{
+		Object: d.object(o), Pipeline: o.tuning.pipeline, RowsEver: s.RowsIn, LateEver: s.LateRows,
+		HeldBack: s.HeldBack, IsHeldBack: s.IsHeldBack, Paused: s.Paused, Backlog: s.Backlog,
+		StateRows: s.State.Rows, StateBytes: s.State.Bytes, ExpiredState: s.ExpiredState, Sizing: s.Sizing, Operators: s.Operators,
+		Target: budget.Target, Budget: monitor.Split{budget.SourceWait, budget.Queue, budget.Step, budget.Commit, budget.Sink},
+	}
+	if f.Counts, f.Latency = o.Flow.Meter.Totals(); d.scope.Recent {
+		f.Recent = o.Flow.Meter.Recent(time.Now())
+	}
+	f.Status, f.Failure, f.QueuedRows = flowStatus(s), d.failure(o, s.Err), s.QueuedRows
+	if root := slowest(s.Roots); root != nil {
+		f.Watermark = timeOf(root.Watermark)
+	}
+	if !s.Ended {
+		f.Growth = o.Flow.Growth
+	}
+	for _, input := range o.inputs {
+		f.Reads = append(f.Reads, input.latest.Load().Name)
+	}
+	if o.readsRejects {
+		f.Reads = append(f.Reads, systemSchema+".rejects")
+	}
+	if d.isAdmin() || !o.followsRejects() { // a key may be a record
+		for _, hot := range s.HotKeys {
+			f.HotKeys = append(f.HotKeys, monitor.HotKey{Key: d.keyText(hot.Columns), Share: hot.Share, Salts: hot.Salts})
+		}
+	}
+	if o.sink != nil {
+		d.addSink(o, &f)
+	}
+	f.Waits = d.waits(o, &f)
+	return f
+}
+
+func flowStatus(s *exec.FlowStatus) monitor.Status {
+	switch {
+	case s.Err != nil:
+		return monitor.Failed
+	case s.Ended:
+		return monitor.Finished
+	case s.PausedBy != "":
+		return monitor.Paused
+	case s.CatchingUp:
+		return monitor.CatchingUp
+	}
+	return monitor.Running
+}
+
+func (d *describer) addSink(o *object, f *monitor.Flow) {
+	s, outbox, meters := d.statusOf(o).Flow, o.Flow.Outbox, o.sink.latestMeters()
+	sink, _ := outbox.Describe()
+	sink.BatchFill, sink.CompressionRatio = meters.BatchFill, meters.CompressionRatio
+	s.Ended = s.Ended && sink.PendingRows == 0 && !outbox.IsUnpublished()
+	outage := outbox.Outage().Err
+	f.Sink, f.Status, f.Failure = &sink, flowStatus(&s), d.failure(o, cmp.Or(s.Err, outage))
+	if outage != nil && (f.Status == monitor.Running || f.Status == monitor.CatchingUp) {
+		f.Status = monitor.Retrying
+	}
+}
+
+// slowest returns the stream whose time has come least far, or nil. Those that have ended come last.
+func slowest(roots []exec.Root) (found *exec.Root) {
+	for i := range roots {
+		if r := &roots[i]; r.HasTime && (found == nil || found.Ended && !r.Ended || found.Ended == r.Ended && r.Watermark < found.Watermark) {
+			found = r
+		}
+	}
+	return found
+}
+
+// keyText writes a key of one column as that value, and any other as a row.
+func (st *statement) keyText(columns []*vector.Vector) *string {
+	switch {
+	case len(columns) != 1:
+		return new(string(operator.FormatRow(columns, 0)))
+	case columns[0].IsNull(0):
+		return nil
+	}
+	return new(string(columns[0].AppendText(nil, 0, value.NewZone(st.Context.Zone))))
+}
+
+// timeOf returns zero for a watermark that is no time.
+func timeOf(micros int64) time.Time {
+	if micros < value.MinTimestamp || micros > value.MaxTimestamp {
+		return time.Time{}
+	}
+	return time.UnixMicro(micros)
+}
+
+// failure returns what the session may see of that of an object.
+func (st *statement) failure(o *object, err error) monitor.Failure {
+	if err == nil {
+		return monitor.Failure{}
+	}
+	return monitor.Failure{Code: string(sql.AsError(err, sql.IOError).Code), Message: reject.AsText(st.Screen(o.redact(err)).Error())}
+}

@@ -1,0 +1,178 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/monitor"
+)
+
+// noticeable is from when a silence, or a step, is worth a word.
+const noticeable = time.Second
+
+func waitOn(o *object, cause monitor.Cause, lasted time.Duration, format string, args ...any) monitor.Wait {
+	return monitor.Wait{Cause: cause, Object: o.Name, For: lasted, Text: fmt.Sprintf("%s %s: ", o.Kind, o.Name) + fmt.Sprintf(format, args...)}
+}
+
+// waits returns what holds a flow back. What follows from one cause is not listed as another: a view
+// that gets no input has no use for the news that its watermark stands still.
+func (d *describer) waits(o *object, f *monitor.Flow) (waits []monitor.Wait) {
+	s, all := &d.statusOf(o).Flow, lineage(o)
+	switch {
+	case s.Err != nil:
+		return []monitor.Wait{waitOn(d.culprit(all, s.Err), monitor.ForRepair, 0, "%s", f.Failure.Message)}
+	case s.Ended:
+		return d.sinkWaits(o, nil)
+	}
+	if paused := d.pausedInput(o, s.Settled); paused != nil {
+		waits = append(waits, waitOn(paused, monitor.ForResume, 0, "paused"))
+	}
+	if d.isDiskLow {
+		waits = append(waits, monitor.Wait{Cause: monitor.ForDisk, Text: "free disk space"})
+	}
+	if stepper := d.ownerOf(s.Stepper); stepper != nil && s.Stepping >= noticeable {
+		waits = append(waits, waitOn(stepper, monitor.ForStep, s.Stepping, "a step has taken %s so far", monitor.Roughly(s.Stepping)))
+	}
+	for _, input := range all {
+		if input.Source == nil {
+			continue
+		}
+		if lasted, err := input.Source.Trouble(); err != nil {
+			waits = append(waits, waitOn(input, monitor.ForSource, lasted, "%s", d.failure(input, err).Message))
+		}
+	}
+	isStopped := len(waits) > 0 || s.Obstacle != nil
+	if waits = append(waits, d.sinkWaits(o, d.ownerOf(s.Obstacle))...); isStopped {
+		return waits
+	}
+	return append(waits, d.inputWaits(all, f)...)
+}
+
+// culprit returns the first object on the way to a flow that has its failure. It takes the flow's lineage.
+func (d *describer) culprit(all []*object, failure error) *object {
+	for _, o := range slices.Backward(all) {
+		if s := d.statusOf(o); s.SourceErr != nil && s.SourceErr.Error() == failure.Error() {
+			return o
+		}
+	}
+	has := func(o *object) bool { return d.statusOf(o).Flow.Err == failure } //nolint:errorlint // it is passed on as it is
+	for found := all[0]; ; {
+		i := slices.IndexFunc(found.inputs, has)
+		if i < 0 {
+			return found
+		}
+		found = found.inputs[i].latest.Load()
+	}
+}
+
+// ownerOf returns the object that has a flow, or nil.
+func (d *describer) ownerOf(f *exec.Flow) *object {
+	if f == nil {
+		return nil
+	}
+	return d.Engine.catalog.Load().named(f.Name)
+}
+
+// sinkWaits returns those for a sink that is full, which may be nil, and for the sinks that cannot pass on
+// an object's output.
+func (d *describer) sinkWaits(o, full *object) (waits []monitor.Wait) {
+	if full != nil && full.sink != nil {
+		w := d.sinkWait(full)
+		if w.Text == "" {
+			w = waitOn(full, monitor.ForSink, 0, "slower than its input")
+		}
+		w.Text += ", and its outbox is full"
+		waits = append(waits, w)
+	}
+	for _, sink := range d.troubled {
+		if w := d.sinkWait(sink); w.Text != "" && (full == nil || !sink.is(full)) && sink.restsOn(o.is) {
+			waits = append(waits, w)
+		}
+	}
+	return waits
+}
+
+// sinkWait is empty if a sink can commit.
+func (d *describer) sinkWait(o *object) monitor.Wait {
+	s, isStuck := o.Flow.Outbox.Describe()
+	if err := o.Flow.Outbox.Outage().Err; err != nil {
+		return waitOn(o, monitor.ForSink, s.Outage, "%s", d.failure(o, err).Message)
+	} else if isStuck {
+		return waitOn(o, monitor.ForSink, s.Committing, "a commit has taken %s so far", monitor.Roughly(s.Committing))
+	}
+	return monitor.Wait{}
+}
+
+// inputWaits returns those of a flow that takes its input. It takes the flow's lineage.
+func (d *describer) inputWaits(all []*object, f *monitor.Flow) (waits []monitor.Wait) {
+	roots := d.statusOf(all[0]).Flow.Roots
+	for _, root := range roots {
+		if o := rootOf(all, root); root.Throttled && o != nil && !slices.ContainsFunc(waits, func(w monitor.Wait) bool { return w.Object == o.Name }) {
+			waits = append(waits, waitOn(o, monitor.ForRate, 0, "max_rate allows %s rows a second", humanize.Comma(o.Source.Options().MaxRate)))
+		}
+	}
+	if f.Backlog != nil && len(waits) == 0 {
+		waits = append(waits, monitor.Wait{Cause: monitor.ForBacklog, Text: "a backlog: " + f.Backlog.String()})
+	}
+	// Only the streams that lead to a window count, which may be in a view further up.
+	var timed []exec.Root
+	for _, o := range all {
+		if o.Flow != nil && o.Flow.Waiting.OnWatermarks {
+			timed = append(timed, d.statusOf(o).Flow.Roots...)
+		}
+	}
+	if root := slowest(timed); root != nil && !root.Ended && rootOf(all, *root) != nil {
+		waits = append(waits, d.watermarkWait(rootOf(all, *root), root))
+	}
+	return waits
+}
+
+// rootOf returns nil if the object has been replaced meanwhile.
+func rootOf(all []*object, root exec.Root) *object {
+	i := slices.IndexFunc(all, func(o *object) bool { return o.Store == root.Store && (o.Store != nil || o.Source.Is(root.Source)) })
+	if i < 0 {
+		return nil
+	}
+	return all[i]
+}
+
+func (d *describer) watermarkWait(o *object, root *exec.Root) monitor.Wait {
+	store := d.statusOf(o).Store
+	w, place, state := monitor.Wait{Cause: monitor.ForWatermark, Object: o.Name}, fmt.Sprintf("%s %s", o.Kind, o.Name), "silent"
+	watermark, silent, isIdle := root.Watermark, store.Silent, store.Idle
+	if open := slices.DeleteFunc(slices.Clone(root.Partitions), func(p source.PartitionStatus) bool { return p.Ended }); len(open) > 0 {
+		p := holding(open)
+		if silent, isIdle = p.Silent, p.Idle; isIdle && len(open) > 1 {
+			state = fmt.Sprintf("all %d partitions silent", len(open))
+			silent = slices.MinFunc(open, func(a, b source.PartitionStatus) int { return cmp.Compare(a.Silent, b.Silent) }).Silent
+		} else if w.Partition = o.partitionName(p); w.Partition != "" {
+			place = fmt.Sprintf("partition %s of %s", w.Partition, o.Name)
+		}
+	}
+	var facts []string
+	if silent >= noticeable {
+		facts = append(facts, state+" for "+monitor.Roughly(silent))
+		// With idle_timeout, time moves on without rows.
+		if !isIdle || o.options.IdleTimeout == 0 || timeOf(watermark).IsZero() {
+			w.Cause, w.For = monitor.ForSilence, silent
+		}
+	}
+	w.Text = place + ": " + strings.Join(append(facts, d.watermarkText(watermark)), ", ")
+	return w
+}
+
+// watermarkText leaves out today's date.
+func (d *describer) watermarkText(watermark int64) string {
+	if timeOf(watermark).IsZero() {
+		return "no watermark yet"
+	}
+	at, today := timeOf(watermark).In(d.Context.Zone).Format(time.DateTime), timeOf(d.Now).In(d.Context.Zone).Format(time.DateOnly)
+	return "watermark " + strings.TrimPrefix(at, today+" ")
+}
