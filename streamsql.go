@@ -30,6 +30,7 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec"
@@ -64,6 +65,10 @@ type Options struct {
 	// pause and writes wait. The default is a twentieth of the disk, up to 1 GiB, and a
 	// negative number means none.
 	MinFreeDisk int64
+	// Metrics, if set, has the DB's metrics from Open until Close. They are computed when
+	// it is scraped. Those of Go and of the process are left to the program. DBs that share
+	// a registry need labels that tell them apart: see [prometheus.WrapRegistererWith].
+	Metrics prometheus.Registerer
 }
 
 // DB is a running engine. It is safe for concurrent use. A SET holds for all later
@@ -71,6 +76,8 @@ type Options struct {
 type DB struct {
 	engine  *engine.Engine
 	session *engine.Session
+	// observers has what stops each. Those may be called twice.
+	observers []func()
 }
 
 // Open starts the database in [Options.DataDir], or else an empty one. It must be
@@ -87,7 +94,14 @@ func Open(ctx context.Context, o Options) (*DB, error) {
 	if config.Library, err = newLibrary(o.Functions); err != nil {
 		return nil, publicError(err)
 	}
-	return open(config)
+	db, err := open(config)
+	if err != nil {
+		return nil, err
+	}
+	if err := db.observe(o); err != nil {
+		return nil, publicError(errors.Join(err, db.Close()))
+	}
+	return db, nil
 }
 
 func open(config engine.Config) (*DB, error) {
@@ -107,6 +121,9 @@ func open(config engine.Config) (*DB, error) {
 //
 // Open transactions are rolled back. That is an error for one that [DB.Exec] began.
 func (db *DB) Close() error {
+	for _, stop := range db.observers {
+		stop()
+	}
 	err := db.engine.Close()
 	if unfinished := db.session.Rollback(); err != nil || !unfinished {
 		return publicError(err)

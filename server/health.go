@@ -5,12 +5,15 @@ import (
 	"net/http"
 )
 
-// health answers a supervisor, whoever that is: /healthz while the process lives, and /readyz while
-// it takes clients.
+// health answers a supervisor, whoever that is: /healthz unless only a restart can help, and /readyz
+// while the server takes clients.
 func (h *HTTP) health(w http.ResponseWriter, r *http.Request) {
-	if s := h.server.Load(); r.URL.Path == "/readyz" && (s == nil || s.draining.Load()) {
+	switch s := h.server.Load(); {
+	case s != nil && s.engine.Err() != nil:
+		http.Error(w, "storage has failed", http.StatusServiceUnavailable)
+	case r.URL.Path == "/readyz" && (s == nil || s.draining.Load()):
 		http.Error(w, "not ready", http.StatusServiceUnavailable)
-		return
+	default:
+		fmt.Fprintln(w, "ok")
 	}
-	fmt.Fprintln(w, "ok")
 }

@@ -25,6 +25,8 @@ type HTTPConfig struct {
 	Origins []string
 	// MaxConnections is that of the Server.
 	MaxConnections int
+	// Profiles lets admins have those of net/http/pprof.
+	Profiles bool
 	// Log is as in Config.
 	Log *slog.Logger
 }
@@ -39,12 +41,14 @@ type HTTP struct {
 	server    atomic.Pointer[Server]
 	idlers    idlers
 	passwords *passwords
+	// scrapes has an entry for each that is under way.
+	scrapes chan struct{}
 }
 
 // NewHTTP returns one that answers only health checks.
 func NewHTTP(c HTTPConfig) *HTTP {
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
-	h := &HTTP{config: c, routes: http.NewServeMux(), passwords: newPasswords()}
+	h := &HTTP{config: c, routes: http.NewServeMux(), passwords: newPasswords(), scrapes: make(chan struct{}, mostScrapes)}
 	h.idlers.most = max(cmp.Or(c.MaxConnections, DefaultMaxConnections), leastArriving)
 	h.web = &http.Server{
 		Handler: h, ErrorLog: slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: maxHeaderBytes,
@@ -58,6 +62,12 @@ func NewHTTP(c HTTPConfig) *HTTP {
 			h.route(http.MethodPost, "/v1/"+plural+"/{name}/rows", func(v *visit) error { return v.ingest(kind) })
 		}
 	}
+	h.handle(http.MethodGet, "/metrics", h.scrape)
+	if c.Profiles {
+		h.route(http.MethodGet, profilesPath, (*visit).profile)
+	} else {
+		h.routes.HandleFunc(profilesPath, refuseProfile)
+	}
 	h.routes.HandleFunc("/v1/", func(w http.ResponseWriter, r *http.Request) {
 		refuse(w, r, sql.Errorf(sql.UndefinedObject, "there is no such route").
 			WithHint("POST to /v1/streams/NAME/rows or /v1/tables/NAME/rows, or GET /v1/views/NAME/changes."))
@@ -67,12 +77,17 @@ func NewHTTP(c HTTPConfig) *HTTP {
 
 // route has a function answer the requests of those who may come in.
 func (h *HTTP) route(method, path string, answer func(*visit) error) {
+	h.handle(method, path, func(w http.ResponseWriter, r *http.Request) { h.serveVisit(w, r, answer) })
+}
+
+// handle is route for a function that sees to logins by itself.
+func (h *HTTP) handle(method, path string, answer http.HandlerFunc) {
 	h.routes.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
 		switch err := h.checkOrigin(w, r); {
 		case err != nil:
 			refuse(w, r, err)
 		case r.Method == method:
-			h.serveVisit(w, r, answer)
+			answer(w, r)
 		case r.Method == http.MethodOptions:
 			allow(w, method)
 		default:
@@ -89,7 +104,7 @@ func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch path := r.URL.Path; {
 	case path == "/healthz", path == "/readyz":
 		h.health(w, r)
-	case strings.HasPrefix(path, "/v1/"):
+	case strings.HasPrefix(path, "/v1/"), path == "/metrics", strings.HasPrefix(path+"/", profilesPath):
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		h.routes.ServeHTTP(w, r)

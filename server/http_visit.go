@@ -43,11 +43,12 @@ type visit struct {
 	sawLineBreak bool
 }
 
-func (h *HTTP) serveVisit(w http.ResponseWriter, r *http.Request, answer func(*visit) error) {
+// letIn has refused a request if it returns false.
+func (h *HTTP) letIn(w http.ResponseWriter, r *http.Request) (*Server, engine.Login, bool) {
 	s := h.server.Load()
 	if s == nil {
 		refuse(w, r, sql.Errorf(sql.CannotConnectNow, "the server is starting"))
-		return
+		return nil, engine.Login{}, false
 	}
 	login, err := h.authenticate(s, r)
 	if err != nil {
@@ -55,6 +56,13 @@ func (h *HTTP) serveVisit(w http.ResponseWriter, r *http.Request, answer func(*v
 			s.config.Log.Warn("refused a request", "client", r.RemoteAddr, "sqlstate", string(sqlErrorOf(err).Code))
 		}
 		refuse(w, r, err)
+	}
+	return s, login, err == nil
+}
+
+func (h *HTTP) serveVisit(w http.ResponseWriter, r *http.Request, answer func(*visit) error) {
+	s, login, ok := h.letIn(w, r)
+	if !ok {
 		return
 	}
 	v := &visit{server: s, w: w, r: r, socket: socketOf(r)}

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -47,6 +48,8 @@ type Config struct {
 type Server struct {
 	engine *engine.Engine
 	config Config
+	// metrics makes its handler at the first scrape.
+	metrics func() http.Handler
 
 	// draining is set under mu, after which nothing is added to what that guards.
 	draining  atomic.Bool
@@ -58,6 +61,8 @@ type Server struct {
 	visits   map[*visit]struct{}
 	// sessions counts the connections that have logged in, and the visits.
 	sessions int
+	// refused counts those for which there was no room.
+	refused int64
 	// cancels finds a session for a CancelRequest.
 	cancels    map[cancelKey]*engine.Session
 	patrolling bool
@@ -75,7 +80,9 @@ func New(e *engine.Engine, c Config) *Server {
 	c.MaxConnections = cmp.Or(c.MaxConnections, DefaultMaxConnections)
 	c.LoginTimeout = cmp.Or(c.LoginTimeout, 10*time.Second)
 	c.WriteTimeout = cmp.Or(c.WriteTimeout, time.Minute)
-	return &Server{engine: e, config: c, conns: map[*conn]struct{}{}, visits: map[*visit]struct{}{}, cancels: map[cancelKey]*engine.Session{}}
+	s := &Server{engine: e, config: c, conns: map[*conn]struct{}{}, visits: map[*visit]struct{}{}, cancels: map[cancelKey]*engine.Session{}}
+	s.metrics = sync.OnceValue(s.newMetrics)
+	return s
 }
 
 // Serve accepts connections until Shutdown, which closes the listener and makes it return nil.
@@ -155,6 +162,7 @@ func (s *Server) admit(c *conn) error {
 // takeSession needs the mutex.
 func (s *Server) takeSession() error {
 	if s.sessions >= s.config.MaxConnections {
+		s.refused++
 		return sql.Errorf(sql.TooManyConnections, "too many connections: the server takes %d", s.config.MaxConnections).
 			WithHint("Close some, or start the server with a higher --max-connections.")
 	}

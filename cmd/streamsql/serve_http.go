@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -11,6 +12,9 @@ import (
 )
 
 func (f *serveFlags) checkHTTP() error {
+	if f.pprof && f.http == "" {
+		return errors.New("--pprof needs an address in --http")
+	}
 	for _, host := range f.httpHosts {
 		if host == "" || strings.ContainsAny(host, ":/* ") {
 			return fmt.Errorf("--http-host must be a name without a port, such as db.example.com, not %q", host)
@@ -29,6 +33,7 @@ func (f *serveFlags) checkHTTP() error {
 func (s *service) serveHTTP(ctx context.Context, c server.Config) (*server.HTTP, net.Addr, error) {
 	web := server.NewHTTP(server.HTTPConfig{
 		TLS: c.TLS, MaxConnections: c.MaxConnections, Log: c.Log, Hosts: s.flags.httpHosts, Origins: s.flags.httpOrigins,
+		Profiles: s.flags.pprof,
 	})
 	if s.flags.http == "" {
 		return web, nil, nil

@@ -105,6 +105,9 @@ func (e *Engine) Rejected() (bad, late int64) {
 	return e.badCount, e.lateCount
 }
 
+// Err returns why nothing more can be stored until a restart, or nil.
+func (e *Engine) Err() error { return e.pipeline.Err() }
+
 // now returns the clock's time as a TIMESTAMPTZ.
 func (e *Engine) now() int64 { return e.config.Clock().UnixMicro() }
 

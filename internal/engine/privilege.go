@@ -24,6 +24,14 @@ func (s *Session) role() sql.Role {
 // isAdmin reports whether the session may do and see everything.
 func (s *Session) isAdmin() bool { return s.role() == sql.AdminRole }
 
+// RequireAdmin refuses something other than a statement to all but admins.
+func (s *Session) RequireAdmin(what string) error {
+	if !s.isAdmin() {
+		return s.denied(what, sql.AdminRole)
+	}
+	return nil
+}
+
 // authorize refuses a statement that the session's role does not allow. What depends on the
 // objects that it turns out to change is left to mayChange.
 func (st *statement) authorize(s sql.Statement) error {
@@ -85,9 +93,9 @@ func (st *statement) mayChange(objects ...*object) error {
 	return nil
 }
 
-func (st *statement) denied(what string, needed sql.Role) *sql.Error {
+func (s *Session) denied(what string, needed sql.Role) *sql.Error {
 	return sql.Errorf(sql.InsufficientPrivilege, "permission denied for %s", what).
-		WithDetail("This takes the role %s, and user %q has the role %s.", needed, st.User(), st.role())
+		WithDetail("This takes the role %s, and user %q has the role %s.", needed, s.User(), s.role())
 }
 
 // withheld stands for the reason of a reject, which may quote its bytes.
