@@ -6,12 +6,16 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/streamsql/streamsql/internal/logging"
 	"github.com/streamsql/streamsql/internal/metrics"
 	"github.com/streamsql/streamsql/sql"
 )
 
-// observe starts the metrics, if the options ask for them.
+// observe starts the log and the metrics, if the options ask for them.
 func (db *DB) observe(o Options) error {
+	if o.Logger != nil {
+		db.observers = append(db.observers, logging.Watch(logging.Limit(o.Logger.Handler()), db.engine.NewSession()))
+	}
 	if o.Metrics != nil {
 		return db.register(o.Metrics)
 	}

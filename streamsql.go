@@ -27,6 +27,7 @@ package streamsql
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -69,6 +70,9 @@ type Options struct {
 	// it is scraped. Those of Go and of the process are left to the program. DBs that share
 	// a registry need labels that tell them apart: see [prometheus.WrapRegistererWith].
 	Metrics prometheus.Registerer
+	// Logger, if set, is told within a few seconds of failures, outages, rejects and whatever
+	// else an operator should know. It gets names, counts and SQLSTATEs, but no values.
+	Logger *slog.Logger
 }
 
 // DB is a running engine. It is safe for concurrent use. A SET holds for all later

@@ -25,6 +25,8 @@ type HTTPConfig struct {
 	Origins []string
 	// MaxConnections is that of the Server.
 	MaxConnections int
+	// OnlyMetrics leaves out all routes but those and the health checks.
+	OnlyMetrics bool
 	// Profiles lets admins have those of net/http/pprof.
 	Profiles bool
 	// Log is as in Config.
@@ -104,6 +106,8 @@ func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch path := r.URL.Path; {
 	case path == "/healthz", path == "/readyz":
 		h.health(w, r)
+	case h.config.OnlyMetrics && path != "/metrics":
+		http.NotFound(w, r)
 	case strings.HasPrefix(path, "/v1/"), path == "/metrics", strings.HasPrefix(path+"/", profilesPath):
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")

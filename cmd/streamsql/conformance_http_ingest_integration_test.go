@@ -10,7 +10,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -45,8 +44,6 @@ type pushTrial struct {
 }
 
 const eventsPerPush = 20
-
-var listeningForHTTP = regexp.MustCompile(`listening for HTTP.*(127\.0\.0\.1:\d+)`)
 
 // locate tells the clients of the server that has just started.
 func (c *pushTrial) locate() {

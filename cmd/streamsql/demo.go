@@ -47,17 +47,22 @@ Nothing is kept. With no input for the shell it serves until it is interrupted.`
 				fmt.Fprintln(c.err, "The demo keeps nothing, and leaves the data folder alone.")
 				flags.data = ""
 			}
-			*status = runDemo(cmd.Context(), flags, c)
+			log, err := flags.log.open(c.err)
+			if err != nil {
+				return err
+			}
+			*status = runDemo(cmd.Context(), flags, log, c)
 			return nil
 		},
 	}
 	flags.register(cmd.Flags(), "")
+	flags.log.register(cmd.Flags(), "error") // the terminal is the shell's
 	cmd.Flags().Lookup("data").Hidden = true
 	return cmd
 }
 
 // runDemo returns the exit status.
-func runDemo(ctx context.Context, flags serveFlags, c console) int {
+func runDemo(ctx context.Context, flags serveFlags, log *slog.Logger, c console) int {
 	// With a past, the first query already finds windows that have closed.
 	start := time.Now().UTC().Add(-30 * time.Second).Format(time.DateTime)
 	if !flags.flags.Changed("listen") {
@@ -65,7 +70,7 @@ func runDemo(ctx context.Context, flags serveFlags, c console) int {
 	}
 	s := &service{
 		flags: flags, scripts: []script{{"demo.sql", strings.Replace(demoScript, "$START", start, 1)}},
-		log: slog.New(slog.NewTextHandler(c.err, &slog.HandlerOptions{Level: slog.LevelError})),
+		log: log,
 	}
 	config, ok := shell.Config{Format: render.Table, In: c.in, Out: c.out, Err: c.err}, true
 	if config.Interactive() {

@@ -42,6 +42,8 @@ type serverProcess struct {
 	exited chan struct{}
 	// state is set once it has exited.
 	state *os.ProcessState
+	// mayFail says that the test has a reason for it to exit with an error.
+	mayFail bool
 
 	mu  sync.Mutex
 	log bytes.Buffer
@@ -60,7 +62,7 @@ func startServer(t *testing.T, binary string, flags ...string) *serverProcess {
 		close(s.exited)
 	}()
 	t.Cleanup(func() {
-		if s.kill(); s.state.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL && !s.state.Success() || strings.Contains(s.said(), "DATA RACE") {
+		if s.kill(); s.state.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL && !s.state.Success() && !s.mayFail || strings.Contains(s.said(), "DATA RACE") {
 			t.Errorf("a server has ended with %v:\n%s", s.state, s.said())
 		}
 	})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/streamsql/streamsql/connector/file"
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/server"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -22,6 +24,7 @@ type runFlags struct {
 	commands   []string
 	format     render.Format
 	cpuProfile string
+	metrics    metricsFlags
 	engineFlags
 }
 
@@ -49,6 +52,7 @@ Exit status: 0 done, 1 error, 2 usage, 3 done but records were rejected.`,
 	cmd.Flags().StringArrayVarP(&flags.commands, "command", "c", nil, "`SQL` to run after the files; may be repeated")
 	cmd.Flags().Var(&flags.format, "format", "how to print results: table, csv or json")
 	flags.register(cmd.Flags())
+	flags.metrics.register(cmd.Flags())
 	cmd.Flags().StringVar(&flags.cpuProfile, "cpu-profile", "", "write a CPU profile for 'go tool pprof' to `FILE`")
 	return cmd
 }
@@ -57,7 +61,7 @@ func (f runFlags) check(paths []string) error {
 	if len(paths)+len(f.commands) == 0 {
 		return errors.New("give a file of SQL, or -c and a statement")
 	}
-	return f.engineFlags.check()
+	return cmp.Or(f.metrics.check(), f.engineFlags.check())
 }
 
 // script is SQL, and the name of its file if it has one.
@@ -127,6 +131,11 @@ func (r *runner) run(ctx context.Context, paths []string, flags runFlags, stdin 
 		return err
 	}
 	defer stopProfile()
+	web, err := flags.metrics.serve(ctx, r.messages)
+	if err != nil {
+		return err
+	}
+	defer web.Close()
 	config := flags.config()
 	config.OnReject, config.OnPause, config.OnOutage = r.messages.reject, r.messages.pause, r.messages.outage
 	fitHeap(config.MemoryLimit)
@@ -139,6 +148,8 @@ func (r *runner) run(ctx context.Context, paths []string, flags runFlags, stdin 
 	if r.engine, err = engine.Open(config); err != nil {
 		return err
 	}
+	// Whoever gives an address beyond loopback wants other machines to scrape it.
+	web.Attach(server.New(r.engine, server.Config{Insecure: true}))
 	for _, warning := range r.engine.Unread(ctx, stdinIsData && isPiped(stdin)) {
 		r.messages.print("WARNING:  " + render.Printable(warning))
 	}

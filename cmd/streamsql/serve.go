@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/internal/logging"
 	"github.com/streamsql/streamsql/server"
 )
 
@@ -25,6 +26,7 @@ type serveFlags struct {
 	maxConnections         int
 	pprof                  bool
 	security               securityFlags
+	log                    logFlags
 	engineFlags
 }
 
@@ -43,10 +45,13 @@ Flags can also be set in the environment, as in STREAMSQL_LISTEN=127.0.0.1:6000.
 			if err := flags.check(); err != nil {
 				return err
 			}
+			log, err := flags.log.open(c.err)
+			if err != nil {
+				return err
+			}
 			addProcessor()
 			messages := &messages{to: c.err}
-			s := &service{flags: flags, log: slog.New(slog.NewTextHandler(c.err, nil))}
-			var err error
+			s := &service{flags: flags, log: log}
 			if flags.init != "" {
 				s.scripts, err = readScripts([]string{flags.init}, nil, c.in)
 			}
@@ -54,14 +59,19 @@ Flags can also be set in the environment, as in STREAMSQL_LISTEN=127.0.0.1:6000.
 				err = s.run(cmd.Context(), func(ctx context.Context) error { <-ctx.Done(); return nil })
 			}
 			// A signal during the start is no failure either.
-			if err != nil && !errors.Is(err, context.Canceled) {
+			if err == nil || errors.Is(err, context.Canceled) {
+				return nil
+			}
+			if *status = exitError; s.server == nil {
 				messages.fail(s.current, err)
-				*status = exitError
+			} else {
+				log.Error("stopped with an error", withoutText(err)...)
 			}
 			return nil
 		},
 	}
 	flags.register(cmd.Flags(), "./streamsql-data")
+	flags.log.register(cmd.Flags(), "info")
 	cmd.Flags().StringVar(&flags.init, "init", "", "run the SQL in `FILE` at every start")
 	return cmd
 }
@@ -121,7 +131,6 @@ func (s *service) run(ctx context.Context, meanwhile func(context.Context) error
 	}
 	defer door.close()
 	config, serverConfig := s.flags.config(), server.Config{Log: s.log, MaxConnections: s.flags.maxConnections}
-	config.OnPause, config.OnOutage = s.logPause, s.logOutage
 	release, err := s.secure(&config, &serverConfig)
 	if err != nil {
 		return err
@@ -142,6 +151,7 @@ func (s *service) run(ctx context.Context, meanwhile func(context.Context) error
 			s.log.Info("stopped")
 		}
 	}()
+	defer logging.Watch(s.log, s.engine.NewSession())()
 	if err := s.appointAdmin(ctx); err != nil {
 		return err
 	}
@@ -174,22 +184,6 @@ func (s *service) drain(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, drainTime)
 	defer cancel()
 	if s.server.Shutdown(ctx) != nil {
-		s.log.Warn("interrupted the statements that did not finish in time", "time", drainTime)
-	}
-}
-
-func (s *service) logOutage(sink string, cause error) {
-	if cause != nil {
-		s.log.Warn("a sink cannot write, and keeps trying", "sink", sink, "error", cause)
-	} else {
-		s.log.Info("a sink writes again", "sink", sink)
-	}
-}
-
-func (s *service) logPause(paused bool) {
-	if paused {
-		s.log.Warn("input is paused, because less disk space is free than --min-free-disk")
-	} else {
-		s.log.Info("input has resumed")
+		s.log.Warn("interrupted the statements that did not finish in time", "seconds", drainTime.Seconds())
 	}
 }

@@ -15,14 +15,18 @@ func (f *serveFlags) checkHTTP() error {
 	if f.pprof && f.http == "" {
 		return errors.New("--pprof needs an address in --http")
 	}
-	for _, host := range f.httpHosts {
-		if host == "" || strings.ContainsAny(host, ":/* ") {
-			return fmt.Errorf("--http-host must be a name without a port, such as db.example.com, not %q", host)
-		}
-	}
 	for _, origin := range f.httpOrigins {
 		if u, err := url.Parse(origin); err != nil || u.Host == "" || !strings.EqualFold(origin, u.Scheme+"://"+u.Host) || strings.Contains(origin, "*") {
 			return fmt.Errorf("--http-origin must be a scheme and a host, such as https://app.example.com or http://localhost:3000, not %q", origin)
+		}
+	}
+	return checkHosts(f.httpHosts)
+}
+
+func checkHosts(hosts []string) error {
+	for _, host := range hosts {
+		if host == "" || strings.ContainsAny(host, ":/* ") {
+			return fmt.Errorf("--http-host must be a name without a port, such as db.example.com, not %q", host)
 		}
 	}
 	return nil

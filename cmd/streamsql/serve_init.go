@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"github.com/streamsql/streamsql/internal/engine"
 	"github.com/streamsql/streamsql/sql"
@@ -42,7 +43,12 @@ func (s *service) ensure(ctx context.Context, session *engine.Session, parsed sq
 		return err
 	}
 	for _, notice := range result.Notices {
-		s.log.Info(notice.Message, "file", s.current.name)
+		text := notice.Message
+		if notice.MayQuote || result.Rows != nil { // a query's may say why a view has failed
+			text = "left out, since it may quote a record"
+		}
+		line := 1 + strings.Count(s.current.text[:parsed.Statement.Position()], "\n")
+		s.log.Info("a statement has given a notice", "file", s.current.name, "line", line, "notice", text)
 	}
 	switch {
 	case result.Rows == nil:

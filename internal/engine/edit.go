@@ -144,7 +144,7 @@ func (st *statement) releaseAll(gone []*object) (err error) {
 		err = cmp.Or(err, st.release(o))
 	}
 	for _, left := range dropOutside(gone...) {
-		st.notice("%v", left)
+		st.relay("%v", left)
 	}
 	return err
 }

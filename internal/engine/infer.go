@@ -67,7 +67,7 @@ func (st *statement) withColumns(o *object, create *sql.CreateRelation, schema *
 			whole.PrimaryKey = append(whole.PrimaryKey, name)
 		}
 		if slices.ContainsFunc(create.Columns, func(c sql.ColumnDef) bool { return c.Name.Name == f.Name }) {
-			st.notice("field %q of the records is left out, since a declared column has its name", fields[i].Name)
+			st.relay("field %q of the records is left out, since a declared column has its name", fields[i].Name)
 		} else {
 			whole.Columns = append(whole.Columns, sql.ColumnDef{Name: name, Type: f.Type})
 		}

@@ -23,7 +23,7 @@ func (st *statement) sourceConfig(o *object, name string, kind sql.ObjectKind, o
 		// A source may be made twice.
 		config.Notice = func(text string) {
 			if text = opts.hidden.text(text); !slices.ContainsFunc(st.notices, func(n Notice) bool { return n.Message == text }) {
-				st.notice("%s", text)
+				st.relay("%s", text)
 			}
 		}
 	}

@@ -100,7 +100,7 @@ func (st *statement) noteHoldup(ctx context.Context, o *object) error {
 		return err
 	}
 	if s := seen.Objects[0].Flow; s.Err != nil {
-		st.notice("%s is still held up: %s", o, st.failure(o, s.Err).Message)
+		st.relay("%s is still held up: %s", o, st.failure(o, s.Err).Message)
 	} else {
 		st.notePause(st.notice, o, s.Settled)
 	}

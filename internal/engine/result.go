@@ -42,6 +42,8 @@ type Notice struct {
 	Severity string
 	Code     sql.Code
 	Message  string
+	// MayQuote says that the message may have a part of a record or an option's value, and so is not for a log.
+	MayQuote bool
 }
 
 // Tag returns the command tag, once some rows have been sent.

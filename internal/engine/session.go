@@ -122,14 +122,22 @@ func (st *statement) refresh() {
 
 func (st *statement) notice(format string, args ...any) {
 	if !st.settings().noNotices {
-		st.notices = append(st.notices, Notice{"NOTICE", sql.SuccessfulCompletion, fmt.Sprintf(format, args...)})
+		st.notices = append(st.notices, Notice{Severity: "NOTICE", Code: sql.SuccessfulCompletion, Message: fmt.Sprintf(format, args...)})
+	}
+}
+
+// relay is notice for the words of a connector, a record or an error.
+func (st *statement) relay(format string, args ...any) {
+	before := len(st.notices)
+	if st.notice(format, args...); len(st.notices) > before {
+		st.notices[before].MayQuote = true
 	}
 }
 
 // caution is notice for what PostgreSQL sends as a WARNING.
 func (st *statement) caution(code sql.Code, message string) {
 	if !st.settings().noWarnings {
-		st.notices = append(st.notices, Notice{"WARNING", code, message})
+		st.notices = append(st.notices, Notice{Severity: "WARNING", Code: code, Message: message})
 	}
 }
 

@@ -174,7 +174,7 @@ func (st *statement) retune(ctx context.Context, o *object, made sql.Statement, 
 	if o.sink.outbox.SetPolicy(target.policy); c.touchesConnector() || tuning.budget != before.budget && !o.sink.outbox.IsAbandoned() {
 		o.sink.stopBetweenCommits()
 		if err := o.sink.unpublished(); err != nil {
-			st.notice("%s: %v", o, err)
+			st.relay("%s: %v", o, err)
 		}
 		o.sink.target = target
 		o.sink.restart(st.life, o.Flow)

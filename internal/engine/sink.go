@@ -87,7 +87,7 @@ func (st *statement) newSink(o *object, conn connector.Connector, opts options, 
 		Name: o.Name, ID: o.uuid, Durable: st.config.DataDir != "", Schema: Schema(o.Columns), Key: key, AppendOnly: o.AppendOnly,
 		TimeZone: o.zone, Budget: budget.Sink,
 		Reject: func(_ context.Context, rejects []connector.Reject) error { return w.reject(opts.hidden, rejects) },
-		Notice: func(text string) { st.notice("%s", text) },
+		Notice: func(text string) { st.relay("%s", text) },
 	}
 	t.make = func() (connector.Sink, error) {
 		config.Options = new(*opts.Options) // those that were read remember their fault

@@ -190,7 +190,7 @@ func (st *statement) commitEdits(ctx context.Context, c exec.Commit) error {
 		return err
 	}
 	if err := st.releaseAll(goneBy(tx.edits)); err != nil {
-		st.notice("the transaction is committed, but what it dropped did not close well: %v", err)
+		st.relay("the transaction is committed, but what it dropped did not close well: %v", err)
 	}
 	tx.edits, tx.earlyEdits = nil, 0
 	return nil

@@ -24,15 +24,14 @@ type Source interface {
 const patience = 5 * time.Second
 
 type collector struct {
-	source   Source
-	patience time.Duration
+	source Source
 	// asking lets scrapes share a snapshot, so that they do not pile up in an engine that stalls.
 	asking singleflight.Group
 }
 
 // New returns the collector of an engine. If that does not answer, it has only streamsql_up and
 // streamsql_build_info: an error would spoil the scrape for all others in its registry.
-func New(s Source) prometheus.Collector { return &collector{source: s, patience: patience} }
+func New(s Source) prometheus.Collector { return &collector{source: s} }
 
 func engineDefinitions() []*definition {
 	return slices.Concat(
@@ -72,7 +71,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 // snapshot returns nil if the engine is closed, or does not answer in time.
 func (c *collector) snapshot() *monitor.Snapshot {
 	answer := c.asking.DoChan("", func() (any, error) {
-		ctx, cancel := context.WithTimeout(context.Background(), c.patience)
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
 		return c.source.Snapshot(ctx, monitor.Scope{Partitions: true})
 	})
@@ -81,7 +80,7 @@ func (c *collector) snapshot() *monitor.Snapshot {
 		if a.Err == nil {
 			return a.Val.(*monitor.Snapshot)
 		}
-	case <-time.After(c.patience): // a disk that hangs heeds no context
+	case <-time.After(patience): // a disk that hangs heeds no context
 	}
 	return nil
 }
