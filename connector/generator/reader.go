@@ -98,8 +98,9 @@ func (r *reader) Next(ctx context.Context, _ int) (connector.Chunk, error) {
 	first, rows := r.next, min(max(due-r.next, 0), chunkRows)
 	r.next += rows
 	r.caughtUp, r.ended = r.next >= due, r.next >= r.end
+	const valueBytes = 8 // about, and there is no text to measure
 	return connector.Chunk{
-		Start: positionOf(first), Size: rows, CaughtUp: r.caughtUp, Last: r.ended,
+		Start: positionOf(first), Size: rows, Bytes: rows * valueBytes * int64(max(1, len(r.wanted))), CaughtUp: r.caughtUp, Last: r.ended,
 		Decode: func() (connector.Records, error) { return r.records(first, int(rows)), nil },
 	}, nil
 }

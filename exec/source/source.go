@@ -159,8 +159,8 @@ type PartitionStatus struct {
 	// Busy is the time from the start of the reading to the latest chunk.
 	Busy      time.Duration
 	Watermark int64
-	// Stamp and BytesPerSecond are known only for a log. The first is as in connector.Records,
-	// for the latest record.
+	// Stamp is as in connector.Records, for the latest record of a log. BytesPerSecond is known if chunks
+	// have Bytes.
 	Stamp          int64
 	BytesPerSecond float64
 	// Silent is as in monitor.Partition.

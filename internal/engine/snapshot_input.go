@@ -134,7 +134,9 @@ func (st *statement) survey(ctx context.Context, objects []*object) []survey {
 
 func filePace(p source.PartitionStatus) monitor.Partition {
 	out, left := monitor.Partition{Position: strconv.FormatInt(p.Records, 10)}, max(0, p.Size-p.Read)
-	if p.Read > 0 && p.Busy > 0 {
+	if p.BytesPerSecond > 0 { // its Size is not in bytes
+		out.BytesPerSecond = &p.BytesPerSecond
+	} else if p.Read > 0 && p.Busy > 0 {
 		out.BytesPerSecond = new(float64(p.Read) / p.Busy.Seconds())
 	}
 	if p.Size > 0 {

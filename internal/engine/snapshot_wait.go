@@ -27,7 +27,7 @@ func (d *describer) waits(o *object, f *monitor.Flow) (waits []monitor.Wait) {
 	s, all := &d.statusOf(o).Flow, lineage(o)
 	switch {
 	case s.Err != nil:
-		return []monitor.Wait{waitOn(d.culprit(all, s.Err), monitor.ForRepair, 0, "%s", f.Failure.Message)}
+		return []monitor.Wait{waitOn(d.culprit(all, s.Err), monitor.ForRepair, 0, "failed: %s", f.Failure.Message)}
 	case s.Ended:
 		return d.sinkWaits(o, nil)
 	}

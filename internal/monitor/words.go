@@ -21,10 +21,10 @@ func Roughly(d time.Duration) string {
 	return fmt.Sprintf("%d d", d/day)
 }
 
-// Briefly writes a duration with three digits, as in "12.3ms".
+// Briefly writes a duration with three digits, or whole seconds, as in "12.3ms".
 func Briefly(d time.Duration) string {
 	unit := time.Duration(1)
-	for d/unit >= 1000 {
+	for d/unit >= 1000 && unit < time.Second {
 		unit *= 10
 	}
 	return d.Round(unit).String()
