@@ -25,7 +25,7 @@ func TestSinkIsToldItsSettingsAndShowsItsMeters(t *testing.T) {
 	if c := b.configs["out"]; c.TimeZone != "Asia/Tokyo" || c.Budget != 200*time.Millisecond {
 		t.Errorf("got %+v", c)
 	}
-	expectRows(t, db, `TABLE streamsql.sinks`, "out running 1 0 NULL default 0.25 NULL")
+	expectRows(t, db, `SELECT name, status, rows_out, pending_rows, last_error, pipeline, batch_fill, compression_ratio FROM streamsql.sinks`, "out running 1 0 NULL default 0.25 NULL")
 	_, err := db.Exec(t.Context(), `ALTER SINK out SET (outbox_size = 'large')`)
 	expectCode(t, err, "22023")
 }

@@ -191,10 +191,11 @@ func TestIngestUnderPressure(t *testing.T) {
 	s.posts(rowsOfS, gzipped(strings.Repeat(record, 4000)), "413 53200")
 	socket, _ := s.upload(8 << 20)
 	must(io.WriteString(socket, strings.Repeat(record, 5000)))
-	poisoned := gzipped(strings.Repeat(record, 1000) + "{")
+	// A request that came sooner could be the one to get it.
 	eventually(t, "the upload has its memory", func() bool {
-		return strings.HasPrefix(outcome(s.send(http.MethodPost, rowsOfS, strings.NewReader(poisoned))), "429 53200")
+		return s.admin.answer(`SELECT count(*) FROM streamsql.storage WHERE name = 'streamsql.queries' AND bytes >= 8 << 20`) == "1"
 	})
+	s.posts(rowsOfS, gzipped(strings.Repeat(record, 1000)+"{"), "429 53200")
 }
 
 func TestABodyThatStalls(t *testing.T) {
