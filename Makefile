@@ -37,8 +37,8 @@ clients:
 kafka:
 	internal/kafkatest/testdata/install "$(STREAMSQL_KAFKA_HOME)"
 
-# The built binary as a user runs it, beside real PostgreSQL, Redis and Kafka, and the engine under
-# the race detector, which needs a C compiler.
+# The built binary as a user runs it, beside real PostgreSQL, Redis, Kafka and Prometheus, and the engine
+# under the race detector, which needs a C compiler.
 test-integration: clients kafka
 	go test -tags integration -timeout 30m -run Integration ./...
 	go test -race -short -timeout 45m . ./exec/... ./storage/... ./cmd/... ./server/... ./internal/engine/... ./connector/...
