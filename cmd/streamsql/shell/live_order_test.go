@@ -32,7 +32,7 @@ func TestOrderByFindsItsColumns(t *testing.T) {
 	} {
 		var got []int
 		for _, key := range liveOrdered(query, sql.BigInt).rows.order {
-			got = append(got, key.column)
+			got = append(got, key.Column)
 		}
 		if fmt.Sprint(got) != want {
 			t.Errorf("%s: got %v, want %s", query, got, want)
