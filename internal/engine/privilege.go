@@ -14,6 +14,9 @@ func (s *Session) User() string { return s.user }
 
 func (s *Session) isUser(u *user) bool { return s.shared.identity == u.identity }
 
+// Role returns what the session's user may do now.
+func (s *Session) Role() sql.Role { return s.role() }
+
 func (s *Session) role() sql.Role {
 	if id := s.shared.identity; id != nil {
 		return sql.Role(id.role.Load())

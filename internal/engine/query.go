@@ -21,7 +21,7 @@ func (st *statement) query(ctx context.Context, q *sql.Query) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &Result{Columns: withOp(sub.Columns), Rows: &changeRows{Subscription: sub}, Endless: true}, nil
+		return &Result{Columns: withOp(sub.Columns), Rows: &changeRows{Subscription: sub}, Endless: true, Changes: sub}, nil
 	}
 	if r := st.lookUp(q); r != nil {
 		return r, nil

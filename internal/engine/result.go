@@ -27,6 +27,8 @@ type Result struct {
 	Copy *Copy
 	// Endless says that the rows come as they happen, and may never end.
 	Endless bool
+	// Changes is nil unless the rows are those of EMIT CHANGES. It can be read in their place, by steps.
+	Changes *Subscription
 	// Binary says that they are from a BINARY cursor.
 	Binary bool
 	// Affected is how many rows a write inserted, updated or deleted.

@@ -15,7 +15,10 @@ import (
 
 // Subscription is a query's answer and then its changes.
 type Subscription struct {
-	Columns  []planner.Column
+	Columns []planner.Column
+	// AppendOnly says that no step deletes a row.
+	AppendOnly bool
+
 	pipeline *exec.Pipeline
 	flow     *exec.Flow
 	cancel   context.CancelFunc
@@ -82,7 +85,7 @@ func (st *statement) addSubscription(ctx context.Context, q *sql.Query) (*Subscr
 	if err := st.checkCommitted(q, inputs...); err != nil {
 		return nil, nil, err
 	}
-	sub := &Subscription{Columns: plan.Columns, pipeline: st.pipeline, cancel: func() {}, left: plan.Limit}
+	sub := &Subscription{Columns: plan.Columns, AppendOnly: plan.AppendOnly, pipeline: st.pipeline, cancel: func() {}, left: plan.Limit}
 	flow := st.flowConfig(nameOfFirst(inputs), plan, opts)
 	// A subscriber with a reading of its own slows nobody else by setting its pace.
 	isRead := func(o *object) bool { return o.Store == nil }
