@@ -19,7 +19,8 @@ import (
 type HTTPConfig struct {
 	// TLS, if set, is spoken to clients that start with it, on the same port.
 	TLS *tls.Config
-	// Hosts has the names, besides localhost, by which the server may be called while no password is set.
+	// Hosts has the names, besides localhost, by which the server may be called while no password is set,
+	// and its console at any time.
 	Hosts []string
 	// Origins has those, such as https://app.example.com, whose pages may use the server in a browser.
 	Origins []string
@@ -70,6 +71,7 @@ func NewHTTP(c HTTPConfig) *HTTP {
 	} else {
 		h.routes.HandleFunc(profilesPath, refuseProfile)
 	}
+	h.routeConsole()
 	h.routes.HandleFunc("/v1/", func(w http.ResponseWriter, r *http.Request) {
 		refuse(w, r, sql.Errorf(sql.UndefinedObject, "there is no such route").
 			WithHint("POST to /v1/streams/NAME/rows or /v1/tables/NAME/rows, or GET /v1/views/NAME/changes."))
@@ -112,6 +114,8 @@ func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		h.routes.ServeHTTP(w, r)
+	case isForConsole(r):
+		h.serveConsole(w, r)
 	default:
 		http.NotFound(w, r)
 	}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/engine"
 	"github.com/streamsql/streamsql/sql"
@@ -21,19 +22,27 @@ import (
 // checkOrigin refuses what a browser sends for a page from elsewhere. That page could otherwise
 // write with a form, as whoever the browser is: on loopback, or with a password that it remembers.
 func (h *HTTP) checkOrigin(w http.ResponseWriter, r *http.Request) error {
-	origin, site := r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")
-	if origin != "" && containsFold(h.config.Origins, origin) {
+	if origin := r.Header.Get("Origin"); origin != "" && containsFold(h.config.Origins, origin) {
 		w.Header().Set("Access-Control-Allow-Origin", origin)
 		w.Header().Set("Access-Control-Allow-Credentials", "true")
 		w.Header().Set("Access-Control-Expose-Headers", "Retry-After, Idempotent-Replayed")
 		return nil
 	}
-	u, err := url.Parse(origin)
-	if site == "same-origin" || site == "none" || site == "" && (origin == "" || err == nil && u.Host != "" && strings.EqualFold(u.Host, r.Host)) {
+	if !isFromElsewhere(r) {
 		return nil
 	}
 	return sql.Errorf(sql.InvalidAuthorization, "the server takes no requests from the pages of other origins").
 		WithHint("To trust an origin, start the server with --http-origin.")
+}
+
+// isFromElsewhere reports whether a browser has sent a request for a page of another origin.
+func isFromElsewhere(r *http.Request) bool {
+	if site := r.Header.Get("Sec-Fetch-Site"); site != "" {
+		return site != "same-origin" && site != "none"
+	}
+	origin := r.Header.Get("Origin")
+	u, err := url.Parse(origin)
+	return origin != "" && (err != nil || u.Host == "" || !strings.EqualFold(u.Host, r.Host))
 }
 
 // allow answers a browser that asks whether it may make a request.
@@ -48,12 +57,20 @@ func allow(w http.ResponseWriter, method string) {
 // checkHost refuses a name that may be anybody's. Its owner could point it at this machine, and
 // so make a page of the same origin as the server. An address cannot be pointed elsewhere.
 func (h *HTTP) checkHost(r *http.Request) error {
-	host := strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), ".")
-	if _, err := netip.ParseAddr(host); err == nil || strings.EqualFold(host, "localhost") || containsFold(h.config.Hosts, host) {
+	if h.isCalled(hostOf(r)) {
 		return nil
 	}
-	return sql.Errorf(sql.InvalidAuthorization, "the server does not answer to the name %.100q until a password is set", host).
+	return sql.Errorf(sql.InvalidAuthorization, "the server does not answer to the name %.100q until a password is set", hostOf(r)).
 		WithHint("Use its address, or start it with --http-host.")
+}
+
+func hostOf(r *http.Request) string {
+	return strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), ".")
+}
+
+func (h *HTTP) isCalled(host string) bool {
+	_, err := netip.ParseAddr(host)
+	return err == nil || strings.EqualFold(host, "localhost") || containsFold(h.config.Hosts, host)
 }
 
 func containsFold(list []string, text string) bool {
@@ -72,7 +89,11 @@ func (h *HTTP) authenticate(s *Server, r *http.Request) (login engine.Login, err
 	switch {
 	case err != nil:
 	case !needsPassword:
-		err = h.checkHost(r)
+		if !isForConsole(r) { // that has checked it
+			err = h.checkHost(r)
+		}
+	case ticketOf(r) != "":
+		login.User, login.Identity, err = h.passwords.redeem(s.engine, ticketOf(r), time.Now())
 	case !given:
 		err = sql.Errorf(sql.InvalidPassword, "the server needs a user name and a password").WithHint("Send them by Basic authentication, as curl -u does.")
 	default:

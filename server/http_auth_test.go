@@ -115,7 +115,7 @@ func TestSilentHTTPConnectionsMakeRoom(t *testing.T) {
 
 func TestHTTPBeforeTheDatabaseIsOpen(t *testing.T) {
 	web := NewHTTP(HTTPConfig{})
-	for path, want := range map[string]string{"/healthz": "200 ok", "/readyz": "503 not ready", "/": "404", "/v1/views/v/changes": "503 57P03"} {
+	for path, want := range map[string]string{"/healthz": "200 ok", "/readyz": "503 not ready", "/nothing": "404", "/v1/views/v/changes": "503 57P03"} {
 		w := httptest.NewRecorder()
 		if web.ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil)); !strings.HasPrefix(outcome(w.Result()), want) {
 			t.Errorf("%s: got %d %s", path, w.Code, w.Body)

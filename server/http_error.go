@@ -83,7 +83,7 @@ func refuse(w http.ResponseWriter, r *http.Request, err error) {
 	status := statusOf(err)
 	switch status {
 	case http.StatusUnauthorized:
-		w.Header().Set("WWW-Authenticate", `Basic realm="streamsql", charset="UTF-8"`)
+		w.Header().Set("WWW-Authenticate", challengeFor(r))
 	case http.StatusRequestEntityTooLarge:
 		if r.Method == http.MethodGet { // it is the answer that is too large
 			status = http.StatusInternalServerError

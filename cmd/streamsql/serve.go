@@ -79,8 +79,8 @@ Flags can also be set in the environment, as in STREAMSQL_LISTEN=127.0.0.1:6000.
 // register adds the flags of every command that serves. An empty data folder keeps nothing.
 func (f *serveFlags) register(flags *pflag.FlagSet, data string) {
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:5433", "`ADDRESS` for PostgreSQL clients")
-	flags.StringVar(&f.http, "http", "127.0.0.1:8433", "`ADDRESS` for HTTP clients, metrics and health checks; empty turns them off")
-	flags.StringSliceVar(&f.httpHosts, "http-host", nil, "while no password is set, answer over HTTP to these `NAMES` too")
+	flags.StringVar(&f.http, "http", "127.0.0.1:8433", "`ADDRESS` for HTTP clients, the console, metrics and health checks; empty turns them off")
+	flags.StringSliceVar(&f.httpHosts, "http-host", nil, "serve the console, and the rest of HTTP while no password is set, under these `NAMES` too")
 	flags.StringSliceVar(&f.httpOrigins, "http-origin", nil, "let the web pages of these `ORIGINS` use the server, as in https://app.example.com")
 	flags.IntVar(&f.maxConnections, "max-connections", server.DefaultMaxConnections, "sessions and HTTP requests that may be open at once")
 	flags.BoolVar(&f.pprof, "pprof", false, "let admins have profiles over HTTP, at /debug/pprof/")
@@ -120,6 +120,8 @@ type service struct {
 	engine  *engine.Engine
 	server  *server.Server
 	address net.Addr
+	// consoleURL is empty without HTTP.
+	consoleURL string
 }
 
 // run starts the service, calls meanwhile, and drains once that has returned.

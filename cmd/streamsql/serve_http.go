@@ -54,6 +54,19 @@ func (s *service) serveHTTP(ctx context.Context, c server.Config) (*server.HTTP,
 			s.log.Error("HTTP has stopped", "error", err)
 		}
 	}()
-	s.log.Info("listening for HTTP", "address", listener.Addr().String())
+	s.consoleURL = consoleURL(listener.Addr().(*net.TCPAddr), c.TLS != nil)
+	s.log.Info("listening for HTTP", "address", listener.Addr().String(), "console", s.consoleURL)
 	return web, listener.Addr(), nil
+}
+
+// consoleURL returns one that works on this machine. On loopback that is without TLS, since a
+// certificate is seldom for localhost.
+func consoleURL(address *net.TCPAddr, hasTLS bool) string {
+	switch {
+	case address.IP.IsUnspecified():
+		return fmt.Sprintf("http://localhost:%d/", address.Port)
+	case hasTLS && !address.IP.IsLoopback():
+		return "https://" + address.String() + "/"
+	}
+	return "http://" + address.String() + "/"
 }

@@ -36,7 +36,7 @@ func serveUntilTerminated(t *testing.T, binary string) {
 		for len(addresses) < 2 {
 			addresses = append(addresses, regexp.MustCompile(`127\.0\.0\.1:\d+`).FindAllString(must(log.ReadString('\n')), 1)...)
 		}
-		for path, want := range map[string]int{"/healthz": http.StatusOK, "/readyz": http.StatusOK, "/": http.StatusNotFound} {
+		for path, want := range map[string]int{"/healthz": http.StatusOK, "/readyz": http.StatusOK, "/nothing": http.StatusNotFound} {
 			response := must(http.Get("http://" + addresses[0] + path))
 			if must(0, response.Body.Close()); response.StatusCode != want {
 				t.Errorf("%s: got %s", path, response.Status)
