@@ -20,7 +20,7 @@ import (
 //go:embed demo.sql
 var demoScript string
 
-const demoBanner = `10,000 clicks a second are flowing into three views. Try:
+const demoBanner = `10,000 clicks a second are flowing into four views. Try:
 
   SELECT * FROM top_pages EMIT CHANGES;     -- Ctrl-C ends it
   SELECT * FROM traffic ORDER BY window_end DESC, clicks DESC EMIT CHANGES;
@@ -68,6 +68,9 @@ func runDemo(ctx context.Context, flags serveFlags, log *slog.Logger, c console)
 	if !flags.flags.Changed("listen") {
 		flags.listen = freeOr(flags.listen)
 	}
+	if !flags.flags.Changed("http") {
+		flags.http = freeOr(flags.http)
+	}
 	s := &service{
 		flags: flags, scripts: []script{{"demo.sql", strings.Replace(demoScript, "$START", start, 1)}},
 		log: log,
@@ -78,7 +81,10 @@ func runDemo(ctx context.Context, flags serveFlags, log *slog.Logger, c console)
 	}
 	err := s.run(ctx, func(ctx context.Context) (err error) {
 		host, port, _ := net.SplitHostPort(s.address.String())
-		if config.Banner = fmt.Sprintf(demoBanner, host, port, flags.security.user); !config.Interactive() {
+		if config.Banner = fmt.Sprintf(demoBanner, host, port, flags.security.user); s.consoleURL != "" {
+			config.Banner += "Watch it in the web console: " + s.consoleURL + "\n"
+		}
+		if !config.Interactive() {
 			fmt.Fprint(c.err, config.Banner)
 			if !awaitInput(ctx, &config) {
 				<-ctx.Done()

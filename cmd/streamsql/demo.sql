@@ -22,3 +22,15 @@ GROUP BY window_start, window_end, country;
 
 -- The views go through the past before anybody asks.
 FLUSH;
+
+CREATE TABLE countries (country TEXT PRIMARY KEY, region TEXT);
+INSERT INTO countries VALUES ('US', 'Americas'), ('BR', 'Americas'), ('CA', 'Americas'),
+  ('IN', 'Asia'), ('JP', 'Asia'), ('DE', 'Europe'), ('FR', 'Europe'), ('NG', 'Africa');
+
+CREATE VIEW regions AS
+SELECT c.region, sum(t.clicks) AS clicks
+FROM traffic t JOIN countries FOR SYSTEM_TIME AS OF proctime() c ON c.country = t.country
+GROUP BY c.region;
+
+-- A real one would write to Kafka, PostgreSQL, Redis, files or a webhook.
+CREATE SINK leaderboard FROM top_pages WITH (connector = 'blackhole');
