@@ -1,9 +1,10 @@
 GOLANGCI_LINT ?= golangci-lint
 QEMU ?= qemu-aarch64
 
-# PostgreSQL's drivers, Confluent's serializers, Debezium, and their languages' linters are installed here.
+# PostgreSQL's drivers, Confluent's serializers, Debezium, Playwright, and their languages' linters are installed here.
 export CLIENTS_HOME ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/streamsql/clients
 clients := cmd/streamsql/testdata/clients
+node_modules = $(CLIENTS_HOME)/node_modules
 
 # Apache Kafka and its tools are installed here.
 export STREAMSQL_KAFKA_HOME ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/streamsql/kafka
@@ -15,7 +16,7 @@ peers := bench/nexmark/peers
 # The benchmarks draw their plots here; the published ones are in docs/plots.
 PLOTS ?= bin/plots
 
-.PHONY: build test test-portable clients kafka test-integration integration lint
+.PHONY: build test test-portable clients kafka test-integration integration lint screenshot
 .PHONY: peers bench bench-nexmark bench-skew bench-latency bench-go pgo
 
 build:
@@ -37,8 +38,8 @@ clients:
 kafka:
 	internal/kafkatest/testdata/install "$(STREAMSQL_KAFKA_HOME)"
 
-# The built binary as a user runs it, beside real PostgreSQL, Redis, Kafka and Prometheus, and the engine
-# under the race detector, which needs a C compiler.
+# The built binary as a user runs it, beside real PostgreSQL, Redis, Kafka, Prometheus and Chromium, and
+# the engine under the race detector, which needs a C compiler.
 test-integration: clients kafka
 	go test -tags integration -timeout 30m -run Integration ./...
 	go test -race -short -timeout 45m . ./exec/... ./storage/... ./cmd/... ./server/... ./internal/engine/... ./connector/...
@@ -53,9 +54,16 @@ lint: clients
 	"$(CLIENTS_HOME)/python/bin/ruff" check --no-cache $(clients)
 	"$(CLIENTS_HOME)/python/bin/ruff" check --no-cache $(peers)
 	cd $(peers) && "$(CLIENTS_HOME)/python/bin/mypy" --cache-dir /dev/null .
-	cd $(clients) && NODE_PATH="$(CLIENTS_HOME)/node_modules" "$(CLIENTS_HOME)/node_modules/.bin/eslint" .
+	cd $(clients) && NODE_PATH="$(node_modules)" "$(node_modules)/.bin/eslint" .
+	cd server/console && NODE_PATH="$(node_modules)" "$(node_modules)/.bin/eslint" .
+	"$(node_modules)/.bin/tsc" -p server/console
+	"$(node_modules)/.bin/tsc" -p $(clients)/console --baseUrl "$(node_modules)" --typeRoots "$(node_modules)/@types"
 	javac -Xlint:all -Werror -cp "$(CLIENTS_HOME)/postgresql.jar" -d "$(CLIENTS_HOME)/classes" $(clients)/*.java
 	javac -Xlint:all -Werror -cp "$(CLIENTS_HOME)/debezium/*" -d "$(CLIENTS_HOME)/classes" $(clients)/debezium/*.java
+
+# Takes docs/console.png of the running demo. It needs Chromium, and looks best with the fonts Inter and JetBrains Mono.
+screenshot: build clients
+	STREAMSQL="$(CURDIR)/bin/streamsql" NODE_PATH="$(node_modules)" node $(clients)/console/screenshot.js docs/console.png
 
 # Needs Java 17 with Maven, and micromamba or Python 3.11.
 peers:
