@@ -6,7 +6,7 @@ type Failure = { sqlstate?: string; message: string; detail?: string; hint?: str
 
 type Overview = {
   user: string; role: string; started: number; now: number;
-  workers: number; memoryUsed: number; memoryLimit: number;
+  memoryUsed: number; memoryLimit: number;
   nodes: GraphNode[]; problems: Problem[]; detail: Detail | null;
 };
 type GraphNode = {

@@ -9,7 +9,6 @@ import (
 // Overview is what the page asks for each second. Its times are milliseconds, since 1970 or as lengths.
 type Overview struct {
 	Now         int64     `json:"now"`
-	Workers     int       `json:"workers"`
 	MemoryUsed  int64     `json:"memoryUsed"`
 	MemoryLimit int64     `json:"memoryLimit"`
 	Nodes       []node    `json:"nodes"`
@@ -70,7 +69,7 @@ const sparkSeconds = 30
 
 // Describe returns the overview of a snapshot with all of monitor.Scope, at a real time.
 func Describe(s *monitor.Snapshot, focus string, now time.Time) Overview {
-	o := Overview{Now: now.UnixMilli(), Workers: s.Workers, MemoryUsed: s.MemoryUsed, MemoryLimit: s.MemoryLimit, Nodes: []node{}}
+	o := Overview{Now: now.UnixMilli(), MemoryUsed: s.MemoryUsed, MemoryLimit: s.MemoryLimit, Nodes: []node{}}
 	for i := range s.Inputs {
 		in := &s.Inputs[i]
 		n := nodeOfInput(in)

@@ -76,7 +76,7 @@ function draw(chart, area) {
 const crisp = (at) => Math.floor(at) + 0.5;
 
 /** @param {Series} series @param {Frame} frame */
-function curve({ points, color, fill }, { x, y, bottom }) {
+function curve({ points, color, fill }, { x, y }) {
   /** @type {number[][][]} */
   const runs = [[]];
   for (const point of points) {
@@ -85,7 +85,7 @@ function curve({ points, color, fill }, { x, y, bottom }) {
   }
   const drawn = runs.filter((run) => run.length > 0);
   return h('g.series', { class: `color-${color}` },
-    fill && h('path.fill', { d: drawn.map((run) => `M${run[0][0]},${bottom}L${run.join('L')}V${bottom}`).join('') }),
+    fill && h('path.fill', { d: drawn.map((run) => `M${run[0][0]},${y(0)}L${run.join('L')}V${y(0)}`).join('') }),
     h('path.stroke', { d: drawn.map((run) => `M${run.join('L')}`).join('') }),
     h('path.lone', { d: drawn.filter((run) => run.length === 1).map((run) => `M${run[0]}h0`).join('') }));
 }

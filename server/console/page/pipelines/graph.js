@@ -1,12 +1,12 @@
 import { sparkline } from '../chart/line.js';
 import { box } from '../lib/box.js';
 import { classes, h } from '../lib/dom.js';
-import { clamp, count, counted, duration, rate } from '../lib/format.js';
+import { clamp, count, counted, duration, percent, rate } from '../lib/format.js';
 import { kindIcon } from '../lib/icons.js';
 import { linkTo } from '../lib/route.js';
 import { keyOf } from '../rates.js';
 import { server } from '../watch.js';
-import { healthOf, rateOf, trafficOf } from './health.js';
+import { healthOf, heldShare, rateOf, trafficOf } from './health.js';
 import { layOut } from './layout.js';
 
 /** @import { Edge, Layout, Spot } from './layout.js' */
@@ -123,7 +123,8 @@ function nodeView(name, scene, style) {
       h('span.light', { role: 'img', 'aria-label': label })),
     !scene.isSmall && [
       h('div.pace', null, h('span', null, h('strong', null, rate(rateOf(node))), ' rows/s'), sparkline(spark, slots)),
-      h('div.note', null, !isWell && [h('strong', null, label), ' · '], notesOf(node).slice(0, isWell ? 2 : 1).join(' · ')),
+      h('div.note', null, !isWell && [h('strong', null, label), ' · '],
+        label === 'Held back' ? `${percent(heldShare(node))} of the time` : notesOf(node).slice(0, isWell ? 2 : 1).join(' · ')),
     ]);
 }
 

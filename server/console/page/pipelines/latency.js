@@ -34,7 +34,7 @@ export function stagesCard({ stages, steps, sizing }) {
 
 /** @param {FlowNode} node @param {FlowDetail} flow @param {number} now */
 export function slowestCard(node, { slowest, stages }, now) {
-  if (slowest.length === 0) return card('Slowest steps', null, unmeasured());
+  if (slowest.length === 0) return null;
   const shown = 6, longest = sum(slowest[0].split) || 1;
   /** @param {number[]} split */
   const bar = (split) => h('span.stack', null, split.map((ms, color) =>

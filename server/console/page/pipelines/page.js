@@ -40,13 +40,13 @@ const figure = (name, value, note, tone) =>
   h('div', { class: tone }, h('dt', null, name), h('dd', null, h('strong', null, value), h('span', null, note)));
 
 /** @param {Overview} overview */
-function summary({ nodes, problems, memoryUsed, memoryLimit, workers }) {
+function summary({ nodes, problems, memoryUsed, memoryLimit }) {
   const flows = nodes.flatMap((node) => node.flow ?? []);
   const rates = nodes.filter((node) => node.input).flatMap((node) => rateOf(node) ?? []);
   const [tightest] = flows.filter((flow) => flow.p99 !== null).sort((a, b) => Number(b.p99) / b.target - Number(a.p99) / a.target);
   const tone = problems.length === 0 ? 'good' : problems[0].grave ? 'grave' : 'warning';
   return h('dl.card.summary', { 'aria-label': 'Summary' },
-    figure('Health', problems.length ? counted(problems.length, 'problem') : 'All well', `${counted(nodes.length, 'object')}, ${counted(workers, 'worker')}`, tone),
+    figure('Health', problems.length ? counted(problems.length, 'problem') : 'All well', counted(nodes.length, 'object'), tone),
     figure('Input', rate(rates.length ? sum(rates) : null), 'rows/s'),
     figure('Worst p99 latency', tightest ? duration(tightest.p99) : unknown, tightest && `target ${duration(tightest.target)}`),
     figure('State', count(sum(flows.map((flow) => flow.stateRows))), `rows in ${bytes(sum(flows.map((flow) => flow.stateBytes)))}`),
