@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"io"
+	"log/slog"
 	"net"
 	"regexp"
 	"strings"
@@ -38,7 +39,7 @@ func TestDemoFindsAPortForItsConsole(t *testing.T) {
 	flags.register(set, "")
 	flags.listen, flags.http = "127.0.0.1:0", taken.Addr().String() // as if they were the defaults
 	if flags.check() == nil {
-		status = runDemo(t.Context(), flags, console{strings.NewReader("SELECT 1"), io.Discard, &messages})
+		status = runDemo(t.Context(), flags, slog.New(slog.DiscardHandler), console{strings.NewReader("SELECT 1"), io.Discard, &messages})
 	}
 	found := regexp.MustCompile(`console: http://(127\.0\.0\.1:[1-9]\d*)/\n`).FindStringSubmatch(messages.String())
 	if status != exitDone || found == nil || found[1] == taken.Addr().String() {
