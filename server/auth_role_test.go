@@ -80,6 +80,21 @@ func TestOnlyAdminsSeeRejectedBytes(t *testing.T) {
 	}
 }
 
+func TestOnlyAdminsSeeWhyAReaderOfRejectsHasFailed(t *testing.T) {
+	_, admin, writer, _ := staffed(t)
+	admin.does("CREATE SINK dead WITH (connector = 'blackhole', on_error = 'fail') AS SELECT record::int FROM streamsql.rejects",
+		"CREATE STREAM lax (n INT) WITH (connector = 'file', path = 'in.json')", "CREATE VIEW v AS SELECT * FROM lax")
+	for _, text := range []string{"FLUSH", "SELECT last_error FROM streamsql.sinks", "SELECT waiting_for FROM streamsql.sinks", "EXPLAIN ANALYZE dead"} {
+		for _, v := range []*visitor{admin, writer} {
+			v.told.Reset()
+			v.answer(text)
+			if told := v.told.String(); strings.Contains(told, "private") != (v == admin) {
+				t.Errorf("%s: %s is told %s", text, v.Config().User, told)
+			}
+		}
+	}
+}
+
 func TestChangesHoldForOpenSessions(t *testing.T) {
 	g, admin, writer, reader := staffed(t)
 	writer.does("CREATE TABLE t (n INT)", "INSERT INTO t VALUES (1)")

@@ -90,7 +90,11 @@ func (o *object) failed(cause error) error {
 	if cause == nil {
 		return nil
 	}
-	return sql.AsError(o.redact(cause), sql.IOError).Prefixed("%s has failed: ", o).At(0)
+	err := sql.AsError(o.redact(cause), sql.IOError).Prefixed("%s has failed: ", o).At(0)
+	if o.followsRejects() {
+		return err.WithCause(&followerFailure{o.String(), err})
+	}
+	return err
 }
 
 // catalog is the objects at one moment, each after those that it reads.

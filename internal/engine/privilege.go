@@ -106,6 +106,9 @@ const withheld = "only an admin may see the reason"
 
 // Screen returns what the session's user may be told of an error.
 func (s *Session) Screen(err error) error {
+	if f, ok := errors.AsType[*followerFailure](err); ok && !s.isAdmin() {
+		return sql.Errorf(f.err.Code, "%s has failed: %s", f.follower, withheld)
+	}
 	if bad, ok := errors.AsType[*source.Quotation](err); ok && !s.isAdmin() {
 		e := sql.AsError(err, sql.DataException)
 		// What comes before the record's place says which object has failed.

@@ -24,6 +24,17 @@ func (o *object) followsRejects() bool {
 	return o.restsOn(func(o *object) bool { return o.readsRejects })
 }
 
+// followerFailure is the cause of the failure of an object that follows the rejects. Its rows are records,
+// which any of its errors may quote.
+type followerFailure struct {
+	follower string
+	err      *sql.Error
+}
+
+func (f *followerFailure) Error() string { return f.err.Error() }
+
+func (f *followerFailure) Unwrap() error { return f.err }
+
 // checkFollowable refuses a relation that a continuous query cannot read.
 func (st *statement) checkFollowable(r *planner.Relation, pos sql.Pos) error {
 	switch {

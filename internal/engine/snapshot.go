@@ -178,5 +178,9 @@ func (st *statement) failure(o *object, err error) monitor.Failure {
 	if err == nil {
 		return monitor.Failure{}
 	}
-	return monitor.Failure{Code: string(sql.AsError(err, sql.IOError).Code), Message: reject.AsText(st.Screen(o.redact(err)).Error())}
+	message := withheld
+	if st.isAdmin() || !o.followsRejects() { // see followerFailure
+		message = reject.AsText(st.Screen(o.redact(err)).Error())
+	}
+	return monitor.Failure{Code: string(sql.AsError(err, sql.IOError).Code), Message: message}
 }
