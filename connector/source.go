@@ -75,6 +75,8 @@ type Position string
 type Partition struct {
 	// Name tells the partition from the others, also after a restart.
 	Name string
+	// Label, if set, is shown beside a Name that tells people nothing. It may change, and is not stored.
+	Label string
 	// Size is the partition's length in the unit of Chunk.Size, or 0 if unknown.
 	Size int64
 }

@@ -120,10 +120,11 @@ func (r *follower) Next(ctx context.Context, lagging int) (connector.Chunk, erro
 	return connector.Chunk{}, ctx.Err()
 }
 
-// measure updates a partition's size, from which its lag follows.
+// measure updates a partition's path, and its size, from which its lag follows.
 func (r *follower) measure(t *tail) {
-	if r.listed[t.index].Size = t.seen; t.queued {
-		r.listed[t.index].Size = max(t.seen+1, t.file.size)
+	p := &r.listed[t.index]
+	if p.Label, p.Size = t.path, t.seen; t.queued {
+		p.Size = max(t.seen+1, t.file.size)
 	}
 }
 

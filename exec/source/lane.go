@@ -68,7 +68,8 @@ func (f *Feed) assignLanes(partitions []connector.Partition, fixed bool) {
 		if index == len(f.listed) {
 			f.listed = append(f.listed, f.claimLane(f.aliases.stored(p.Name), index))
 		}
-		f.lanes[f.listed[index]].Size = p.Size
+		l := &f.lanes[f.listed[index]]
+		l.Size, l.Label = p.Size, p.Label
 	}
 	// A Retake may be waiting for a partition that will not come.
 	missing := fixed && !f.allListed && len(f.unlisted) > 0

@@ -77,8 +77,15 @@ func (d *describer) partition(o *object, p source.PartitionStatus, found survey)
 	return out
 }
 
+// isAbandoned reports whether nobody is behind a source, however far it has gone on since its last reader.
+func (d *describer) isAbandoned(o *object) bool { return o.isUnbounded() && !d.statusOf(o).IsRead }
+
 func (o *object) partitionName(p source.PartitionStatus) string {
-	return reject.AsText(o.hidden.text(p.Name))
+	name := p.Name
+	if p.Label != "" {
+		name = p.Label + " (" + name + ")"
+	}
+	return reject.AsText(o.hidden.text(name))
 }
 
 // holding returns the partition that decides a source's watermark: the one that has come least far or, if
