@@ -85,6 +85,14 @@ groups:
           summary: The sink {{ $labels.object }} does not get its rows out.
           description: last_error in streamsql.sinks has the cause of an outage. Without one the target is too slow.
 
+      # The engine still answers, and a step that never ends misses no target.
+      - alert: StreamSQLStepStuck
+        expr: max without (object, kind, cause, partition) (streamsql_waiting_seconds{cause="step"}) > 120
+        labels: {severity: critical}
+        annotations:
+          summary: A step of {{ or $labels.culprit "a subscription" }} does not end, and holds up its pipeline.
+          description: Look for a join that multiplies rows, or a function that blocks.
+
       - alert: StreamSQLOutboxNearlyFull
         expr: streamsql_sink_pending_bytes / streamsql_sink_pending_limit_bytes > 0.8
         for: 5m

@@ -153,6 +153,21 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'streamsql_waiting_seconds{kind="view", object="bad", cause="step", culprit="bad"}', values: 0+60x10}
+      - {series: 'streamsql_waiting_seconds{kind="view", object="beside", cause="step", culprit="bad"}', values: 0+60x10}
+      - {series: 'streamsql_waiting_seconds{kind="view", object="good", cause="step", culprit="good"}', values: 3x10}
+    alert_rule_test:
+      - {alertname: StreamSQLStepStuck, eval_time: 2m, exp_alerts: []}
+      - alertname: StreamSQLStepStuck
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {culprit: bad, severity: critical}
+            exp_annotations:
+              summary: A step of bad does not end, and holds up its pipeline.
+              description: Look for a join that multiplies rows, or a function that blocks.
+
+  - interval: 1m
+    input_series:
       - {series: 'streamsql_sink_pending_bytes{kind="sink", object="bad"}', values: 90x10}
       - {series: 'streamsql_sink_pending_bytes{kind="sink", object="good"}', values: 70x10}
       - {series: 'streamsql_sink_pending_limit_bytes{kind="sink", object="bad"}', values: 100x10}
