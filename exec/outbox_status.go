@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/streamsql/streamsql/internal/monitor"
@@ -63,9 +62,12 @@ func (o *Outbox) Describe() (s monitor.Sink, isStuck bool) {
 	if o.read != o.done && o.abandoned == nil && (!o.open || o.read != o.written) {
 		s.Committing = time.Since(o.busySince)
 	}
-	if len(o.traces) > 0 {
-		s.PendingFor = time.Since(o.traces[0].At)
+	if s.PendingBytes, s.PendingFor = o.written.Bytes-o.done.Bytes, s.Committing; len(o.traces) > 0 {
+		s.PendingFor = max(s.PendingFor, time.Since(o.traces[0].At))
 	}
-	s.PendingBytes, s.PendingFor = o.written.Bytes-o.done.Bytes, max(s.PendingFor, cmp.Or(s.Committing, min(s.Outage, time.Since(o.busySince))))
+	// What is from before a restart has no trace, and each try begins a new commit.
+	if len(o.traces) == 0 || o.traces[0].output > o.done.Outputs+1 {
+		s.PendingFor = max(s.PendingFor, s.Outage)
+	}
 	return s, s.Committing > maxCommitTime
 }
