@@ -108,15 +108,17 @@ func (p *Pipeline) watch(ctx context.Context) {
 	const looksPerWaking = 10
 	ticker := time.NewTicker(tidyingInterval / looksPerWaking)
 	defer ticker.Stop()
-	for looks := 1; ; looks++ {
+	for looks := 0; ; {
 		select {
 		case <-ticker.C:
+			p.checkDisk()
+			if looks++; looks%looksPerWaking == 0 {
+				p.wake()
+			}
+		case <-p.glanced:
 		case <-ctx.Done():
 			return
 		}
 		p.lookIn()
-		if p.checkDisk(); looks%looksPerWaking == 0 {
-			p.wake()
-		}
 	}
 }

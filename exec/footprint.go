@@ -3,6 +3,8 @@ package exec
 import (
 	"context"
 	"slices"
+
+	"github.com/streamsql/streamsql/storage"
 )
 
 // Footprint is what an object takes up.
@@ -22,31 +24,41 @@ type Footprints struct {
 	Queries int64
 }
 
-// Footprints measures objects, all as of one moment.
+// Footprints measures objects. It waits a second at most for a step.
 func (p *Pipeline) Footprints(ctx context.Context, objects ...*Object) (Footprints, error) {
-	var all Footprints
-	err := p.observe(ctx, func() bool {
+	var (
+		all    Footprints
+		folder *storage.Folder
+	)
+	err := p.look(ctx, lookPatience, func() bool {
 		p.tidy()
-		onDisk := func(id uint64) int64 {
-			if p.checkpoints.folder == nil {
-				return 0
-			}
-			return p.checkpoints.folder.DiskBytes(id)
-		}
+		pins := p.pins()
 		for _, o := range objects {
-			own := p.footprint(o)
-			own.Disk = onDisk(o.ID)
-			all.Objects = append(all.Objects, own)
+			all.Objects = append(all.Objects, p.footprint(o, pins))
 		}
-		if p.IsDurable() {
+		if folder = p.checkpoints.folder; p.IsDurable() {
 			all.Journal = p.journal.DiskBytes()
 		}
-		all.Rejects = p.footprint(&Object{Store: p.rejectStore})
-		all.Rejects.Memory, all.Rejects.Disk = all.Rejects.Memory+p.rejects.Memory(), onDisk(rejectsID)
-		all.Queries = p.memory.reserved.Load()
+		all.Rejects = p.footprint(&Object{Store: p.rejectStore}, pins)
+		all.Rejects.Memory, all.Queries = all.Rejects.Memory+p.rejects.Memory(), p.memory.reserved.Load()
 		return true
 	})
-	return all, err
+	if err != nil {
+		return Footprints{}, err
+	}
+	for i, o := range objects {
+		all.Objects[i].Disk = diskBytes(folder, o.ID)
+	}
+	all.Rejects.Disk = diskBytes(folder, rejectsID)
+	return all, nil
+}
+
+// diskBytes may read from the disk, so it is not for one who has the turn. The folder may be nil.
+func diskBytes(folder *storage.Folder, id uint64) int64 {
+	if folder == nil {
+		return 0
+	}
+	return folder.DiskBytes(id)
 }
 
 func (p *Pipeline) memoryOf(o *Object) int64 {
@@ -62,16 +74,27 @@ func (p *Pipeline) memoryOf(o *Object) int64 {
 	return u.spillable + u.queued
 }
 
-func (p *Pipeline) footprint(o *Object) Footprint {
-	own := Footprint{Memory: p.memoryOf(o)}
+// pins returns the inputs that keep retention from what they read, or have a backlog of it.
+func (p *Pipeline) pins() (all []*input) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, f := range p.flows {
-		if slices.ContainsFunc(f.inputs, func(in *input) bool {
-			return o.isReadBy(in) && (f.isLive() && f.isHeld() || !in.backlog.isEmpty() || in.Store != nil && slices.Contains(in.Store.pinnedBy, in))
-		}) {
-			own.PinnedBy = append(own.PinnedBy, f)
+		for _, in := range f.inputs {
+			if f.isLive() && f.isHeld() || !in.backlog.isEmpty() || in.Store != nil && slices.Contains(in.Store.pinnedBy, in) {
+				all = append(all, in)
+			}
 		}
 	}
+	return all
+}
+
+func (p *Pipeline) footprint(o *Object, pins []*input) Footprint {
+	own := Footprint{Memory: p.memoryOf(o)}
+	for _, in := range pins {
+		if o.isReadBy(in) {
+			own.PinnedBy = append(own.PinnedBy, in.flow)
+		}
+	}
+	own.PinnedBy = slices.Compact(own.PinnedBy)
 	return own
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/storage"
 )
@@ -24,6 +25,9 @@ type ObjectStatus struct {
 	// SourceErr is why some reading of its source has stopped.
 	SourceErr    error
 	SourcePaused bool
+	// IsRead says that its source feeds a store or some flow. Feeds has those of views and sinks that are under way.
+	IsRead       bool
+	Feeds        []*source.Feed
 	Memory, Disk int64
 }
 
@@ -40,34 +44,53 @@ type StoreStatus struct {
 	Idle           bool
 }
 
+// Depth is how much an inspection may cost.
+type Depth int
+
+const (
+	// Glance is for a read that must stay quick. It waits for no step, and leaves out the operators, the
+	// disk and the engine, but for DiskLow.
+	Glance Depth = iota
+	// Watch is for those who look all the time, and so must leave the operators as they are.
+	Watch
+	// Audit also empties the small buffers of joins, so that their state is counted exactly.
+	Audit
+)
+
 // Inspect describes objects that are in the pipeline, or have been. It waits a second at most for a step.
-func (p *Pipeline) Inspect(ctx context.Context, objects ...*Object) (Inspection, error) {
-	const briefly = lookPatience / 10
+func (p *Pipeline) Inspect(ctx context.Context, depth Depth, objects ...*Object) (Inspection, error) {
 	var (
-		all    Inspection
-		folder *storage.Folder
+		all      Inspection
+		folder   *storage.Folder
+		patience time.Duration
 	)
-	asked := time.Now()
-	defer time.AfterFunc(briefly, p.wake).Stop()
-	err := p.look(ctx, func() bool {
+	if depth > Glance {
+		patience = lookPatience
+	}
+	asked, briefly := time.Now(), patience/10
+	if briefly > 0 {
+		defer time.AfterFunc(briefly, p.wake).Stop()
+	}
+	err := p.look(ctx, patience, func() bool {
 		// A step that takes long must not hide the flows of other lanes.
 		if slices.ContainsFunc(objects, func(o *Object) bool { return isRunning(o.Flow) }) && time.Since(asked) < briefly {
 			return false
 		}
-		i := p.newInspector()
-		for _, o := range objects {
-			all.Objects = append(all.Objects, p.objectStatus(i, o))
+		i := p.newInspector(depth)
+		all.Objects = make([]ObjectStatus, len(objects))
+		for n, o := range objects {
+			all.Objects[n] = p.objectStatus(i, o)
 		}
-		all.Engine, folder = p.engineStatus(), p.checkpoints.folder
+		if all.DiskLow = p.IsPaused(); depth > Glance {
+			all.Engine, folder = p.engineStatus(), p.checkpoints.folder
+		}
 		return true
 	})
 	if err != nil {
 		return Inspection{}, err
 	}
 	for i, o := range objects {
-		if folder != nil {
-			all.Objects[i].Disk = folder.DiskBytes(o.ID)
-		}
+		all.Objects[i].Disk = diskBytes(folder, o.ID)
 	}
 	return all, nil
 }
@@ -85,11 +108,17 @@ func (p *Pipeline) objectStatus(i *inspector, o *Object) ObjectStatus {
 	}
 	if s.SourcePaused = p.IsSourcePaused(o); o.Store != nil {
 		_, _, s.SourceErr = p.Loaded(o.Store)
+		s.IsRead = true
 		return s
 	}
-	for _, r := range p.readingsOf(o.Source) {
-		if s.SourceErr = cmp.Or(s.SourceErr, r.err); r.isUnderWay() {
-			s.Store.QueuedRows += int64(r.feed.Backlog().Rows)
+	var readings []*reading
+	readings, s.IsRead = i.sources[identify(o.Source)]
+	for _, r := range readings {
+		if s.SourceErr = cmp.Or(s.SourceErr, r.err); !r.isUnderWay() {
+			continue
+		}
+		if s.Store.QueuedRows += int64(i.reading(r).queued); r.id != 0 {
+			s.Feeds = append(s.Feeds, r.feed)
 		}
 	}
 	return s

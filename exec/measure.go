@@ -59,6 +59,8 @@ type measures struct {
 	expiredState         int64
 	// backlog follows the rows that it has yet to work off.
 	backlog monitor.Trend
+	// formerOperators has the counters of those that a successor has replaced.
+	formerOperators []monitor.Operator
 }
 
 // noteStep follows a run of the operators.

@@ -95,6 +95,9 @@ func (r *reading) allow(rows int, rate float64, interval time.Duration) int {
 	now := time.Now()
 	burst := max(1, rate*interval.Seconds())
 	r.allowance, r.counted = min(2*burst, r.allowance+rate*now.Sub(r.counted).Seconds()), now
+	if r.allowance < 2*burst {
+		r.throttled = now
+	}
 	if r.allowance < min(float64(rows), max(1, burst/2)) {
 		return 0
 	}

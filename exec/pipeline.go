@@ -60,8 +60,9 @@ type Pipeline struct {
 	lastID       atomic.Uint64
 	// changes counts the tasks that may have changed what a view is owed.
 	changes atomic.Uint64
-	// lookers counts those who wait for a look.
+	// lookers counts those who wait for a look, and glanced tells the watchdog of one without patience.
 	lookers atomic.Int32
+	glanced chan struct{}
 	// recovered is the number of the last record from before the restart.
 	recovered uint64
 	// failure is why nothing more can be stored.
@@ -113,7 +114,7 @@ func NewPipeline(c Config) *Pipeline {
 		stopped: make(chan struct{}), halted: make(chan struct{}),
 	}
 	p.disk.init()
-	p.acknowledger.posted = make(chan struct{}, 1)
+	p.acknowledger.posted, p.glanced = make(chan struct{}, 1), make(chan struct{}, 1)
 	p.lanes.Store(&[]*lane{newLane(p, "")})
 	p.memory.limit, p.memory.wake = c.MemoryLimit, p.wake
 	p.memory.feeds.Bytes = p.memory.share(feedsShare)

@@ -49,6 +49,8 @@ type reading struct {
 	// allowance is how many rows max_rate allowed at the time counted.
 	allowance float64
 	counted   time.Time
+	// throttled is when the flows last asked for rows before their allowance was full.
+	throttled time.Time
 	// unread follows what the source has yet to give.
 	unread monitor.Trend
 }

@@ -65,7 +65,7 @@ type successor struct {
 // takeOver follows the commit of a checkpoint.
 func (f *Flow) takeOver() {
 	if s := f.successor; s != nil && s.summary != nil {
-		s.seed = f.dataflow.seed
+		s.seed, f.formerOperators = f.dataflow.seed, f.operators()
 		f.dataflow, f.successor = s.dataflow, nil
 		if err := s.state.Restore(s.summary, f.disk); err != nil {
 			f.fail(Interruption(f.pipeline.halt(err)))

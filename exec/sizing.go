@@ -5,19 +5,20 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/internal/monitor"
+	"github.com/streamsql/streamsql/planner"
 )
 
-// sizing explains limit.
-func (f *Flow) sizing() monitor.Sizing {
+// sizing explains limit. It takes the lane's budget.
+func (f *Flow) sizing(budget planner.Budget) monitor.Sizing {
 	l, s := f.lane, monitor.Sizing{Rows: f.stepRows, Mode: "latency"}
 	if l.controller.behind && f.isLive() && !f.yields && !f.isHeld() {
 		s.Mode = "throughput"
 	}
-	switch budget := l.budget(); {
+	switch {
 	case f.Tuning.StepRows > 0:
 		s.Mode, s.Reason = "fixed", "batch_rows says so"
 	case !f.isLive():
-		s.Reason = "that was the last"
+		s.Reason = "it takes no more steps"
 	case f.follows():
 		s.Reason = "it takes what the views that it reads put out in a step"
 	case f.yields:

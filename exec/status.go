@@ -23,7 +23,8 @@ type FlowStatus struct {
 	Roots []Root
 	// Obstacle, if not nil, is a sink whose full outbox keeps input from it.
 	Obstacle *Flow
-	// Stepping is how long the step has taken that it, or the flow Stepper in its lane, is in.
+	// Stepping is how long the step has taken that it, or the flow Stepper in its lane, is in. They are
+	// zero while that is no longer than the lane's target leads one to expect.
 	Stepping time.Duration
 	Stepper  *Flow
 	Backlog  *monitor.Backlog
@@ -55,28 +56,11 @@ type Root struct {
 	Throttled bool
 }
 
-// inspector describes flows at one moment. They may share readings with many partitions.
-type inspector struct {
-	now        time.Time
-	partitions map[*reading][]source.PartitionStatus
-	// full has the sinks that hold up their input.
-	full []*Flow
-}
-
-func (p *Pipeline) newInspector() *inspector {
-	i := &inspector{now: time.Now(), partitions: map[*reading][]source.PartitionStatus{}}
-	for _, f := range p.flows {
-		if f.Outbox != nil && f.isLive() && !f.hasRoom && !f.behind {
-			i.full = append(i.full, f)
-		}
-	}
-	return i
-}
-
 func (i *inspector) flow(f *Flow) FlowStatus {
+	lane := i.lane(f.lane)
 	s := FlowStatus{
 		Settled: Settled{f.trouble, f.pausedBy()}, Ended: f.ended, CatchingUp: f.behind && !f.isHeld(),
-		RowsIn: f.rowsIn, LateRows: f.lateRows, ExpiredState: f.expiredState, Sizing: f.sizing(),
+		RowsIn: f.rowsIn, LateRows: f.lateRows, ExpiredState: f.expiredState, Sizing: f.sizing(lane.budget),
 		HeldBack: f.heldBack.Total(), IsHeldBack: f.heldBack.IsRunning(), Paused: f.pausedTime.Total(),
 	}
 	for _, q := range f.queues() {
@@ -90,24 +74,32 @@ func (i *inspector) flow(f *Flow) FlowStatus {
 		if s.Roots = append(s.Roots, root); in.flow == f {
 			s.QueuedRows += int64(queued)
 		}
+		if f.isLive() {
+			s.Obstacle = cmp.Or(s.Obstacle, i.full[intakeOf(in)])
+		}
 	}
 	if f.Outbox != nil {
 		s.Err = cmp.Or(s.Err, f.Outbox.Failure())
 	}
 	if f.isLive() {
-		s.Obstacle, s.Backlog = i.obstacle(f), i.backlog(f)
-		if at := slices.IndexFunc(f.lane.members, isRunning); at >= 0 {
-			s.Stepper, s.Stepping = f.lane.members[at], i.now.Sub(f.lane.members[at].began)
+		if s.Backlog = i.backlog(f); lane.stepper != nil {
+			// A replacement also works aside before its operators have run in this step.
+			if took := min(i.now.Sub(lane.stepper.began), i.now.Sub(f.lane.began)); took > 2*lane.budget.Target {
+				s.Stepper, s.Stepping = lane.stepper, took
+			}
 		}
 	}
 	if f.hasState() {
-		if !f.running {
+		if !f.running && i.depth == Audit {
 			f.dataflow.state.Settle()
 		}
 		s.State = f.stateUsage()
 	}
+	if i.depth == Glance {
+		return s
+	}
 	if !f.running {
-		f.shown = shown{f.dataflow.operators(), f.dataflow.hotKeys()}
+		f.shown = shown{f.operators(), f.dataflow.hotKeys()}
 	}
 	s.shown = f.shown
 	return s
@@ -126,15 +118,9 @@ func (i *inspector) root(in *input) (root Root, queued int) {
 	if r == nil {
 		return root, 0
 	}
-	if root.Watermark, root.Ended = latestOf(r.progress), r.progress.Ended; r.feed == nil {
-		return root, 0
-	}
-	if _, known := i.partitions[r]; !known {
-		i.partitions[r] = r.feed.Partitions()
-	}
-	root.Partitions, queued = i.partitions[r], r.feed.Backlog().Rows
-	root.Throttled = queued > 0 && r.source.Options().MaxRate > 0
-	return root, queued
+	s := i.reading(r)
+	root.Watermark, root.Ended, root.Partitions, root.Throttled = latestOf(r.progress), r.progress.Ended, s.partitions, s.isThrottled
+	return root, s.queued
 }
 
 // latestOf returns the watermark of a stream, which has at most one.
@@ -142,35 +128,21 @@ func latestOf(p operator.Progress) int64 {
 	return slices.Max(append([]int64{window.Beginning}, p.Watermarks...))
 }
 
-// obstacle returns a full sink that takes its input at the same pace as a flow, or nil.
-func (i *inspector) obstacle(f *Flow) *Flow {
-	for _, sink := range i.full {
-		if sink.lane != f.lane {
-			continue
-		}
-		for _, theirs := range sink.roots() {
-			if slices.ContainsFunc(f.roots(), func(own *input) bool {
-				return own.Store != nil && own.Store == theirs.Store || own.reading != nil && own.reading == theirs.reading
-			}) {
-				return sink
-			}
-		}
-	}
-	return nil
-}
-
 // backlog returns the outlook of a flow that is behind, and working on that.
 func (i *inspector) backlog(f *Flow) *monitor.Backlog {
-	if !f.lags && !f.lane.controller.behind || f.barrier != noLimit || f.blocked || f.isHeld() {
+	// Under max_rate no row counts as having waited, so the controller knows of no backlog.
+	lineage := f.lineage()
+	isOverrun := slices.ContainsFunc(lineage, func(in *input) bool { return in.reading != nil && i.reading(in.reading).isOverrun })
+	if !f.lags && !f.lane.controller.behind && !isOverrun || f.barrier != noLimit || f.blocked || f.isHeld() {
 		return nil
 	}
 	// The lane may be behind for the sake of others.
 	outlook, isBehind := monitor.Backlog{}, false
-	for _, in := range f.lineage() {
+	for _, in := range lineage {
 		owed := in.flow.owedRows()
 		outlook, isBehind = outlook.With(in.flow.backlog.Outlook(i.now, owed)), isBehind || owed > 0 || in.flow.isBusy()
-		if r := in.reading; r != nil && r.isPressing() {
-			outlook, isBehind = outlook.With(r.unread.Outlook(i.now, r.unreadSize())), true
+		if r := in.reading; r != nil && i.reading(r).isPressing {
+			outlook, isBehind = outlook.With(r.unread.Outlook(i.now, i.reading(r).unread)), true
 		} else if in.Store != nil && in.upstream() == nil {
 			isBehind = isBehind || f.pipeline.storeStatus(in.Store).QueuedRows > 0
 		}
@@ -179,6 +151,24 @@ func (i *inspector) backlog(f *Flow) *monitor.Backlog {
 		return nil
 	}
 	return &outlook
+}
+
+// operators returns the counters with those from before a Retune, so that none ever falls.
+func (f *Flow) operators() []monitor.Operator {
+	all, next := f.dataflow.operators(), 0
+	for _, was := range f.formerOperators {
+		at := slices.IndexFunc(all[next:], func(o monitor.Operator) bool { return o.Kind == was.Kind })
+		if at < 0 { // a stage can go, as with salting
+			all, at = slices.Insert(all, next, monitor.Operator{Kind: was.Kind, Workers: make([]monitor.Effort, len(was.Workers))}), 0
+		}
+		heir := &all[next+at]
+		heir.Decoding, next = heir.Decoding+was.Decoding, next+at+1
+		for worker, e := range was.Workers {
+			own := &heir.Workers[worker]
+			own.RowsIn, own.RowsOut, own.Busy = own.RowsIn+e.RowsIn, own.RowsOut+e.RowsOut, own.Busy+e.Busy
+		}
+	}
+	return all
 }
 
 // operators returns a copy of the counters, from the first operator to the last.

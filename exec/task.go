@@ -29,28 +29,51 @@ func (p *Pipeline) do(ctx context.Context, try func() bool) error {
 
 // observe is do for a task that changes no flow and no source.
 func (p *Pipeline) observe(ctx context.Context, try func() bool) error {
-	return p.await(ctx, &task{try: try, done: make(chan struct{})})
+	t := &task{try: try, done: make(chan struct{})}
+	p.post(t)
+	p.wake()
+	return p.await(ctx, t)
 }
 
 // lookPatience is how long a look waits for a step. Those in throughput mode are well within it.
 const lookPatience = time.Second
 
-// look is observe for a task that can also be done while flows are running. So a step that never
-// ends does not hide itself.
-func (p *Pipeline) look(ctx context.Context, try func() bool) error {
+// look is observe for a task that can also be done while flows are running, once it has waited for
+// some time. So a step that never ends does not hide itself.
+func (p *Pipeline) look(ctx context.Context, patience time.Duration, try func() bool) error {
 	p.lookers.Add(1)
 	defer p.lookers.Add(-1)
-	return p.await(ctx, &task{try: try, done: make(chan struct{}), overdue: time.Now().Add(lookPatience)})
+	t := &task{try: try, done: make(chan struct{}), overdue: time.Now().Add(patience)}
+	if p.post(t); patience == 0 {
+		signal(p.glanced) // which spares the lanes a step
+	} else {
+		p.wake()
+	}
+	return p.await(ctx, t)
 }
 
-// lookIn takes the turn, as another lane would, for the looks that are overdue.
+// lookIn takes the turn, as another lane would, for the looks that are overdue. If a lane has it, that
+// gets to them unless its step takes long.
 func (p *Pipeline) lookIn() {
-	if p.lookers.Load() == 0 || !p.turn.TryLock() {
+	if p.lookers.Load() == 0 {
+		return
+	} else if !p.turn.TryLock() {
+		p.wake()
 		return
 	}
 	defer p.turn.Unlock()
-	p.takeTasks()
-	p.runSome(func(t *task) bool { return !t.overdue.IsZero() && time.Now().After(t.overdue) })
+	now := time.Now()
+	isOverdue := func(t *task) bool { return !t.overdue.IsZero() && !now.Before(t.overdue) }
+	// The others stay where they are, so that a step begins before they are tried.
+	p.mu.Lock()
+	p.arriving = slices.DeleteFunc(p.arriving, func(t *task) bool {
+		if isOverdue(t) {
+			p.tasks = append(p.tasks, t)
+		}
+		return isOverdue(t)
+	})
+	p.mu.Unlock()
+	p.runSome(isOverdue)
 }
 
 func (p *Pipeline) takeTasks() {
@@ -59,11 +82,13 @@ func (p *Pipeline) takeTasks() {
 	p.tasks, p.arriving = append(p.tasks, p.arriving...), nil
 }
 
-func (p *Pipeline) await(ctx context.Context, t *task) error {
+func (p *Pipeline) post(t *task) {
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.arriving = append(p.arriving, t)
-	p.mu.Unlock()
-	p.wake()
+}
+
+func (p *Pipeline) await(ctx context.Context, t *task) error {
 	select {
 	case <-t.done:
 		return nil

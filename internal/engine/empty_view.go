@@ -2,8 +2,11 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"time"
 
+	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/monitor"
 )
 
@@ -12,35 +15,52 @@ func (o *object) withholds() bool {
 	return o.Flow != nil && (o.Flow.Waiting.Windows || o.Flow.Waiting.Rows)
 }
 
-// noteEmpty gives a notice for each view among a query's inputs that is empty while its windows are open, or
+// noticePatience is the most that a notice may add to a read. Only a stalled checkpoint takes it all.
+const noticePatience = 2 * time.Second
+
+// noteEmpty gives a notice for each view that a started query has found empty while its windows are open, or
 // those of a view that it reads.
-func (st *statement) noteEmpty(ctx context.Context, inputs []*object) {
-	for _, o := range inputs {
-		if o.Flow == nil || o.Store == nil || !st.pipeline.IsBlank(o.Store) || !o.restsOn((*object).withholds) || !st.isCommitted(o) {
+func (q *readyQuery) noteEmpty(ctx context.Context) {
+	for _, o := range q.stored {
+		if o.Flow == nil || !q.config.Inputs[o.Relation].Rows.IsBlank() || q.settings().noNotices {
 			continue
 		}
-		all := lineage(o)
-		snapshot, err := st.snapshotOf(ctx, monitor.Scope{}, all)
-		if err != nil {
-			return // the query will tell
-		}
-		i := slices.IndexFunc(all, func(up *object) bool { return up.withholds() && snapshot.Flow(up.Name).StateRows > 0 })
-		if i < 0 {
-			continue
-		}
-		what, whose := "windows are open", "its"
-		if !all[i].Flow.Waiting.Windows {
-			what = "rows wait for the watermark"
-		}
-		if i > 0 {
-			whose = all[i].Name + "'s"
-		}
-		if waits := snapshot.Flow(o.Name).WaitingFor(); waits != "" {
-			st.notice("%s is empty because %s %s; it is waiting for %s", o, whose, what, waits)
-		} else {
-			st.notice("%s is empty because %s %s", o, whose, what)
+		// A transaction's preview of a view reads others on the query's behalf.
+		isAsked := slices.ContainsFunc(q.catalog.inputsOf(q.config.Plan), o.is)
+		if isAsked && o.restsOn((*object).withholds) && q.isCommitted(o) {
+			q.noteWithheld(ctx, o)
 		}
 	}
+}
+
+func (st *statement) noteWithheld(ctx context.Context, o *object) {
+	ctx, cancel := context.WithTimeout(ctx, noticePatience)
+	defer cancel()
+	all := lineage(o)
+	snapshot, err := st.snapshotOf(ctx, exec.Glance, monitor.Scope{}, all)
+	if err != nil {
+		return // the answer matters more
+	}
+	// If a view further up has rows, it is the query above it that leaves none.
+	i := slices.IndexFunc(all, func(up *object) bool {
+		return up.withholds() && snapshot.Flow(up.Name).StateRows > 0 && (up == o || st.pipeline.IsBlank(up.Store))
+	})
+	if i < 0 {
+		return
+	}
+	what, whose := "windows are open", "its"
+	if !all[i].Flow.Waiting.Windows {
+		what = "rows wait for the watermark"
+	}
+	if i > 0 {
+		whose = all[i].Name + "'s"
+	}
+	// Not "because": HAVING or retention may have left nothing of windows that have closed.
+	text := fmt.Sprintf("%s is empty while %s %s", o, whose, what)
+	if waits := snapshot.Flow(o.Name).WaitingFor(); waits != "" {
+		text += "; it is waiting for " + waits
+	}
+	st.relay("%s", text) // a wait may quote an error
 }
 
 // isCommitted reports whether others can see an object.

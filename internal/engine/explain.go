@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -89,7 +90,7 @@ func (st *statement) explainObject(ctx context.Context, s *sql.Explain) ([]strin
 		return nil, err
 	}
 	st.catchUp(ctx, o)
-	snapshot, err := st.snapshot(ctx, monitor.Scope{Recent: true})
+	snapshot, err := st.snapshot(ctx, exec.Audit, monitor.Scope{Recent: true})
 	if err != nil {
 		return nil, err
 	}

@@ -52,7 +52,7 @@ func (a account) oid(place int) uint32 {
 	return pgcatalog.OID(a.id)
 }
 
-// sizes returns the bytes that each relation takes, by OID. It waits for a step to end.
+// sizes returns the bytes that each relation takes, by OID. It may wait a second for a step.
 func (st *statement) sizes(ctx context.Context) (map[uint32]int64, error) {
 	objects := st.catalog.ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject)
 	stored := make([]*exec.Object, len(objects))

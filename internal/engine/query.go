@@ -44,8 +44,11 @@ func (st *statement) open(ctx context.Context, plan *planner.Plan) (*exec.Query,
 	if err != nil {
 		return nil, err
 	}
-	st.noteEmpty(ctx, q.stored)
-	return q.start(ctx)
+	query, err := q.start(ctx)
+	if err == nil {
+		q.noteEmpty(ctx)
+	}
+	return query, err
 }
 
 // readyQuery is a query that has nothing more to wait for, and has yet to take the rows of

@@ -95,7 +95,7 @@ func (st *statement) noteHoldup(ctx context.Context, o *object) error {
 	if o.Flow == nil {
 		return nil
 	}
-	seen, err := st.pipeline.Inspect(ctx, o.stored())
+	seen, err := st.pipeline.Inspect(ctx, exec.Watch, o.stored())
 	if err != nil {
 		return err
 	}

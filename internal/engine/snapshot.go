@@ -8,6 +8,7 @@ import (
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/reject"
+	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
@@ -18,49 +19,54 @@ import (
 // waits for no backlog, and starts no source.
 func (s *Session) Snapshot(ctx context.Context, scope monitor.Scope) (snapshot *monitor.Snapshot, err error) {
 	err = s.run(ctx, "", nil, func(st *statement) (err error) {
-		snapshot, err = st.snapshot(ctx, scope)
+		snapshot, err = st.snapshot(ctx, exec.Watch, scope)
 		return err
 	})
 	return snapshot, err
 }
 
-func (st *statement) snapshot(ctx context.Context, scope monitor.Scope) (*monitor.Snapshot, error) {
-	return st.snapshotOf(ctx, scope, st.Engine.catalog.Load().ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject))
+func (st *statement) snapshot(ctx context.Context, depth exec.Depth, scope monitor.Scope) (*monitor.Snapshot, error) {
+	return st.snapshotOf(ctx, depth, scope, st.Engine.catalog.Load().ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject))
 }
 
 // describer makes a snapshot.
 type describer struct {
 	*statement
-	scope   monitor.Scope
-	objects []*object
+	scope monitor.Scope
 	// statuses has an entry for each, by its latest.
 	statuses map[any]*exec.ObjectStatus
-	// troubled has the sinks that cannot commit.
-	troubled  []*object
+	// troubled has, by an object's latest, the waits for the sinks that cannot commit its output.
+	troubled map[any][]monitor.Wait
+	// These keep what many flows share. A reading is known by its first partition.
+	owners    map[*exec.Flow]*object
+	laggards  map[*source.PartitionStatus]monitor.Wait
 	isDiskLow bool
 }
 
 // snapshotOf takes objects with all that they read.
-func (st *statement) snapshotOf(ctx context.Context, scope monitor.Scope, objects []*object) (*monitor.Snapshot, error) {
+func (st *statement) snapshotOf(ctx context.Context, depth exec.Depth, scope monitor.Scope, objects []*object) (*monitor.Snapshot, error) {
 	stored := make([]*exec.Object, len(objects))
 	for i, o := range objects {
 		stored[i] = o.stored()
 	}
-	seen, err := st.pipeline.Inspect(ctx, stored...)
+	seen, err := st.pipeline.Inspect(ctx, depth, stored...)
 	if err != nil {
 		return nil, err
 	}
-	d := &describer{statement: st, scope: scope, objects: objects, statuses: map[any]*exec.ObjectStatus{}, isDiskLow: seen.DiskLow}
+	d := &describer{
+		statement: st, scope: scope, isDiskLow: seen.DiskLow, statuses: map[any]*exec.ObjectStatus{},
+		troubled: map[any][]monitor.Wait{}, owners: map[*exec.Flow]*object{}, laggards: map[*source.PartitionStatus]monitor.Wait{},
+	}
 	for i, o := range objects {
-		if d.statuses[o.latest] = &seen.Objects[i]; o.sink != nil && d.sinkWait(o).Text != "" {
-			d.troubled = append(d.troubled, o)
+		if d.statuses[o.latest] = &seen.Objects[i]; o.sink != nil {
+			d.noteTrouble(o)
 		}
 	}
 	s := &monitor.Snapshot{At: st.config.Clock(), Engine: seen.Engine}
 	s.Failure = st.failure(new(object), st.pipeline.Err())
 	surveys := make([]survey, len(objects))
 	if scope.Partitions {
-		surveys = st.survey(ctx, objects)
+		surveys = d.survey(ctx, objects)
 	}
 	for i, o := range objects {
 		if o.Flow != nil {
@@ -108,7 +114,9 @@ func (d *describer) flow(o *object) monitor.Flow {
 	}
 	if d.isAdmin() || !o.followsRejects() { // a key may be a record
 		for _, hot := range s.HotKeys {
-			f.HotKeys = append(f.HotKeys, monitor.HotKey{Key: d.keyText(hot.Columns), Share: hot.Share, Salts: hot.Salts})
+			if len(hot.Columns) > 0 { // without a key, having all rows in one group is no skew
+				f.HotKeys = append(f.HotKeys, monitor.HotKey{Key: d.keyText(hot.Columns), Share: hot.Share, Salts: hot.Salts})
+			}
 		}
 	}
 	if o.sink != nil {

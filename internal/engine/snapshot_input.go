@@ -68,6 +68,8 @@ func (d *describer) partition(o *object, p source.PartitionStatus, found survey)
 	}
 	if p.Ended {
 		out.Lag, out.LagSeconds = new(int64), new(float64)
+	} else if d.isAbandoned(o) {
+		out.Lag, out.LagSeconds = nil, nil
 	}
 	out.Name, out.Watermark, out.Idle, out.Ended = o.partitionName(p), timeOf(p.Watermark), p.Idle, p.Ended
 	// A reading that is paused does not learn of new records. A log's last offsets may be no records.
@@ -112,7 +114,7 @@ type survey struct {
 
 // survey asks the logs among some objects, since a reading that is paused or held back does
 // not learn of new records. One that does not answer soon is left out.
-func (st *statement) survey(ctx context.Context, objects []*object) []survey {
+func (d *describer) survey(ctx context.Context, objects []*object) []survey {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	var calls sync.WaitGroup
@@ -122,9 +124,12 @@ func (st *statement) survey(ctx context.Context, objects []*object) []survey {
 			continue
 		}
 		s := &surveys[i]
-		if s.partitions = o.Source.Partitions(); len(s.partitions) == 0 && o.loader != nil && o.Source.IsGauged() {
+		if s.partitions = hindmost(d.statusOf(o).Feeds); len(s.partitions) == 0 {
+			s.partitions = o.Source.Partitions()
+		}
+		if len(s.partitions) == 0 && o.loader != nil && o.Source.IsGauged() {
 			// It has been paused since the start, which is when what it retains matters most.
-			bookmark, _, _ := st.pipeline.Loaded(o.Store)
+			bookmark, _, _ := d.pipeline.Loaded(o.Store)
 			s.partitions, _ = o.Source.Recall(bookmark)
 		}
 		switch {
@@ -137,6 +142,24 @@ func (st *statement) survey(ctx context.Context, objects []*object) []survey {
 	}
 	calls.Wait()
 	return surveys
+}
+
+// hindmost returns each partition as the reading has it that has come least far in it.
+func hindmost(feeds []*source.Feed) (all []source.PartitionStatus) {
+	if len(feeds) == 1 {
+		return feeds[0].Partitions()
+	}
+	places := map[string]int{}
+	for _, f := range feeds {
+		for _, p := range f.Partitions() {
+			if i, known := places[p.Name]; !known {
+				places[p.Name], all = len(all), append(all, p)
+			} else if p.Read < all[i].Read {
+				all[i] = p
+			}
+		}
+	}
+	return all
 }
 
 func filePace(p source.PartitionStatus) monitor.Partition {

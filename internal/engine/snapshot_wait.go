@@ -37,8 +37,8 @@ func (d *describer) waits(o *object, f *monitor.Flow) (waits []monitor.Wait) {
 	if d.isDiskLow {
 		waits = append(waits, monitor.Wait{Cause: monitor.ForDisk, Text: "free disk space"})
 	}
-	if stepper := d.ownerOf(s.Stepper); stepper != nil && s.Stepping >= noticeable {
-		waits = append(waits, waitOn(stepper, monitor.ForStep, s.Stepping, "a step has taken %s so far", monitor.Roughly(s.Stepping)))
+	if s.Stepping >= noticeable {
+		waits = append(waits, d.stepWait(s.Stepper, s.Stepping))
 	}
 	for _, input := range all {
 		if input.Source == nil {
@@ -74,10 +74,34 @@ func (d *describer) culprit(all []*object, failure error) *object {
 
 // ownerOf returns the object that has a flow, or nil.
 func (d *describer) ownerOf(f *exec.Flow) *object {
-	if f == nil {
+	if f == nil || f.ID == 0 { // a subscription goes by the name of its input
 		return nil
 	}
-	return d.Engine.catalog.Load().named(f.Name)
+	if _, known := d.owners[f]; !known {
+		d.owners[f] = d.Engine.catalog.Load().named(f.Name)
+	}
+	return d.owners[f]
+}
+
+func (d *describer) stepWait(f *exec.Flow, lasted time.Duration) monitor.Wait {
+	text := "a step has taken " + monitor.Roughly(lasted) + " so far"
+	if o := d.ownerOf(f); o != nil {
+		return waitOn(o, monitor.ForStep, lasted, "%s", text)
+	}
+	who := f.Name // it is being made, or has been dropped
+	if f.ID == 0 {
+		who = strings.TrimSuffix("a subscription to "+f.Name, " to ")
+	}
+	return monitor.Wait{Cause: monitor.ForStep, For: lasted, Text: who + ": " + text}
+}
+
+// noteTrouble tells all that leads to a sink if that cannot commit.
+func (d *describer) noteTrouble(sink *object) {
+	if w := d.sinkWait(sink); w.Text != "" {
+		for _, o := range lineage(sink) {
+			d.troubled[o.latest] = append(d.troubled[o.latest], w)
+		}
+	}
 }
 
 // sinkWaits returns those for a sink that is full, which may be nil, and for the sinks that cannot pass on
@@ -91,8 +115,8 @@ func (d *describer) sinkWaits(o, full *object) (waits []monitor.Wait) {
 		w.Text += ", and its outbox is full"
 		waits = append(waits, w)
 	}
-	for _, sink := range d.troubled {
-		if w := d.sinkWait(sink); w.Text != "" && (full == nil || !sink.is(full)) && sink.restsOn(o.is) {
+	for _, w := range d.troubled[o.latest] {
+		if full == nil || w.Object != full.Name {
 			waits = append(waits, w)
 		}
 	}
@@ -144,6 +168,18 @@ func rootOf(all []*object, root exec.Root) *object {
 }
 
 func (d *describer) watermarkWait(o *object, root *exec.Root) monitor.Wait {
+	if len(root.Partitions) == 0 {
+		return d.findLaggard(o, root)
+	}
+	reading := &root.Partitions[0]
+	if _, known := d.laggards[reading]; !known {
+		d.laggards[reading] = d.findLaggard(o, root)
+	}
+	return d.laggards[reading]
+}
+
+// findLaggard names what holds back the watermark of a stream.
+func (d *describer) findLaggard(o *object, root *exec.Root) monitor.Wait {
 	store := d.statusOf(o).Store
 	w, place, state := monitor.Wait{Cause: monitor.ForWatermark, Object: o.Name}, fmt.Sprintf("%s %s", o.Kind, o.Name), "silent"
 	watermark, silent, isIdle := root.Watermark, store.Silent, store.Idle

@@ -14,7 +14,7 @@ import (
 // eachFlow returns the rows of a table that describes each view and sink by some.
 func eachFlow(scope monitor.Scope, describe func(*monitor.Flow) [][]any) func(*statement, context.Context) ([][]any, error) {
 	return func(st *statement, ctx context.Context) (rows [][]any, _ error) {
-		snapshot, err := st.snapshot(ctx, scope)
+		snapshot, err := st.snapshot(ctx, exec.Audit, scope)
 		if err != nil {
 			return nil, err
 		}
@@ -98,7 +98,7 @@ func slowStepRows(f *monitor.Flow) (rows [][]any) {
 }
 
 func (st *statement) sourceRows(ctx context.Context) (rows [][]any, _ error) {
-	snapshot, err := st.snapshotOf(ctx, monitor.Scope{Partitions: true}, st.catalog.ofKind(sql.StreamObject, sql.TableObject))
+	snapshot, err := st.snapshotOf(ctx, exec.Watch, monitor.Scope{Partitions: true}, st.catalog.ofKind(sql.StreamObject, sql.TableObject))
 	if err != nil {
 		return nil, err
 	}

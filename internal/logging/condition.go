@@ -106,7 +106,7 @@ func (all *findings) addFlow(s *monitor.Snapshot, f *monitor.Flow) {
 		case w.Cause == monitor.ForRepair && w.Object != f.Name:
 			all.add(failed, &f.Object, "sqlstate", f.Failure.Code, "culprit", w.Object)
 		case w.Cause == monitor.ForStep && w.For >= longWork:
-			all.add(slowStep, objectNamed(s, w.Object), "seconds", seconds)
+			all.add(slowStep, objectNamed(s, w.Object), "seconds", seconds) // a subscription has no name
 		case w.Cause == monitor.ForSilence && w.For >= longSilence && f.StateRows > 0:
 			all.add(silence, objectNamed(s, w.Object), "partition", w.Partition, "seconds", seconds, "view", f.Name)
 		}

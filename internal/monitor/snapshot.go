@@ -11,7 +11,7 @@ import "time"
 type Snapshot struct {
 	// At is by the engine's clock.
 	At time.Time
-	// Each is in the order of creation.
+	// Each is sorted by name.
 	Inputs []Input
 	Flows  []Flow
 	Engine

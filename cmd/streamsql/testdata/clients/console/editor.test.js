@@ -48,7 +48,7 @@ test('notices, plans, and what does not outlast a run', async (t) => {
   await server.sql(`CREATE STREAM s (at TIMESTAMPTZ, WATERMARK FOR at AS at);
     CREATE VIEW daily AS SELECT count(*) FROM TUMBLE(s, at, INTERVAL '1 day') GROUP BY window_end; INSERT INTO s VALUES ('2020-01-01')`);
   await tab.run('SELECT * FROM daily');
-  await tab.shows('.output', /is empty because its windows are open.*No rows\./);
+  await tab.shows('.output', /is empty while its windows are open.*No rows\./);
   await tab.run('EXPLAIN ANALYZE VIEW daily');
   await eventually(async () => assert.match(await tab.page.locator('.plan').innerText(), /\n {2}.*<- bottleneck/));
   await tab.run(`SET timezone = 'Asia/Tokyo'; BEGIN; INSERT INTO s VALUES ('2020-01-01')`);
