@@ -105,16 +105,17 @@ func TestExpiryIsCounted(t *testing.T) {
 
 func TestDuplicatesAreCounted(t *testing.T) {
 	w := openWatched(t, 1, nil)
-	mustExec(t, w.DB, `CREATE STREAM s (n INT, absent INT); CREATE SINK out FROM s WITH (connector = 'broker'); FLUSH`)
+	// FLUSH does not wait for the commit of an empty snapshot, which would take the fault.
+	mustExec(t, w.DB, `CREATE STREAM s (n INT, absent INT); CREATE SINK out FROM s WITH (connector = 'broker'); INSERT INTO s VALUES (0); FLUSH`)
 	w.broker.failAt("answer", 1, errDown)
 	pushOnce(t, w.DB, 1)
 	pushOnce(t, w.DB, 1)
 	mustExec(t, w.DB, `FLUSH`)
 	eventually(t, func() bool { return snapshotOf(t, w.DB).Flow("out").Duplicates == 1 })
-	if s := snapshotOf(t, w.DB); s.Inputs[0].Rows != 1 || s.Inputs[0].Duplicates != 1 || s.Flow("out").Retries != 1 {
+	if s := snapshotOf(t, w.DB); s.Inputs[0].Rows != 2 || s.Inputs[0].Duplicates != 1 || s.Flow("out").Retries != 1 {
 		t.Errorf("the stream has %+v, and the sink %+v", s.Inputs[0].InputCounts, s.Flow("out").Counts)
 	}
-	expectRows(t, w.DB, `SELECT position, lag, lag_seconds FROM streamsql.sources`, "1 0 0")
+	expectRows(t, w.DB, `SELECT position, lag, lag_seconds FROM streamsql.sources`, "2 0 0")
 }
 
 func TestCheckpointsAndSpillsAreMeasured(t *testing.T) {
@@ -137,4 +138,76 @@ func TestCheckpointsAndSpillsAreMeasured(t *testing.T) {
 	if v := snapshotOf(t, db.DB).Flow("v"); v.RowsIn != 0 || v.RowsEver != 200_000 {
 		t.Errorf("after a crash it has had %d rows, and %d ever", v.RowsIn, v.RowsEver)
 	}
+}
+
+func TestCountsOutlastOtherOptions(t *testing.T) {
+	w := openWatched(t, 1, nil)
+	mustExec(t, w.DB, `CREATE STREAM s (n INT); CREATE VIEW v AS SELECT n, count(*) FROM s GROUP BY n; INSERT INTO s VALUES (1), (2); FLUSH`)
+	busy := func() (sum time.Duration) {
+		for _, o := range snapshotOf(t, w.DB).Flow("v").Operators {
+			sum += o.Total().Busy
+		}
+		return sum
+	}
+	for i, salting := range []string{"off", "auto"} {
+		before := busy()
+		mustExec(t, w.DB, `ALTER VIEW v SET (salting = '`+salting+`'); INSERT INTO s VALUES (3); FLUSH`)
+		expectRows(t, w.DB, `SELECT sum(rows_in) FROM streamsql.operators WHERE kind = 'scan'`, fmt.Sprint(3+i))
+		if after := busy(); after < before {
+			t.Errorf("with salting %s the operators' time has fallen from %v to %v", salting, before, after)
+		}
+	}
+}
+
+func TestScrapesLeaveTheBuffersOfJoins(t *testing.T) {
+	w := openWatched(t, 1, nil)
+	mustExec(t, w.DB, `CREATE STREAM a (n INT); CREATE STREAM b (n INT); CREATE VIEW v AS SELECT n FROM a JOIN b USING (n);
+		INSERT INTO a VALUES (1), (1), (1); FLUSH`)
+	if rows := snapshotOf(t, w.DB).Flow("v").StateRows; rows != 3 {
+		t.Errorf("the buffer has %d rows", rows)
+	}
+	expectRows(t, w.DB, `SELECT state_rows FROM streamsql.views`, "1")
+}
+
+func TestLagIsThatOfTheSlowestReader(t *testing.T) {
+	w := openWatched(t, 1, nil)
+	mustExec(t, w.DB, createTopic+createTotal+`CREATE VIEW far WITH (pipeline = 'far') AS SELECT count(*) FROM s; FLUSH; PAUSE far`)
+	const lag = `SELECT position, lag FROM streamsql.sources`
+	w.produce(0, 1, 1)
+	awaitRows(t, w.DB, `SELECT rows FROM total`, "2")
+	expectRows(t, w.DB, lag, "0 3")
+	mustExec(t, w.DB, `RESUME far; FLUSH`)
+	expectRows(t, w.DB, lag, "3 0")
+
+	mustExec(t, w.DB, `DROP VIEW total; DROP VIEW far`)
+	w.produce(0, 1)
+	expectRows(t, w.DB, `SELECT lag, lag_seconds FROM streamsql.sources`, "NULL NULL")
+}
+
+func TestPendingRowsAgeAfterARestart(t *testing.T) {
+	t.Parallel()
+	b := newBroker()
+	db := openDurable(t, b.config())
+	mustExec(t, db.DB, `CREATE STREAM s (n INT); CREATE SINK out FROM s WITH (connector = 'broker'); FLUSH`)
+	b.failAt("commit", -1, errDown)
+	mustExec(t, db.DB, `INSERT INTO s VALUES (1)`)
+	db.crash(rand.New(rand.NewPCG(1, 1)))
+	var out *monitor.Flow
+	eventually(t, func() bool {
+		out = snapshotOf(t, db.DB).Flow("out")
+		return out.Retries >= 3
+	})
+	if s := out.Sink; s.PendingRows != 1 || s.Outage == 0 || s.PendingFor < s.Outage {
+		t.Errorf("got %+v", s)
+	}
+	b.setFault(nil)
+}
+
+func TestAWindowAloneIsNoHotKey(t *testing.T) {
+	w := openWatched(t, 1, func(c *engine.Config) { c.Tuning = exec.DefaultTuning(2) })
+	mustExec(t, w.DB, `CREATE STREAM clicks `+topicColumns+`;`+perMinute+`CREATE VIEW keyed AS SELECT n, count(*) FROM clicks GROUP BY n`)
+	for range 3 {
+		mustExec(t, w.DB, `INSERT INTO clicks SELECT now(), 1 FROM generate_series(1, 4000); FLUSH`)
+	}
+	expectRows(t, w.DB, `SELECT view, key FROM streamsql.hot_keys`, "keyed 1")
 }

@@ -1,6 +1,7 @@
 package streamsql
 
 import (
+	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -117,6 +118,26 @@ func TestAStepThatDoesNotEndCanBeSeen(t *testing.T) {
 		INSERT INTO s VALUES (1)`)
 	awaitMatch(t, w.DB, `SELECT waiting_for FROM streamsql.views`, `^(view v: a step has taken \d+ s so far\n?){2}$`)
 	awaitMatch(t, w.DB, `EXPLAIN ANALYZE v`, `Waiting for view v: a step has taken`)
+	expectRows(t, w.DB, `SELECT count(*) FROM streamsql.storage`, "3")
+}
+
+func TestASubscriptionIsBlamedForItsOwnStep(t *testing.T) {
+	gate := make(chan struct{})
+	w := openWatched(t, 1, withGate(t, gate))
+	mustExec(t, w.DB, `CREATE STREAM s (n BIGINT); CREATE VIEW v AS SELECT n FROM s`)
+	sub := must(w.Subscribe(t.Context(), `SELECT gate(n) FROM v`))
+	defer sub.Close()
+	defer close(gate)
+	mustExec(t, w.DB, `INSERT INTO s VALUES (1)`)
+	w.awaitWait("v", `a subscription to v: a step has taken \d+ s so far`)
+}
+
+func TestWaitingForAFollowedFile(t *testing.T) {
+	db := inNewFolder(t)
+	mustDo(t, os.Mkdir("d", 0o700))
+	mustDo(t, os.WriteFile("d/a.csv", []byte("at,n\n2001-01-01,1\n"), 0o600))
+	mustExec(t, db.DB, `CREATE STREAM clicks `+topicColumns+` WITH (connector = 'file', path = 'd', follow = true);`+perMinute+`FLUSH`)
+	awaitMatch(t, db.DB, `SELECT waiting_for FROM streamsql.views`, `^partition .*d.a\.csv \([-\w]+\) of clicks: .*watermark 2001-01-01`)
 }
 
 func TestWaitingForARepair(t *testing.T) {
@@ -139,8 +160,9 @@ func TestWaitingForMaxRate(t *testing.T) {
 
 func TestTimeToCatchUp(t *testing.T) {
 	for name, setup := range map[string]string{
-		"source":  `CREATE STREAM s (n BIGINT) WITH (connector = 'generator', rows = 1000000000)`,
-		"history": `CREATE STREAM s (n BIGINT); INSERT INTO s SELECT generate_series(1, 1000000)`,
+		"source":         `CREATE STREAM s (n BIGINT) WITH (connector = 'generator', rows = 1000000000)`,
+		"below max_rate": `CREATE STREAM s (n BIGINT) WITH (connector = 'generator', rows = 1000000000, max_rate = 100000000)`,
+		"history":        `CREATE STREAM s (n BIGINT); INSERT INTO s SELECT generate_series(1, 1000000)`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			gate, over := make(chan struct{}), make(chan struct{})
@@ -167,6 +189,7 @@ func TestNoticeOfOpenWindows(t *testing.T) {
 	w := openWatched(t, 1, nil)
 	mustExec(t, w.DB, `CREATE STREAM clicks `+topicColumns+`;`+perMinute+`
 		CREATE VIEW above AS SELECT window_end, sum(count) FROM v GROUP BY window_end;
+		CREATE VIEW filtered AS SELECT * FROM v WHERE count > 9;
 		CREATE VIEW ranked AS SELECT n, lag(n) OVER (ORDER BY at) FROM clicks;
 		CREATE VIEW early WITH (emit = 'updates') AS
 			SELECT window_end FROM TUMBLE(clicks, at, INTERVAL '1 minute') GROUP BY window_end HAVING count(*) > 9;
@@ -185,13 +208,28 @@ func TestNoticeOfOpenWindows(t *testing.T) {
 	const waiting = "; it is waiting for stream clicks: watermark 01:46:40"
 	expect(`TABLE v`) // no window is open
 	mustExec(t, w.DB, `INSERT INTO clicks VALUES (now(), 1)`)
-	expect(`TABLE v`, `view "v" is empty because its windows are open`+waiting)
-	expect(`SELECT count(*) FROM v a JOIN v b USING (window_end)`, `view "v" is empty because its windows are open`+waiting)
-	expect(`TABLE above`, `view "above" is empty because v's windows are open`+waiting)
-	expect(`TABLE ranked`, `view "ranked" is empty because its rows wait for the watermark`+waiting)
+	expect(`TABLE v`, `view "v" is empty while its windows are open`+waiting)
+	expect(`SELECT count(*) FROM v a JOIN v b USING (window_end)`, `view "v" is empty while its windows are open`+waiting)
+	expect(`TABLE above`, `view "above" is empty while v's windows are open`+waiting)
+	expect(`TABLE ranked`, `view "ranked" is empty while its rows wait for the watermark`+waiting)
 	expect(`TABLE early`)
 	expect(`TABLE plain`)
 	mustExec(t, w.DB, `INSERT INTO clicks VALUES (now() + INTERVAL '1 minute', 1)`)
 	expect(`TABLE v`)
 	expect(`SELECT * FROM v WHERE count > 9`)
+	expect(`TABLE filtered`)
+}
+
+func TestNoticeDuringAStepThatDoesNotEnd(t *testing.T) {
+	gate := make(chan struct{})
+	w := openWatched(t, 1, withGate(t, gate))
+	defer close(gate)
+	mustExec(t, w.DB, `CREATE STREAM clicks `+topicColumns+`;`+perMinute+`CREATE STREAM s (n BIGINT); CREATE VIEW stuck AS SELECT gate(n) FROM s;
+		INSERT INTO clicks VALUES (now(), 1); TABLE v; INSERT INTO s VALUES (1), (2)`)
+	gate <- struct{}{}
+	rows := must(w.Query(t.Context(), `TABLE v`))
+	defer rows.Close()
+	if len(rows.Notices()) != 1 {
+		t.Errorf("got %q", rows.Notices())
+	}
 }
