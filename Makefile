@@ -81,7 +81,7 @@ bench-nexmark: peers kafka
 bench-nexmark bench-skew bench-latency: bench-%:
 	CGO_ENABLED=0 go run ./bench/$* -plots "$(PLOTS)" $(ARGS)
 
-# Durability, COPY, point reads, Kafka and Redis. They need redis-server, and PostgreSQL 15, whose programs are in PG_BIN.
+# Durability, COPY, point reads, monitoring, Kafka and Redis. They need redis-server, and PostgreSQL 15, whose programs are in PG_BIN.
 go_benchmark = CGO_ENABLED=0 go test ./bench -run '^$$' -timeout 1h -bench '$(1)' -benchtime $(2)x $(ARGS)
 bench-go: export PG_BIN ?= /usr/lib/postgresql/15/bin
 bench-go: kafka
@@ -89,6 +89,7 @@ bench-go: kafka
 	$(call go_benchmark,Recovery,16)
 	$(call go_benchmark,Checkpoint,50)
 	$(call go_benchmark,Copy|PointRead,5)
+	$(call go_benchmark,Monitoring,100)
 	$(call go_benchmark,KafkaLatency|RedisLatency,1)
 	$(call go_benchmark,KafkaBacklog,3)
 

@@ -23,19 +23,19 @@ func buildBinary(b *testing.B) string {
 }
 
 // serve has the command serve a new data folder, so that all of its defaults count.
-func serve(b *testing.B, binary string) (connection string, pid int) {
-	cmd := exec.CommandContext(context.WithoutCancel(b.Context()), binary, "serve", "--listen=127.0.0.1:0", "--http=", "--data=data")
+func serve(b *testing.B, binary string, flags ...string) (connection string, pid int) {
+	cmd := exec.CommandContext(context.WithoutCancel(b.Context()), binary, append([]string{"serve", "--listen=127.0.0.1:0", "--http=", "--data=data"}, flags...)...)
 	cmd.Dir, cmd.SysProcAttr = b.TempDir(), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	log := bufio.NewReader(must(cmd.StderrPipe()))
 	must(0, cmd.Start())
 	b.Cleanup(func() {
 		must(0, cmd.Process.Signal(os.Interrupt))
-		must(io.Copy(io.Discard, log))
 		must(0, cmd.Wait())
 	})
 	for {
-		if address := regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(must(log.ReadString('\n'))); address != "" {
-			return "postgres://streamsql@" + address + "/streamsql?sslmode=disable", cmd.Process.Pid
+		if address := regexp.MustCompile(`PostgreSQL.*(127\.0\.0\.1:\d+)`).FindStringSubmatch(must(log.ReadString('\n'))); address != nil {
+			go func() { _, _ = io.Copy(io.Discard, log) }() // a full pipe would stop the server
+			return "postgres://streamsql@" + address[1] + "/streamsql?sslmode=disable", cmd.Process.Pid
 		}
 	}
 }

@@ -87,6 +87,10 @@ func TestWorkMarksOneBottleneck(t *testing.T) {
 	if !slices.Equal(kinds, []string{"decode", "scan", "aggregate", "commit", "sink"}) {
 		t.Errorf("got %v", kinds)
 	}
+	f.Sink.Outage = time.Millisecond
+	if all := f.Work(); all[2].Bottleneck || !all[4].Bottleneck {
+		t.Errorf("in an outage: %+v", all)
+	}
 	if idle := WorkOf([]Operator{{Workers: []Effort{{Busy: 1}}}}); idle[0].Bottleneck {
 		t.Error("a query that has had no row has a bottleneck")
 	}

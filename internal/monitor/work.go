@@ -8,7 +8,7 @@ type Work struct {
 	Kind, Relation string
 	Effort
 	StateRows, StateBytes int64
-	// Share is of the time of all. Bottleneck marks the greatest.
+	// Share is of the time of all. Bottleneck marks the greatest, or a sink that has stalled.
 	Share      float64
 	Bottleneck bool
 }
@@ -16,10 +16,17 @@ type Work struct {
 // Work returns all of the flow's, from the first to the last.
 func (f *Flow) Work() []Work {
 	after := []Work{{Kind: "commit", Effort: Effort{f.RowsOut, f.RowsOut, f.Committing}}}
-	if f.Sink != nil {
-		after = append(after, Work{Kind: "sink", Effort: Effort{f.RowsOut, f.Delivered, f.Delivering}})
+	if f.Sink == nil {
+		return WorkOf(f.Operators, after...)
 	}
-	return WorkOf(f.Operators, after...)
+	all := WorkOf(f.Operators, append(after, Work{Kind: "sink", Effort: Effort{f.RowsOut, f.Delivered, f.Delivering}})...)
+	// A commit's time counts only once it has ended.
+	if f.Sink.Outage > 0 || f.Sink.Committing > time.Second || f.IsHeldBack {
+		for i := range all {
+			all[i].Bottleneck = i == len(all)-1
+		}
+	}
+	return all
 }
 
 // WorkOf returns that of some operators, and what follows them.
