@@ -4,9 +4,17 @@ import { stored } from '../lib/storage.js';
 
 const mostEntries = 100, longestEntry = 16_384;
 
+/** These cover all that sql.MaskSecrets hides on the server. */
+const signsOfSecrets = [
+  /passw|passphrase|secret|token|credential|authorization|jaas|http_header|signature\s*=/i,
+  /(private|access|api|account|client|encryption|signing|ssl|tls|store)[._-]?key/i,
+  /(pwd|(\b|_)pass)\b["']?\s*=/i,
+  /:\/\/([^/\s]*|[^/\s:]*:[^@]*)@/,
+  /\b(create|alter)\s+(user|role)\b/i,
+];
+
 /** Errs on the side of keeping nothing, since a mistyped statement can have a credential anywhere. @param {string} sql */
-const maySpillSecret = (sql) =>
-  /passw|secret|token|credential|private_key|api_?key|tls_key|http_header|:\/\/[^\s/]*@/i.test(sql) || /\b(create|alter)\s+(user|role)\b/i.test(sql);
+const maySpillSecret = (sql) => signsOfSecrets.some((sign) => sign.test(sql));
 
 const draft = stored('sessionStorage', 'draft');
 

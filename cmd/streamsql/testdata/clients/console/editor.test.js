@@ -97,6 +97,21 @@ test('the history and the draft outlast a reload, but keep no secrets', async (t
   await tab.shows('.sidebar code', /^SELECT unfinished SELECT 42$/);
 });
 
+test('the history leaves out each credential that the server masks', async (t) => {
+  const { tab } = await openEditor(t);
+  const harmless = [`url = 'postgres://db:5432/shop'`, `key = 'passenger'`];
+  const credentials = [
+    ...['passphrase', 'authorization', 'sasl.jaas.config', 'db_pass', 'pwd', 'access_key', 'ssl.key', '"signing-key"'].map((name) => `${name} = 'x'`),
+    ...['postgres://ann:a/b c@db', 'https://hook?signature=x', 'https://hook?api-key=x', 'host=db pwd=x'].map((url) => `url = '${url}'`),
+  ];
+  const kept = await tab.page.evaluate(async ({ path, options }) => {
+    const { historyOf, remember } = await import(path);
+    for (const option of options) remember('ann', option);
+    return historyOf('ann').map((/** @type {{sql: string}} */ entry) => entry.sql);
+  }, { path: '/console/sql/history.js', options: [...harmless, ...credentials] });
+  assert.deepEqual(kept, harmless.toReversed());
+});
+
 test('the sidebar lists columns, and its starters fit names that need quotes', async (t) => {
   const { server, tab } = await openEditor(t);
   await server.sql(`CREATE SCHEMA "My"; CREATE STREAM "My"."S s" ("At" TIMESTAMPTZ, "group" TEXT);
