@@ -64,7 +64,7 @@ export const shortType = (type) => type.replace(' with time zone', 'tz').replace
 
 /** Fits a text on one line, and spells out what would be invisible there. @param {string} text @param {number} most */
 export function oneLine(text, most) {
-  const start = text.length > most ? `${text.slice(0, most - 1)}…` : text;
+  const start = text.length > most ? `${text.slice(0, most - 1).replace(/\p{Surrogate}$/u, '')}…` : text;
   return start.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (c) => ({ '\n': '↵', '\t': '⇥' })[c] ?? `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 

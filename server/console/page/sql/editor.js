@@ -1,5 +1,5 @@
 import { h, render } from '../lib/dom.js';
-import { highlighted } from './highlight.js';
+import { highlighted, wordAt } from './highlight.js';
 
 /** A text area whose letters are transparent, over a colored copy. So typing, undo and selection are the browser's own. */
 export class Editor {
@@ -72,7 +72,7 @@ export class Editor {
       h('pre.gutter', { 'aria-hidden': true }, text.split('\n').map((_, i) => i + 1).join('\n')),
       h('div.layers', null,
         h('pre', { 'aria-hidden': true }, highlighted(`${text}\n`)),
-        at !== null && h('pre.mistake', { 'aria-hidden': true }, text.slice(0, at), h('mark', null, /^(\w+|\S)/.exec(text.slice(at))?.[0] ?? ' ')),
+        at !== null && h('pre.mistake', { 'aria-hidden': true }, text.slice(0, at), h('mark', null, wordAt(text, at) || ' ')),
         this.#area),
     ]);
     this.#area.scrollTo(0, 0); // it may have scrolled before the copy made room

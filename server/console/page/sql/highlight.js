@@ -34,6 +34,9 @@ function classOf({ groups = {}, index, input, 0: text }) {
   return input[index + text.length] === '(' ? 'call' : undefined;
 }
 
+/** Returns the word, or else the character, that an error at some offset is about. @param {string} sql @param {number} offset */
+export const wordAt = (sql, offset) => /^([\p{L}\p{M}\p{N}_]+|\S)/u.exec(sql.slice(offset))?.[0] ?? '';
+
 /** @param {string} sql @returns {Child[]} */
 export function highlighted(sql) {
   const parts = [];

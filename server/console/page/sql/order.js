@@ -27,6 +27,13 @@ export function sizeOf(column, text) {
   return column.class === 'time' ? timeOf(text) : lengthOf(text);
 }
 
+/** Goes by code points, as the engine does, whereas < goes by UTF-16. @param {string} x @param {string} y */
+function textOrder(x, y) {
+  let i = 0;
+  while (i < x.length && x.charCodeAt(i) === y.charCodeAt(i)) i++;
+  return (x.codePointAt(i) ?? -1) - (y.codePointAt(i) ?? -1);
+}
+
 /** @typedef {{row: Row, sizes: number[]}} Sortable */
 
 /** @param {Column[]} columns @param {Row} row @returns {Sortable} */
@@ -39,11 +46,13 @@ export function comparing(columns, keys) {
       const x = a.row[column], y = b.row[column], size = a.sizes[column];
       if (x === y) continue;
       if (x === null || y === null) return (x === null) === nullsFirst ? -1 : 1;
-      let order = x < y ? -1 : 1;
+      let order;
       if (size !== b.sizes[column]) {
         order = size < b.sizes[column] ? -1 : 1;
       } else if (columns[column].class === 'number' && Number.isFinite(size)) {
-        order = (x.length - y.length || order) * (size < 0 ? -1 : 1); // they differ in digits that a float does not hold
+        order = (x.length - y.length || textOrder(x, y)) * (size < 0 ? -1 : 1); // they differ in digits that a float does not hold
+      } else {
+        order = textOrder(x, y);
       }
       return descending ? -order : order;
     }

@@ -4,6 +4,7 @@ import { classes, h, redraw } from '../lib/dom.js';
 import { counted, duration, exact, oneLine } from '../lib/format.js';
 import { icon } from '../lib/icons.js';
 import { badge, callout, failureView, nothing, segments } from '../lib/widgets.js';
+import { wordAt } from './highlight.js';
 import { plotControls, plotFor, plotView } from './plot.js';
 import { Table } from './table.js';
 
@@ -116,7 +117,7 @@ function status(run, { outcome }, { heading, rows, total, changes, keeps }) {
  */
 function place(sql, offset, before, goTo) {
   const lines = (before + sql.slice(0, offset)).split('\n'), start = lines[lines.length - 1], [end] = sql.slice(offset).split('\n', 1);
-  const [word] = /^(\w+|\S)/.exec(end) ?? [''], context = 60;
+  const word = wordAt(sql, offset), context = 60;
   return h('button.place', { type: 'button', onclick: () => goTo(offset) },
     h('span', null, `Line ${lines.length}, column ${[...start].length + 1}`),
     h('code', null, start.length > context && '…', start.slice(-context), h('mark', null, word.slice(0, context) || ' '), oneLine(end.slice(word.length), context)));

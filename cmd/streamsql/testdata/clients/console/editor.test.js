@@ -41,6 +41,11 @@ test('an error is placed in the editor, also that of a selection', async (t) => 
   await tab.page.keyboard.press('Delete');
   assert.match(await tab.editor.inputValue(), /', agee FROM/);
   assert.equal(await tab.page.locator('.editor mark').count(), 0);
+
+  await tab.run(`SELECT '😀', größe + 1`);
+  await tab.shows('mark', /^größe größe$/);
+  await tab.run(`SELECT repeat('😀', 100)`);
+  await tab.hasRows(`${'😀'.repeat(63)}…`);
 });
 
 test('notices, plans, and what does not outlast a run', async (t) => {

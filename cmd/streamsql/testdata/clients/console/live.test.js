@@ -67,12 +67,14 @@ test('live rows sort as the engine does', async (t) => {
   for (const [type, values] of Object.entries({
     bigint: '-9007199254740993, -9007199254740992, 2, 10, 999999999999999999, 1000000000000000000',
     float8: '-Infinity, -0.5, 1e-05, 3, Infinity, NaN',
+    text: 'B, a, ab, é, Ａ, 😀, 😁',
     date: '0100-01-01 BC, 0044-03-15 BC, 0001-01-01, 9999-01-01, 10000-01-01',
     timestamptz: '2025-10-26 02:30:00+02, 2025-10-26 02:10:00+01, 2025-10-26 02:10:00.5+01',
     interval: '-1 days, 23:00:00, 2 days, 100:00:00, 1 mon, 1 year',
   })) {
     const ascending = values.split(', ');
     await server.sql(`CREATE TABLE of_${type} (v ${type}); INSERT INTO of_${type} VALUES ${ascending.map((v) => `('${v}')`).reverse()}`);
+    if (type === 'text') assert.equal(await server.sql('SELECT * FROM of_text ORDER BY v'), ascending.join('\n'));
     await tab.run(`SET timezone = 'Europe/Berlin'; SELECT * FROM of_${type} ORDER BY v EMIT CHANGES`);
     await tab.hasRows(...ascending);
   }
