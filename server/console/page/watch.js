@@ -19,7 +19,12 @@ export const server = {
   focus: '',
 };
 
-let timer = 0, isAsking = false, isWanted = false, isCatalogStale = true;
+/** Another client can replace or alter an object, which changes no name. */
+const catalogLife = 10_000;
+
+let timer = 0, isAsking = false, isWanted = false;
+/** When to ask for the catalog again, by performance.now. */
+let catalogDue = 0;
 
 /** Asks now, or as soon as the present answer has come. */
 export async function refresh() {
@@ -39,7 +44,7 @@ export async function refresh() {
 
 /** Is refresh for when definitions may have changed. */
 export function refreshAll() {
-  isCatalogStale = true;
+  catalogDue = 0;
   return refresh();
 }
 
@@ -58,15 +63,15 @@ async function ask() {
     const before = server.overview;
     const overview = await get('overview', { focus: route().page === 'pipelines' ? server.focus : '' });
     const isAnotherProcess = before !== null && before.started !== overview.started;
-    if (isCatalogStale || isAnotherProcess || namesOf(before) !== namesOf(overview)) {
-      isCatalogStale = false;
+    if (performance.now() >= catalogDue || isAnotherProcess || namesOf(before) !== namesOf(overview)) {
+      catalogDue = performance.now() + catalogLife;
       server.relations = await get('catalog');
     }
     if (isAnotherProcess) Object.assign(server, { hasRestarted: true, rates: new Rates() });
     server.rates.note(overview.now, countsOf(overview));
     Object.assign(server, { overview, failure: null, needsLogin: false });
   } catch (error) {
-    isCatalogStale = true;
+    catalogDue = 0;
     server.failure = failureOf(error);
     server.needsLogin = error instanceof CallError && error.status === 401;
   }

@@ -117,6 +117,15 @@ test('from no object to sixty', async (t) => {
   await tab.shows('.node .name', new RegExp(`^clicks hits ${name(0)} ${name(4)} ${name(22)}$`));
 });
 
+test('a view that another client replaces shows its new definition', async (t) => {
+  const server = await serve(t);
+  await server.sql('CREATE TABLE t (n INT); CREATE VIEW v AS SELECT min(n) AS n FROM t');
+  const tab = await openConsole(t, server.url);
+  await tab.shows(tab.region('Definition'), 'min(n)');
+  await server.sql('CREATE OR REPLACE VIEW v AS SELECT max(n) AS n FROM t');
+  await tab.shows(tab.region('Definition'), 'max(n)');
+});
+
 test('a restart shows, and the page recovers', async (t) => {
   const server = await serve(t), tab = await openConsole(t, `${server.url}#/sql`);
   await tab.run('CREATE TABLE t (n INT); INSERT INTO t VALUES (1); SELECT * FROM t EMIT CHANGES');
