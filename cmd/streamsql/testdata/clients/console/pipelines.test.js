@@ -18,7 +18,7 @@ async function placesOf(page) {
 
 test('the demo is a graph with rates, and each object has its detail', async (t) => {
   const server = await demo(t), tab = await openConsole(t, server.url);
-  await tab.shows(tab.node('hits'), /[\d.]+k rows\/s p99 /);
+  await tab.shows(tab.node('hits'), /[\d.]+k rows\/s (.+ · )?p99 /); // on a busy machine it is over its target
   const at = await placesOf(tab.page);
   assert(at.clicks.right < at.hits.left && at.hits.right < at.top_pages.left && at.top_pages.right < at.leaderboard.left);
   assert.equal(await tab.page.locator('.edge').count(), 6);
@@ -55,8 +55,12 @@ test('problems are on the first screen, and hostile names stay text', async (t) 
   const tab = await openConsole(t, server.url);
   for (const problem of [
     `Failed unit_price division by zero affects ${hostile}`, /Outbox full hook \S+ answered 503/, 'Rejects readings 3 records rejected',
-    /Silent orders silent for \d+ s, watermark .* affects per_hour/,
   ]) await tab.shows(tab.region('Problems'), problem);
+  await eventually(async () => {
+    // A busy machine adds problems of its own, which can come before this one.
+    await tab.page.getByRole('button', { name: 'Show all' }).evaluateAll((buttons) => buttons.forEach((button) => button.dispatchEvent(new Event('click'))));
+    assert.match((await tab.region('Problems').innerText()).replace(/\s+/g, ' '), /Silent orders silent for \d+ s, watermark .* affects per_hour/);
+  });
   await tab.shows('.pipeline h3', 'Pipeline default Pipeline hot Pipeline export');
   await tab.shows('.edge-label.pressed', 'queued');
 
@@ -127,7 +131,8 @@ test('a view that another client replaces shows its new definition', async (t) =
 });
 
 test('a restart shows, and the page recovers', async (t) => {
-  const server = await serve(t), tab = await openConsole(t, `${server.url}#/sql`);
+  const whileStarting = /status of 503/;
+  const server = await serve(t), tab = await openConsole(t, `${server.url}#/sql`, { expected: whileStarting });
   await tab.run('CREATE TABLE t (n INT); INSERT INTO t VALUES (1); SELECT * FROM t EMIT CHANGES');
   await tab.hasRows('1');
   await server.stop();

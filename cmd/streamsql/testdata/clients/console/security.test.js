@@ -37,7 +37,7 @@ test('users sign in, and see what their role allows', async (t) => {
   assert.equal(await tab.editor.inputValue(), '');
   await tab.go('Rejects');
   await tab.shows('summary', /invalid input syntax.*private/);
-  await tab.click('Sign out');
+  await Promise.all([tab.page.waitForEvent('load'), tab.click('Sign out')]);
   await tab.shows('.login', 'Sign in to streamsql');
   assert.deepEqual(await tab.page.evaluate(() => Object.keys(sessionStorage)), []);
 });
