@@ -82,8 +82,24 @@ func (v *visit) readRun() (request runRequest, _ error) {
 	return request, nil
 }
 
+// runStatement is one of a run.
+type runStatement struct {
+	sql.Parsed
+	// prepared is what an EXECUTE runs. A run has its session to itself, so it has the PREPARE too.
+	prepared sql.Statement
+}
+
+// meant returns the statement whose result this one has.
+func (s runStatement) meant() sql.Statement { return cmp.Or(s.prepared, s.Statement) }
+
+func (s runStatement) isEndless() bool {
+	q, ok := s.meant().(*sql.Query)
+	return ok && q.EmitChanges && q.Limit == nil
+}
+
 // statements refuses all of them if one cannot run here.
-func (request runRequest) statements() (all []sql.Parsed, _ error) {
+func (request runRequest) statements() (all []runStatement, _ error) {
+	prepared := map[string]sql.Statement{}
 	for parsed, err := range sql.Statements(request.SQL) {
 		if err != nil {
 			return nil, err
@@ -94,11 +110,18 @@ func (request runRequest) statements() (all []sql.Parsed, _ error) {
 				WithHint("Run a longer script in the shell, or with psql.")
 		case sql.Command(parsed.Statement) == "COPY":
 			return nil, sql.Unsupported(pos, "COPY in the console").WithHint(`Use \copy in the shell or psql, or post the rows to /v1/streams/NAME/rows.`)
-		case len(all) > 0 && isEndless(all[len(all)-1].Statement):
+		case len(all) > 0 && all[len(all)-1].isEndless():
 			return nil, sql.Errorf(sql.FeatureNotSupported, "this statement would never run, since it follows EMIT CHANGES").At(pos).
 				WithHint("Select the statement to run, or put the live query last.")
 		}
-		all = append(all, parsed)
+		next := runStatement{Parsed: parsed}
+		switch s := parsed.Statement.(type) {
+		case *sql.Prepare:
+			prepared[s.Name.Name] = s.Body.Statement
+		case *sql.Execute:
+			next.prepared = prepared[s.Name.Name]
+		}
+		all = append(all, next)
 	}
 	if len(all) > 0 && request.Live {
 		last := &all[len(all)-1]
@@ -109,25 +132,20 @@ func (request runRequest) statements() (all []sql.Parsed, _ error) {
 	return all, nil
 }
 
-func isEndless(s sql.Statement) bool {
-	q, ok := s.(*sql.Query)
-	return ok && q.EmitChanges && q.Limit == nil
-}
-
 func (r *consoleRun) runAll(request runRequest) error {
 	statements, err := request.statements()
 	if err != nil {
 		return err
 	}
-	for _, parsed := range statements {
+	for _, s := range statements {
 		// A statement that is not told of has not run, and none starts once the client has gone.
 		const shownBytes = 200
-		r.emit("start", map[string]string{"text": clip(sql.MaskSecrets(parsed.Text), shownBytes)})
+		r.emit("start", map[string]string{"text": clip(sql.MaskSecrets(s.Text), shownBytes)})
 		if err := cmp.Or(r.flush(), context.Cause(r.ctx)); err != nil {
 			return err
 		}
-		ctx, done := r.session.Attend(r.ctx, parsed.Text)
-		if err := done(r.runOne(ctx, parsed)); err != nil {
+		ctx, done := r.session.Attend(r.ctx, s.Text)
+		if err := done(r.runOne(ctx, s)); err != nil {
 			return err
 		}
 	}
@@ -147,18 +165,18 @@ type outcomeEvent struct {
 	InTransaction bool `json:"inTransaction"`
 }
 
-func (r *consoleRun) runOne(ctx context.Context, parsed sql.Parsed) error {
-	if isEndless(parsed.Statement) && r.session.InTransaction() {
-		return sql.Errorf(sql.ActiveSQLTransaction, "a live query would keep the transaction from ending").At(parsed.Statement.Position()).
+func (r *consoleRun) runOne(ctx context.Context, s runStatement) error {
+	if s.isEndless() && r.session.InTransaction() {
+		return sql.Errorf(sql.ActiveSQLTransaction, "a live query would keep the transaction from ending").At(s.Statement.Position()).
 			WithHint("Put COMMIT before it.")
 	}
 	began := time.Now()
-	result, err := r.session.Execute(ctx, parsed, nil)
+	result, err := r.session.Execute(ctx, s.Parsed, nil)
 	if err != nil {
 		return err
 	}
-	r.sendNotices(parsed.Statement, result.Notices)
-	sent, isCut, err := r.sendResult(ctx, parsed.Statement, result)
+	r.sendNotices(s.Statement, result.Notices)
+	sent, isCut, err := r.sendResult(ctx, s.meant(), result)
 	if err != nil {
 		return err
 	}

@@ -134,6 +134,21 @@ func TestConsoleFollowsChanges(t *testing.T) {
 	}
 }
 
+func TestConsoleKnowsAPreparedLiveQuery(t *testing.T) {
+	s := plainSite(t)
+	s.admin.does(`CREATE TABLE t (n INT)`, `INSERT INTO t VALUES (1)`)
+	const prepare = "PREPARE p AS SELECT n FROM t ORDER BY n DESC EMIT CHANGES;"
+	s.run(prepare+"EXECUTE p; DROP TABLE t").expect(errorEvent("0A000"), "closed")
+	s.tells(s.start(runRequest{SQL: prepare + "BEGIN; EXECUTE p"}), "a live query would keep the transaction from ending")
+
+	l := s.run(prepare + "EXECUTE p")
+	l.expect("start", "notice", done("PREPARE"), "start")
+	if got := l.next(); !strings.Contains(got, `"order":[{"column":0,"descending":true,"nullsFirst":true}],"live":true`) {
+		t.Errorf("got %s", got)
+	}
+	l.expect(`insert [["1"]]`, "step")
+}
+
 func TestConsoleRunsEndWithTheirConnection(t *testing.T) {
 	s := plainSite(t)
 	s.admin.does(`CREATE STREAM s (n INT)`)
