@@ -11,8 +11,8 @@ import (
 	"testing"
 )
 
-func (s *site) start(request runRequest) *http.Response {
-	return s.send(http.MethodPost, consoleAPI+"sql", bytes.NewReader(marshal(request)), "Content-Type", "application/json")
+func (s *site) start(request runRequest, headers ...string) *http.Response {
+	return s.send(http.MethodPost, consoleAPI+"sql", bytes.NewReader(marshal(request)), append(headers, "Content-Type", "application/json")...)
 }
 
 func (s *site) events(response *http.Response) listener {

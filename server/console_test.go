@@ -145,7 +145,12 @@ func TestConsoleTickets(t *testing.T) {
 	s.admin.does(`ALTER USER bob PASSWORD 'new'`)
 	s.answers(s.call("GET overview", bob...), "401 28P01 the sign-in has ended")
 	bob = s.signIn("bob:new")
+	live := s.events(s.start(runRequest{SQL: "SELECT * FROM u", Live: true}, bob...))
+	live.expect("start", "columns", "step")
 	s.admin.does(`DROP USER bob`)
+	live.expect(errorEvent("57P01"), "closed")
+	s.answers(s.call("GET overview", bob...), "401")
+	s.admin.does(`CREATE USER bob PASSWORD 'new' ROLE admin`)
 	s.answers(s.call("GET overview", bob...), "401")
 }
 
