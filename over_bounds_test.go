@@ -11,6 +11,7 @@ import (
 
 func stateOf(t *testing.T, db *DB, column, view string) int {
 	t.Helper()
+	mustExec(t, db, `FLUSH`)
 	return atoi(mustQuery(t, db, `SELECT `+column+` FROM streamsql.views WHERE name = $1`, view)[0])
 }
 

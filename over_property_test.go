@@ -52,7 +52,7 @@ func TestRankingOverChangingTable(t *testing.T) {
 				}
 			}
 		}
-		mustExec(t, s.DB, `DELETE FROM t`)
+		mustExec(t, s.DB, `DELETE FROM t; FLUSH`)
 		expectRows(t, s.DB, `SELECT sum(state_rows) FROM streamsql.views`, "0")
 	})
 }

@@ -281,7 +281,7 @@ func TestPatternsOverDisorderedStream(t *testing.T) {
 
 // More rows and partial matches fall due at once than a step may take.
 func TestPatternsCatchUpOverManySteps(t *testing.T) {
-	db := openDurable(t, engine.Config{})
+	db := openDurable(t, patient(engine.Config{}))
 	mustExec(t, db.DB, `
 		CREATE STREAM s (ts TIMESTAMP, k INT, WATERMARK FOR ts AS ts - INTERVAL '1 day');
 		CREATE VIEW runs AS SELECT count(*) AS n, sum(length) AS total FROM s MATCH_RECOGNIZE (

@@ -151,7 +151,7 @@ func TestAggregatesAndCubeOverChangingTable(t *testing.T) {
 				expectSet(t, s.DB, query, want)
 			}
 		}
-		mustExec(t, s.DB, `DELETE FROM t`)
+		mustExec(t, s.DB, `DELETE FROM t; FLUSH`)
 		expectRows(t, s.DB, `SELECT state_rows FROM streamsql.views`, "1")
 	})
 }

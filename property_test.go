@@ -59,7 +59,7 @@ func TestViewsOverChangingTable(t *testing.T) {
 				expectSet(t, db, `SELECT * FROM newcomer`, grouped(groups))
 			}
 		}
-		mustExec(t, db, `DELETE FROM t`)
+		mustExec(t, db, `DELETE FROM t; FLUSH`)
 		expectRows(t, db, `SELECT name, state_rows FROM streamsql.views WHERE state_rows > 0`, "overall 1")
 	})
 }

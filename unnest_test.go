@@ -41,7 +41,7 @@ func TestLongSeriesOverChangingTable(t *testing.T) {
 			}
 			expectRows(t, d.DB, `SELECT * FROM totals`, fmt.Sprint(rows, sum, 99))
 		}
-		mustExec(t, d.DB, `DELETE FROM t`)
+		mustExec(t, d.DB, `DELETE FROM t; FLUSH`)
 		expectRows(t, d.DB, `SELECT state_rows FROM streamsql.views`, "1")
 	})
 }
