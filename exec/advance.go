@@ -120,7 +120,7 @@ func (f *Flow) step(taken []delivery) {
 	if f.aside(func() { o, err = f.dataflow.run(feeds, f.taken.now) }); !f.isLive() || !f.checkState() {
 		return
 	}
-	f.noteStep(feeds, o.Late)
+	rows := f.noteStep(feeds, o.Late)
 	f.report(o.Report)
 	if err == nil && f.strict && f.ID == 0 {
 		err = o.failure()
@@ -128,10 +128,7 @@ func (f *Flow) step(taken []delivery) {
 		f.faults = o.failures()
 	}
 	if err == nil {
-		for _, feed := range feeds {
-			f.rowsIn += int64(vector.CountRows(feed.batches))
-		}
-		f.lateRows += o.Late
+		f.rowsIn, f.lateRows = f.rowsIn+rows, f.lateRows+o.Late
 		err = f.emit(o)
 	}
 	if err != nil {

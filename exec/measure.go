@@ -63,8 +63,8 @@ type measures struct {
 	formerOperators []monitor.Operator
 }
 
-// noteStep follows a run of the operators.
-func (f *Flow) noteStep(feeds []feed, late int64) {
+// noteStep follows a run of the operators, and returns how many rows they were fed.
+func (f *Flow) noteStep(feeds []feed, late int64) int64 {
 	now := time.Now()
 	c := monitor.Counts{Steps: 1, Late: late, Computing: now.Sub(f.began)}
 	for _, feed := range feeds {
@@ -72,6 +72,7 @@ func (f *Flow) noteStep(feeds []feed, late int64) {
 	}
 	f.held.compute, f.expiredState = f.held.compute+c.Computing, f.expiredState+f.dataflow.state.TakeExpired()
 	f.Meter.Step(now, &c, f.usage.Rows)
+	return c.RowsIn
 }
 
 // noteOutput follows the part of publishing that began at some time. It returns the output's trace, which

@@ -164,8 +164,7 @@ func (f *Flow) operators() []monitor.Operator {
 		heir := &all[next+at]
 		heir.Decoding, next = heir.Decoding+was.Decoding, next+at+1
 		for worker, e := range was.Workers {
-			own := &heir.Workers[worker]
-			own.RowsIn, own.RowsOut, own.Busy = own.RowsIn+e.RowsIn, own.RowsOut+e.RowsOut, own.Busy+e.Busy
+			heir.Workers[worker] = heir.Workers[worker].Plus(e)
 		}
 	}
 	return all

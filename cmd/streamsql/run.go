@@ -148,8 +148,10 @@ func (r *runner) run(ctx context.Context, paths []string, flags runFlags, stdin 
 	if r.engine, err = engine.Open(config); err != nil {
 		return err
 	}
-	// Whoever gives an address beyond loopback wants other machines to scrape it.
-	web.Attach(server.New(r.engine, server.Config{Insecure: true}))
+	if flags.metrics.address != "" {
+		// Whoever gives an address beyond loopback wants other machines to scrape it.
+		web.Attach(server.New(r.engine, server.Config{Insecure: true}))
+	}
 	for _, warning := range r.engine.Unread(ctx, stdinIsData && isPiped(stdin)) {
 		r.messages.print("WARNING:  " + render.Printable(warning))
 	}

@@ -92,14 +92,6 @@ func (a *analysis) addHotKeys(keys []monitor.HotKey) {
 	}
 }
 
-// stagesOf returns those that a flow's records go through.
-func stagesOf(f *monitor.Flow) monitor.Stage {
-	if f.Sink == nil {
-		return monitor.InSink
-	}
-	return monitor.Stages
-}
-
 func (a *analysis) addLatency(f *monitor.Flow) {
 	r := &f.Recent
 	if r.Steps == 0 {
@@ -114,7 +106,7 @@ func (a *analysis) addLatency(f *monitor.Flow) {
 		return text
 	}
 	a.add("Latency of the last %d steps: %s", r.Steps, against(r.Total, f.Target, "target"))
-	for stage := range stagesOf(f) {
+	for stage := range f.Stages() {
 		a.add("  %s: %s", stage, against(r.ByStage[stage], f.Budget[stage], "budget"))
 	}
 	a.add("Target missed: by %d of %d steps", f.Latency.Misses, f.Latency.Total.Count)
@@ -127,7 +119,7 @@ func (a *analysis) addSlowest(f *monitor.Flow, zone *time.Location) {
 	}
 	for _, t := range f.Recent.Slowest[:min(shown, len(f.Recent.Slowest))] {
 		var parts []string
-		for stage := range stagesOf(f) {
+		for stage := range f.Stages() {
 			parts = append(parts, stage.String()+" "+monitor.Briefly(t.Split[stage]))
 		}
 		a.add("  %s, %d rows: %s = %s", t.At.In(zone).Format("15:04:05.000"), t.Rows, monitor.Briefly(t.Total()), strings.Join(parts, " + "))

@@ -15,9 +15,7 @@ func (s *Session) User() string { return s.user }
 func (s *Session) isUser(u *user) bool { return s.shared.identity == u.identity }
 
 // Role returns what the session's user may do now.
-func (s *Session) Role() sql.Role { return s.role() }
-
-func (s *Session) role() sql.Role {
+func (s *Session) Role() sql.Role {
 	if id := s.shared.identity; id != nil {
 		return sql.Role(id.role.Load())
 	}
@@ -25,7 +23,7 @@ func (s *Session) role() sql.Role {
 }
 
 // isAdmin reports whether the session may do and see everything.
-func (s *Session) isAdmin() bool { return s.role() == sql.AdminRole }
+func (s *Session) isAdmin() bool { return s.Role() == sql.AdminRole }
 
 // RequireAdmin refuses something other than a statement to all but admins.
 func (s *Session) RequireAdmin(what string) error {
@@ -38,7 +36,7 @@ func (s *Session) RequireAdmin(what string) error {
 // authorize refuses a statement that the session's role does not allow. What depends on the
 // objects that it turns out to change is left to mayChange.
 func (st *statement) authorize(s sql.Statement) error {
-	role := st.role()
+	role := st.Role()
 	if role == sql.AdminRole {
 		return nil
 	}
@@ -98,7 +96,7 @@ func (st *statement) mayChange(objects ...*object) error {
 
 func (s *Session) denied(what string, needed sql.Role) *sql.Error {
 	return sql.Errorf(sql.InsufficientPrivilege, "permission denied for %s", what).
-		WithDetail("This takes the role %s, and user %q has the role %s.", needed, s.User(), s.role())
+		WithDetail("This takes the role %s, and user %q has the role %s.", needed, s.User(), s.Role())
 }
 
 // withheld stands for the reason of a reject, which may quote its bytes.

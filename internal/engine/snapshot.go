@@ -80,7 +80,10 @@ func (st *statement) snapshotOf(ctx context.Context, depth exec.Depth, scope mon
 
 // statusOf returns an empty one for an object that has been made since the catalog was read.
 func (d *describer) statusOf(o *object) *exec.ObjectStatus {
-	return cmp.Or(d.statuses[o.latest], new(exec.ObjectStatus))
+	if s := d.statuses[o.latest]; s != nil {
+		return s
+	}
+	return new(exec.ObjectStatus)
 }
 
 func (d *describer) object(o *object) monitor.Object {

@@ -198,7 +198,7 @@ type account struct {
 func (st *statement) accounts() (all []account) {
 	users := st.users.seenBy(st)
 	if users.named(st.User()) == nil {
-		all = append(all, account{0, st.User(), st.role()})
+		all = append(all, account{0, st.User(), st.Role()})
 	}
 	for _, u := range users {
 		all = append(all, account{u.ID, u.name, u.role})

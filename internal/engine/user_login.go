@@ -70,7 +70,7 @@ func (e *Engine) EnsureAdmin(ctx context.Context, name, password string) error {
 // admitLogin refuses a session whose user was dropped while it logged in. The session must be
 // among the connected, where any later DROP USER finds it.
 func (s *Session) admitLogin() error {
-	if s.role() == sql.NoRole {
+	if s.Role() == sql.NoRole {
 		return sql.Errorf(sql.InvalidAuthorization, "user %q does not exist", s.user)
 	}
 	return nil

@@ -31,13 +31,13 @@ var flowMetrics = newGroup(objectLabels,
 		func(f *monitor.Flow) int64 { return f.Latency.Misses }),
 	labeled(histogramKind, "stage_latency_seconds", "The parts of streamsql_latency_seconds.", []string{"stage"},
 		func(f *monitor.Flow, to series) {
-			for stage := range stagesOf(f) {
+			for stage := range f.Stages() {
 				putHistogram(to, &f.Latency.ByStage[stage], word(stage.String()))
 			}
 		}),
 	labeled(gaugeKind, "stage_budget_seconds", "The part of the latency target that is planned for a stage.", []string{"stage"},
 		func(f *monitor.Flow, to series) {
-			for stage := range stagesOf(f) {
+			for stage := range f.Stages() {
 				put(to, f.Budget[stage], word(stage.String()))
 			}
 		}),
@@ -111,14 +111,6 @@ var sinkMetrics = newGroup(objectLabels,
 		func(f *monitor.Flow) *float64 { return unlessZero(f.Sink.CompressionRatio) }),
 )
 
-// stagesOf returns how many a flow has.
-func stagesOf(f *monitor.Flow) monitor.Stage {
-	if f.Sink == nil {
-		return monitor.InSink
-	}
-	return monitor.Stages
-}
-
 func labelsOf(w monitor.Wait) []string {
 	// Of partitions that all move, another is last at each scrape, which would be a new series each time.
 	if w.Cause == monitor.ForWatermark {
@@ -138,14 +130,8 @@ func putOperators(f *monitor.Flow, to series) {
 }
 
 func putWorkers(f *monitor.Flow, to series) {
-	busy := map[int]time.Duration{}
-	for _, o := range f.Operators {
-		for worker, effort := range o.Workers {
-			busy[worker] += effort.Busy
-		}
-	}
-	for worker, d := range busy {
-		put(to, d, strconv.Itoa(worker))
+	for worker, effort := range f.Workers() {
+		put(to, effort.Busy, strconv.Itoa(worker))
 	}
 }
 

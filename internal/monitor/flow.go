@@ -56,6 +56,27 @@ func (f *Flow) WaitingFor() string {
 	return strings.Join(texts, "; ")
 }
 
+// Stages returns how many of them its records go through.
+func (f *Flow) Stages() Stage {
+	if f.Sink == nil {
+		return InSink
+	}
+	return Stages
+}
+
+// Workers returns what each has done in all operators.
+func (f *Flow) Workers() (all []Effort) {
+	for _, o := range f.Operators {
+		for i, w := range o.Workers {
+			if i == len(all) {
+				all = append(all, Effort{})
+			}
+			all[i] = all[i].Plus(w)
+		}
+	}
+	return all
+}
+
 // Wait is something that holds a flow back.
 type Wait struct {
 	Cause Cause
@@ -109,10 +130,15 @@ type Effort struct {
 	Busy            time.Duration
 }
 
+// Plus returns their sum.
+func (e Effort) Plus(o Effort) Effort {
+	return Effort{e.RowsIn + o.RowsIn, e.RowsOut + o.RowsOut, e.Busy + o.Busy}
+}
+
 // Total adds up the workers.
 func (o *Operator) Total() (sum Effort) {
 	for _, w := range o.Workers {
-		sum = Effort{sum.RowsIn + w.RowsIn, sum.RowsOut + w.RowsOut, sum.Busy + w.Busy}
+		sum = sum.Plus(w)
 	}
 	return sum
 }

@@ -22,13 +22,10 @@ func (s *Stopwatch) Set(running bool) {
 // IsRunning returns what Set was last given.
 func (s *Stopwatch) IsRunning() bool { return !s.since.IsZero() }
 
-// Lap returns for how long it has been running, or 0.
-func (s *Stopwatch) Lap() time.Duration {
+// Total includes the time since it was last started.
+func (s *Stopwatch) Total() time.Duration {
 	if !s.IsRunning() {
-		return 0
+		return s.total
 	}
-	return time.Since(s.since)
+	return s.total + time.Since(s.since)
 }
-
-// Total includes the present lap.
-func (s *Stopwatch) Total() time.Duration { return s.total + s.Lap() }

@@ -100,10 +100,7 @@ func detailOf(o *monitor.Object) *detail {
 }
 
 func detailOfFlow(f *monitor.Flow) *detail {
-	d, stages := detailOf(&f.Object), monitor.InSink
-	if f.Sink != nil {
-		stages = monitor.Stages
-	}
+	d, stages := detailOf(&f.Object), f.Stages()
 	d.Flow = &flowDetail{
 		Waits:   mapped(f.Waits, func(w monitor.Wait) string { return w.Text }),
 		RowsOut: f.RowsOut, Steps: f.Latency.Total.Count, Misses: f.Latency.Misses, P50: ms(f.Recent.Total.P50),
@@ -112,7 +109,7 @@ func detailOfFlow(f *monitor.Flow) *detail {
 		Work: mapped(f.Work(), func(w monitor.Work) work {
 			return work{w.Kind, w.Relation, effortOf(w.Effort), w.StateRows, w.Share, w.Bottleneck}
 		}),
-		Workers: mapped(workersOf(f), effortOf),
+		Workers: mapped(f.Workers(), effortOf),
 		HotKeys: mapped(f.HotKeys, hotKeyOf),
 		Growth:  append([]string{}, f.Growth...),
 		Sizing:  sizing(f.Sizing),
@@ -135,19 +132,6 @@ func secondOf(s monitor.Second) second {
 }
 
 func effortOf(e monitor.Effort) effort { return effort{e.RowsIn, e.RowsOut, ms(e.Busy)} }
-
-// workersOf adds up what each has done in all operators.
-func workersOf(f *monitor.Flow) (all []monitor.Effort) {
-	for _, o := range f.Operators {
-		for i, w := range o.Workers {
-			if i == len(all) {
-				all = append(all, monitor.Effort{})
-			}
-			all[i] = monitor.Effort{RowsIn: all[i].RowsIn + w.RowsIn, RowsOut: all[i].RowsOut + w.RowsOut, Busy: all[i].Busy + w.Busy}
-		}
-	}
-	return all
-}
 
 // hotKeyOf shortens the key, which is a value of any length and is sent each second.
 func hotKeyOf(k monitor.HotKey) hotKey {
