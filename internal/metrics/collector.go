@@ -56,7 +56,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 		objectMetrics.collect(to, objectOfInput(in), in.Name, in.Kind)
 		inputMetrics.collect(to, summarize(in), in.Name, in.Kind)
 		for _, p := range notable(in.Partitions, blamed[in.Name]) {
-			partitionMetrics.collect(to, p, in.Name, in.Kind, p.Name)
+			partitionMetrics.collect(to, &p, in.Name, in.Kind, p.Name)
 		}
 	}
 	for i := range s.Flows {

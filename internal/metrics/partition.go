@@ -1,7 +1,6 @@
 package metrics
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -37,37 +36,7 @@ func blamedPartitions(flows []monitor.Flow) map[string][]string {
 	return blamed
 }
 
-// concerns are the ways in which a partition can stand out. Each orders the worst first.
-var concerns = []func(a, b *monitor.Partition) int{
-	func(a, b *monitor.Partition) int { return cmp.Compare(lagOf(b), lagOf(a)) },
-	func(a, b *monitor.Partition) int { return a.Watermark.Compare(b.Watermark) },
-	func(a, b *monitor.Partition) int { return cmp.Compare(b.Silent, a.Silent) },
-}
-
-func lagOf(p *monitor.Partition) float64 {
-	lag, _ := asFloat(p.Lag)
-	return lag
-}
-
-// notable returns the partitions that have not ended. If those are too many, it returns the blamed ones,
-// and then the worst by each concern in turn.
-func notable(all []monitor.Partition, blamed []string) []*monitor.Partition {
-	var open, chosen []*monitor.Partition
-	for i := range all {
-		switch p := &all[i]; {
-		case p.Ended:
-		case slices.Contains(blamed, p.Name):
-			chosen = append(chosen, p)
-		default:
-			open = append(open, p)
-		}
-	}
-	if len(chosen)+len(open) <= mostPartitions {
-		return append(chosen, open...)
-	}
-	for turn := 0; len(chosen) < mostPartitions; turn++ {
-		worst := slices.MinFunc(open, concerns[turn%len(concerns)])
-		chosen, open = append(chosen, worst), slices.DeleteFunc(open, func(p *monitor.Partition) bool { return p == worst })
-	}
-	return chosen[:mostPartitions]
+// notable returns the partitions that get series, of which none has ended.
+func notable(all []monitor.Partition, blamed []string) []monitor.Partition {
+	return slices.DeleteFunc(monitor.Notable(all, mostPartitions, blamed), func(p monitor.Partition) bool { return p.Ended })
 }

@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/streamsql/streamsql/internal/monitor"
 )
@@ -36,41 +35,11 @@ func detailOfInput(in *monitor.Input) *detail {
 	d.Input = &inputDetail{Bytes: in.Bytes, Duplicates: in.Duplicates, Retries: in.Retries}
 	for _, p := range in.Partitions {
 		if p.Lag != nil {
-			d.Input.Lag = new(valueOf(d.Input.Lag) + *p.Lag)
+			d.Input.Lag = new(*cmp.Or(d.Input.Lag, new(int64)) + *p.Lag)
 		}
 	}
-	d.Input.Partitions = mapped(notable(in.Partitions), func(p monitor.Partition) partition {
+	d.Input.Partitions = mapped(monitor.Notable(in.Partitions, shownPartitions, nil), func(p monitor.Partition) partition {
 		return partition{p.Name, p.Position, p.Lag, p.LagSeconds, p.BytesPerSecond, instant(p.Watermark), ms(p.Silent), p.Idle, p.Ended}
 	})
 	return d
 }
-
-// notable returns all of a few partitions. Of many it takes by turns the one that holds the watermark
-// back most, the one with most lag, and the one that has been silent longest.
-func notable(all []monitor.Partition) (chosen []monitor.Partition) {
-	if len(all) <= shownPartitions {
-		return all
-	}
-	rankings := mapped([]func(a, b *monitor.Partition) int{
-		func(a, b *monitor.Partition) int {
-			return cmp.Or(order(a.Idle, b.Idle), a.Watermark.Compare(b.Watermark))
-		},
-		func(a, b *monitor.Partition) int { return cmp.Compare(valueOf(b.Lag), valueOf(a.Lag)) },
-		func(a, b *monitor.Partition) int { return cmp.Compare(b.Silent, a.Silent) },
-	}, func(compare func(a, b *monitor.Partition) int) []int {
-		places := make([]int, len(all))
-		for i := range places {
-			places[i] = i
-		}
-		slices.SortFunc(places, func(a, b int) int { return cmp.Or(order(all[a].Ended, all[b].Ended), compare(&all[a], &all[b]), a-b) })
-		return places
-	})
-	for turn, taken := 0, map[int]bool{}; len(chosen) < shownPartitions; turn++ {
-		if i := rankings[turn%len(rankings)][turn/len(rankings)]; !taken[i] {
-			chosen, taken[i] = append(chosen, all[i]), true
-		}
-	}
-	return chosen
-}
-
-func valueOf(n *int64) int64 { return *cmp.Or(n, new(int64)) }

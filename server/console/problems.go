@@ -92,7 +92,7 @@ func problemsOf(s *monitor.Snapshot, now time.Time) []problem {
 		}
 		all.addRejects(f.Name, f.Rejected)
 	}
-	slices.SortStableFunc(all, func(a, b problem) int { return order(b.Grave, a.Grave) })
+	slices.SortStableFunc(all, func(a, b problem) int { return monitor.FalseFirst(b.Grave, a.Grave) })
 	return all
 }
 
@@ -132,7 +132,7 @@ func troubleOf(s *monitor.Snapshot, w monitor.Wait) (trouble, bool) {
 }
 
 func culpritOf(f *monitor.Flow, w monitor.Wait) string {
-	if w.Cause == monitor.ForBacklog {
+	if w.Cause == monitor.ForBacklog && w.Object == "" {
 		return f.Name
 	}
 	return w.Object
@@ -161,15 +161,4 @@ func missesTarget(f *monitor.Flow, now time.Time) bool {
 		}
 	}
 	return f.Recent.Total.P99 > f.Target && seconds >= leastSeconds
-}
-
-// order puts false before true.
-func order(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case b:
-		return -1
-	}
-	return 1
 }
