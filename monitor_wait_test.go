@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/internal/engine"
 	"github.com/streamsql/streamsql/internal/monitor"
 )
@@ -156,6 +157,38 @@ func TestWaitingForMaxRate(t *testing.T) {
 	w := openWatched(t, 1, nil)
 	mustExec(t, w.DB, `CREATE STREAM s (n INT) WITH (connector = 'generator', rows = 1000000000, max_rate = 1000); CREATE VIEW v AS SELECT count(*) FROM s`)
 	w.awaitWait("v", "stream s: max_rate allows 1,000 rows a second")
+}
+
+func TestWaitingForATablesMaxRate(t *testing.T) {
+	w := openWatched(t, 1, nil)
+	mustExec(t, w.DB, `CREATE TABLE t (at TIMESTAMPTZ, n BIGINT PRIMARY KEY) WITH (connector = 'topic', max_rate = 20);
+		CREATE VIEW v AS SELECT count(*) FROM t; FLUSH`)
+	w.produce(0, make([]int64, 10_000)...)
+	w.awaitWait("v", "table t: max_rate allows 20 rows a second")
+	mustExec(t, w.DB, `PAUSE t`)
+	w.awaitWait("v", "table t: paused")
+	mustExec(t, w.DB, `ALTER TABLE t SET (max_rate = 100000000); RESUME t; FLUSH`)
+	w.awaitWait("v", "NULL")
+}
+
+func TestWaitingForATableThatIsBehind(t *testing.T) {
+	b := &bank{grown: make(chan struct{}), gate: make(chan struct{}, 2), acknowledged: map[string]connector.Position{}}
+	w := openWatched(t, 1, func(c *engine.Config) { c.Connectors = b.connectors() })
+	mustExec(t, w.DB, `CREATE TABLE a (id BIGINT PRIMARY KEY, n BIGINT) WITH (connector = 'bank'); CREATE STREAM s (n INT);
+		CREATE VIEW v AS SELECT sum(n) FROM a; CREATE VIEW above AS TABLE v; CREATE VIEW beside AS SELECT count(*) FROM s`)
+	for id := range int64(100) {
+		b.commit(map[string][]posting{"a": {{weight: 1, id: id, n: 1}}})
+	}
+	b.gate <- struct{}{}
+	b.gate <- struct{}{}
+	w.awaitWait("above", "table a: behind its connector, the time to catch up is not known yet")
+	w.awaitWait("beside", "NULL")
+	if f := snapshotOf(t, w.DB).Flow("v"); f.Backlog == nil || f.Waits[0].Cause != monitor.ForBacklog || f.Waits[0].Object != "a" {
+		t.Errorf("got %v with %v", f.Waits, f.Backlog)
+	}
+	close(b.gate)
+	w.awaitWait("above", "NULL")
+	awaitRows(t, w.DB, `TABLE above`, "100")
 }
 
 func TestTimeToCatchUp(t *testing.T) {

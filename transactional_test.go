@@ -25,6 +25,8 @@ type bank struct {
 	// acknowledged and dropped are by table.
 	acknowledged map[string]connector.Position
 	dropped      []string
+	// gate, if there is one, has to give before each chunk.
+	gate chan struct{}
 }
 
 type posting struct {
@@ -88,6 +90,13 @@ func (t *bankTable) Open(_ context.Context, r connector.Reading) (connector.Read
 
 // Next cuts chunks anywhere.
 func (t *bankTable) Next(ctx context.Context, _ int) (connector.Chunk, error) {
+	if t.gate != nil {
+		select {
+		case <-t.gate:
+		case <-ctx.Done():
+			return connector.Chunk{}, ctx.Err()
+		}
+	}
 	t.mu.Lock()
 	commits, grown := t.commits, t.grown
 	t.mu.Unlock()

@@ -108,9 +108,7 @@ func (i *inspector) reading(r *reading) *readingStatus {
 		s.partitions = r.feed.Partitions()
 	}
 	if s.queued > 0 && r.source.Options().MaxRate > 0 {
-		// This covers the pause between two rows at the least rate.
-		const lately = 2 * time.Second
-		s.isThrottled = i.now.Sub(r.throttled) < lately
+		s.isThrottled = i.now.Sub(r.throttled) < source.ThrottleMemory
 		s.isOverrun = !s.isThrottled && backlog.Partial
 	}
 	return s

@@ -5,6 +5,10 @@ import (
 	"time"
 )
 
+// ThrottleMemory is for how long a reader counts as held to max_rate after it has waited for that. It
+// covers the pause between two rows at the least rate.
+const ThrottleMemory = 2 * time.Second
+
 // Partitions describes the reading.
 func (f *Feed) Partitions() []PartitionStatus {
 	aliases, now := f.source.Aliases(), f.source.clock()

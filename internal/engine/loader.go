@@ -26,6 +26,7 @@ type loader struct {
 	// load until it shows the same commit as the others on its timeline.
 	follower atomic.Pointer[follower]
 	apart    atomic.Bool
+	lag      lagMeter
 
 	// These belong to the run. Inherited is the bookmark that an earlier process left.
 	inherited []byte

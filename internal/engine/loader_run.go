@@ -51,11 +51,13 @@ func (l *loader) load(ctx context.Context, o *object, from []byte, wrote func())
 		Strict: o.Source.Options().FailOnError, Skipped: l.skipped, Patient: true, Kept: true, Budget: readers.sourceWait(o),
 	})
 	defer puller.Close()
+	defer l.lag.reset()
 	if puller.Patience = puller.Budget; transactional {
 		return false, l.follow(ctx, o, l.engine.timelines.named(l.engine, name), puller, wrote)
 	}
 	var stored []source.PartitionStatus
 	for records := 0; ; {
+		l.lag.look(puller.Feed, o.rowsPerWrite())
 		d, err := puller.Next(ctx, o.rowsPerWrite())
 		if err != nil {
 			return false, err
@@ -82,25 +84,7 @@ func (l *loader) load(ctx context.Context, o *object, from []byte, wrote func())
 				return false, errHurried
 			}
 		}
-		o.keepToRate(ctx, taken, d.Rows)
-	}
-}
-
-func (o *object) rowsPerWrite() int {
-	const most = 1 << 16
-	if rate := o.Source.Options().MaxRate; rate > 0 {
-		return int(min(most, rate/20+1))
-	}
-	return most
-}
-
-// keepToRate waits until max_rate allows more than some rows that were taken.
-func (o *object) keepToRate(ctx context.Context, taken time.Time, rows int) {
-	if rate := o.Source.Options().MaxRate; rate > 0 {
-		select {
-		case <-time.After(time.Until(taken.Add(time.Duration(rows) * time.Second / time.Duration(rate)))):
-		case <-ctx.Done():
-		}
+		l.keepToRate(ctx, o, taken, d.Rows)
 	}
 }
 

@@ -53,7 +53,7 @@ func (l *loader) follow(ctx context.Context, o *object, t *timeline, puller *sou
 		if err := reserve(p.bytes); err != nil {
 			return tooLarge(err, "a transaction of the source")
 		}
-		if p.waiting >= int64(rowsPerWrite) {
+		if l.lag.look(puller.Feed, rowsPerWrite); p.waiting >= int64(rowsPerWrite) {
 			select {
 			case <-moved:
 			case <-time.After(bookmarkInterval):
@@ -79,7 +79,7 @@ func (l *loader) follow(ctx context.Context, o *object, t *timeline, puller *sou
 		}
 		if o.Source.Options().MaxRate > 0 {
 			t.advance(f)
-			o.keepToRate(f.ctx, taken, d.Rows)
+			l.keepToRate(f.ctx, o, taken, d.Rows)
 		}
 	}
 }

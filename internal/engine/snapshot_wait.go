@@ -136,15 +136,7 @@ func (d *describer) sinkWait(o *object) monitor.Wait {
 
 // inputWaits returns those of a flow that takes its input. It takes the flow's lineage.
 func (d *describer) inputWaits(all []*object, f *monitor.Flow) (waits []monitor.Wait) {
-	roots := d.statusOf(all[0]).Flow.Roots
-	for _, root := range roots {
-		if o := rootOf(all, root); root.Throttled && o != nil && !slices.ContainsFunc(waits, func(w monitor.Wait) bool { return w.Object == o.Name }) {
-			waits = append(waits, waitOn(o, monitor.ForRate, 0, "max_rate allows %s rows a second", humanize.Comma(o.Source.Options().MaxRate)))
-		}
-	}
-	if f.Backlog != nil && len(waits) == 0 {
-		waits = append(waits, monitor.Wait{Cause: monitor.ForBacklog, Text: "a backlog: " + f.Backlog.String()})
-	}
+	waits = d.paceWaits(all, f)
 	// Only the streams that lead to a window count, which may be in a view further up.
 	var timed []exec.Root
 	for _, o := range all {
@@ -158,9 +150,39 @@ func (d *describer) inputWaits(all []*object, f *monitor.Flow) (waits []monitor.
 	return waits
 }
 
+// paceWaits returns those of a flow whose input has more than it takes, and adds the lag of the
+// stores on the way to its Backlog. It takes the flow's lineage.
+func (d *describer) paceWaits(all []*object, f *monitor.Flow) []monitor.Wait {
+	var throttled, lagging []monitor.Wait
+	roots, isSlow := d.statusOf(all[0]).Flow.Roots, f.Backlog != nil
+	for _, o := range all {
+		var lag lag
+		var lags bool
+		if o.loader != nil {
+			lag, lags = o.loader.lag.describe()
+		}
+		switch {
+		case lag.isThrottled || slices.ContainsFunc(roots, func(r exec.Root) bool { return r.Throttled && o.isRoot(r) }):
+			throttled = append(throttled, waitOn(o, monitor.ForRate, 0, "max_rate allows %s rows a second", humanize.Comma(o.Source.Options().MaxRate)))
+		case lags:
+			f.Backlog = new(lag.outlook.With(*cmp.Or(f.Backlog, new(monitor.Backlog))))
+			lagging = append(lagging, waitOn(o, monitor.ForBacklog, lag.lasted, "behind its connector, %s", lag.outlook))
+		}
+	}
+	// A slow flow keeps its stores from being written, too.
+	if isSlow && len(throttled) == 0 {
+		return []monitor.Wait{{Cause: monitor.ForBacklog, Text: "a backlog: " + f.Backlog.String()}}
+	}
+	return append(throttled, lagging...)
+}
+
+func (o *object) isRoot(root exec.Root) bool {
+	return o.Store == root.Store && (o.Store != nil || o.Source.Is(root.Source))
+}
+
 // rootOf returns nil if the object has been replaced meanwhile.
 func rootOf(all []*object, root exec.Root) *object {
-	i := slices.IndexFunc(all, func(o *object) bool { return o.Store == root.Store && (o.Store != nil || o.Source.Is(root.Source)) })
+	i := slices.IndexFunc(all, func(o *object) bool { return o.isRoot(root) })
 	if i < 0 {
 		return nil
 	}
