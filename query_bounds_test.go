@@ -66,6 +66,15 @@ func TestLargeValuesAreComputedInPieces(t *testing.T) {
 	expectRows(t, db, `SELECT 30000 - sum(g) FROM v WHERE n = 1000 * g + 100000`, "280")
 }
 
+// While a source computes a column, its batch has no values for that one.
+func TestLargeValuesOfASourceAreComputedInPieces(t *testing.T) {
+	w := openWatched(t, 1, nil)
+	w.produce(0, make([]int64, 8)...)
+	mustExec(t, w.DB, `CREATE STREAM s (at TIMESTAMPTZ, n BIGINT, size INT GENERATED ALWAYS AS (octet_length(repeat(n::text, 10000000))) STORED)
+		WITH (connector = 'topic'); CREATE VIEW v AS SELECT count(*), min(size) FROM s; FLUSH`)
+	expectRows(t, w.DB, `TABLE v`, "8 10000000")
+}
+
 func TestJoinsRefuseMoreCopiesThanCanBeCounted(t *testing.T) {
 	db := openTest(t, engine.Config{})
 	mustExec(t, db, `CREATE TABLE t (x INT); INSERT INTO t SELECT x FROM generate_series(1, 65536) x`)

@@ -150,7 +150,7 @@ func (b *Batch) Take(rows []int32) *Batch {
 }
 
 // Slice returns rows [from, to) of those that count. It shares their memory if
-// the batch is dense.
+// the batch is dense, and only then may it have nil for a column.
 func (b *Batch) Slice(from, to int) *Batch {
 	if from == 0 && to == b.Rows() {
 		return b
@@ -160,7 +160,9 @@ func (b *Batch) Slice(from, to int) *Batch {
 	}
 	out := &Batch{Columns: make([]*Vector, len(b.Columns)), Len: to - from, Origin: b.Origin}
 	for i, c := range b.Columns {
-		out.Columns[i] = c.Slice(from, to)
+		if c != nil {
+			out.Columns[i] = c.Slice(from, to)
+		}
 	}
 	if b.Weights != nil {
 		out.Weights = b.Weights[from:to]
