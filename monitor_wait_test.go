@@ -1,9 +1,12 @@
 package streamsql
 
 import (
+	"cmp"
+	"context"
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -189,6 +192,44 @@ func TestWaitingForATableThatIsBehind(t *testing.T) {
 	close(b.gate)
 	w.awaitWait("above", "NULL")
 	awaitRows(t, w.DB, `TABLE above`, "100")
+}
+
+// gaugedBankTable is like PostgreSQL in that it tells its lag only when it is asked.
+type gaugedBankTable struct {
+	*bankTable
+	isLosing *atomic.Bool
+}
+
+func (t gaugedBankTable) Gauges(_ context.Context, at map[string]connector.Position) (map[string]connector.Gauge, error) {
+	given := int64(atoi(cmp.Or(string(at["log"]), "0")))
+	lag := 100_000 - given
+	if t.isLosing.Load() {
+		lag = 100_000 + given
+	}
+	// Each question lets a chunk through, so that the next finds it further on.
+	select {
+	case t.gate <- struct{}{}:
+	default:
+	}
+	return map[string]connector.Gauge{"log": {Position: string(at["log"]), Lag: lag, RetainedBytes: -1}}, nil
+}
+
+func TestTimeToCatchUpByAGauge(t *testing.T) {
+	b, isLosing := &bank{grown: make(chan struct{}), gate: make(chan struct{}, 1), acknowledged: map[string]connector.Position{}}, new(atomic.Bool)
+	for id := range int64(100_000) {
+		b.commit(map[string][]posting{"a": {{weight: 1, id: id, n: 1}}})
+	}
+	b.gate <- struct{}{}
+	w := openWatched(t, 1, func(c *engine.Config) {
+		c.Connectors = []connector.Connector{{Name: "bank", NewSource: func(c connector.SourceConfig) (connector.Source, error) {
+			return gaugedBankTable{&bankTable{bank: b, config: c}, isLosing}, nil
+		}}}
+	})
+	mustExec(t, w.DB, `CREATE TABLE a (id BIGINT PRIMARY KEY, n BIGINT) WITH (connector = 'bank'); CREATE VIEW v AS SELECT sum(n) FROM a`)
+	w.awaitWait("v", "table a: behind its connector, about .* to catch up")
+	isLosing.Store(true)
+	w.awaitWait("v", "table a: behind its connector, it is not getting shorter")
+	awaitRows(t, w.DB, `SELECT catch_up_seconds FROM streamsql.views`, "Infinity")
 }
 
 func TestTimeToCatchUp(t *testing.T) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -41,11 +42,13 @@ type lagMeter struct {
 	since              time.Time
 	sampled, throttled time.Time
 	unread             monitor.Trend
+	// gauged is the outlook by the connector's own measure, for a feed that cannot tell what is unread.
+	gauged monitor.Backlog
 }
 
 // lag describes a loader that is behind.
 type lag struct {
-	lasted  time.Duration
+	since   time.Time
 	outlook monitor.Backlog
 	// isThrottled says that it would be quicker but for max_rate.
 	isThrottled bool
@@ -72,7 +75,7 @@ func (m *lagMeter) look(feed *source.Feed, rowsPerWrite int) {
 func (m *lagMeter) reset() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.feed, m.since, m.unread = nil, time.Time{}, monitor.Trend{}
+	m.feed, m.since, m.unread, m.gauged = nil, time.Time{}, monitor.Trend{}, monitor.Backlog{}
 }
 
 func (m *lagMeter) noteThrottled() {
@@ -93,5 +96,6 @@ func (m *lagMeter) describe() (lag, bool) {
 	if b := m.feed.Backlog(); b.Rows == 0 && !b.Coming && now.Sub(m.sampled) > noticeable {
 		return lag{}, false
 	}
-	return lag{now.Sub(m.since), m.unread.Outlook(now, m.feed.Unread()), now.Sub(m.throttled) < source.ThrottleMemory}, true
+	outlook := cmp.Or(m.gauged, m.unread.Outlook(now, m.feed.Unread()))
+	return lag{m.since, outlook, now.Sub(m.throttled) < source.ThrottleMemory}, true
 }

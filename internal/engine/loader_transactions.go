@@ -39,6 +39,9 @@ func (l *loader) follow(ctx context.Context, o *object, t *timeline, puller *sou
 	}
 	l.follower.Store(f)
 	defer f.leave()
+	if o.Source.IsGauged() {
+		defer l.lag.gauge(f.ctx, o.Source, puller.Feed)()
+	}
 	reserve := l.engine.pipeline.Reserve()
 	defer reserve(0) //nolint:errcheck // less is never refused
 	for rowsPerWrite := o.rowsPerWrite(); ; {

@@ -166,7 +166,7 @@ func (d *describer) paceWaits(all []*object, f *monitor.Flow) []monitor.Wait {
 			throttled = append(throttled, waitOn(o, monitor.ForRate, 0, "max_rate allows %s rows a second", humanize.Comma(o.Source.Options().MaxRate)))
 		case lags:
 			f.Backlog = new(lag.outlook.With(*cmp.Or(f.Backlog, new(monitor.Backlog))))
-			lagging = append(lagging, waitOn(o, monitor.ForBacklog, lag.lasted, "behind its connector, %s", lag.outlook))
+			lagging = append(lagging, waitOn(o, monitor.ForBacklog, time.Since(lag.since), "behind its connector, %s", lag.outlook))
 		}
 	}
 	// A slow flow keeps its stores from being written, too.
