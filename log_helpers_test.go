@@ -26,6 +26,8 @@ type topic struct {
 	changed    chan struct{}
 	down       bool
 	compacted  bool
+	// doubtful has readers say that they have not caught up, as Kafka's does before it reports an outage.
+	doubtful bool
 	// readers counts those that are open, and opened all that were.
 	readers, opened int
 	acknowledged    map[string]connector.Position
@@ -159,6 +161,7 @@ type topicReader struct {
 	cursors []topicCursor
 	turn    int
 	wasDown bool
+	doubted bool
 }
 
 type topicCursor struct {
@@ -217,6 +220,9 @@ func (r *topicReader) poll(lagging int) (_ connector.Chunk, found bool, _ error)
 	if r.list(); r.wasDown {
 		r.wasDown, r.cursors[0].told = false, false
 	}
+	if r.doubted != r.doubtful {
+		r.doubted, r.cursors[0].told = r.doubtful, false
+	}
 	if r.turn++; !r.Aligned {
 		lagging = r.turn
 	}
@@ -250,7 +256,7 @@ func (r *topicReader) chunk(index int) connector.Chunk {
 	}
 	c.next, c.told, c.ended = end, true, caughtUp && r.UntilNow
 	return connector.Chunk{
-		Partition: index, Start: topicPosition(start), Size: end - start, Bytes: 16 * int64(len(records)), CaughtUp: caughtUp, Last: c.ended,
+		Partition: index, Start: topicPosition(start), Size: end - start, Bytes: 16 * int64(len(records)), CaughtUp: !r.doubtful && caughtUp, Last: c.ended,
 		Withheld: p.withheld,
 		After: func(n int) (connector.Position, int64) {
 			if n == len(records) {

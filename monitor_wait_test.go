@@ -194,6 +194,17 @@ func TestWaitingForATableThatIsBehind(t *testing.T) {
 	awaitRows(t, w.DB, `TABLE above`, "100")
 }
 
+func TestTableWithNothingUnreadIsNotBehind(t *testing.T) {
+	w := openWatched(t, 1, nil)
+	w.produce(0, make([]int64, 1000)...)
+	mustExec(t, w.DB, `CREATE TABLE t (at TIMESTAMPTZ, n BIGINT PRIMARY KEY) WITH (connector = 'topic'); CREATE VIEW v AS TABLE t; FLUSH`)
+	w.topic.change(func() { w.topic.doubtful = true })
+	// By when a later table is named, the first would be too.
+	mustExec(t, w.DB, `CREATE TABLE slow (at TIMESTAMPTZ, n BIGINT PRIMARY KEY) WITH (connector = 'topic', max_rate = 1); CREATE VIEW later AS TABLE slow`)
+	w.awaitWait("later", "table slow: max_rate .*")
+	expectRows(t, w.DB, `SELECT waiting_for FROM streamsql.views WHERE name = 'v'`, "NULL")
+}
+
 // gaugedBankTable is like PostgreSQL in that it tells its lag only when it is asked.
 type gaugedBankTable struct {
 	*bankTable

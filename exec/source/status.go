@@ -41,6 +41,9 @@ func (f *Feed) silence(lane int, now int64) time.Duration {
 	return time.Duration(max(0, now-cmp.Or(a.heard, f.began))) * time.Microsecond
 }
 
+// IsTransactional reports whether it reads a log of transactions, of which Unread knows nothing.
+func (f *Feed) IsTransactional() bool { return f.isTransactional }
+
 // Unread returns how much is known to follow what has been taken, in the unit of Size.
 func (f *Feed) Unread() (left int64) {
 	f.mu.Lock()

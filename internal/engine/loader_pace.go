@@ -92,10 +92,14 @@ func (m *lagMeter) describe() (lag, bool) {
 	if m.feed == nil || now.Sub(m.since) < noticeable {
 		return lag{}, false
 	}
+	b, unread := m.feed.Backlog(), m.feed.Unread()
 	// A loader that waits for records takes no look, and a pipe may fall silent without a word.
-	if b := m.feed.Backlog(); b.Rows == 0 && !b.Coming && now.Sub(m.sampled) > noticeable {
+	isSilent := !b.Coming && now.Sub(m.sampled) > noticeable
+	// A log stops saying that it has caught up when an outage begins, and reports that only later.
+	isInDoubt := b.Coming && unread == 0 && !m.feed.IsTransactional()
+	if b.Rows == 0 && (isSilent || isInDoubt) {
 		return lag{}, false
 	}
-	outlook := cmp.Or(m.gauged, m.unread.Outlook(now, m.feed.Unread()))
+	outlook := cmp.Or(m.gauged, m.unread.Outlook(now, unread))
 	return lag{m.since, outlook, now.Sub(m.throttled) < source.ThrottleMemory}, true
 }
