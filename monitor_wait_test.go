@@ -194,6 +194,23 @@ func TestWaitingForATableThatIsBehind(t *testing.T) {
 	awaitRows(t, w.DB, `TABLE above`, "100")
 }
 
+func TestWaitingForAnotherTableOfTheDatabase(t *testing.T) {
+	b := &bank{grown: make(chan struct{}), acknowledged: map[string]connector.Position{}}
+	w := openWatched(t, 1, func(c *engine.Config) { c.Connectors = b.connectors() })
+	b.commit(map[string][]posting{"a": {{weight: 1}}, "b": {{weight: 1}}})
+	mustExec(t, w.DB, `CREATE TABLE a (id BIGINT PRIMARY KEY, n BIGINT) WITH (connector = 'bank', max_rate = 20);
+		CREATE TABLE b (id BIGINT PRIMARY KEY, n BIGINT) WITH (connector = 'bank');
+		CREATE VIEW of_a AS TABLE a; CREATE VIEW of_b AS SELECT count(*) FROM b; FLUSH`)
+	b.commit(map[string][]posting{"a": slices.Repeat([]posting{{weight: 1}}, 10_000)})
+	w.awaitWait("of_a", "table a: max_rate allows 20 rows a second")
+	w.awaitWait("of_b", "NULL")
+	b.commit(map[string][]posting{"b": {{weight: 1, id: 1}}})
+	w.awaitWait("of_b", "table a: max_rate allows 20 rows a second")
+	mustExec(t, w.DB, `PAUSE a`)
+	w.awaitWait("of_b", "NULL")
+	awaitRows(t, w.DB, `TABLE of_b`, "2")
+}
+
 func TestTableWithNothingUnreadIsNotBehind(t *testing.T) {
 	w := openWatched(t, 1, nil)
 	w.produce(0, make([]int64, 1000)...)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/streamsql/streamsql/exec"
@@ -17,13 +18,16 @@ import (
 // follower is a run of a loader whose source is connector.Transactional.
 type follower struct {
 	*loader
-	o *object
+	o        *object
+	timeline *timeline
 	// ctx ends with the run, which whoever writes for it can end with fail.
 	ctx   context.Context
 	fail  context.CancelCauseFunc
 	wrote func()
 	// writing is held during a commit that it is part of.
 	writing sync.Mutex
+	// awaitsOthers says that it has whole transactions which other tables have not reached.
+	awaitsOthers atomic.Bool
 	// The timeline's turn guards these.
 	pending *source.Transactions
 	// heard says that the source has delivered something, and so has checked the bookmark.
@@ -32,7 +36,7 @@ type follower struct {
 
 // follow is load for a transactional source. It always ends with an error.
 func (l *loader) follow(ctx context.Context, o *object, t *timeline, puller *source.Puller, wrote func()) error {
-	f := &follower{loader: l, o: o, wrote: wrote, pending: puller.Transactions()}
+	f := &follower{loader: l, o: o, timeline: t, wrote: wrote, pending: puller.Transactions()}
 	f.ctx, f.fail = context.WithCancelCause(ctx)
 	if f.pending.IsFirstLoad() {
 		l.apart.Store(true)
@@ -56,6 +60,7 @@ func (l *loader) follow(ctx context.Context, o *object, t *timeline, puller *sou
 		if err := reserve(p.bytes); err != nil {
 			return tooLarge(err, "a transaction of the source")
 		}
+		f.awaitsOthers.Store(p.waiting > 0)
 		if l.lag.look(puller.Feed, rowsPerWrite); p.waiting >= int64(rowsPerWrite) {
 			select {
 			case <-moved:

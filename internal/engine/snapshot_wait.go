@@ -155,7 +155,7 @@ func (d *describer) inputWaits(all []*object, f *monitor.Flow) (waits []monitor.
 func (d *describer) paceWaits(all []*object, f *monitor.Flow) []monitor.Wait {
 	var throttled, lagging []monitor.Wait
 	roots, isSlow := d.statusOf(all[0]).Flow.Roots, f.Backlog != nil
-	for _, o := range all {
+	for _, o := range d.withAwaitedTables(all) {
 		var lag lag
 		var lags bool
 		if o.loader != nil {
@@ -174,6 +174,25 @@ func (d *describer) paceWaits(all []*object, f *monitor.Flow) []monitor.Wait {
 		return []monitor.Wait{{Cause: monitor.ForBacklog, Text: "a backlog: " + f.Backlog.String()}}
 	}
 	return append(throttled, lagging...)
+}
+
+// withAwaitedTables adds to a lineage the tables that one in it cannot commit without. One that is
+// apart may be in its first load, which holds up no other.
+func (d *describer) withAwaitedTables(all []*object) []*object {
+	with := slices.Clip(all)
+	for _, o := range all {
+		if o.loader == nil {
+			continue
+		}
+		if f := o.loader.follower.Load(); f != nil && f.awaitsOthers.Load() {
+			for _, other := range f.timeline.tables() {
+				if !other.loader.apart.Load() && !slices.ContainsFunc(with, other.is) {
+					with = append(with, other)
+				}
+			}
+		}
+	}
+	return with
 }
 
 func (o *object) isRoot(root exec.Root) bool {
