@@ -38,7 +38,13 @@ type account struct {
 	bytes     monitor.Rate
 	// from is where to read on. The records between it and records are skipped.
 	from place
+	// whole is the end of the last transaction that is taken, and is not stored. It is past from while
+	// deliveries end within transactions.
+	whole place
 }
+
+// position returns the latest that the connector has named.
+func (a *account) position() connector.Position { return later(a.whole, a.from).start }
 
 // place is the start of a chunk or of a log's record, or with an empty start that of the partition.
 type place struct {
@@ -70,7 +76,7 @@ func (l *ledger) status() []PartitionStatus {
 	var all []PartitionStatus
 	now := time.Now()
 	for i, a := range l.accounts {
-		p := PartitionStatus{Partition: a.Partition, Read: a.read, Records: a.records, Busy: a.busy, Ended: a.ended, drained: a.drained, at: a.from.start}
+		p := PartitionStatus{Partition: a.Partition, Read: a.read, Records: a.records, Busy: a.busy, Ended: a.ended, drained: a.drained, at: a.position()}
 		p.Stamp, p.BytesPerSecond = a.stamp, a.bytes.PerSecond(now)
 		p.Watermark, p.Idle = l.tracker.Partition(i)
 		all = append(all, p)

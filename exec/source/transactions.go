@@ -61,7 +61,17 @@ func (t *Transactions) Add(d Delivery) (startsOver bool) {
 	// The ledger has missed the ends of transactions that another one follows in the same portion.
 	t.reached = later(t.reached, t.feed.latestPlace())
 	t.reached = later(t.reached, lastEnd(d.portions, t.reached.records, func(place) bool { return true }))
+	t.feed.noteWhole(t.reached)
 	return startsOver
+}
+
+// noteWhole lets the only partition's status show the end of a transaction.
+func (f *Feed) noteWhole(end place) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.ledger.accounts) > 0 {
+		f.ledger.accounts[0].whole = end
+	}
 }
 
 func later(a, b place) place {

@@ -28,3 +28,14 @@ func TestEachTruncationMayFollowAGap(t *testing.T) {
 		}
 	}
 }
+
+func TestPositionMovesWithADeliveryThatEndsWithinATransaction(t *testing.T) {
+	ends := []connector.Position{"", "", "second", ""}
+	p := portion{rows: vector.NewBatch(nil, 3), locator: locator{after: func(n int) (connector.Position, int64) { return ends[n], 20 }}}
+	f := new(Feed)
+	f.ledger.accounts = []account{{from: place{"first", 10, 0}}}
+	f.Transactions().Add(Delivery{portions: []portion{p}})
+	if got := f.ledger.accounts[0].position(); got != "second" {
+		t.Errorf("the position is %q", got)
+	}
+}
