@@ -76,6 +76,7 @@ func (m *lagMeter) reset() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.feed, m.since, m.unread, m.gauged = nil, time.Time{}, monitor.Trend{}, monitor.Backlog{}
+	m.throttled = time.Time{} // the next run may have another max_rate
 }
 
 func (m *lagMeter) noteThrottled() {

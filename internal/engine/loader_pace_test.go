@@ -1,0 +1,22 @@
+package engine
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/streamsql/streamsql/exec/source"
+)
+
+// ALTER starts another run, which may have no max_rate.
+func TestThrottlingIsForgottenWithItsRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var m lagMeter
+		m.noteThrottled()
+		m.reset()
+		m.feed, m.since, m.sampled = new(source.Feed), time.Now().Add(-noticeable), time.Now()
+		if lag, lags := m.describe(); !lags || lag.isThrottled {
+			t.Errorf("got %+v, %v", lag, lags)
+		}
+	})
+}
