@@ -225,10 +225,14 @@ func TestTableWithNothingUnreadIsNotBehind(t *testing.T) {
 // gaugedBankTable is like PostgreSQL in that it tells its lag only when it is asked.
 type gaugedBankTable struct {
 	*bankTable
-	isLosing *atomic.Bool
+	isLosing, isMute *atomic.Bool
 }
 
-func (t gaugedBankTable) Gauges(_ context.Context, at map[string]connector.Position) (map[string]connector.Gauge, error) {
+func (t gaugedBankTable) Gauges(ctx context.Context, at map[string]connector.Position) (map[string]connector.Gauge, error) {
+	if t.isMute.Load() {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
 	given := int64(atoi(cmp.Or(string(at["log"]), "0")))
 	lag := 100_000 - given
 	if t.isLosing.Load() {
@@ -243,14 +247,15 @@ func (t gaugedBankTable) Gauges(_ context.Context, at map[string]connector.Posit
 }
 
 func TestTimeToCatchUpByAGauge(t *testing.T) {
-	b, isLosing := &bank{grown: make(chan struct{}), gate: make(chan struct{}, 1), acknowledged: map[string]connector.Position{}}, new(atomic.Bool)
+	b := &bank{grown: make(chan struct{}), gate: make(chan struct{}, 1), acknowledged: map[string]connector.Position{}}
+	isLosing, isMute := new(atomic.Bool), new(atomic.Bool)
 	for id := range int64(100_000) {
 		b.commit(map[string][]posting{"a": {{weight: 1, id: id, n: 1}}})
 	}
 	b.gate <- struct{}{}
 	w := openWatched(t, 1, func(c *engine.Config) {
 		c.Connectors = []connector.Connector{{Name: "bank", NewSource: func(c connector.SourceConfig) (connector.Source, error) {
-			return gaugedBankTable{&bankTable{bank: b, config: c}, isLosing}, nil
+			return gaugedBankTable{&bankTable{bank: b, config: c}, isLosing, isMute}, nil
 		}}}
 	})
 	mustExec(t, w.DB, `CREATE TABLE a (id BIGINT PRIMARY KEY, n BIGINT) WITH (connector = 'bank'); CREATE VIEW v AS SELECT sum(n) FROM a`)
@@ -258,6 +263,8 @@ func TestTimeToCatchUpByAGauge(t *testing.T) {
 	isLosing.Store(true)
 	w.awaitWait("v", "table a: behind its connector, it is not getting shorter")
 	awaitRows(t, w.DB, `SELECT catch_up_seconds FROM streamsql.views`, "Infinity")
+	isMute.Store(true)
+	w.awaitWait("v", "table a: behind its connector, the time to catch up is not known yet")
 }
 
 func TestTimeToCatchUp(t *testing.T) {

@@ -11,8 +11,12 @@ import (
 	"github.com/streamsql/streamsql/internal/monitor"
 )
 
-// gaugeInterval spaces the questions to the outside system.
-const gaugeInterval = 500 * time.Millisecond
+const (
+	// gaugeInterval spaces the questions to the outside system.
+	gaugeInterval = 500 * time.Millisecond
+	// gaugeValidity is for how long an outlook holds without news.
+	gaugeValidity = 5 * time.Second
+)
 
 // gauge asks a source for its lag while the loader is behind, since a log of transactions does not
 // tell its reader where it ends.
@@ -33,7 +37,10 @@ func (m *lagMeter) gauge(ctx context.Context, s *source.Source, feed *source.Fee
 			if !lag.since.Equal(trend.since) {
 				trend = gaugeTrend{since: lag.since}
 			}
-			gauges, _ := s.Gauges(ctx, feed.Partitions()) // the reading reports an outage
+			// The last outlook is shown for as long as a question is open.
+			asking, giveUp := context.WithTimeout(ctx, gaugeValidity)
+			gauges, _ := s.Gauges(asking, feed.Partitions()) // the reading reports an outage
+			giveUp()
 			m.noteGauged(lag.since, trend.note(time.Now(), gauges))
 		}
 	})
@@ -63,7 +70,6 @@ type gaugeTrend struct {
 
 // note takes an answer, which is empty if there was none, and returns the outlook.
 func (t *gaugeTrend) note(now time.Time, gauges map[string]connector.Gauge) monitor.Backlog {
-	const validity = 5 * time.Second
 	if len(gauges) > 0 {
 		if t.last != nil && !maps.EqualFunc(t.last, gauges, func(a, b connector.Gauge) bool { return a.Position == b.Position }) {
 			var sum int64
@@ -75,7 +81,7 @@ func (t *gaugeTrend) note(now time.Time, gauges map[string]connector.Gauge) moni
 		}
 		t.last = gauges
 	}
-	if now.Sub(t.moved) > validity {
+	if now.Sub(t.moved) > gaugeValidity {
 		return monitor.Backlog{}
 	}
 	return t.outlook
