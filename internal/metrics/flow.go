@@ -67,7 +67,8 @@ var flowMetrics = newGroup(objectLabels,
 				}
 			}
 		}),
-	gauge("catch_up_seconds", "Expected time to work off the backlog: 0 without one, and +Inf if it is not getting shorter.", catchUp),
+	gauge("catch_up_seconds", "Expected time to work off the backlog: 0 without one, +Inf if it is not getting shorter, "+
+		"and absent if that is not known. The lag of a table that is behind counts for its readers.", catchUp),
 	counter("paused_seconds_total", "Time for which PAUSE has held up a view or sink, or a view that it reads.",
 		func(f *monitor.Flow) time.Duration { return f.Paused }),
 
