@@ -71,6 +71,11 @@ func (f *Folder) commit(c Checkpoint) error {
 	if err := f.awaitCompactions(s.hasLarge); err != nil {
 		return err
 	}
+	if f.mirror != nil {
+		if err := f.mirrorStaged(c.Cut, s.paths); err != nil {
+			return err
+		}
+	}
 	if err := f.db.Ingest(context.Background(), s.paths); err != nil {
 		return err
 	}
@@ -83,6 +88,11 @@ func (f *Folder) commit(c Checkpoint) error {
 	f.publish(left)
 	if f.journal != nil {
 		f.journal.dropThrough(c.Cut)
+	}
+	if f.mirror != nil {
+		whole := f.Snapshot()
+		defer whole.Release()
+		f.mirror.Committed(c.Cut, whole)
 	}
 	return nil
 }

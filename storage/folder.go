@@ -21,6 +21,8 @@ type Options struct {
 	// HoldCompactions leaves the processors to a recovery, until StartCompactions or the
 	// first Commit.
 	HoldCompactions bool
+	// Mirror, if set, has what is true of the folder.
+	Mirror Mirror
 }
 
 // Folder is an open data folder. It is safe for concurrent use.
@@ -37,6 +39,7 @@ type Folder struct {
 	lock    io.Closer
 	db      *pebble.DB
 	journal *Journal // nil if temporary
+	mirror  Mirror   // may be nil
 
 	tableOptions sstable.WriterOptions
 	scheduler    *scheduler
@@ -94,7 +97,11 @@ func Open(path string, o Options) (*Folder, error) {
 		return nil, err
 	}
 	f := newFolder(fsys, dir, lock)
-	if err := f.load(f.pebbleOptions(o.CacheBytes)); err != nil {
+	load := f.load
+	if f.mirror = o.Mirror; f.mirror != nil {
+		load = f.restore
+	}
+	if err := load(f.pebbleOptions(o.CacheBytes)); err != nil {
 		// Whatever a failed pebble.Open left running must not write without the lock.
 		_ = f.failure.trip(err)
 		_ = f.release()

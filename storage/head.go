@@ -45,6 +45,10 @@ func (f *Folder) peekHead(dir string, o *pebble.Options) (head, error) {
 		return head{}, err
 	}
 	defer db.Close()
+	return f.readHead(db, dir)
+}
+
+func (f *Folder) readHead(db *pebble.DB, dir string) (head, error) {
 	value, closer, err := db.Get(headSpace.key(nil))
 	if errors.Is(err, pebble.ErrNotFound) {
 		return head{}, nil

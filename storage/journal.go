@@ -36,6 +36,8 @@ type Journal struct {
 	dir         string
 	failure     *latch
 	replayAfter uint64
+	// mirror, if set, gets new entries in place of the segments.
+	mirror Mirror
 
 	last, synced atomic.Uint64
 	size         atomic.Int64
@@ -173,14 +175,7 @@ func (j *Journal) writeNext() {
 	j.writing = true
 	j.mu.Unlock()
 
-	err := j.write(f)
-	if err == nil {
-		err = withPath("sync", j.filePath, j.file.SyncData())
-	}
-	if err == nil && f.endsInCut {
-		err = j.beginSegment(f.first + f.entries)
-	}
-
+	err := j.persist(f)
 	j.mu.Lock()
 	if err != nil {
 		_ = j.failure.trip(err)
@@ -193,6 +188,20 @@ func (j *Journal) writeNext() {
 	}
 	j.writing = false
 	j.idle.Broadcast()
+}
+
+func (j *Journal) persist(f frame) error {
+	if j.mirror != nil {
+		return j.mirror.Append(f.mirrored())
+	}
+	err := j.write(f)
+	if err == nil {
+		err = withPath("sync", j.filePath, j.file.SyncData())
+	}
+	if err == nil && f.endsInCut {
+		err = j.beginSegment(f.first + f.entries)
+	}
+	return err
 }
 
 func (j *Journal) write(f frame) error {

@@ -84,6 +84,9 @@ func (d *Decoder) Raw(n int) []byte {
 	return field
 }
 
+// Len returns how many bytes are left.
+func (d *Decoder) Len() int { return len(d.rest) }
+
 // Rest reads all that is left, which is part of the record.
 func (d *Decoder) Rest() []byte { return d.Raw(len(d.rest)) }
 
