@@ -11,6 +11,7 @@ import (
 	"github.com/streamsql/streamsql/exec/partition"
 	"github.com/streamsql/streamsql/exec/pattern"
 	"github.com/streamsql/streamsql/exec/rank"
+	"github.com/streamsql/streamsql/exec/repartition"
 	"github.com/streamsql/streamsql/exec/unnest"
 	"github.com/streamsql/streamsql/exec/volatile"
 	"github.com/streamsql/streamsql/planner"
@@ -84,6 +85,12 @@ func (d *dataflow) build(n planner.Node, next operator.Operator) {
 		if n.Ticks != nil {
 			d.connect(n.Ticks, d.to("clock", volatile.Ticks{}))
 		}
+	case *planner.Receive:
+		r := repartition.NewReceiver(d.to("receive", next), n, d.state)
+		d.receivers = append(d.receivers, r)
+		d.build(n.Input, r)
+	case *planner.Distinct:
+		d.build(n.Input, repartition.NewDistinct(d.to("deduplicate", next), n, d.state))
 	case *planner.Draw:
 		draw := volatile.NewDraw(d.to("draw", next), n, &d.seed, len(d.draws))
 		d.draws = append(d.draws, draw)

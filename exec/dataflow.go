@@ -12,6 +12,7 @@ import (
 	"github.com/streamsql/streamsql/exec/aggregate"
 	"github.com/streamsql/streamsql/exec/join"
 	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/repartition"
 	"github.com/streamsql/streamsql/exec/state"
 	"github.com/streamsql/streamsql/exec/unnest"
 	"github.com/streamsql/streamsql/exec/volatile"
@@ -57,6 +58,7 @@ type dataflow struct {
 	lastHot    []aggregate.HotKey // of aggregates that are dismantled
 	limits     []*operator.Limit
 	unnests    []*unnest.Operator
+	receivers  []*repartition.Receiver
 	draws      []*volatile.Draw
 	// seed makes what they draw differ from that of other flows.
 	seed uint64

@@ -13,6 +13,8 @@ import (
 type Origin struct {
 	Store  *Store
 	Source *source.Source
+	// History is what the Source's rows follow.
+	History []*vector.Batch
 }
 
 // input is one leaf of a flow's plan, with what has come for it.
@@ -74,7 +76,8 @@ func (in *input) begin() {
 		in.attach()
 	case in.Source != nil:
 		p.join(in)
-		in.open(delivery{})
+		in.open(delivery{batches: in.History})
+		in.History = nil
 	default:
 		in.open(delivery{batches: []*vector.Batch{in.leaf.(*planner.Values).Rows}, progress: operator.Progress{Ended: true}})
 	}

@@ -145,7 +145,7 @@ func (p *Pipeline) storeStatus(s *Store) StoreStatus {
 func (p *Pipeline) engineStatus() monitor.Engine {
 	_, used := p.pressure()
 	e := monitor.Engine{
-		Workers: p.config.Workers, MemoryLimit: p.memory.limit, MemoryUsed: used, Checkpoints: p.checkpoints.measured,
+		Workers: p.config.Workers, MemoryLimit: p.memory.limit.Load(), MemoryUsed: used, Checkpoints: p.checkpoints.measured,
 		Durable: p.IsDurable(), DiskFree: p.disk.free.Load(), DiskLow: p.IsPaused(), DiskPaused: p.disk.pausedFor(),
 	}
 	if e.Durable {

@@ -67,8 +67,10 @@ type measures struct {
 func (f *Flow) noteStep(feeds []feed, late int64) int64 {
 	now := time.Now()
 	c := monitor.Counts{Steps: 1, Late: late, Computing: now.Sub(f.began)}
-	for _, feed := range feeds {
-		c.RowsIn, c.BytesIn = c.RowsIn+int64(vector.CountRows(feed.batches)), c.BytesIn+int64(sizeOf(feed.batches))
+	for i, feed := range feeds {
+		if s := f.inputs[i].Source; s == nil || !s.HasRecords {
+			c.RowsIn, c.BytesIn = c.RowsIn+int64(vector.CountRows(feed.batches)), c.BytesIn+int64(sizeOf(feed.batches))
+		}
 	}
 	f.held.compute, f.expiredState = f.held.compute+c.Computing, f.expiredState+f.dataflow.state.TakeExpired()
 	f.Meter.Step(now, &c, f.usage.Rows)

@@ -31,7 +31,7 @@ func CacheShare(limit int64) int64 { return limit / 16 * cacheShare }
 
 // memory is the one budget for state, queues and queries.
 type memory struct {
-	limit int64
+	limit atomic.Int64
 	// reserved is the sum of all reservations.
 	reserved atomic.Int64
 	// held is what the pipeline held after its latest step.
@@ -41,7 +41,7 @@ type memory struct {
 	feeds source.Pool
 }
 
-func (m *memory) share(sixteenths int64) int64 { return m.limit / 16 * sixteenths }
+func (m *memory) share(sixteenths int64) int64 { return m.limit.Load() / 16 * sixteenths }
 
 // queueBytes returns the bound of a queue that would have the given one if memory
 // were ample.
@@ -64,7 +64,7 @@ func (r *reservation) resize(bytes int64) error {
 		return nil
 	}
 	// A small query is not made to fail by what a large one has taken.
-	if reserved > m.share(queryShare) && bytes > m.limit/256 {
+	if reserved > m.share(queryShare) && bytes > m.limit.Load()/256 {
 		r.release()
 		return m.exceeded()
 	}
@@ -75,8 +75,14 @@ func (r *reservation) resize(bytes int64) error {
 }
 
 func (m *memory) exceeded() error {
-	return sql.Errorf(sql.OutOfMemory, "the query needs more memory than the limit of %d MB leaves it", m.limit>>20).
+	return sql.Errorf(sql.OutOfMemory, "the query needs more memory than the limit of %d MB leaves it", m.limit.Load()>>20).
 		WithHint("Raise the limit, or take fewer rows at once. Unlike a statement, a view can spill its groups to disk.")
+}
+
+// SetMemoryLimit changes Config.MemoryLimit. The folder's cache and the sources' queues keep their sizes.
+func (p *Pipeline) SetMemoryLimit(bytes int64) {
+	p.memory.limit.Store(bytes)
+	p.wake()
 }
 
 // MostReserved returns how many bytes all reservations can have together.

@@ -61,6 +61,13 @@ func (f *Flow) space(part uint32) storage.Space { return storage.Space{Object: f
 // NewID returns an id that nothing in the pipeline or its folder has had.
 func (p *Pipeline) NewID() uint64 { return p.lastID.Add(1) }
 
+// SkipID keeps NewID from returning one that was given out elsewhere, and any below it.
+func (p *Pipeline) SkipID(id uint64) {
+	for last := p.lastID.Load(); last < id && !p.lastID.CompareAndSwap(last, id); {
+		last = p.lastID.Load()
+	}
+}
+
 // drop needs the pipeline's mutex.
 func (p *Pipeline) drop(dropped []*Object) {
 	p.objects = slices.DeleteFunc(p.objects, func(o *Object) bool { return slices.Contains(dropped, o) })

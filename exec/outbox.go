@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
@@ -22,6 +23,8 @@ type Output struct {
 	Snapshot bool
 	// Partial says that a sink has to commit the next output together with this one.
 	Partial bool
+	// Progress is nil without TellProgress.
+	Progress *operator.Progress
 
 	// through counts all outputs up to and with this one.
 	through tally
@@ -42,6 +45,8 @@ type Outbox struct {
 	// patient says that a full outbox holds the flow back instead of ending it.
 	patient bool
 	arrived chan struct{}
+	// told is nil unless outputs have their progress, and is then that of the latest. It is the flow's.
+	told *operator.Progress
 
 	mu sync.Mutex
 	// outputs has the latest that were put. Any between those and read are on disk.
@@ -97,6 +102,10 @@ const (
 func NewOutbox(patient bool) *Outbox {
 	return &Outbox{patient: patient, policy: SinkPolicy{MaxBytes: maxPatientBytes}, arrived: make(chan struct{}, 1)}
 }
+
+// TellProgress has each output say how far the flow has come, and makes one for that alone. It is
+// for before the flow starts.
+func (o *Outbox) TellProgress() { o.told = &operator.Progress{} }
 
 func (o *Outbox) isDurable() bool { return o.flow.ID != 0 && o.flow.pipeline.IsDurable() }
 
@@ -157,9 +166,14 @@ func (u *usage) addOutbox(o *Outbox) {
 
 func (o *Outbox) put(d delivery, snapshot bool, trace monitor.Trace) error {
 	out := Output{Changes: d.batches, Step: d.seq + 1, Snapshot: snapshot, Partial: d.extent != whole, bytes: sizeOf(d.batches), seq: d.seq}
+	hasMoved := o.told != nil && !o.told.Equal(d.progress)
 	// Only the flow changes open.
-	if len(d.batches) == 0 && (out.Partial && o.flow.ID != 0 || !snapshot && !o.open && !o.reachesIntent(out)) {
+	if len(d.batches) == 0 && (out.Partial && o.flow.ID != 0 || !snapshot && !o.open && !hasMoved && !o.reachesIntent(out)) {
 		return nil
+	}
+	if o.told != nil {
+		out.Progress = new(d.progress)
+		o.told = out.Progress
 	}
 	if o.isDurable() && !out.Partial {
 		out.seq = o.flow.pipeline.recordStop(d.seq)

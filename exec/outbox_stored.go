@@ -4,17 +4,22 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/internal/wire"
 	"github.com/streamsql/streamsql/storage"
 )
 
 // A stored output is under the number of outputs before it, in eight big-endian bytes.
 // It is its step, whether it is a snapshot and partial, the rows and bytes of all outputs
-// up to and with it, and its batches.
+// up to and with it, its batches, and its progress if it has any.
 
 func (out Output) encode() []byte {
 	record := wire.AppendBool(wire.AppendBool(wire.AppendInt(nil, out.Step), out.Snapshot), out.Partial)
-	return appendBatches(wire.AppendInt(wire.AppendInt(record, out.through.Rows), out.through.Bytes), out.Changes)
+	record = appendBatches(wire.AppendInt(wire.AppendInt(record, out.through.Rows), out.through.Bytes), out.Changes)
+	if out.Progress != nil {
+		record = out.Progress.Append(record)
+	}
+	return record
 }
 
 // fetch reads an output that has left memory. The mutex must be held.
@@ -23,7 +28,9 @@ func (o *Outbox) fetch(number int64) (out Output, err error) {
 	err = o.disk.Get(o.flow.space(outboxPart), 1, func(int) []byte { return wire.NumberKey(number) }, func(_ int, record []byte) {
 		d := wire.NewDecoder(record)
 		out = Output{Step: uint64(d.Int()), Snapshot: d.Bool(), Partial: d.Bool(), through: tally{number + 1, d.Int(), d.Int()}}
-		out.Changes = readBatches(&d, o.flow.Plan.Types())
+		if out.Changes = readBatches(&d, o.flow.Plan.Types()); d.Len() > 0 {
+			out.Progress = new(operator.ReadProgress(&d))
+		}
 		malformed = d.End()
 	})
 	return out, cmp.Or(err, malformed)

@@ -24,7 +24,7 @@ func (r *reading) admit(s *stepState) (waited, retry time.Duration) {
 		r.replay(s)
 		return 0, 0
 	}
-	if r.isJournaled() && r.pipeline.IsPaused() || !r.isAwaited() || r.isAhead() {
+	if r.isJournaled() && r.pipeline.IsPaused() || !r.isAwaited() || r.isAhead() || r.awaitsLookup() {
 		return 0, 0
 	}
 	if r.meeting != nil {

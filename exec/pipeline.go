@@ -68,6 +68,8 @@ type Pipeline struct {
 	// failure is why nothing more can be stored.
 	failure atomic.Pointer[error]
 	halted  chan struct{}
+	// parting, if set, comes before the last checkpoint.
+	parting atomic.Pointer[func()]
 	// gate is nil unless a Change with writes waits for its checkpoint.
 	gate atomic.Pointer[gate]
 
@@ -116,7 +118,8 @@ func NewPipeline(c Config) *Pipeline {
 	p.disk.init()
 	p.acknowledger.posted, p.glanced = make(chan struct{}, 1), make(chan struct{}, 1)
 	p.lanes.Store(&[]*lane{newLane(p, "")})
-	p.memory.limit, p.memory.wake = c.MemoryLimit, p.wake
+	p.memory.limit.Store(c.MemoryLimit)
+	p.memory.wake = p.wake
 	p.memory.feeds.Bytes = p.memory.share(feedsShare)
 	p.lastID.Store(reservedIDs)
 	if p.checkpoints.folder, p.checkpoints.began = c.Folder, time.Now(); c.Folder != nil {
@@ -161,6 +164,18 @@ func (p *Pipeline) Close() error {
 	return p.closeErr
 }
 
+// RedefineAtClose gives an object another definition with the checkpoint of Close. So no step is
+// taken under the one and replayed under the other.
+func (p *Pipeline) RedefineAtClose(o *Object, definition []byte) {
+	p.parting.Store(new(func() {
+		o.Definition = definition
+		p.checkpoints.expired.Store(true)
+	}))
+}
+
+// Wake has each lane take a step, for a change that no source tells of.
+func (p *Pipeline) Wake() { p.wake() }
+
 func (p *Pipeline) wake() {
 	for _, l := range *p.lanes.Load() {
 		signal(l.woken)
@@ -177,6 +192,9 @@ func (p *Pipeline) shutDown() error {
 	p.mu.Lock()
 	p.closed = true
 	p.mu.Unlock()
+	if part := p.parting.Load(); part != nil {
+		(*part)()
+	}
 	err := p.lastCheckpoint()
 	p.acknowledgeLast()
 	for _, r := range p.readings {

@@ -48,11 +48,16 @@ type QueryConfig struct {
 	Now    int64
 	// Inputs has an entry for each relation that the plan scans.
 	Inputs map[*planner.Relation]QueryInput
+	// Pulls has the scans whose rows come from elsewhere, and that need no entry there.
+	Pulls map[*planner.Scan]Pull
 	// Name is the object that late rows go under.
 	Name string
 	// OnClose, if set, is called by Close.
 	OnClose func()
 }
+
+// Pull returns the next dense batch of a scan, or nil after the last.
+type Pull func(context.Context) (*vector.Batch, error)
 
 // QueryInput is a Source, or else some Rows.
 type QueryInput struct {

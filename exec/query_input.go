@@ -32,6 +32,9 @@ func (q *Query) open(leaf planner.Node) queryInput {
 	if !ok {
 		return only(leaf.(*planner.Values).Rows)
 	}
+	if pull := q.config.Pulls[scan]; pull != nil {
+		return &storedInput{pull: pull, maxBytes: q.pipeline.memory.queueBytes(maxHistoryBytes)}
+	}
 	in := q.config.Inputs[scan.Relation]
 	if in.Source == nil {
 		return q.pipeline.readStored(in.Rows, scan)
@@ -49,25 +52,25 @@ func (p *Pipeline) readStored(rows result.Rows, scan *planner.Scan) *storedInput
 		rows.Warm(p.SpareMemory())
 	}
 	wanted := result.Selection{Key: scan.Key, KeyColumns: scan.Relation.Key, Ranges: scan.Ranges}
-	return &storedInput{pull: rows.Select(scan.Columns, wanted), maxBytes: p.memory.queueBytes(maxHistoryBytes)}
+	next := rows.Select(scan.Columns, wanted)
+	return &storedInput{pull: func(context.Context) (*vector.Batch, error) { return next() }, maxBytes: p.memory.queueBytes(maxHistoryBytes)}
 }
 
 type storedInput struct {
-	// pull returns nil after the last batch.
-	pull     func() (*vector.Batch, error)
+	pull     Pull
 	rest     *vector.Batch
 	maxBytes int
 }
 
 func only(b *vector.Batch) *storedInput {
-	return &storedInput{rest: b, pull: func() (*vector.Batch, error) { return nil, nil }, maxBytes: math.MaxInt}
+	return &storedInput{rest: b, pull: func(context.Context) (*vector.Batch, error) { return nil, nil }, maxBytes: math.MaxInt}
 }
 
 func (in *storedInput) next(ctx context.Context, rows int) (batches []*vector.Batch, p operator.Progress, err error) {
 	for bytes := 0; rows > 0 && bytes < in.maxBytes; {
 		if in.rest == nil {
-			if in.rest, err = in.pull(); in.rest == nil {
-				return batches, operator.Progress{Ended: true}, StorageError(err)
+			if in.rest, err = in.pull(ctx); in.rest == nil {
+				return batches, operator.Progress{Ended: true}, pullError(ctx, err)
 			}
 			if bytes += in.rest.Size(); in.rest.Len == 0 {
 				if in.rest = nil; ctx.Err() != nil {
@@ -83,6 +86,13 @@ func (in *storedInput) next(ctx context.Context, rows int) (batches []*vector.Ba
 		}
 	}
 	return batches, p, nil
+}
+
+func pullError(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return StorageError(err)
 }
 
 func (*storedInput) close() {}

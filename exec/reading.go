@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/exec/repartition"
 	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/internal/monitor"
 )
@@ -156,6 +157,13 @@ func (r *reading) isAhead() bool {
 		g := in.flow.group
 		return g != nil && in.flow.needs.AwaitsWatermarks &&
 			slices.ContainsFunc(g.flows, func(f *Flow) bool { return f.needs.AwaitsWatermarks && slices.ContainsFunc(f.inputs, lags) })
+	})
+}
+
+// awaitsLookup reports whether its rows would be looked up in a table that has yet to come from another task.
+func (r *reading) awaitsLookup() bool {
+	return slices.ContainsFunc(r.inputs, func(in *input) bool {
+		return !in.lookedUp && in.flow.isLive() && slices.ContainsFunc(in.flow.dataflow.receivers, (*repartition.Receiver).IsAwaited)
 	})
 }
 

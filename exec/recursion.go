@@ -77,7 +77,7 @@ func (in *recursionInput) begin(plan *planner.Plan) {
 // replay reads some columns of batches, or all of them if that is nil.
 func replay(batches []*vector.Batch, columns []int) *storedInput {
 	in := only(nil)
-	in.pull = func() (*vector.Batch, error) {
+	in.pull = func(context.Context) (*vector.Batch, error) {
 		if len(batches) == 0 {
 			return nil, nil
 		}

@@ -14,7 +14,7 @@ func TestInputPilesUpOnlyForAFlowThatCanCatchUp(t *testing.T) {
 		"has worked it all off": {func(f *Flow) { f.inbox.pop() }, false},
 	} {
 		f := &Flow{pipeline: &Pipeline{}, share: share{detained: true, yields: true}}
-		f.pipeline.memory.limit = 1 << 30
+		f.pipeline.memory.limit.Store(1 << 30)
 		f.inbox.add(delivery{seq: 1})
 		c.change(f)
 		if ready, lags := (&input{flow: f}).isReady(), f.isLagging(); ready != c.piles || lags != c.piles {

@@ -159,6 +159,8 @@ func explained(n Node) []Node {
 		return []Node{n.First.Root, n.Next.Root}
 	case *Invariant:
 		return []Node{n.node}
+	case *Receive:
+		return nil
 	}
 	return mapped(n.inputs(), func(input *Node) Node { return *input })
 }

@@ -25,6 +25,8 @@ type Relation struct {
 	Unlisted int
 	// Span is nil unless it is known of a view.
 	Span *Span
+	// HasRecords says that its rows are records for a Receive, and no input of the user's.
+	HasRecords bool
 }
 
 // LocalName returns the relation's name within its schema.

@@ -30,6 +30,9 @@ func (c *conn) authenticate(login *engine.Login) error {
 		return nil
 	}
 	needsPassword, err := c.server.screen(c.socket.RemoteAddr(), c.isEncrypted(), "Connect with sslmode=verify-full.")
+	if c.server.engine.IsPeer(login.User) && (needsPassword || err == nil) {
+		c.isPeer, needsPassword = true, true
+	}
 	if login.Identity = engine.Guest; needsPassword {
 		login.Identity, err = c.checkPassword(login.User)
 	}

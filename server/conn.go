@@ -40,7 +40,9 @@ type conn struct {
 	expendable atomic.Bool
 
 	admitted bool
-	key      cancelKey
+	// isPeer says that the client is another node, whose own limit bounds its connections.
+	isPeer bool
+	key    cancelKey
 	// session is nil until the client has logged in.
 	session *engine.Session
 	// idle runs from ReadyForQuery to the next message, if the session has such a timeout.

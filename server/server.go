@@ -151,11 +151,13 @@ func (s *Server) start(socket net.Conn, local bool) bool {
 func (s *Server) admit(c *conn) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.takeSession(); err != nil {
-		return err
+	if !c.isPeer {
+		if err := s.takeSession(); err != nil {
+			return err
+		}
+		c.admitted = true
 	}
 	s.arriving = slices.DeleteFunc(s.arriving, func(other *conn) bool { return other == c })
-	c.admitted = true
 	return nil
 }
 

@@ -7,6 +7,7 @@ type Code string
 const (
 	SuccessfulCompletion          Code = "00000"
 	ConnectionFailure             Code = "08006"
+	TransactionResolutionUnknown  Code = "08007"
 	ProtocolViolation             Code = "08P01"
 	FeatureNotSupported           Code = "0A000"
 	CardinalityViolation          Code = "21000"

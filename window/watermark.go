@@ -16,6 +16,9 @@ type Tracker struct {
 	watermark   int64
 	// clock is the time of the last Advance.
 	clock int64
+	// peers and peersActive are as Follow was last told, and are not saved.
+	peers       int64
+	peersActive bool
 }
 
 type partition struct {
@@ -31,11 +34,20 @@ type partition struct {
 // NewTracker returns a tracker with no partitions, whose watermarks trail event
 // time by delay. With an idleTimeout of 0, no partition is ever idle.
 func NewTracker(delay, idleTimeout int64) *Tracker {
-	return &Tracker{delay: delay, idleTimeout: idleTimeout, watermark: Beginning}
+	return &Tracker{delay: delay, idleTimeout: idleTimeout, watermark: Beginning, peers: Beginning}
 }
 
 // StandStill keeps the watermark at that of the furthest partition while all are idle.
 func (t *Tracker) StandStill() { t.standsStill = true }
+
+// Follow tells of the partitions of the same source that other trackers have: the lowest watermark
+// of those that are not idle or, if all are, the highest. It counts while all of this one's are idle.
+func (t *Tracker) Follow(watermark int64, idle bool) { t.peers, t.peersActive = watermark, !idle }
+
+// IsIdle reports whether there are partitions, and the last Advance found each idle or ended.
+func (t *Tracker) IsIdle() bool {
+	return len(t.partitions) > 0 && !slices.ContainsFunc(t.partitions, func(p partition) bool { return !p.idle && !p.ended })
+}
 
 // Grow adds partitions until there are n. They start at the source's watermark.
 func (t *Tracker) Grow(n int) {
@@ -116,9 +128,9 @@ func (t *Tracker) Doubt(now int64) {
 	}
 }
 
-// IsDue reports whether an Advance at the time now would find one more partition idle.
+// IsDue reports whether an Advance at the time now would find one more partition idle, or follow the peers.
 func (t *Tracker) IsDue(now int64) bool {
-	return t.idleTimeout > 0 && slices.ContainsFunc(t.partitions, func(p partition) bool {
+	return t.peers > t.watermark && t.IsIdle() || t.idleTimeout > 0 && slices.ContainsFunc(t.partitions, func(p partition) bool {
 		return !p.ended && !p.idle && !p.unread && p.quietSince <= now-t.idleTimeout
 	})
 }
@@ -158,12 +170,15 @@ func (t *Tracker) Advance(now int64) int64 {
 	switch {
 	case lowest != End:
 		t.watermark = max(t.watermark, lowest)
+	case t.peersActive:
 	case t.standsStill:
 		t.watermark = max(t.watermark, highestIdle)
 	case highestIdle != Beginning:
 		t.watermark = max(t.watermark, highestIdle) + max(now-max(allIdleSince, t.clock), 0)
 	}
-	t.clock = max(t.clock, now)
+	if t.clock = max(t.clock, now); t.IsIdle() {
+		t.watermark = max(t.watermark, t.peers)
+	}
 	return t.watermark
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/streamsql/streamsql/internal/cluster"
 	"github.com/streamsql/streamsql/internal/engine"
 	"github.com/streamsql/streamsql/internal/logging"
 	"github.com/streamsql/streamsql/server"
@@ -26,6 +27,7 @@ type serveFlags struct {
 	maxConnections         int
 	pprof                  bool
 	security               securityFlags
+	cluster                clusterFlags
 	log                    logFlags
 	engineFlags
 }
@@ -72,6 +74,7 @@ Flags can also be set in the environment, as in STREAMSQL_LISTEN=127.0.0.1:6000.
 	}
 	flags.register(cmd.Flags(), "./streamsql-data")
 	flags.log.register(cmd.Flags(), "info")
+	flags.cluster.register(cmd.Flags())
 	cmd.Flags().StringVar(&flags.init, "init", "", "run the SQL in `FILE` at every start")
 	return cmd
 }
@@ -93,6 +96,9 @@ func (f *serveFlags) register(flags *pflag.FlagSet, data string) {
 }
 
 func (f *serveFlags) check() error {
+	if err := f.cluster.check(f.flags, &f.listen); err != nil {
+		return err
+	}
 	if _, _, err := net.SplitHostPort(f.listen); err != nil {
 		return fmt.Errorf("--listen must be a host and a port, such as 127.0.0.1:5433, not %q", f.listen)
 	}
@@ -118,6 +124,7 @@ type service struct {
 
 	// These are set for the function that run calls.
 	engine  *engine.Engine
+	node    *cluster.Node // nil on its own
 	server  *server.Server
 	address net.Addr
 	// consoleURL is empty without HTTP.
@@ -145,11 +152,12 @@ func (s *service) run(ctx context.Context, meanwhile func(context.Context) error
 	defer web.Close()
 
 	fitHeap(config.MemoryLimit)
-	if s.engine, err = engine.Open(config); err != nil {
+	closeEngine, err := s.open(ctx, config)
+	if err != nil {
 		return err
 	}
 	defer func() {
-		if err = errors.Join(err, s.engine.Close()); err == nil {
+		if err = errors.Join(err, closeEngine()); err == nil {
 			s.log.Info("stopped")
 		}
 	}()
@@ -157,28 +165,47 @@ func (s *service) run(ctx context.Context, meanwhile func(context.Context) error
 	if err := s.appointAdmin(ctx); err != nil {
 		return err
 	}
-	if err := s.initialize(ctx); err != nil {
-		return err
+	if s.node == nil {
+		if err := s.initialize(ctx); err != nil {
+			return err
+		}
 	}
 	listener, err := door.open(s.engine.NeedsPassword())
 	if err != nil {
 		return err
 	}
 	s.warnOfRisks(listener.Addr(), webAddress)
-
-	s.server, s.address = server.New(s.engine, serverConfig), listener.Addr()
+	listening := server.New(s.engine, serverConfig)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	served := make(chan error, 1)
 	go func() {
-		served <- s.server.Serve(listener)
+		served <- listening.Serve(listener)
 		stop()
 	}()
+	if err := s.join(ctx); err != nil {
+		_ = listening.Shutdown(ctx) // it has no client
+		return err
+	}
+	s.server, s.address = listening, listener.Addr()
 	web.Attach(s.server)
 	s.log.Info("listening for PostgreSQL clients", "address", s.address.String(), "data", s.flags.data)
 	err = meanwhile(ctx)
 	s.drain(context.WithoutCancel(ctx))
 	return errors.Join(err, <-served)
+}
+
+// open opens the engine, and returns what closes it.
+func (s *service) open(ctx context.Context, config engine.Config) (_ func() error, err error) {
+	if s.flags.cluster.name == "" {
+		s.engine, err = engine.Open(config)
+		return func() error { return s.engine.Close() }, err
+	}
+	if s.node, err = s.openNode(ctx, config); err != nil {
+		return nil, err
+	}
+	s.engine = s.node.Front
+	return s.node.Close, nil
 }
 
 func (s *service) drain(ctx context.Context) {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/streamsql/streamsql/cmd/streamsql/shell"
+	"github.com/streamsql/streamsql/internal/cluster"
 	"github.com/streamsql/streamsql/internal/engine"
 	"github.com/streamsql/streamsql/internal/fileroot"
 	"github.com/streamsql/streamsql/server"
@@ -68,9 +69,9 @@ func (s *service) secure(e *engine.Config, c *server.Config) (release func(), er
 			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}
 	}
-	private := slices.DeleteFunc([]string{f.passwordFile, f.tlsKey, s.flags.init}, func(path string) bool { return path == "" })
+	private := slices.DeleteFunc([]string{f.passwordFile, f.tlsKey, s.flags.init, s.flags.cluster.keyFile}, func(path string) bool { return path == "" })
 	if e.DataDir != "" {
-		private = append(private, storage.Parts(e.DataDir)...)
+		private = append(append(private, storage.Parts(e.DataDir)...), cluster.Folder(e.DataDir))
 	}
 	if e.FileRoot, err = fileroot.Open(f.fileRoot, private...); err != nil {
 		return nil, fmt.Errorf("--file-root: %w", err)

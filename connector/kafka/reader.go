@@ -72,9 +72,10 @@ func (r *reader) Partitions() []connector.Partition {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.listed == nil {
-		r.listed = make([]connector.Partition, len(r.cursors))
-		for i, c := range r.cursors {
-			r.listed[i] = connector.Partition{Name: partitionName(c.id), Size: max(min(c.end, c.limit), c.fetched.offset)}
+		r.listed = make([]connector.Partition, 0, len(r.cursors))
+		for i := int(r.remainder); i < len(r.cursors); i += int(r.divisor) {
+			c := r.cursors[i]
+			r.listed = append(r.listed, connector.Partition{Name: partitionName(c.id), Size: max(min(c.end, c.limit), c.fetched.offset)})
 		}
 	}
 	return r.listed
@@ -110,8 +111,8 @@ func (r *reader) poll(lagging int) (_ connector.Chunk, again time.Time, err erro
 	defer r.mu.Unlock()
 	r.measureRoom()
 	r.asked, r.lagging = time.Now(), nil
-	if lagging >= 0 && lagging < len(r.cursors) {
-		r.lagging = r.cursors[lagging]
+	if id := int(r.remainder) + lagging*int(r.divisor); lagging >= 0 && id < len(r.cursors) {
+		r.lagging = r.cursors[id]
 	}
 	switch {
 	case r.err != nil:
@@ -238,7 +239,7 @@ func (r *reader) give(c *cursor, withRecords bool) connector.Chunk {
 	c.toldAt = r.asked
 	r.notice(c)
 	return connector.Chunk{
-		Partition: int(c.id), Start: k.start.encode(k.id), Size: k.end.offset - k.start.offset, After: k.after, Bytes: int64(bytes),
+		Partition: int(c.id / r.divisor), Start: k.start.encode(k.id), Size: k.end.offset - k.start.offset, After: k.after, Bytes: int64(bytes),
 		CaughtUp: c.told == caughtUp || c.told == withheld, Withheld: c.told == withheld, Last: c.told == finished,
 		Decode: func() (connector.Records, error) { return k.decode(r.life) },
 	}

@@ -90,6 +90,7 @@ func (r *reader) resume(topic kadm.TopicDetail) (fresh []int32, err error) {
 		}
 		c := r.addCursor()
 		switch {
+		case !r.owns(id):
 		case slices.Contains(r.reading.Ended, partitionName(id)):
 			c.told, c.limit = finished, 0
 			r.left--
@@ -115,7 +116,11 @@ func (r *reader) resume(topic kadm.TopicDetail) (fresh []int32, err error) {
 func (r *reader) addCursor() *cursor {
 	c := &cursor{id: int32(len(r.cursors)), given: positionAt(0), fetched: positionAt(0), leader: noLeader, checkedEpoch: noEpoch}
 	c.limit, c.stopMillis = r.bounds.stop(c.id)
-	r.cursors, r.left, r.listed = append(r.cursors, c), r.left+1, nil
+	if r.cursors, r.listed = append(r.cursors, c), nil; r.owns(c.id) {
+		r.left++
+	} else {
+		c.told, c.limit, c.stopMillis = finished, 0, 0
+	}
 	return c
 }
 

@@ -29,8 +29,10 @@ type source struct {
 	// group is the consumer group that is told of positions, or "".
 	group     string
 	committed bool
-	start     place
-	stop      *place
+	// Its partitions are those whose numbers leave the remainder.
+	remainder, divisor int32
+	start              place
+	stop               *place
 
 	schema   *arrow.Schema
 	metadata map[int]metadataColumn
@@ -51,7 +53,7 @@ func newSource(c connector.SourceConfig) (_ connector.Source, err error) {
 	s := &source{
 		cluster: readCluster(o), topic: readTopic(o), group: o.String("group_id", "streamsql-"+c.Name),
 		committed: o.OneOf("isolation_level", "read_committed", "read_committed", "read_uncommitted") == "read_committed",
-		schema:    c.Schema, clock: c.Clock, name: c.Name, table: c.Table, notice: c.Notice,
+		schema:    c.Schema, clock: c.Clock, name: c.Name, table: c.Table, notice: c.Notice, divisor: 1,
 	}
 	if s.clock == nil {
 		s.clock = time.Now
@@ -119,6 +121,13 @@ func checkOptionNames(c connector.SourceConfig) error {
 }
 
 func (s *source) Bounded() bool { return s.stop != nil }
+
+// Confine leaves the other partitions to the other tasks of a cluster.
+func (s *source) Confine(remainder, divisor int) {
+	s.remainder, s.divisor = int32(remainder), int32(divisor)
+}
+
+func (s *source) owns(partition int32) bool { return partition%s.divisor == s.remainder }
 
 // Queryable implements connector.Queryable.
 func (*source) Queryable() bool { return true }
@@ -206,7 +215,9 @@ func (s *source) Ends(ctx context.Context) (map[string]int64, error) {
 		if millis != 0 && stops[id] >= 0 {
 			limit = stops[id]
 		}
-		ends[partitionName(id)] = min(end, limit)
+		if s.owns(id) {
+			ends[partitionName(id)] = min(end, limit)
+		}
 	}
 	return ends, nil
 }
@@ -227,7 +238,9 @@ func (s *source) PositionsAt(ctx context.Context, text string) (map[string]conne
 	}
 	positions := make(map[string]connector.Position, len(offsets))
 	for id, offset := range offsets {
-		positions[partitionName(id)] = positionAt(offset).encode(idOf(topic))
+		if s.owns(id) {
+			positions[partitionName(id)] = positionAt(offset).encode(idOf(topic))
+		}
 	}
 	return positions, nil
 }

@@ -41,11 +41,13 @@ type Config struct {
 // Operator is a running GROUP BY.
 type Operator struct {
 	emitter
-	set     *state.Set
-	inputs  *inputMaker
-	dedups  []*dedup
-	salter  *salter // nil without salting
-	owned   *operator.Exchange[*input]
+	set    *state.Set
+	inputs *inputMaker
+	dedups []*dedup
+	salter *salter // nil without salting
+	owned  *operator.Exchange[*input]
+	// merged has the partials of other processes.
+	merged  *operator.Exchange[*partials]
 	shares  []share
 	folders []folder
 	bundles []bundle
@@ -81,7 +83,7 @@ func New(n *planner.Aggregate, next operator.Operator, c Config) *Operator {
 		set:     c.State, owned: operator.NewExchange[*input](workers), waveRows: 1 << 17,
 	}
 	o.inputs, o.folders = newInputMaker(o.layout, workers), make([]folder, workers)
-	o.bundles = make([]bundle, workers)
+	o.bundles, o.merged = make([]bundle, workers), operator.NewExchange[*partials](workers)
 	if n.Salted {
 		o.salter = newSalter(o.layout, c, o.owned, out.Stats)
 	}
@@ -205,11 +207,12 @@ func (o *Operator) receive(w *operator.Worker) {
 		counters.RowsIn += int64(len(rows))
 		b.add(in, rows, open)
 	})
-	if o.salter != nil {
-		o.salter.toOwners.Receive(w, func(from *partials, slots []int32) {
-			counters.RowsIn += int64(len(slots))
-			b.merge(from, slots, open)
-		})
+	merge := func(from *partials, slots []int32) {
+		counters.RowsIn += int64(len(slots))
+		b.merge(from, slots, open)
+	}
+	if o.merged.Receive(w, merge); o.salter != nil {
+		o.salter.toOwners.Receive(w, merge)
 	}
 	b.flush(open)
 }

@@ -59,15 +59,7 @@ func (s *salter) address(w *operator.Worker, p *partials) {
 		return
 	}
 	w.Charge(s.stats).RowsOut += int64(p.Len())
-	slots := p.All()
-	p.keys = state.HashKeys(p.Keys(slots))
-	if p.routes = p.keys.Hashes; s.Bounds > 0 {
-		p.routes = make([]uint64, len(slots))
-		for slot := range p.routes {
-			p.routes[slot] = state.Hash(s.groupOf(p.keys.At(slot)))
-		}
-	}
-	s.toOwners.Post(w, w.ID, p, s.toOwners.Send(w, p, slots, p.routes))
+	p.send(w, s.layout, s.toOwners)
 }
 
 // mergeFor leaves some owners with one partial for each key.

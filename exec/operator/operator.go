@@ -10,7 +10,6 @@ package operator
 
 import (
 	"github.com/streamsql/streamsql/internal/vector"
-	"github.com/streamsql/streamsql/window"
 )
 
 // Operator is one stage of a running query. It passes its output to the next.
@@ -21,35 +20,6 @@ type Operator interface {
 	// back, and then finishes the next one. An operator with several inputs has an
 	// Operator for each, and does so once all of them are finished.
 	Finish(s *Step, p Progress)
-}
-
-// Progress is how far an operator's input has come.
-type Progress struct {
-	Ended bool
-	// Watermarks is nil or has a time for each column: no row that a window has to
-	// wait for is still to come before it.
-	Watermarks []int64
-}
-
-// At returns a column's watermark.
-func (p Progress) At(column int) int64 {
-	switch {
-	case p.Ended:
-		return window.End
-	case column < 0 || column >= len(p.Watermarks):
-		return window.Beginning
-	}
-	return p.Watermarks[column]
-}
-
-// Pick returns the progress of the given columns. A negative one is new, and has
-// no watermark.
-func (p Progress) Pick(columns []int) Progress {
-	picked := Progress{Ended: p.Ended, Watermarks: make([]int64, len(columns))}
-	for i, column := range columns {
-		picked.Watermarks[i] = p.At(column)
-	}
-	return picked
 }
 
 // Output is an operator's link to the next.

@@ -32,17 +32,8 @@ func (in *unionInput) Finish(s *Step, p Progress) {
 	u.finished = 0
 	var batches []*vector.Batch
 	for _, other := range u.inputs {
-		batches, p = append(batches, other.Take()...), p.slower(other.Progress)
+		batches, p = append(batches, other.Take()...), p.Slower(other.Progress)
 	}
 	s.Feed(u.Output, batches)
 	u.Next.Finish(s, p)
-}
-
-// slower returns how far both of two inputs with the same columns have come.
-func (p Progress) slower(o Progress) Progress {
-	both := Progress{Ended: p.Ended && o.Ended}
-	for column := range max(len(p.Watermarks), len(o.Watermarks)) {
-		both.Watermarks = append(both.Watermarks, min(p.At(column), o.At(column)))
-	}
-	return both
 }

@@ -17,9 +17,9 @@ type Draft struct {
 	net *Version
 }
 
-// errConflict is the error of reading a row that a draft retracts and somebody else has
+// ErrConflict is the error of reading a row that a draft retracts and somebody else has
 // changed since, or a key that both have added.
-var errConflict = sql.Errorf(sql.SerializationFailure, "could not serialize access due to concurrent update").
+var ErrConflict = sql.Errorf(sql.SerializationFailure, "could not serialize access due to concurrent update").
 	WithHint("Run the transaction again.")
 
 // With returns the draft with further changes to a relation. Once it is called on a draft
@@ -100,7 +100,7 @@ func (r Rows) Admit(d Draft) error {
 			return err
 		}
 		if r.conflictsIn(piece, nil) {
-			return errConflict
+			return ErrConflict
 		}
 	}
 }

@@ -90,7 +90,7 @@ func (r Rows) encodedRow(key []byte, stored storedRows, matches []entry) ([]byte
 		matches = stored.fetched.addMatches(matches, key)
 	}
 	if r.drafted && conflicting(matches) {
-		return nil, errConflict
+		return nil, ErrConflict
 	}
 	if at := slices.IndexFunc(matches, func(e entry) bool { return e.weight > 0 }); at >= 0 && bytes.Compare(key, r.cutoffKey()) >= 0 {
 		return matches[at].row, nil

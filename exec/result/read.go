@@ -74,7 +74,7 @@ func (c *Cursor) Next() (*vector.Batch, error) {
 		return nil, err
 	}
 	if c.rows.drafted && c.rows.conflictsIn(r, c.at) {
-		return nil, errConflict
+		return nil, ErrConflict
 	}
 	c.at = successor(r.last())
 	return c.rows.decode(r).Pick(c.columns), nil

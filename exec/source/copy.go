@@ -26,10 +26,10 @@ type copier struct {
 
 const copiedPerSecond, copiedAtOnce = 2 << 20, 16 << 20
 
-func (c *copier) admits(bytes int) bool {
+func (c *copier) admits(bytes int, rereads bool) bool {
 	now := time.Now()
 	c.allowance, c.counted = min(copiedAtOnce, c.allowance+copiedPerSecond*now.Sub(c.counted).Seconds()), now
-	if float64(bytes) > c.allowance {
+	if rereads || float64(bytes) > c.allowance {
 		return c.always.Load()
 	}
 	c.allowance -= float64(bytes)

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"slices"
 	"time"
 
 	"github.com/streamsql/streamsql/connector"
@@ -53,6 +54,9 @@ func (f *Feed) noteUnread(now int64) {
 		return
 	}
 	tracker, unasked := f.ledger.tracker, !f.stalledAt.IsZero()
+	if f.setup.Peers != nil {
+		tracker.Follow(f.setup.Peers())
+	}
 	if f.unwatched || len(f.outages) > 0 {
 		tracker.Doubt(now)
 		f.unwatched = false
@@ -78,4 +82,29 @@ func (f *Feed) noteUnread(now int64) {
 	for _, s := range f.pending {
 		note(s, s.arrived.IsZero() || s.err == nil && s.part.Len() > 0)
 	}
+}
+
+// Standing is what Options.Peers is made of.
+type Standing struct {
+	Watermark int64
+	// Idle says that no partition holds the watermark back, as none does of a reading that has Ended.
+	Idle, Ended bool
+}
+
+// Standing returns that of the kept reading that has come furthest.
+func (s *Source) Standing() (furthest Standing, isRead bool) {
+	s.mu.Lock()
+	feeds := append(slices.Clone(s.open), s.latest) // which may have ended
+	s.mu.Unlock()
+	for _, f := range feeds {
+		if f == nil || !f.Kept {
+			continue
+		}
+		f.mu.Lock()
+		if l := &f.ledger; !isRead || l.tracker.Watermark() > furthest.Watermark {
+			furthest, isRead = Standing{l.tracker.Watermark(), l.ended || l.tracker.IsIdle(), l.ended}, true
+		}
+		f.mu.Unlock()
+	}
+	return furthest, isRead
 }

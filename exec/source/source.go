@@ -32,6 +32,10 @@ type Options struct {
 	MaxFuture int64
 	// Secret keeps the random values of a source's records from being guessed.
 	Secret string
+	// Rereads keeps a log's records out of receipts, unless it is compacted.
+	Rereads bool
+	// Peers, if set, says how far those have come who read the other partitions. See window.Tracker.Follow.
+	Peers func() (watermark int64, idle bool)
 }
 
 // Source is a stream or table that a connector feeds.

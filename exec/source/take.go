@@ -66,7 +66,7 @@ func (f *Feed) Take(rows int, now int64) Delivery {
 // vouch adds to an item the records that were taken, or else their checksum.
 func (f *Feed) vouch(it *item, s *slot, taken portion) {
 	switch {
-	case it.after.start != "" && f.copier.admits(taken.rows.Size()):
+	case it.after.start != "" && f.copier.admits(taken.rows.Size(), f.setup.Rereads):
 		it.copied = encodeCopy(taken)
 	case taken.Len() == s.part.Len():
 		it.sum = s.sum

@@ -49,11 +49,7 @@ func (st *statement) addColumns(ctx context.Context, s *sql.AddColumns) error {
 
 // addColumnsAgain is addColumns after a restart.
 func (st *statement) addColumnsAgain(s *sql.AddColumns, stored *object) error {
-	old, err := st.lookup(s.Target.Name, s.Target.Kind)
-	if err != nil {
-		return err
-	}
-	e, err := st.widened(old, s, stored.Object, stored.sourceNotes)
+	e, err := st.widenedAgain(s, stored)
 	if e.added == nil {
 		return err
 	}
@@ -62,6 +58,14 @@ func (st *statement) addColumnsAgain(s *sql.AddColumns, stored *object) error {
 	}
 	st.publishVersion(e.added)
 	return nil
+}
+
+func (st *statement) widenedAgain(s *sql.AddColumns, stored *object) (edit, error) {
+	old, err := st.lookup(s.Target.Name, s.Target.Kind)
+	if err != nil {
+		return edit{}, err
+	}
+	return st.widened(old, s, stored.Object, stored.sourceNotes)
 }
 
 // widened returns the edit that gives an object more columns. It is empty if the object has them all.
@@ -139,6 +143,9 @@ func fillWith(e *expr.Expr, now int64) result.Fill {
 func (st *statement) checkBackfill(ctx context.Context, o *object, earlier effects) error {
 	if o.Store == nil {
 		return nil
+	}
+	if st.front != nil && st.isCommitted(o) {
+		return st.eachStored(ctx, o.earlier, st.pipeline.Layout(o.Store).Types, nil, func(b *vector.Batch) error { return st.checkBackfillOf(o, b) })
 	}
 	held, err := st.pipeline.Read(ctx, o.Store)
 	if err != nil {

@@ -51,6 +51,8 @@ type object struct {
 	function *planner.Function
 	// uses has the functions and relations that its statement names, and a restart needs.
 	uses []*object
+	// placed is zero outside a cluster.
+	placed placed
 }
 
 func newObject(stored *exec.Object, r recipe) *object {

@@ -73,7 +73,7 @@ func (st *statement) change(
 	}
 	return st.write(ctx, o, kind, bound.Returning, func(t table) (exec.Write, *vector.Batch, error) {
 		// A transaction has no lock to keep the table as it is until the others are read.
-		if st.block == nil || len(ready.stored) == 1 {
+		if t.fetch == nil && (st.block == nil || len(ready.stored) == 1) {
 			ready.give(o, t.rows)
 		}
 		query, err := ready.start(ctx)
@@ -113,8 +113,12 @@ func (t table) onceEach(matches *vector.Batch) (*vector.Batch, error) {
 	for n, match := range least {
 		chosen[string(seen.Key(int32(n)))] = match
 	}
+	all, err := t.rowsWith(nil)
+	if err != nil {
+		return nil, err
+	}
 	var rows []int32
-	for cursor := t.rows.Scan(allColumns(t.object), nil); ; {
+	for cursor := all.Scan(allColumns(t.object), nil); ; {
 		b, err := cursor.Next()
 		if b == nil {
 			return matches.Take(rows), exec.StorageError(err)

@@ -58,6 +58,8 @@ type Config struct {
 	FileRoot *fileroot.Root
 	// mounts is FS if there is a FileRoot.
 	mounts *fileroot.Mounts
+	// task is nil unless the engine is that one's.
+	task *Task
 	// MemoryLimit is by default DefaultMemoryLimit.
 	MemoryLimit int64
 	// MinFreeDisk is how many bytes must be free for input to be taken. By default it is
@@ -125,7 +127,9 @@ func (c *Config) openFolder() (exec.Config, error) {
 	}
 	var err error
 	options := config.Spill
-	options.HoldCompactions = true
+	if options.HoldCompactions = true; c.task != nil {
+		options.Mirror = c.task.Mirror
+	}
 	if config.Folder, err = storage.Open(c.DataDir, options); err != nil {
 		return config, exec.StorageError(err)
 	}

@@ -82,7 +82,11 @@ func (st *statement) add(ctx context.Context, s sql.Statement, replaced *object)
 		e.gone = []*object{replaced}
 	}
 	sameSecrets := st.secrets.unchanged()
-	if err := st.build(o, s); err != nil {
+	err := st.build(o, s)
+	if err == nil && st.front != nil {
+		e.topics, err = st.distribute(ctx, o, s)
+	}
+	if err != nil {
 		_ = st.release(o) // the first error is the one to tell
 		return err
 	}

@@ -20,6 +20,9 @@ type edit struct {
 	source  connector.Source
 	// registered is nil unless the edit is to the users or secrets.
 	registered *registration
+	// topics and restarts are for a cluster, as in Entry and Revision.
+	topics   []Topic
+	restarts bool
 	// recheck, if set, tells at COMMIT whether the edit still fits what is outside the catalog.
 	recheck func(context.Context) error
 }
@@ -71,7 +74,9 @@ func (st *statement) apply(ctx context.Context, e edit) error {
 	if err == nil {
 		err = st.confirm(e)
 	}
-	if err == nil {
+	if err == nil && st.front != nil {
+		return st.proposeEdits(ctx, edits)
+	} else if err == nil {
 		err = st.pipeline.Define(ctx, st.changeOf(edits))
 	}
 	if err != nil {

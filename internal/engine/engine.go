@@ -23,6 +23,8 @@ type Engine struct {
 	config     Config
 	connectors map[string]connector.Connector
 	pipeline   *exec.Pipeline
+	// front is nil unless the engine is that of a cluster's node.
+	front *front
 
 	// reporting lets one report be counted at a time.
 	reporting           sync.Mutex
@@ -67,7 +69,11 @@ func Open(c Config) (*Engine, error) {
 	e.catalog.Store(&catalog{})
 	e.life, e.stop = context.WithCancel(context.Background())
 	e.pipeline = exec.NewPipeline(config)
-	if err := e.pipeline.Open(e.rebuild); err != nil {
+	rebuild := e.rebuild
+	if t := c.task; t != nil {
+		t.engine, rebuild = e, t.rebuild
+	}
+	if err := e.pipeline.Open(rebuild); err != nil {
 		e.stop()
 		for _, o := range e.catalog.Load().objects {
 			if o.Source != nil {
@@ -106,7 +112,12 @@ func (e *Engine) Rejected() (bad, late int64) {
 }
 
 // Err returns why nothing more can be stored until a restart, or nil.
-func (e *Engine) Err() error { return e.pipeline.Err() }
+func (e *Engine) Err() error {
+	if e.front != nil && e.front.failure.Load() != nil {
+		return *e.front.failure.Load()
+	}
+	return e.pipeline.Err()
+}
 
 // now returns the clock's time as a TIMESTAMPTZ.
 func (e *Engine) now() int64 { return e.config.Clock().UnixMicro() }
@@ -119,7 +130,9 @@ const closingTime = 10 * time.Second
 // for.
 func (e *Engine) Close() (err error) {
 	e.closing.Do(func() {
-		err = e.drainWrites()
+		if e.front == nil && e.config.task == nil { // a task's next owner goes on at once
+			err = e.drainWrites()
+		}
 		e.stop()
 		e.defining <- struct{}{}
 		objects := e.catalog.Swap(&catalog{}).objects
@@ -133,7 +146,7 @@ func (e *Engine) Close() (err error) {
 				err = cmp.Or(err, o.Source.Close(exec.ErrClosed))
 			}
 		}
-		if !e.pipeline.IsDurable() {
+		if !e.isDurable() {
 			err = cmp.Or(err, errors.Join(dropOutside(objects...)...))
 		}
 	})

@@ -55,23 +55,27 @@ func (st *statement) explanation(ctx context.Context, s *sql.Explain) ([]string,
 	if err != nil {
 		return nil, err
 	}
-	return explainContinuous(plan, opts), nil
+	lines := plan.Explain()
+	if _, isQuery := s.Statement.(*sql.Query); st.front != nil && !isQuery {
+		lines, err = st.explainStages(st.trialOf(plan, opts, s.Statement), s.Statement)
+	}
+	return explainContinuous(lines, plan, opts), err
 }
 
-func explainContinuous(plan *planner.Plan, opts queryOptions) []string {
+func explainContinuous(lines []string, plan *planner.Plan, opts queryOptions) []string {
 	steps := "Step size: fitted to the budget"
 	if opts.batchRows > 0 {
 		steps = fmt.Sprintf("Step size: at most %d rows", opts.batchRows)
 	}
-	return append(explainPlan(plan, opts), steps)
+	return append(explainPlan(lines, plan, opts), steps)
 }
 
-func explainPlan(plan *planner.Plan, opts queryOptions) []string {
+func explainPlan(lines []string, plan *planner.Plan, opts queryOptions) []string {
 	output := "Output: inserts and retractions"
 	if plan.AppendOnly {
 		output = "Output: append-only"
 	}
-	return append(plan.Explain(), output, "Pipeline: "+opts.pipeline, opts.budget.String())
+	return append(lines, output, "Pipeline: "+opts.pipeline, opts.budget.String())
 }
 
 func (st *statement) explainObject(ctx context.Context, s *sql.Explain) ([]string, error) {
@@ -83,8 +87,14 @@ func (st *statement) explainObject(ctx context.Context, s *sql.Explain) ([]strin
 		return nil, sql.Errorf(sql.WrongObjectType, "%s has no query to explain", o).At(s.Object.Pos)
 	}
 	plan := cmp.Or(o.replanned, o.Flow.Plan)
+	lines := plan.Explain()
+	if st.front != nil {
+		if lines, err = st.explainRunningStages(o); err != nil {
+			return nil, err
+		}
+	}
 	if !s.Analyze {
-		return explainContinuous(plan, o.tuning), nil
+		return explainContinuous(lines, plan, o.tuning), nil
 	}
 	if err := st.checkCommitted(s, o); err != nil {
 		return nil, err
@@ -94,7 +104,7 @@ func (st *statement) explainObject(ctx context.Context, s *sql.Explain) ([]strin
 	if err != nil {
 		return nil, err
 	}
-	return append(explainPlan(plan, o.tuning), st.analyze(o, snapshot.Flow(o.Name))...), nil
+	return append(explainPlan(lines, plan, o.tuning), st.analyze(o, snapshot.Flow(o.Name))...), nil
 }
 
 func (st *statement) explainQuery(ctx context.Context, q *sql.Query, analyze bool) ([]string, error) {

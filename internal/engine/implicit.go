@@ -64,6 +64,11 @@ func (st *statement) commitEarly(ctx context.Context) error {
 
 // makeWay comes before each statement. It commits a group before one that acts on what is committed.
 func (st *statement) makeWay(ctx context.Context, s sql.Statement) error {
+	if st.front != nil {
+		if err := st.makeWayInFront(ctx, s); err != nil {
+			return err
+		}
+	}
 	if st.block == nil {
 		return nil
 	}

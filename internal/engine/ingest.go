@@ -85,7 +85,7 @@ func (st *statement) push(ctx context.Context, l *pushLoad, key string) (Pushed,
 	if key != "" {
 		sum := sha256.Sum256([]byte(key))
 		token = &exec.Token{Key: [16]byte(sum[:]), Digest: l.body.Digest()}
-		if answer, err := st.recall(l.Store, token); answer.Repeated || err != nil {
+		if answer, err := st.recall(ctx, l.object, token); answer.Repeated || err != nil {
 			return answer, err
 		}
 	}
@@ -103,26 +103,29 @@ func (st *statement) push(ctx context.Context, l *pushLoad, key string) (Pushed,
 		if err := st.commitPush(ctx, l, token); !errors.Is(err, exec.ErrRepeated) {
 			return answer, err
 		}
-		if answer, err := st.recall(l.Store, token); answer.Repeated || err != nil {
+		if answer, err := st.recall(ctx, l.object, token); answer.Repeated || err != nil {
 			return answer, err
 		}
 	}
 }
 
 // recall returns the answer that a token's key has had, if any.
-func (st *statement) recall(s *exec.Store, token *exec.Token) (Pushed, error) {
-	switch first, err := st.pipeline.Recall(s, token.Key); {
+func (st *statement) recall(ctx context.Context, o *object, token *exec.Token) (Pushed, error) {
+	switch first, err := st.recallToken(ctx, o, token); {
 	case first == nil || err != nil:
 		return Pushed{}, err
 	case first.Digest != token.Digest:
 		return Pushed{}, errKeyReused
 	default:
-		s.Meter.Add(monitor.InputCounts{Duplicates: first.Rows})
+		o.Store.Meter.Add(monitor.InputCounts{Duplicates: first.Rows})
 		return Pushed{first.Rows, strings.FieldsFunc(first.Note, func(r rune) bool { return r == '\n' }), true}, nil
 	}
 }
 
 func (st *statement) commitPush(ctx context.Context, l *pushLoad, token *exec.Token) error {
+	if st.front != nil {
+		return st.writeInFront(ctx, l.object, adding, token, l.write)
+	}
 	// Only the waits before a commit heed its context.
 	waiting, cancel := context.WithTimeout(ctx, pushPatience)
 	defer cancel()
@@ -130,7 +133,7 @@ func (st *statement) commitPush(ctx context.Context, l *pushLoad, token *exec.To
 		if len(rows[0].Types) != len(l.Columns) {
 			return nil, errAltered
 		}
-		w, err := l.write(table{l.object, rows[0]})
+		w, err := l.write(table{object: l.object, rows: rows[0]})
 		return []exec.Write{w}, err
 	}})
 	switch {

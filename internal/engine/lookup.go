@@ -34,7 +34,7 @@ type lookup struct {
 // also leaves all errors and notices to the general way.
 func (st *statement) lookUp(q *sql.Query) *Result {
 	p := st.prepared
-	if p == nil || p.Statement != q || !st.seesLatest() || !p.lookup.mu.TryLock() {
+	if p == nil || p.Statement != q || st.front != nil || !st.seesLatest() || !p.lookup.mu.TryLock() {
 		return nil
 	}
 	l := &p.lookup

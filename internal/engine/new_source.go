@@ -16,7 +16,7 @@ import (
 // sourceConfig describes a stream or table to its connector, but for the columns.
 func (st *statement) sourceConfig(o *object, name string, kind sql.ObjectKind, opts options) connector.SourceConfig {
 	config := connector.SourceConfig{
-		Name: name, ID: o.uuid, Durable: st.config.DataDir != "", Table: kind == sql.TableObject, Memo: o.memo, Metadata: map[int]string{},
+		Name: name, ID: o.uuid, Durable: st.isDurable(), Table: kind == sql.TableObject, Memo: o.memo, Metadata: map[int]string{},
 		TimeZone: o.zone, Created: time.UnixMicro(o.now), Clock: st.config.Clock, Options: opts.Options, Inferred: o.inferred,
 	}
 	if !st.rebuilding {
@@ -51,6 +51,9 @@ func (st *statement) bareSource(o *object, conn connector.Connector, opts option
 	}
 	if err := opts.reveal(st.secrets.seenBy(st)); err != nil {
 		return nil, err
+	}
+	if t := st.config.task; t != nil {
+		conn = t.confine(o, conn)
 	}
 	config := st.sourceConfig(o, o.Name, o.Kind, opts)
 	var columns []planner.Column

@@ -75,6 +75,9 @@ func (st *statement) prepareStatement(ctx context.Context, parsed sql.Parsed, de
 	if parsed.Params > maxParams {
 		return nil, sql.Errorf(sql.ProgramLimitExceeded, "a statement can have at most %d parameters", maxParams)
 	}
+	if st.isPeer() {
+		return &Prepared{Parsed: parsed, Params: peerParams, Columns: peerColumns, catalog: st.catalog}, nil
+	}
 	if st.block != nil && st.block.failed.Load() && !endsFailure(parsed.Statement) {
 		return nil, errFailedBlock
 	}

@@ -45,7 +45,7 @@ func (st *statement) open(ctx context.Context, plan *planner.Plan) (*exec.Query,
 		return nil, err
 	}
 	query, err := q.start(ctx)
-	if err == nil {
+	if err == nil && st.front == nil {
 		q.noteEmpty(ctx)
 	}
 	return query, err
@@ -102,6 +102,9 @@ func (st *statement) prepare(ctx context.Context, plan *planner.Plan, changed *o
 		}
 	}
 	q := &readyQuery{statement: st, config: c, stored: stored}
+	if st.front != nil {
+		return q, nil
+	}
 	if st.block != nil && st.block.hasEffects() {
 		q.planPreviews()
 		stored = q.stored
@@ -139,6 +142,9 @@ func (q *readyQuery) give(o *object, rows result.Rows) {
 func (q *readyQuery) start(ctx context.Context) (*exec.Query, error) {
 	if len(q.stored) == 0 {
 		return q.launch(ctx)
+	}
+	if q.front != nil {
+		return q.startInFront(ctx)
 	}
 	held, err := q.read(ctx)
 	if err != nil {

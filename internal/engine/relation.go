@@ -49,7 +49,7 @@ func (st *statement) buildRelation(o *object, create *sql.CreateRelation) (err e
 	}
 	// What a later process could not read again goes through a log.
 	if !connected || d.Kind == sql.TableObject || o.transient && st.pipeline.IsDurable() {
-		if o.Store = exec.NewStore(o.ID, d, o.options, retention); connected {
+		if o.Store = exec.NewStore(o.ID, d, o.options, retention); connected && st.front == nil {
 			o.loader = newLoader(st.Engine, o)
 		}
 	}
@@ -91,7 +91,9 @@ func (st *statement) connect(o *object, conn connector.Connector, opts options) 
 		return err
 	}
 	pipeline := st.pipeline
-	o.options.Secret, o.hidden = o.uuid, opts.hidden
+	if o.options.Secret, o.hidden = o.uuid, opts.hidden; st.config.task != nil {
+		st.config.task.adapt(o)
+	}
 	o.Source = source.New(o.definition, o.options, src, st.now, func(r operator.Report, marks []source.Mark) {
 		if o.transient {
 			marks = nil // the next process counts other records from 0

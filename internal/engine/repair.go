@@ -39,6 +39,8 @@ func (st *statement) pause(ctx context.Context, s *sql.Pause) error {
 		if o.Flow == nil && o.Source == nil {
 			return sql.Errorf(sql.WrongObjectType, "%s has no connector to pause", o).At(s.Target.Name.Pos).
 				WithHint("Pause the views and sinks that read it.")
+		} else if st.front != nil {
+			return st.proposeRepair(ctx, s, o)
 		}
 		_, err := o.loader.around(ctx, st.life, false, func() error { return st.pipeline.Pause(ctx, o.stored()) })
 		return err
@@ -46,6 +48,9 @@ func (st *statement) pause(ctx context.Context, s *sql.Pause) error {
 }
 
 func (st *statement) resume(ctx context.Context, s *sql.Resume) error {
+	if st.front != nil {
+		return st.repair(ctx, s.Target, func(ctx context.Context, o *object) error { return st.proposeRepair(ctx, s, o) })
+	}
 	if o := st.find(s.Target.Name); o != nil && s.Skip {
 		// After a restart, a source has to come to its bad record again.
 		st.catchUp(ctx, append(st.catalog.dependants(o), o)...)
@@ -114,7 +119,7 @@ func (st *statement) recompute(ctx context.Context, o *object) error {
 		return err
 	}
 	create, isView := made.(*sql.CreateView)
-	if !isView {
+	if !isView || st.config.task != nil {
 		return sql.Errorf(sql.ObjectNotInPrerequisiteState, "cannot resume %s: %v", o, exec.ErrStateLost).WithHint("Drop it and create it again.")
 	}
 	then, err := st.asOf(o.recipe)
@@ -140,7 +145,11 @@ func (st *statement) seek(ctx context.Context, s *sql.Seek) error {
 			}
 			return nil
 		})
-		if err == nil && o.Kind == sql.TableObject {
+		if err == nil && st.front != nil && o.Kind == sql.TableObject {
+			return refuseInCluster(s.Pos, "SEEK in a table", "Its first load is part of its definition.").WithHint("Drop it and create it again.")
+		} else if err == nil && st.front != nil {
+			return st.proposeRepair(ctx, s, o)
+		} else if err == nil && o.Kind == sql.TableObject {
 			return st.seekTable(ctx, o, positions)
 		}
 		if err == nil {
@@ -212,6 +221,9 @@ func (st *statement) advanceReadings(ctx context.Context, s *sql.AdvanceWatermar
 		return err
 	}
 	return st.repair(ctx, target, func(ctx context.Context, o *object) error {
+		if st.front != nil {
+			return st.proposeRepair(ctx, s, o)
+		}
 		return st.awaitInput(ctx, o, func(ctx context.Context) error { return st.advanceOnceRead(ctx, o, s.Stream.Pos, to) })
 	})
 }

@@ -26,6 +26,9 @@ func (st *statement) replaceView(ctx context.Context, create *sql.CreateView) er
 	if err := st.checkStorable(create); err != nil {
 		return err
 	}
+	if st.front != nil {
+		return st.locked(ctx, func(ctx context.Context) error { return st.replaceInFront(ctx, create) })
+	}
 	if st.block != nil {
 		if done, err := st.newSwap(create).replaceInBlock(ctx); done || err != nil {
 			return err

@@ -50,7 +50,9 @@ func (st *statement) saveSecret(ctx context.Context, name, value string, replace
 	text := "CREATE SECRET " + sql.QuoteIdent(name) + " AS " + sql.QuoteLiteral(value)
 	// An ALTER can make an object use a secret that is younger than itself.
 	entry := &exec.Object{ID: st.pipeline.NewID(), Definition: recipe{text: text, zone: "UTC"}.encode(), Leading: true}
-	return st.apply(ctx, st.secrets.edit(st.secrets.seenBy(st).with(name, secret{entry, value}), []*exec.Object{entry}, replaced, func() {}))
+	e := st.secrets.edit(st.secrets.seenBy(st).with(name, secret{entry, value}), []*exec.Object{entry}, replaced, func() {})
+	e.restarts = len(replaced) > 0
+	return st.apply(ctx, e)
 }
 
 // secretUse is an object whose options name a secret.
@@ -106,7 +108,7 @@ func (st *statement) alterSecret(ctx context.Context, s *sql.AlterSecret) error 
 	if err := st.trySecret(ctx, name, s.Value, uses, sources); err != nil {
 		return err
 	}
-	if err := st.saveSecret(ctx, name, s.Value, old.entry); err != nil {
+	if err := st.saveSecret(ctx, name, s.Value, old.entry); err != nil || st.front != nil {
 		return err
 	}
 	for _, use := range uses {

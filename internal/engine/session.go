@@ -74,7 +74,8 @@ type statement struct {
 	*Session
 	*Engine
 	planner.Context
-	catalog *catalog
+	// catalog is committed, with the edits of the transaction.
+	catalog, committed *catalog
 	// prepared is nil unless it is run as that.
 	prepared *Prepared
 	// path is nil unless it is that of a stored statement.
@@ -114,7 +115,8 @@ func (s *Session) newStatement(text string, params []*vector.Vector) *statement 
 
 // refresh takes the latest catalog, with the edits of the transaction if there is one.
 func (st *statement) refresh() {
-	if st.catalog = st.Engine.catalog.Load(); st.block != nil {
+	st.committed = st.Engine.catalog.Load()
+	if st.catalog = st.committed; st.block != nil {
 		_ = st.block.follow(st.catalog) // COMMIT meets the error again
 		st.catalog = st.block.catalog
 	}
@@ -164,7 +166,7 @@ func (s *Session) run(ctx context.Context, text string, params []*vector.Vector,
 		}()
 	}
 	defer sql.RecoverAs(&err)
-	for err = f(st); st.block == nil && errors.Is(err, errAltered); err = f(st) {
+	for err = f(st); st.block == nil && errors.Is(err, errAltered) || st.front != nil && st.hasLearnt(ctx, err); err = f(st) {
 		st.refresh()
 	}
 	return err
@@ -233,6 +235,9 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 }
 
 func (st *statement) dispatch(ctx context.Context, s sql.Statement) (*Result, error) {
+	if st.isPeer() {
+		return st.answerPeer()
+	}
 	if err := st.authorize(s); err != nil {
 		return nil, err
 	}
@@ -270,7 +275,7 @@ func (st *statement) dispatch(ctx context.Context, s sql.Statement) (*Result, er
 	case *sql.Flush:
 		return nil, st.flushToPresent(ctx)
 	case *sql.Checkpoint:
-		return nil, st.pipeline.Checkpoint(ctx)
+		return nil, st.checkpoint(ctx)
 	case *sql.Backup:
 		return nil, st.backUp(ctx, s)
 	case *sql.Explain:

@@ -159,6 +159,11 @@ func (st *statement) retune(ctx context.Context, o *object, made sql.Statement, 
 			return cannotAlter(o, name, "Its length can be, but what is stored has another form with it than without.")
 		}
 	}
+	if st.front != nil && config.Plan != nil && config.Plan.Identity() != o.Flow.Plan.Identity() {
+		return refuseInCluster(c.pos, "changing state_ttl", "Tasks read their state only into the plan that wrote it.")
+	} else if st.front != nil {
+		return st.redefine(ctx, o, definition)
+	}
 	retune := func(ctx context.Context) error { return st.pipeline.Retune(ctx, o.Object, definition, config) }
 	if config.Plan != nil {
 		err = st.awaitInput(ctx, o, retune)

@@ -94,7 +94,10 @@ func (st *statement) reconnect(ctx context.Context, r *reconfiguration, opts opt
 
 // reconfigure makes the change, or else abandons it.
 func (st *statement) reconfigure(ctx context.Context, r *reconfiguration) error {
-	r.settings.Definition = r.first.encode()
+	if r.settings.Definition = r.first.encode(); st.front != nil {
+		r.abandon()
+		return st.redefine(ctx, r.object, r.settings.Definition)
+	}
 	_, err := r.loader.around(ctx, st.life, false, func() error {
 		err := st.awaitInput(ctx, r.object, func(ctx context.Context) error { return st.pipeline.Reconfigure(ctx, r.stored(), r.settings) })
 		if err != nil {

@@ -43,6 +43,9 @@ func (e *Engine) Flush(ctx context.Context, patience exec.Patience) error {
 
 // flushToPresent runs FLUSH, which also waits for what sources without an end have by now.
 func (st *statement) flushToPresent(ctx context.Context) error {
+	if st.front != nil {
+		return st.flushAll(ctx)
+	}
 	if err := st.Start(ctx); err != nil {
 		return err
 	}
@@ -178,6 +181,9 @@ func (st *statement) awaitInputs(ctx context.Context, q *sql.Query, leavesEngine
 	}
 	all := lineage(inputs...)
 	hasStream := slices.ContainsFunc(all, func(o *object) bool { return o.Kind == sql.StreamObject })
+	if st.front != nil {
+		return st.awaitLoads(ctx, slices.DeleteFunc(all, func(o *object) bool { return !hasStream || o.Source == nil || o.Kind != sql.TableObject }))
+	}
 	for _, o := range all {
 		var err error
 		if hasStream && o.loader != nil && o.Kind == sql.TableObject {

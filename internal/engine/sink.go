@@ -84,7 +84,7 @@ func (st *statement) newSink(o *object, conn connector.Connector, opts options, 
 	}
 	w := o.sink
 	config := connector.SinkConfig{
-		Name: o.Name, ID: o.uuid, Durable: st.config.DataDir != "", Schema: Schema(o.Columns), Key: key, AppendOnly: o.AppendOnly,
+		Name: o.Name, ID: o.uuid, Durable: st.isDurable(), Schema: Schema(o.Columns), Key: key, AppendOnly: o.AppendOnly,
 		TimeZone: o.zone, Budget: budget.Sink,
 		Reject: func(_ context.Context, rejects []connector.Reject) error { return w.reject(opts.hidden, rejects) },
 		Notice: func(text string) { st.relay("%s", text) },

@@ -66,7 +66,7 @@ func (w *sinkWriter) repeats() bool {
 
 // secure waits until a commit up to an output may be made.
 func (w *sinkWriter) secure(out exec.Output) error {
-	if w.repeats() && out.Step > w.committed {
+	if (w.repeats() || w.stage() != nil) && out.Step > w.committed {
 		return w.outbox.Intend(out)
 	}
 	return w.outbox.Sync(out)

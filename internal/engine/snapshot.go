@@ -45,6 +45,9 @@ type describer struct {
 
 // snapshotOf takes objects with all that they read.
 func (st *statement) snapshotOf(ctx context.Context, depth exec.Depth, scope monitor.Scope, objects []*object) (*monitor.Snapshot, error) {
+	if st.front != nil {
+		return st.describeCluster(ctx, depth, scope, objects)
+	}
 	stored := make([]*exec.Object, len(objects))
 	for i, o := range objects {
 		stored[i] = o.stored()

@@ -91,10 +91,23 @@ func (st *statement) addSubscription(ctx context.Context, q *sql.Query) (*Subscr
 	isRead := func(o *object) bool { return o.Store == nil }
 	flow.Alone = slices.ContainsFunc(inputs, isRead) && !st.Script
 	flow.Outbox = exec.NewOutbox(st.Script || flow.Alone && len(inputs) == 1)
-	if sub.flow = st.pipeline.NewFlow(flow); slices.ContainsFunc(inputs, isRead) {
+	if st.front != nil {
+		st.letGo() // it is the tasks that notice a DROP
+		if sub.cancel, err = st.followTasks(ctx, &flow); err != nil {
+			return nil, nil, err
+		}
+	}
+	sub.flow = st.pipeline.NewFlow(flow)
+	if err := st.pipeline.Subscribe(ctx, sub.flow); err != nil {
+		sub.cancel()
+		return nil, nil, err
+	}
+	if st.front != nil {
+		return sub, inputs, st.pipeline.Start(context.WithoutCancel(ctx))
+	} else if slices.ContainsFunc(inputs, isRead) {
 		st.unstarted.Store(true)
 	}
-	return sub, inputs, st.pipeline.Subscribe(ctx, sub.flow)
+	return sub, inputs, nil
 }
 
 // Next waits for the next step that changes anything, or returns io.EOF.
@@ -146,8 +159,8 @@ func (s *Subscription) isCurrent(ctx context.Context) bool {
 
 // Close ends the subscription. It may be called more than once, on any goroutine.
 func (s *Subscription) Close() {
-	s.cancel()
 	s.pipeline.Unsubscribe(s.flow, io.EOF)
+	s.cancel()
 }
 
 // changeRows shows a subscription as rows that start with + or -.

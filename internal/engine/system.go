@@ -65,6 +65,8 @@ func systemTables() []systemTable {
 			{"at", sql.TimestampTZ}, {"object", sql.Text}, {"kind", sql.Text}, {"position", sql.Text}, {"reason", sql.Text},
 			{"record", sql.Text}, {"record_bytes", sql.Bytea},
 		}, (*statement).rejectRows},
+		{"nodes", nodeColumns, (*statement).nodeRows},
+		{"tasks", taskColumns, (*statement).taskRows},
 	}
 }
 
@@ -110,22 +112,37 @@ func (st *statement) systemRows(ctx context.Context, r *planner.Relation) (resul
 	defer func(own *catalog) { st.catalog = own }(st.catalog)
 	st.catalog = st.Engine.catalog.Load()
 	st.catchUp(ctx, st.catalog.objects...)
-	rows, err := systemTables()[slices.Index(systemTableNames(), r.LocalName())].rows(st, ctx)
+	var (
+		batches = make([]*vector.Batch, 1)
+		err     error
+	)
+	if st.front != nil && isRejects(r) {
+		batches, err = st.listFromTasks(ctx, r)
+	} else {
+		batches[0], err = st.systemBatch(ctx, r)
+	}
 	if err != nil {
 		return result.Rows{}, err
+	}
+	return result.Rows{Version: result.Empty(result.Layout{Types: r.Types()}).With(batches, 0)}, nil
+}
+
+func (st *statement) systemBatch(ctx context.Context, r *planner.Relation) (*vector.Batch, error) {
+	rows, err := systemTables()[slices.Index(systemTableNames(), r.LocalName())].rows(st, ctx)
+	if err != nil {
+		return nil, err
 	}
 	// What has halted the database is shown, like any other failure.
 	_ = st.pipeline.Sync()
-	b, err := batchOf(r.Columns, rows, time.UTC)
-	if err != nil {
-		return result.Rows{}, err
-	}
-	return result.Rows{Version: result.Empty(result.Layout{Types: r.Types()}).With([]*vector.Batch{b}, 0)}, nil
+	return batchOf(r.Columns, rows, time.UTC)
 }
 
 // catchUp gives objects the chance to settle before their state is shown. Outside a
 // script it does not wait long: a backlog is what one would want to look at.
 func (st *statement) catchUp(ctx context.Context, objects ...*object) {
+	if st.front != nil {
+		return
+	}
 	if !st.Script {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, st.config.StatusPatience)

@@ -124,6 +124,9 @@ func (st *statement) sourceRows(ctx context.Context) (rows [][]any, _ error) {
 }
 
 func (st *statement) storageRows(ctx context.Context) (rows [][]any, _ error) {
+	if st.front != nil {
+		return st.storageInCluster(ctx)
+	}
 	objects := st.catalog.ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject)
 	stored := make([]*exec.Object, len(objects))
 	for i, o := range objects {

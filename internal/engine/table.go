@@ -21,6 +21,29 @@ import (
 type table struct {
 	*object
 	rows result.Rows
+	// fetch, if set, is to be asked for the rows with some keys, or with nil for all.
+	fetch func(keys [][]byte) (result.Rows, error)
+}
+
+// rowsWith returns at least the rows that have some keys, or with nil all.
+func (t table) rowsWith(keys *vector.Bytes) (result.Rows, error) {
+	switch {
+	case t.fetch == nil:
+		return t.rows, nil
+	case keys == nil:
+		return t.fetch(nil)
+	}
+	return t.fetch(valuesOf(*keys))
+}
+
+// find is result.Rows.Lookup.
+func (t table) find(keys vector.Bytes) (found *vector.Batch, places []int32, _ error) {
+	rows, err := t.rowsWith(&keys)
+	if err != nil {
+		return nil, nil, err
+	}
+	found, places, err = rows.Lookup(keys)
+	return found, places, exec.StorageError(err)
 }
 
 // replacing returns the write that removes some rows and adds others. Either may
@@ -66,9 +89,9 @@ func (t table) firstDuplicate(removed, added *vector.Batch) (int, error) {
 		number(seen, t.keysOf(removed))
 	}
 	keys, freed := t.keysOf(added), int32(seen.Len())
-	_, places, err := t.rows.Lookup(keys)
+	_, places, err := t.find(keys)
 	if err != nil {
-		return -1, exec.StorageError(err)
+		return -1, err
 	}
 	taken := make([]bool, seen.Len()+added.Len)
 	for row, n := range number(seen, keys) {
@@ -97,9 +120,9 @@ func (t table) upsert(records *vector.Batch) (exec.Write, error) {
 		return replacing(nil, records), nil
 	}
 	last := t.lastOfEachKey(records)
-	old, places, err := t.rows.Lookup(t.keysOf(last))
+	old, places, err := t.find(t.keysOf(last))
 	if err != nil {
-		return exec.Write{}, exec.StorageError(err)
+		return exec.Write{}, err
 	}
 	var before, after vector.Bytes
 	if old.Len > 0 {
@@ -141,9 +164,9 @@ func (t table) insert(b *vector.Batch, conflict *planner.Conflict, now int64) (e
 		return w, b, err
 	}
 	keys := t.keysOf(b)
-	existing, places, err := t.rows.Lookup(keys)
+	existing, places, err := t.find(keys)
 	if err != nil {
-		return exec.Write{}, nil, exec.StorageError(err)
+		return exec.Write{}, nil, err
 	}
 	var fresh, clashing, clashed []int32
 	distinct := int32(0)

@@ -198,7 +198,7 @@ func (t *timeline) commit(asker *follower, group []*follower, offset int64) bool
 	c.Prepare = func(rows []result.Rows) (_ []exec.Write, err error) {
 		for i, f := range members {
 			if err = errAltered; len(rows[i].Types) == len(f.o.Columns) {
-				writes[i], reports[i], err = table{f.o, rows[i]}.apply(cuts[i], makeRoom)
+				writes[i], reports[i], err = table{object: f.o, rows: rows[i]}.apply(cuts[i], makeRoom)
 			}
 			if err != nil {
 				blamed = f

@@ -98,6 +98,9 @@ func (tx *transaction) setModes(m sql.TransactionModes) error {
 // start comes before each statement that reads or writes.
 func (tx *transaction) start() (err error) {
 	if tx.snapshot == nil && (tx.isolation == sql.RepeatableRead || tx.isolation == sql.Serializable) {
+		if tx.engine.front != nil {
+			return refuseInCluster(0, "an isolation level above READ COMMITTED", "Each statement asks the tasks for their latest rows.")
+		}
 		var stores []*exec.Store
 		for _, o := range tx.base.objects {
 			if o.isLocal() {
@@ -160,6 +163,11 @@ func (tx *transaction) write(ctx context.Context, o *object, kind writeKind, pre
 	if err != nil || len(w.Changes) == 0 && w.Watermark == nil {
 		return err
 	}
+	return tx.draft(o, kind, w)
+}
+
+// draft adds a write to the object's draft.
+func (tx *transaction) draft(o *object, kind writeKind, w exec.Write) error {
 	if tx.draftOf(o) == nil {
 		tx.drafts = append(tx.drafts, draft{object: o})
 	}
@@ -193,6 +201,10 @@ func (tx *transaction) account() error {
 // commitBlock gives the transaction all of its effects, or none.
 func (st *statement) commitBlock(ctx context.Context) error {
 	switch tx := st.block; {
+	case len(tx.edits) > 0 && st.front != nil:
+		return st.commitInFront(ctx)
+	case len(tx.drafts) > 0 && st.front != nil:
+		return tx.persist(ctx, func() error { return st.commitDrafts(ctx) })
 	case len(tx.edits) > 0:
 		return st.commitEdits(ctx, tx.commitOfDrafts())
 	case len(tx.drafts) > 0:

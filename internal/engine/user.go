@@ -108,6 +108,9 @@ func (st *statement) alterUser(ctx context.Context, s *sql.AlterUser) error {
 
 // saveUser stores a user, of which old is the present version or nil.
 func (st *statement) saveUser(ctx context.Context, name string, old *user, o sql.UserOptions) (err error) {
+	if st.IsPeer(name) {
+		return sql.Errorf(sql.DuplicateObject, "user %q is that of the cluster's nodes", name)
+	}
 	before := st.users.seenBy(st)
 	u := user{name: name, role: sql.ReadOnlyRole, identity: new(Identity), seed: before.seed()}
 	var replaced []*exec.Object

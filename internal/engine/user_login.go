@@ -38,6 +38,9 @@ func (e *Engine) HasAdmin() bool { return e.users.all().havePassword(sql.AdminRo
 // Credentials returns what to check the proof of a client with, and who that is if it passes.
 // The credentials of a user that is unknown look like any others, but nothing passes.
 func (e *Engine) Credentials(name string) (scram.StoredCredentials, *Identity) {
+	if e.IsPeer(name) {
+		return scram.StoredCredentials(e.front.peer()), peer
+	}
 	users := e.users.all()
 	v, id := decoy(users.seed(), name), nobody
 	if u := users.named(name); u != nil && u.verifier.isSet() {
@@ -49,7 +52,7 @@ func (e *Engine) Credentials(name string) (scram.StoredCredentials, *Identity) {
 // CheckPassword is for protocols in which a client sends its password. It takes as long for a
 // user that is unknown.
 func (e *Engine) CheckPassword(name, password string) (_ *Identity, ok bool) {
-	if credentials, id := e.Credentials(name); verifier(credentials).accepts(password) {
+	if credentials, id := e.Credentials(name); verifier(credentials).accepts(password) && id != peer {
 		return id, true
 	}
 	return nobody, false
@@ -57,13 +60,14 @@ func (e *Engine) CheckPassword(name, password string) (_ *Identity, ok bool) {
 
 // EnsureAdmin makes a user an admin with a password, whether or not it exists.
 func (e *Engine) EnsureAdmin(ctx context.Context, name, password string) error {
-	st := e.NewSession().newStatement("", nil)
-	return st.locked(ctx, func(ctx context.Context) error {
-		old := e.users.all().named(name)
-		if old != nil && old.role == sql.AdminRole && old.hasPassword(password) {
-			return nil
-		}
-		return st.saveUser(ctx, name, old, sql.UserOptions{SetsPassword: true, Password: password, Role: sql.AdminRole})
+	return e.NewSession().run(ctx, "", nil, func(st *statement) error {
+		return st.locked(ctx, func(ctx context.Context) error {
+			old := e.users.all().named(name)
+			if old != nil && old.role == sql.AdminRole && old.hasPassword(password) {
+				return nil
+			}
+			return st.saveUser(ctx, name, old, sql.UserOptions{SetsPassword: true, Password: password, Role: sql.AdminRole})
+		})
 	})
 }
 
@@ -72,6 +76,9 @@ func (e *Engine) EnsureAdmin(ctx context.Context, name, password string) error {
 func (s *Session) admitLogin() error {
 	if s.Role() == sql.NoRole {
 		return sql.Errorf(sql.InvalidAuthorization, "user %q does not exist", s.user)
+	}
+	if f := s.engine.front; f != nil && !f.open.Load() && !s.isPeer() {
+		return sql.Errorf(sql.CannotConnectNow, "the database system is starting up")
 	}
 	return nil
 }

@@ -44,7 +44,7 @@ func (e *Engine) commit(ctx context.Context, o *object, kind writeKind, prepare 
 		if len(rows[0].Types) != len(o.Columns) {
 			return nil, errAltered
 		}
-		w, err := prepare(table{o, rows[0]})
+		w, err := prepare(table{object: o, rows: rows[0]})
 		return []exec.Write{w}, err
 	}
 	return e.pipeline.Commit(ctx, c)
@@ -58,12 +58,16 @@ func (st *statement) write(
 		return nil, err
 	}
 	r, write := resultOf(returning), st.commit
-	if st.block != nil {
+	if st.front != nil {
+		write = func(ctx context.Context, o *object, kind writeKind, prepare func(table) (exec.Write, error)) error {
+			return st.writeInFront(ctx, o, kind, nil, prepare)
+		}
+	} else if st.block != nil {
 		write = st.block.write
 	}
 	return r, write(ctx, o, kind, func(t table) (exec.Write, error) {
 		w, affected, err := prepare(t)
-		if err != nil || affected == nil {
+		if *r = *resultOf(returning); err != nil || affected == nil { // it may be a second try
 			return w, err
 		}
 		if r.Affected = int64(affected.Len); returning == nil {

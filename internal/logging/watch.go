@@ -60,7 +60,7 @@ type watcher struct {
 func (w *watcher) look(ctx context.Context) {
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	s, err := w.source.Snapshot(limited, monitor.Scope{})
+	s, err := w.source.Snapshot(limited, monitor.Scope{Local: true})
 	switch {
 	case ctx.Err() != nil:
 		return
@@ -78,7 +78,7 @@ func (w *watcher) look(ctx context.Context) {
 func (w *watcher) lookLast() {
 	ctx, cancel := context.WithTimeout(context.Background(), lastPatience)
 	defer cancel()
-	if s, err := w.source.Snapshot(ctx, monitor.Scope{}); err == nil {
+	if s, err := w.source.Snapshot(ctx, monitor.Scope{Local: true}); err == nil {
 		w.compare(s)
 		w.count(s, time.Now(), 0)
 	}

@@ -73,7 +73,7 @@ func (c *collector) snapshot() *monitor.Snapshot {
 	answer := c.asking.DoChan("", func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
-		return c.source.Snapshot(ctx, monitor.Scope{Partitions: true})
+		return c.source.Snapshot(ctx, monitor.Scope{Partitions: true, Local: true})
 	})
 	select {
 	case a := <-answer:

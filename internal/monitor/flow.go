@@ -103,6 +103,7 @@ const (
 	ForRate      Cause = "max_rate"
 	ForSilence   Cause = "silence"
 	ForWatermark Cause = "watermark"
+	ForTask      Cause = "task"
 )
 
 // Sizing is how many rows a flow's steps may have.
@@ -114,7 +115,9 @@ type Sizing struct {
 
 // Operator is one stage of a flow's work.
 type Operator struct {
-	Kind string
+	// Stage tells those of a cluster's stages apart. It is 0 for the last.
+	Stage int
+	Kind  string
 	// Relation is what a scan reads, and Decoding the time that its connector's records took. Views
 	// that share a reading share that time.
 	Relation string

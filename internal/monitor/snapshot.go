@@ -34,6 +34,8 @@ type Scope struct {
 	Partitions bool
 	// Recent fills in Flow.Recent.
 	Recent bool
+	// Local leaves out the tasks of a cluster's other nodes.
+	Local bool
 }
 
 // Engine is what belongs to no object.

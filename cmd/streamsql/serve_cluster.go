@@ -1,0 +1,105 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/streamsql/streamsql/internal/cluster"
+	"github.com/streamsql/streamsql/internal/engine"
+)
+
+// clusterFlags make a server one node of several.
+type clusterFlags struct {
+	name, brokers, advertise, keyFile string
+	tasks                             int
+	timeout                           time.Duration
+}
+
+func (f *clusterFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.name, "cluster", "", "be a node of the cluster `NAME`, which the first node founds")
+	flags.StringVar(&f.brokers, "cluster-brokers", "", "`ADDRESSES` of the Kafka brokers that hold the cluster")
+	flags.StringVar(&f.advertise, "advertise", "", "`ADDRESS` at which the other nodes reach --listen; each is the default of the other")
+	flags.StringVar(&f.keyFile, "cluster-key-file", "", "encrypt the cluster's catalog with the key in `FILE`, without which it takes no secrets")
+	flags.IntVar(&f.tasks, "cluster-tasks", 0, fmt.Sprintf("into how many tasks a new cluster divides its work, for good (default %d)", cluster.DefaultTasks))
+	flags.DurationVar(&f.timeout, "cluster-timeout", cluster.DefaultTimeout, "how long a node may be silent before its tasks go to others")
+}
+
+// check also settles the two addresses.
+func (f *clusterFlags) check(flags *pflag.FlagSet, listen *string) (err error) {
+	if f.name == "" {
+		flags.Visit(func(flag *pflag.Flag) {
+			if strings.HasPrefix(flag.Name, "cluster") || flag.Name == "advertise" {
+				err = cmp.Or(err, fmt.Errorf("--%s needs a name in --cluster", flag.Name))
+			}
+		})
+		return err
+	}
+	f.advertise = cmp.Or(f.advertise, *listen)
+	host, port, err := net.SplitHostPort(f.advertise)
+	if number, _ := strconv.ParseUint(port, 10, 16); err != nil || host == "" || net.ParseIP(host).IsUnspecified() || number == 0 {
+		return fmt.Errorf("--advertise must be the host and port at which other nodes reach this one, such as 10.0.0.7:5433, not %q", f.advertise)
+	}
+	if !flags.Changed("listen") {
+		*listen = f.advertise
+	}
+	switch {
+	case !cluster.NameForm.MatchString(f.name):
+		return fmt.Errorf("--cluster must be up to 64 ASCII letters, digits, underscores and hyphens, not %q", f.name)
+	case f.brokers == "":
+		return errors.New("--cluster needs --cluster-brokers")
+	case flags.Changed("cluster-tasks") && (f.tasks < 1 || f.tasks > cluster.MaxTasks):
+		return fmt.Errorf("--cluster-tasks must be from 1 to %d, not %d", cluster.MaxTasks, f.tasks)
+	case f.timeout < time.Second:
+		return fmt.Errorf("--cluster-timeout must be at least 1s, not %v", f.timeout)
+	}
+	return nil
+}
+
+// openNode is engine.Open for a node of a cluster.
+func (s *service) openNode(ctx context.Context, config engine.Config) (*cluster.Node, error) {
+	f := &s.flags.cluster
+	c := cluster.Config{Name: f.name, Advertise: f.advertise, Tasks: f.tasks, Timeout: f.timeout, Engine: config, Log: s.log}
+	c.NewClient = func(options ...kgo.Opt) (*kgo.Client, error) {
+		return kgo.NewClient(append([]kgo.Opt{
+			kgo.SeedBrokers(strings.Split(f.brokers, ",")...), kgo.DisableClientMetrics(), kgo.MetadataMinAge(200 * time.Millisecond),
+			kgo.RetryBackoffFn(func(int) time.Duration { return 50 * time.Millisecond }),
+		}, options...)...)
+	}
+	if f.keyFile != "" {
+		text, err := os.ReadFile(f.keyFile)
+		if err != nil {
+			return nil, fmt.Errorf("--cluster-key-file: %w", err)
+		}
+		if c.Key = strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")); len(c.Key) < cluster.MinKeyLength {
+			return nil, fmt.Errorf("--cluster-key-file: %s must have at least %d characters, as from: openssl rand -hex 32", f.keyFile, cluster.MinKeyLength)
+		}
+	}
+	return cluster.Open(ctx, c)
+}
+
+// join has a node take its tasks, and then run its scripts. Those may need other nodes to reach it, so
+// it listens by now, but lets no client in before.
+func (s *service) join(ctx context.Context) error {
+	if s.node == nil {
+		return nil
+	}
+	if err := s.node.Join(); err != nil {
+		return err
+	}
+	if err := s.initialize(ctx); err != nil {
+		return err
+	}
+	s.engine.Admit()
+	s.log.Info("joining the cluster", "cluster", s.flags.cluster.name, "advertise", s.flags.cluster.advertise, "tasks", s.node.Tasks())
+	return nil
+}

@@ -1,0 +1,215 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/repartition"
+	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// gather is the rows of some scans on their way from the tasks. Each task takes its rows for all
+// of them at one moment, and sends those of one scan after another.
+type gather struct {
+	streams []chan streamed
+	cancel  context.CancelFunc
+}
+
+type streamed struct {
+	reply
+	err error
+}
+
+// errCutShort is for replies that end before they should.
+var errCutShort = sql.Errorf(sql.ProtocolViolation, "another node has ended its answer too soon")
+
+// stream passes on a task's replies, and then an error.
+func (e *Engine) stream(ctx context.Context, task int, q request, to chan<- streamed) {
+	send := func(s streamed) bool {
+		select {
+		case to <- s:
+			return s.err == nil
+		case <-ctx.Done():
+			return false
+		}
+	}
+	for r, err := range e.askTask(ctx, task, q) {
+		if !send(streamed{r, err}) {
+			return
+		}
+	}
+	send(streamed{err: errCutShort})
+}
+
+func receive(ctx context.Context, from <-chan streamed) (reply, error) {
+	select {
+	case s := <-from:
+		return s.reply, s.err
+	case <-ctx.Done():
+		return reply{}, ctx.Err()
+	}
+}
+
+// gather returns once all tasks have taken their rows. Those that hold none of a view say whether
+// their stages of it have failed.
+func (st *statement) gather(ctx context.Context, objects []*object, scans []remoteScan) (*gather, error) {
+	q, tasks := st.newRequest(toRead), 1
+	if q.Scans = scans; slices.ContainsFunc(objects, func(o *object) bool { return o.Flow != nil && o.placed.Scales }) {
+		tasks = st.front.Tasks()
+	}
+	life, cancel := context.WithCancel(st.life)
+	g := &gather{cancel: cancel}
+	for task := range tasks {
+		g.streams = append(g.streams, make(chan streamed, 1))
+		go st.stream(life, task, q, g.streams[task])
+	}
+	for _, stream := range g.streams {
+		first, err := receive(ctx, stream)
+		if st.addNotices(first); err != nil {
+			cancel()
+			return nil, err
+		}
+	}
+	return g, nil
+}
+
+// nextScan returns a function that gives the batches of the next scan, and nil after the last.
+func (g *gather) nextScan(types []sql.Type) exec.Pull {
+	var pending []*vector.Batch
+	codec, left := repartition.NewCodec(types), g.streams
+	return func(ctx context.Context) (*vector.Batch, error) {
+		for len(pending) == 0 && len(left) > 0 {
+			r, err := receive(ctx, left[0])
+			if err != nil {
+				return nil, err
+			}
+			if pending, _, err = codec.Read(r.Rows); err != nil {
+				return nil, err
+			} else if r.Ends {
+				left = left[1:]
+			}
+		}
+		if len(pending) == 0 {
+			return nil, nil
+		}
+		b := pending[0]
+		pending = pending[1:]
+		return b, nil
+	}
+}
+
+func remoteScanOf(o *object, scan *planner.Scan) remoteScan {
+	remote := remoteScan{Object: o.stored().ID, Columns: scan.Columns}
+	if scan.Key != nil {
+		remote.Keys = valuesOf(vector.EncodeKeys(scan.Key, scan.Key[0].Len()))
+	}
+	for _, r := range scan.Ranges {
+		own := remoteRange{Column: r.Column, Least: r.Least, Greatest: r.Greatest}
+		if r.Only != nil {
+			own.Only = vector.EncodeKeys([]*vector.Vector{r.Only}, 1).Data
+		}
+		remote.Ranges = append(remote.Ranges, own)
+	}
+	return remote
+}
+
+// startInFront is start for a query whose stored rows are with the tasks.
+func (q *readyQuery) startInFront(ctx context.Context) (*exec.Query, error) {
+	var (
+		leaves []*planner.Scan
+		scans  []remoteScan
+	)
+	reserve := q.pipeline.Reserve()
+	release := func() { _ = reserve(0) } // shrinking cannot fail
+	for _, o := range q.stored {
+		own := slices.DeleteFunc(q.config.Plan.Scans(), func(s *planner.Scan) bool { return s.Relation != o.Relation })
+		if q.block == nil || q.block.draftOf(o) == nil && !q.block.hasChanged(o) {
+			continue
+		}
+		var keys [][]byte
+		if len(own) == 1 {
+			keys = remoteScanOf(o, own[0]).Keys
+		}
+		rows, err := q.fetchRows(ctx, o, keys, reserve)
+		if q.config.Inputs[o.Relation] = (exec.QueryInput{Rows: rows}); err != nil {
+			release()
+			return nil, err
+		}
+	}
+	for _, leaf := range q.config.Plan.Leaves() {
+		if scan, ok := leaf.(*planner.Scan); ok && q.config.Inputs[scan.Relation] == (exec.QueryInput{}) {
+			leaves, scans = append(leaves, scan), append(scans, remoteScanOf(q.catalog.objectOf(scan.Relation), scan))
+		}
+	}
+	if q.config.OnClose = release; len(scans) == 0 {
+		return q.launch(ctx)
+	}
+	g, err := q.gather(ctx, q.stored, scans)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	q.config.Pulls = map[*planner.Scan]exec.Pull{}
+	for _, scan := range leaves {
+		q.config.Pulls[scan] = g.nextScan(scan.Shape().Types())
+	}
+	q.config.OnClose = func() {
+		g.cancel()
+		release()
+	}
+	return q.launch(ctx)
+}
+
+// hasChanged reports whether the transaction has made or altered an object.
+func (tx *transaction) hasChanged(o *object) bool {
+	return slices.ContainsFunc(tx.edits, func(e edit) bool { return e.changes(o) })
+}
+
+// fetchRows returns the rows of a stream or table as the statement sees them, in memory. If keys are
+// given, the result is good for no others.
+func (st *statement) fetchRows(ctx context.Context, o *object, keys [][]byte, reserve func(int64) error) (result.Rows, error) {
+	if o.definition == nil || o.Source != nil && !st.isCommitted(o) {
+		return result.Rows{}, refuseInCluster(0, "reading "+o.String()+" before COMMIT", "It starts to run only then.")
+	}
+	layout := st.pipeline.Layout(o.Store)
+	layout.Retention = result.Retention{}
+	rows, bytes := result.Rows{Version: result.Empty(layout)}, int64(0)
+	if st.isCommitted(o) {
+		err := st.eachStored(ctx, o, layout.Types, keys, func(b *vector.Batch) error {
+			rows.Version, bytes = rows.With([]*vector.Batch{b}, st.Now), bytes+2*int64(b.Size())
+			return reserve(bytes)
+		})
+		if err != nil {
+			return rows, err
+		}
+	}
+	if st.block == nil {
+		return rows, nil
+	}
+	return st.block.over(o, rows)
+}
+
+// eachStored visits the committed rows of a stream or table, in its first columns.
+func (st *statement) eachStored(ctx context.Context, o *object, types []sql.Type, keys [][]byte, visit func(*vector.Batch) error) error {
+	g, err := st.gather(ctx, nil, []remoteScan{{Object: o.stored().ID, Columns: allColumns(o)[:min(len(types), len(o.Columns))], Keys: keys}})
+	if err != nil {
+		return err
+	}
+	defer g.cancel()
+	if len(types) > len(o.Columns) {
+		return errAltered
+	}
+	for pull := g.nextScan(types); ; {
+		b, err := pull(ctx)
+		if b == nil {
+			return err
+		}
+		if err := visit(b); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/repartition"
+	"github.com/streamsql/streamsql/exec/result"
+)
+
+// A front works out a write from the rows that it fetches, and takes no lock. The home task commits
+// it if it still fits its rows, as with the drafts of a transaction. Otherwise it is worked out again.
+
+// remoteTable returns one whose rows are fetched as they are needed, and what frees them.
+func (st *statement) remoteTable(ctx context.Context, o *object) (_ table, release func()) {
+	reserve := st.pipeline.Reserve()
+	fetch := func(keys [][]byte) (result.Rows, error) { return st.fetchRows(ctx, o, keys, reserve) }
+	return table{object: o, fetch: fetch}, func() { _ = reserve(0) } // shrinking cannot fail
+}
+
+// writeInFront is Engine.commit, or transaction.write, for a front. The token may be nil.
+func (st *statement) writeInFront(ctx context.Context, o *object, kind writeKind, token *exec.Token, prepare func(table) (exec.Write, error)) error {
+	t, release := st.remoteTable(ctx, o)
+	defer release()
+	for {
+		w, err := prepare(t)
+		if err != nil || len(w.Changes) == 0 && w.Watermark == nil && token == nil {
+			return err
+		}
+		if st.block != nil {
+			return st.block.draft(o, kind, w)
+		}
+		if err = st.commitAtHome(ctx, token, remoteWriteOf(o, w)); !errors.Is(err, result.ErrConflict) {
+			return err
+		}
+	}
+}
+
+func remoteWriteOf(o *object, w exec.Write) remoteWrite {
+	remote, codec := remoteWrite{Object: o.stored().ID, Width: len(o.Columns), Watermark: w.Watermark}, repartition.NewCodec(o.Types())
+	for _, b := range w.Changes {
+		remote.Changes = codec.Append(remote.Changes, b)
+	}
+	return remote
+}
+
+func (st *statement) commitDrafts(ctx context.Context) error {
+	var writes []remoteWrite
+	for _, d := range st.block.drafts {
+		writes = append(writes, remoteWriteOf(d.object, exec.Write{Changes: d.Changes(), Watermark: d.watermark}))
+	}
+	return st.commitAtHome(ctx, nil, writes...)
+}
+
+func (st *statement) commitAtHome(ctx context.Context, token *exec.Token, writes ...remoteWrite) error {
+	q := st.newRequest(toCommit)
+	q.Writes, q.Token = writes, token
+	r, err := st.askOne(ctx, home, q)
+	switch r.Refusal {
+	case altered:
+		if err := st.syncCatalog(ctx); err != nil {
+			return err
+		}
+		return errAltered
+	case conflicting:
+		return result.ErrConflict
+	case repeated:
+		return exec.ErrRepeated
+	}
+	return err
+}
+
+// recallToken is Pipeline.Recall for an object, wherever its rows are.
+func (st *statement) recallToken(ctx context.Context, o *object, token *exec.Token) (*exec.Token, error) {
+	if st.front == nil {
+		return st.pipeline.Recall(o.Store, token.Key)
+	}
+	q := st.newRequest(toRecall)
+	q.Objects, q.Token = []uint64{o.stored().ID}, token
+	r, err := st.askOne(ctx, home, q)
+	return r.Token, err
+}
