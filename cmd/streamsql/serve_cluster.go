@@ -12,15 +12,18 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
-	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/internal/cluster"
 	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/internal/kafkaclient"
+	"github.com/streamsql/streamsql/sql"
 )
 
 // clusterFlags make a server one node of several.
 type clusterFlags struct {
 	name, brokers, advertise, keyFile string
+	options                           []string
 	tasks                             int
 	timeout                           time.Duration
 }
@@ -28,10 +31,23 @@ type clusterFlags struct {
 func (f *clusterFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.name, "cluster", "", "be a node of the cluster `NAME`, which the first node founds")
 	flags.StringVar(&f.brokers, "cluster-brokers", "", "`ADDRESSES` of the Kafka brokers that hold the cluster")
+	flags.StringArrayVar(&f.options, "cluster-option", nil, "`NAME=VALUE` or NAME=@FILE of the Kafka connector for TLS or SASL with those brokers; may be repeated")
 	flags.StringVar(&f.advertise, "advertise", "", "`ADDRESS` at which the other nodes reach --listen; each is the default of the other")
 	flags.StringVar(&f.keyFile, "cluster-key-file", "", "encrypt the cluster's catalog with the key in `FILE`, without which it takes no secrets")
 	flags.IntVar(&f.tasks, "cluster-tasks", 0, fmt.Sprintf("into how many tasks a new cluster divides its work, for good (default %d)", cluster.DefaultTasks))
 	flags.DurationVar(&f.timeout, "cluster-timeout", cluster.DefaultTimeout, "how long a node may be silent before its tasks go to others")
+}
+
+// secretFiles returns the files that statements must not read.
+func (f *clusterFlags) secretFiles() []string {
+	files := []string{f.keyFile}
+	for _, option := range f.options {
+		name, value, _ := strings.Cut(option, "=")
+		if path, ok := strings.CutPrefix(value, "@"); ok || strings.HasSuffix(name, "tls_key") && !strings.Contains(value, "-----BEGIN") {
+			files = append(files, path)
+		}
+	}
+	return files
 }
 
 // check also settles the two addresses.
@@ -69,22 +85,49 @@ func (f *clusterFlags) check(flags *pflag.FlagSet, listen *string) (err error) {
 func (s *service) openNode(ctx context.Context, config engine.Config) (*cluster.Node, error) {
 	f := &s.flags.cluster
 	c := cluster.Config{Name: f.name, Advertise: f.advertise, Tasks: f.tasks, Timeout: f.timeout, Engine: config, Log: s.log}
-	c.NewClient = func(options ...kgo.Opt) (*kgo.Client, error) {
-		return kgo.NewClient(append([]kgo.Opt{
-			kgo.SeedBrokers(strings.Split(f.brokers, ",")...), kgo.DisableClientMetrics(), kgo.MetadataMinAge(200 * time.Millisecond),
-			kgo.RetryBackoffFn(func(int) time.Duration { return 50 * time.Millisecond }),
-		}, options...)...)
+	brokers, err := f.readBrokers()
+	if err != nil {
+		return nil, err
 	}
+	c.NewClient = brokers.NewClient
 	if f.keyFile != "" {
-		text, err := os.ReadFile(f.keyFile)
-		if err != nil {
+		if c.Key, err = readSecretFile(f.keyFile); err != nil {
 			return nil, fmt.Errorf("--cluster-key-file: %w", err)
 		}
-		if c.Key = strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")); len(c.Key) < cluster.MinKeyLength {
+		if len(c.Key) < cluster.MinKeyLength {
 			return nil, fmt.Errorf("--cluster-key-file: %s must have at least %d characters, as from: openssl rand -hex 32", f.keyFile, cluster.MinKeyLength)
 		}
 	}
 	return cluster.Open(ctx, c)
+}
+
+func (f *clusterFlags) readBrokers() (kafkaclient.Config, error) {
+	values := map[string]string{"brokers": f.brokers}
+	for _, option := range f.options {
+		name, value, ok := strings.Cut(option, "=")
+		if _, repeated := values[name]; !ok || repeated {
+			return kafkaclient.Config{}, errors.New("each --cluster-option must be NAME=VALUE, with a name of its own")
+		}
+		if path, ok := strings.CutPrefix(value, "@"); ok {
+			var err error
+			if value, err = readSecretFile(path); err != nil {
+				return kafkaclient.Config{}, fmt.Errorf("--cluster-option %s: %w", name, err)
+			}
+		}
+		values[name] = value
+	}
+	options := connector.NewOptions(values)
+	options.ReadFile = os.ReadFile
+	brokers := kafkaclient.Read(options)
+	if err := options.Check(); err != nil {
+		return brokers, sql.AsError(err, sql.InvalidParameterValue).Prefixed("--cluster-brokers and --cluster-option: ")
+	}
+	return brokers, nil
+}
+
+func readSecretFile(path string) (string, error) {
+	text, err := os.ReadFile(path)
+	return strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")), err
 }
 
 // join has a node take its tasks, and then run its scripts. Those may need other nodes to reach it, so

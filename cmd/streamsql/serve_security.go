@@ -69,7 +69,7 @@ func (s *service) secure(e *engine.Config, c *server.Config) (release func(), er
 			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}
 	}
-	private := slices.DeleteFunc([]string{f.passwordFile, f.tlsKey, s.flags.init, s.flags.cluster.keyFile}, func(path string) bool { return path == "" })
+	private := slices.DeleteFunc(append(s.flags.cluster.secretFiles(), f.passwordFile, f.tlsKey, s.flags.init), func(path string) bool { return path == "" })
 	if e.DataDir != "" {
 		private = append(append(private, storage.Parts(e.DataDir)...), cluster.Folder(e.DataDir))
 	}

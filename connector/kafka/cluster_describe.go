@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/streamsql/streamsql/internal/kafkaclient"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -51,7 +52,7 @@ func (c *cluster) describe(ctx context.Context, client *kgo.Client, topic string
 			return detail, c.explainTopic(ctx, client, topic, detail.Err)
 		}
 		select {
-		case <-time.After(retryBackoff(min(tries, 5))):
+		case <-time.After(kafkaclient.RetryBackoff(min(tries, 5))):
 		case <-ctx.Done():
 			return detail, c.explainTopic(ctx, client, topic, detail.Err)
 		}
@@ -121,7 +122,7 @@ func (c *cluster) explainTopic(ctx context.Context, client *kgo.Client, topic st
 		}
 	}
 	slices.Sort(names)
-	return outageOf(sql.Errorf(sql.UndefinedObject, "Kafka topic %q does not exist at %s", topic, strings.Join(c.brokers, ",")).Suggest(topic, names), err)
+	return outageOf(sql.Errorf(sql.UndefinedObject, "Kafka topic %q does not exist at %s", topic, strings.Join(c.Brokers, ",")).Suggest(topic, names), err)
 }
 
 // answer is what a broker has made of a request.
@@ -159,7 +160,7 @@ func (c *cluster) askAny(ctx context.Context, client *kgo.Client, request kmsg.M
 		case a := <-answers:
 			if metadata, ok := a.response.(*kmsg.MetadataResponse); ok && a.err == nil {
 				if a.from < len(seeds) && len(seeds) > 1 {
-					c.reseed(client, c.brokers[a.from])
+					c.reseed(client, c.Brokers[a.from])
 				}
 				return metadata, nil
 			}
@@ -171,15 +172,15 @@ func (c *cluster) askAny(ctx context.Context, client *kgo.Client, request kmsg.M
 			return nil, c.explain(ctx.Err())
 		}
 	}
-	if len(client.SeedBrokers()) < len(c.brokers) || len(seeds) < len(c.brokers) {
-		c.reseed(client, c.brokers...)
+	if len(client.SeedBrokers()) < len(c.Brokers) || len(seeds) < len(c.Brokers) {
+		c.reseed(client, c.Brokers...)
 		return c.askAny(ctx, client, request)
 	}
 	// A broker that is there and refuses says more than one that is away.
-	if i := slices.IndexFunc(failures[:len(c.brokers)], func(err error) bool { return !isAbsent(err) && !isSilent(err) }); i >= 0 {
-		return nil, c.diagnose(ctx, c.brokers[i], failures[i])
-	} else if i = slices.IndexFunc(failures[:len(c.brokers)], isSilent); i >= 0 {
-		return nil, c.diagnose(ctx, c.brokers[i], failures[i])
+	if i := slices.IndexFunc(failures[:len(c.Brokers)], func(err error) bool { return !isAbsent(err) && !isSilent(err) }); i >= 0 {
+		return nil, c.diagnose(ctx, c.Brokers[i], failures[i])
+	} else if i = slices.IndexFunc(failures[:len(c.Brokers)], isSilent); i >= 0 {
+		return nil, c.diagnose(ctx, c.Brokers[i], failures[i])
 	}
 	return nil, c.explain(failures[0])
 }
@@ -226,10 +227,10 @@ func (c *cluster) reachLeaders(ctx context.Context, client *kgo.Client, detail k
 
 func (c *cluster) explainLeader(ctx context.Context, leader kmsg.MetadataResponseBroker, err error) error {
 	address := net.JoinHostPort(leader.Host, strconv.Itoa(int(leader.Port)))
-	if slices.Contains(c.brokers, address) || !isAbsent(err) && !isSilent(err) {
+	if slices.Contains(c.Brokers, address) || !isAbsent(err) && !isSilent(err) {
 		return c.diagnose(ctx, address, err)
 	}
 	return outageOf(sql.Errorf(sql.ConnectionFailure, "cannot reach Kafka broker %d at its advertised address %s: %s", leader.NodeID, address, networkCause(err)).
-		WithDetail("The cluster answers at %s, and sends its clients on to that address.", strings.Join(c.brokers, ",")).
+		WithDetail("The cluster answers at %s, and sends its clients on to that address.", strings.Join(c.Brokers, ",")).
 		WithHint("Unless that broker is down, its advertised.listeners needs an address that works from here."), err)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/internal/kafkaclient"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -52,7 +53,7 @@ func (c *cluster) diagnose(ctx context.Context, address string, err error) error
 	defer cancel()
 	e := c.refusal(address, err)
 	if errors.Is(err, kerr.UnsupportedSaslMechanism) {
-		if offered, _ := offeredMechanisms(ctx, address, c.tls); len(offered) > 0 {
+		if offered, _ := offeredMechanisms(ctx, address, c.TLS); len(offered) > 0 {
 			e = e.WithDetail("It offers %s.", strings.Join(offered, ", "))
 		}
 	}
@@ -68,8 +69,8 @@ func (c *cluster) diagnose(ctx context.Context, address string, err error) error
 // mismatch returns nil unless the broker turns out to want something else than the options say.
 func (c *cluster) mismatch(ctx context.Context, address string, failure error) *sql.Error {
 	if !isSilent(failure) {
-		switch offered, err := offeredMechanisms(ctx, address, c.tls); {
-		case len(offered) > 0 && c.login == nil:
+		switch offered, err := offeredMechanisms(ctx, address, c.TLS); {
+		case len(offered) > 0 && c.Login == nil:
 			return sql.Errorf(sql.InvalidAuthorization, "the Kafka broker at %s requires SASL authentication", address).
 				WithHint("Give sasl_mechanism and its credentials. The broker offers %s.", strings.Join(offered, ", "))
 		case len(offered) > 0 && isHangUp(failure): // Apache Kafka would have said so itself, but not all brokers do
@@ -78,10 +79,10 @@ func (c *cluster) mismatch(ctx context.Context, address string, failure error) *
 			return nil
 		}
 	}
-	if c.tls == nil && speaksTLS(ctx, address) {
+	if c.TLS == nil && speaksTLS(ctx, address) {
 		return sql.Errorf(sql.ConnectionFailure, "the Kafka broker at %s requires TLS", address).WithHint("Add tls = true.")
 	}
-	if c.tls != nil {
+	if c.TLS != nil {
 		if _, err := offeredMechanisms(ctx, address, nil); err == nil {
 			return sql.Errorf(sql.ConnectionFailure, "the Kafka broker at %s does not use TLS", address).
 				WithHint("Leave out the tls options, or use the port of a listener with TLS.")
@@ -93,8 +94,8 @@ func (c *cluster) mismatch(ctx context.Context, address string, failure error) *
 
 // offeredMechanisms asks for one that does not exist, which makes a listener with SASL name its own.
 func offeredMechanisms(ctx context.Context, address string, security *tls.Config) ([]string, error) {
-	bare := cluster{brokers: []string{address}, clientID: "streamsql", tls: security}
-	client, err := bare.newClient(kgo.WithContext(ctx))
+	bare := kafkaclient.Config{Brokers: []string{address}, ClientID: "streamsql", TLS: security}
+	client, err := bare.NewClient(kgo.WithContext(ctx))
 	if err != nil {
 		return nil, err
 	}
@@ -107,8 +108,8 @@ func offeredMechanisms(ctx context.Context, address string, security *tls.Config
 }
 
 func speaksTLS(ctx context.Context, address string) bool {
-	probe := cluster{tls: &tls.Config{MinVersion: tls.VersionTLS12}}
-	conn, err := probe.dial(ctx, "tcp", address)
+	probe := cluster{Config: kafkaclient.Config{TLS: &tls.Config{MinVersion: tls.VersionTLS12}}}
+	conn, err := probe.Dial(ctx, "tcp", address)
 	if err == nil {
 		conn.Close()
 	}
@@ -118,7 +119,7 @@ func speaksTLS(ctx context.Context, address string) bool {
 // awaitAlert sends nothing. In TLS 1.3 a client hears only after the handshake that its certificate
 // is refused, and misses that if its first request fails before.
 func (c *cluster) awaitAlert(ctx context.Context, address string) error {
-	conn, err := c.dial(ctx, "tcp", address)
+	conn, err := c.Dial(ctx, "tcp", address)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func (c *cluster) explain(err error) error {
 	if _, explained := errors.AsType[*sql.Error](err); explained || err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}
-	where := strings.Join(c.brokers, ",")
+	where := strings.Join(c.Brokers, ",")
 	if e := cmp.Or(c.refusal(where, err), unreachable(where, err)); e != nil {
 		return outageOf(e, err)
 	}
@@ -62,8 +62,8 @@ func (c *cluster) refusal(where string, err error) *sql.Error {
 		return denied("Kafka at %s denies access to %s", where, neededACLs[code])
 	case errors.Is(err, kerr.SaslAuthenticationFailed):
 		return c.badLogin(where).WithDetail("%.500s", strings.TrimPrefix(err.Error(), code.Error()+": "))
-	case errors.Is(err, kerr.UnsupportedSaslMechanism) && c.login != nil:
-		return sql.Errorf(sql.InvalidAuthorization, "the Kafka broker at %s does not offer SASL mechanism %s", where, c.login.Name())
+	case errors.Is(err, kerr.UnsupportedSaslMechanism) && c.Login != nil:
+		return sql.Errorf(sql.InvalidAuthorization, "the Kafka broker at %s does not offer SASL mechanism %s", where, c.Login.Name())
 	case errors.Is(err, kerr.IllegalSaslState):
 		return sql.Errorf(sql.InvalidAuthorization, "the Kafka broker at %s takes no SASL login", where).
 			WithHint("Leave out sasl_mechanism, or use the port of a listener with SASL.")
@@ -90,7 +90,7 @@ func denied(format string, args ...any) *sql.Error {
 }
 
 func (c *cluster) badLogin(where string) *sql.Error {
-	if c.login != nil && c.login.Name() == oauthBearer {
+	if c.Login != nil && c.Login.Name() == "OAUTHBEARER" {
 		return sql.Errorf(sql.InvalidPassword, "authentication failed at the Kafka broker at %s: it refuses the OAuth token", where)
 	}
 	return sql.Errorf(sql.InvalidPassword, "authentication failed at the Kafka broker at %s: wrong username or password", where)

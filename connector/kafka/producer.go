@@ -60,7 +60,7 @@ func newProducer(s *sink) (*producer, error) {
 		versions.SetMaxKeyVersion(key.Int16(), most)
 	}
 	// The client's own retries would use up all patience on a broker that is plainly gone.
-	client, err := s.cluster.newClient(kgo.MaxVersions(versions), kgo.RequiredAcks(kgo.AllISRAcks()), kgo.RequestRetries(1))
+	client, err := s.cluster.NewClient(kgo.MaxVersions(versions), kgo.RequiredAcks(kgo.AllISRAcks()), kgo.RequestRetries(1))
 	return &producer{cluster: s.cluster, client: client, compressor: s.compressor, batchSize: s.batchSize, upserts: s.encoder.Upserts(), id: -1, epoch: -1}, err
 }
 

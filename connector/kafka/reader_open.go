@@ -18,7 +18,7 @@ const metadataInterval = time.Second
 func isCompacted(policy string) bool { return strings.Contains(policy, "compact") }
 
 func (s *source) Open(ctx context.Context, reading connector.Reading) (connector.Reader, error) {
-	client, err := s.cluster.newClient()
+	client, err := s.cluster.NewClient()
 	if err != nil {
 		return nil, err
 	}

@@ -252,7 +252,7 @@ func (s *source) admin() (_ topicAdmin, err error) {
 	if s.closed {
 		err = kgo.ErrClientClosed
 	} else if s.client == nil {
-		s.client, err = s.cluster.newClient()
+		s.client, err = s.cluster.NewClient()
 	}
 	return topicAdmin{s, s.client}, err
 }

@@ -47,7 +47,7 @@ func (o *object) cannotRestore(cause error) error {
 func (st *statement) place(o *object, made sql.Statement, tasks int) (*planner.Distribution, error) {
 	if o.Flow == nil {
 		// The records with one key of a table have to meet, and they need not be in one partition.
-		o.placed.Placement = planner.Placement{Spread: o.placed.shares > 0 && o.Kind == sql.StreamObject, Scales: o.placed.shares > 0}
+		o.placed.Placement = planner.Placement{Spread: o.placed.shares > 0 && o.Kind == sql.StreamObject, Scales: o.placed.shares > 0 || st.config.SpreadLocal}
 		return nil, nil
 	}
 	query, written := partsOfCreate(made)

@@ -39,6 +39,8 @@ type Config struct {
 	Sandbox bool
 	// NoSalting makes salting = 'off' the default.
 	NoSalting bool
+	// SpreadLocal has a cluster cut queries over local streams and tables as if those were in Kafka.
+	SpreadLocal bool
 	// OnReject, if set, is told of each entry of streamsql.rejects. It may be called
 	// on any goroutine, but only on one at a time.
 	OnReject func(object string, r operator.Reject)

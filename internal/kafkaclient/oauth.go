@@ -1,4 +1,4 @@
-package kafka
+package kafkaclient
 
 import (
 	"cmp"
@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// tokenTimeout is below answerTimeout, so that the brokers do not get the blame.
+	// tokenTimeout is below the time that the connector gives a broker to answer, so that the brokers do not get the blame.
 	tokenTimeout = 5 * time.Second
 	// assumedTokenLife is for a token that does not say when it expires.
 	assumedTokenLife = time.Minute

@@ -1,4 +1,4 @@
-package kafka
+package kafkaclient
 
 import (
 	"strings"
@@ -11,10 +11,7 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-const (
-	mechanismOption = "sasl_mechanism"
-	oauthBearer     = "OAUTHBEARER"
-)
+const mechanismOption = "sasl_mechanism"
 
 // readLogin returns nil if the options have none. It leaves what is wrong in their Err.
 func readLogin(o *connector.Options) sasl.Mechanism {
