@@ -66,6 +66,8 @@ type Outbox struct {
 	// whole counts the rows up to the latest output that was not, and wholeSeq is that one's seq.
 	whole    int64
 	wholeSeq uint64
+	// wholeTold counts the outputs up to that one, if they have their progress.
+	wholeTold int64
 	// syncing is the seq of the latest BeginSync.
 	syncing uint64
 	err     error
@@ -188,6 +190,9 @@ func (o *Outbox) put(d delivery, snapshot bool, trace monitor.Trace) error {
 	o.outputs, o.open = append(o.outputs, out), out.Partial && o.flow.ID != 0
 	if o.beginTrace(trace); !o.open {
 		o.whole, o.wholeSeq = o.written.Rows, out.seq
+	}
+	if !o.open && o.told != nil {
+		o.wholeTold = o.written.Outputs
 	}
 	signal(o.arrived)
 	return nil

@@ -191,11 +191,19 @@ func (o *Outbox) Counts() (written, done int64) {
 	return o.written.Rows, o.done.Rows
 }
 
-// committable returns how many rows the reader can be done with before more are put in.
-func (o *Outbox) committable() int64 {
+// committable returns what the reader can be done with before more is put in. Outputs without rows
+// count only if they tell of progress.
+func (o *Outbox) committable() tally {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.whole
+	return tally{Outputs: o.wholeTold, Rows: o.whole}
+}
+
+// isDoneWith takes what committable has returned.
+func (o *Outbox) isDoneWith(t tally) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.latest <= o.committed || o.done.Rows >= t.Rows && o.done.Outputs >= t.Outputs
 }
 
 // isAtRest reports whether the reader has resumed, and has nothing to publish. An outage counts as

@@ -85,6 +85,9 @@ func (o *Outbox) restore(s *savedOutbox, disk *storage.Snapshot) {
 	if o.whole = s.Whole; !s.Open {
 		o.whole = s.Written.Rows // format 1 has no Whole
 	}
+	if o.told != nil && !s.Open {
+		o.wholeTold = s.Written.Outputs
+	}
 	o.swollen = true
 	o.restOn(disk)
 }

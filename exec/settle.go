@@ -118,10 +118,9 @@ func (in *input) awaitsTick(now int64) bool {
 func (p *Pipeline) Drain(ctx context.Context, f *Flow) (failure, err error) {
 	written, asked := f.Outbox.committable(), time.Now()
 	err = p.observe(ctx, func() bool {
-		_, done := f.Outbox.Counts()
 		abandoned := f.Outbox.Failure()
 		failure = cmp.Or(f.trouble, abandoned)
-		return done >= written && f.Outbox.isAtRest() || abandoned != nil || f.paused && time.Since(asked) > tidyingInterval
+		return f.Outbox.isDoneWith(written) && f.Outbox.isAtRest() || abandoned != nil || f.paused && time.Since(asked) > tidyingInterval
 	})
 	return failure, err
 }

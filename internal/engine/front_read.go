@@ -120,21 +120,26 @@ func remoteScanOf(o *object, scan *planner.Scan) remoteScan {
 // startInFront is start for a query whose stored rows are with the tasks.
 func (q *readyQuery) startInFront(ctx context.Context) (*exec.Query, error) {
 	var (
-		leaves []*planner.Scan
-		scans  []remoteScan
+		leaves   []*planner.Scan
+		scans    []remoteScan
+		reserved int64
 	)
 	reserve := q.pipeline.Reserve()
 	release := func() { _ = reserve(0) } // shrinking cannot fail
 	for _, o := range q.stored {
-		own := slices.DeleteFunc(q.config.Plan.Scans(), func(s *planner.Scan) bool { return s.Relation != o.Relation })
-		if q.block == nil || q.block.draftOf(o) == nil && !q.block.hasChanged(o) {
+		if q.block == nil || q.block.draftOf(o) == nil && !q.block.hasChanged(o) && len(q.previews) == 0 {
 			continue
 		}
 		var keys [][]byte
-		if len(own) == 1 {
+		own := slices.DeleteFunc(q.config.Plan.Scans(), func(s *planner.Scan) bool { return s.Relation != o.Relation })
+		if len(own) == 1 && len(q.previews) == 0 {
 			keys = remoteScanOf(o, own[0]).Keys
 		}
-		rows, err := q.fetchRows(ctx, o, keys, reserve)
+		before := reserved
+		rows, err := q.fetchRows(ctx, o, keys, func(bytes int64) error {
+			reserved = before + bytes
+			return reserve(reserved)
+		})
 		if q.config.Inputs[o.Relation] = (exec.QueryInput{Rows: rows}); err != nil {
 			release()
 			return nil, err
@@ -169,10 +174,10 @@ func (tx *transaction) hasChanged(o *object) bool {
 	return slices.ContainsFunc(tx.edits, func(e edit) bool { return e.changes(o) })
 }
 
-// fetchRows returns the rows of a stream or table as the statement sees them, in memory. If keys are
+// fetchRows returns the rows of an object as the statement sees them, in memory. If keys are
 // given, the result is good for no others.
 func (st *statement) fetchRows(ctx context.Context, o *object, keys [][]byte, reserve func(int64) error) (result.Rows, error) {
-	if o.definition == nil || o.Source != nil && !st.isCommitted(o) {
+	if o.Source != nil && !st.isCommitted(o) {
 		return result.Rows{}, refuseInCluster(0, "reading "+o.String()+" before COMMIT", "It starts to run only then.")
 	}
 	layout := st.pipeline.Layout(o.Store)
@@ -193,9 +198,9 @@ func (st *statement) fetchRows(ctx context.Context, o *object, keys [][]byte, re
 	return st.block.over(o, rows)
 }
 
-// eachStored visits the committed rows of a stream or table, in its first columns.
+// eachStored visits the committed rows of an object, in its first columns.
 func (st *statement) eachStored(ctx context.Context, o *object, types []sql.Type, keys [][]byte, visit func(*vector.Batch) error) error {
-	g, err := st.gather(ctx, nil, []remoteScan{{Object: o.stored().ID, Columns: allColumns(o)[:min(len(types), len(o.Columns))], Keys: keys}})
+	g, err := st.gather(ctx, []*object{o}, []remoteScan{{Object: o.stored().ID, Columns: allColumns(o)[:min(len(types), len(o.Columns))], Keys: keys}})
 	if err != nil {
 		return err
 	}

@@ -102,24 +102,38 @@ func (st *statement) listFromTasks(ctx context.Context, r *planner.Relation) (al
 	return all, ctx.Err()
 }
 
-// storageInCluster is storageRows for a front.
-func (st *statement) storageInCluster(ctx context.Context) (rows [][]any, _ error) {
+// eachFootprint visits what all tasks together have of each object.
+func (st *statement) eachFootprint(ctx context.Context, visit func(o *object, memory, disk int64)) error {
 	s, err := st.snapshot(ctx, exec.Watch, monitor.Scope{})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	add := func(o monitor.Object) {
-		rows = append(rows, []any{o.Name, o.MemoryBytes + o.DiskBytes, nil, o.MemoryBytes, o.DiskBytes})
+	add := func(seen monitor.Object) {
+		if o := st.catalog.named(seen.Name); o != nil {
+			visit(o, seen.MemoryBytes, seen.DiskBytes)
+		}
 	}
 	for _, in := range s.Inputs {
-		if st.catalog.named(in.Name) != nil {
-			add(in.Object)
-		}
+		add(in.Object)
 	}
 	for _, f := range s.Flows {
 		add(f.Object)
 	}
-	return rows, nil
+	return nil
+}
+
+// storageInCluster is storageRows for a front.
+func (st *statement) storageInCluster(ctx context.Context) (rows [][]any, _ error) {
+	err := st.eachFootprint(ctx, func(o *object, memory, disk int64) {
+		rows = append(rows, []any{o.Name, memory + disk, nil, memory, disk})
+	})
+	return rows, err
+}
+
+// sizesInCluster is sizes for a front.
+func (st *statement) sizesInCluster(ctx context.Context) (map[uint32]int64, error) {
+	sizes := map[uint32]int64{}
+	return sizes, st.eachFootprint(ctx, func(o *object, memory, disk int64) { sizes[o.oid()] = memory + disk })
 }
 
 // members returns none outside a cluster.

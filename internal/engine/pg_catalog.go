@@ -54,6 +54,9 @@ func (a account) oid(place int) uint32 {
 
 // sizes returns the bytes that each relation takes, by OID. It may wait a second for a step.
 func (st *statement) sizes(ctx context.Context) (map[uint32]int64, error) {
+	if st.front != nil {
+		return st.sizesInCluster(ctx)
+	}
 	objects := st.catalog.ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject)
 	stored := make([]*exec.Object, len(objects))
 	for i, o := range objects {

@@ -102,14 +102,11 @@ func (st *statement) prepare(ctx context.Context, plan *planner.Plan, changed *o
 		}
 	}
 	q := &readyQuery{statement: st, config: c, stored: stored}
-	if st.front != nil {
-		return q, nil
-	}
 	if st.block != nil && st.block.hasEffects() {
 		q.planPreviews()
 		stored = q.stored
 	}
-	if len(inputs) == 0 || len(inputs) == 1 && inputs[0] == changed {
+	if st.front != nil || len(inputs) == 0 || len(inputs) == 1 && inputs[0] == changed {
 		return q, nil
 	}
 	if len(inputs) == 1 && len(stored) == 1 && changed == nil {

@@ -112,19 +112,15 @@ func (st *statement) systemRows(ctx context.Context, r *planner.Relation) (resul
 	defer func(own *catalog) { st.catalog = own }(st.catalog)
 	st.catalog = st.Engine.catalog.Load()
 	st.catchUp(ctx, st.catalog.objects...)
-	var (
-		batches = make([]*vector.Batch, 1)
-		err     error
-	)
-	if st.front != nil && isRejects(r) {
-		batches, err = st.listFromTasks(ctx, r)
-	} else {
-		batches[0], err = st.systemBatch(ctx, r)
+	own, err := st.systemBatch(ctx, r)
+	var others []*vector.Batch
+	if err == nil && st.front != nil && isRejects(r) {
+		others, err = st.listFromTasks(ctx, r)
 	}
 	if err != nil {
 		return result.Rows{}, err
 	}
-	return result.Rows{Version: result.Empty(result.Layout{Types: r.Types()}).With(batches, 0)}, nil
+	return result.Rows{Version: result.Empty(result.Layout{Types: r.Types()}).With(append(others, own), 0)}, nil
 }
 
 func (st *statement) systemBatch(ctx context.Context, r *planner.Relation) (*vector.Batch, error) {

@@ -44,7 +44,7 @@ func (q *readyQuery) planPreviews() {
 	}
 	q.stored = slices.DeleteFunc(q.stored, func(o *object) bool {
 		isNew := q.block.isUncommitted(o)
-		if isNew && o.loader != nil {
+		if isNew && o.loader != nil && q.front == nil {
 			o.loader.start(q.life)
 		} else if isNew && o.Flow != nil {
 			q.config.Inputs[o.Relation] = exec.QueryInput{Rows: o.holding(nil)}
@@ -80,7 +80,7 @@ func (q *readyQuery) preview(o *object) bool {
 				return false
 			}
 			q.config.Inputs[input.Relation] = exec.QueryInput{Source: input.Source}
-		case !isNew && q.pipeline.HasExpired(input.Store):
+		case !isNew && q.mayHaveExpired(input):
 			return false
 		case q.block.isBehind(input):
 			if !q.preview(input) {
@@ -92,6 +92,14 @@ func (q *readyQuery) preview(o *object) bool {
 	}
 	q.previews = append(q.previews, preview{o, plan})
 	return true
+}
+
+// mayHaveExpired reports whether an object may lack rows that its views have seen.
+func (st *statement) mayHaveExpired(o *object) bool {
+	if st.front != nil {
+		return st.pipeline.Layout(o.Store).Retention.For > 0
+	}
+	return st.pipeline.HasExpired(o.Store)
 }
 
 // planOnce returns a view's query as one that runs once, or nil if that could have another answer.
