@@ -30,6 +30,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/streamsql/streamsql/bench/internal/report"
 )
@@ -43,7 +44,8 @@ type part struct {
 // starts, so "scale" has to come before "kafka", which holds answers.
 var parts = []part{
 	{"memory", (*suite).inMemory}, {"durable", (*suite).durable}, {"cores", (*suite).cores},
-	{"scale", (*suite).scale}, {"kafka", (*suite).kafka}, {"profile", (*suite).profile},
+	{"scale", (*suite).scale}, {"kafka", (*suite).kafka},
+	{"faults", (*suite).faults}, {"cost", (*suite).cost}, {"profile", (*suite).profile},
 }
 
 // suite is one run of the program.
@@ -52,6 +54,7 @@ type suite struct {
 	queries                     []query
 	events                      int
 	runs, flinkRuns, duckdbRuns int
+	spell                       time.Duration
 	keep                        bool
 	binary, peers, connector    string
 	data, plots, pgo            string
@@ -90,6 +93,7 @@ func newSuite(args []string, out, progress io.Writer) (*suite, error) {
 	flags.IntVar(&s.runs, "runs", 3, "runs of streamsql for each figure")
 	flags.IntVar(&s.flinkRuns, "flink-runs", 1, "runs of Flink for each figure; 0 leaves it out")
 	flags.IntVar(&s.duckdbRuns, "duckdb-runs", 3, "runs of DuckDB for each figure; with 0 it only checks answers")
+	flags.DurationVar(&s.spell, "spell", 10*time.Second, "for how long a cluster is measured under a steady load")
 	flags.BoolVar(&s.keep, "keep", false, `keep the tenfold events of the part "scale" for the next run`)
 	flags.StringVar(&s.binary, "streamsql", "", "the `binary` to time; by default one is built")
 	flags.StringVar(&s.peers, "peers", cmp.Or(os.Getenv("PEERS"), filepath.Join(home, "peers")), "the `folder` whose bin/python has PyFlink and DuckDB")
@@ -102,6 +106,7 @@ func newSuite(args []string, out, progress io.Writer) (*suite, error) {
 	}
 	if *quick {
 		s.events, s.runs, s.flinkRuns, s.duckdbRuns, *names = 20_000, 1, 0, 1, "q0,q5,q17,q19"
+		s.spell = time.Second
 		_ = flags.Parse(args) // again, so that given flags win
 	}
 	if s.events < 1 || s.runs < 1 || s.flinkRuns < 0 || s.duckdbRuns < 0 {

@@ -44,3 +44,9 @@ func (t *scope) Fatal(args ...any) {
 	t.err = errors.New(fmt.Sprint(args...))
 	runtime.Goexit()
 }
+
+func (t *scope) must(err error) {
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -19,7 +19,7 @@ import (
 
 // sampleTopic adds the oldest and the newest values of a topic to a sample.
 func sampleTopic(ctx context.Context, c *cluster, topic string, sample *format.Sample) error {
-	s := &source{cluster: c, topic: topic, committed: true}
+	s := &source{cluster: c, topic: topic, committed: true, divisor: 1}
 	defer s.Close()
 	admin, err := s.admin()
 	if err != nil {
@@ -69,6 +69,7 @@ func (a topicAdmin) sampleFrom(ctx context.Context, topic kadm.TopicDetail, offs
 		return nil
 	}
 	raw := &source{
+		divisor: 1,
 		cluster: a.cluster, topic: a.topic, committed: a.committed, clock: time.Now, zone: time.UTC, memo: &memo{Topic: a.topic, ID: idOf(topic), Partitions: len(topic.Partitions)},
 		schema: arrow.NewSchema([]arrow.Field{vector.ArrowField("value", sql.Bytea.Type())}, nil),
 	}

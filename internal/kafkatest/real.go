@@ -226,3 +226,6 @@ func (b *Broker) end(signal syscall.Signal) {
 		<-b.exited
 	}
 }
+
+// Pid returns that of the broker's process while it runs.
+func (b *Broker) Pid() int { return b.process.Pid }
