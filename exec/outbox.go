@@ -68,6 +68,8 @@ type Outbox struct {
 	wholeSeq uint64
 	// wholeTold counts the outputs up to that one, if they have their progress.
 	wholeTold int64
+	// awaited counts those that a Drain has waited for.
+	awaited int64
 	// syncing is the seq of the latest BeginSync.
 	syncing uint64
 	err     error

@@ -93,6 +93,25 @@ func (o *Outbox) BeginSync() {
 	}
 }
 
+// Linger waits for another output to add to a commit, and reports whether there is one before a
+// deadline. It does not wait if the commit's end is fixed, or somebody waits for it.
+func (o *Outbox) Linger(ctx context.Context, deadline time.Time) bool {
+	for time.Now().Before(deadline) && ctx.Err() == nil {
+		o.mu.Lock()
+		mustEnd := o.outage.Err != nil || o.intent > o.committed || o.awaited > o.done.Outputs || o.err != nil
+		more := o.read.Outputs < o.written.Outputs
+		if o.mu.Unlock(); mustEnd || more {
+			return !mustEnd
+		}
+		select {
+		case <-o.arrived:
+		case <-time.After(time.Until(deadline)):
+		case <-ctx.Done():
+		}
+	}
+	return false
+}
+
 // Horizon returns how far the reader's commit should go: no further than what is there now, or else a
 // steady flow would keep it open.
 func (o *Outbox) Horizon() Horizon {
@@ -191,15 +210,17 @@ func (o *Outbox) Counts() (written, done int64) {
 	return o.written.Rows, o.done.Rows
 }
 
-// committable returns what the reader can be done with before more is put in. Outputs without rows
-// count only if they tell of progress.
-func (o *Outbox) committable() tally {
+// hasten returns what the reader can be done with before more is put in, and ends its Linger. Outputs
+// without rows count only if they tell of progress.
+func (o *Outbox) hasten() tally {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.awaited = o.wholeTold
+	signal(o.arrived)
 	return tally{Outputs: o.wholeTold, Rows: o.whole}
 }
 
-// isDoneWith takes what committable has returned.
+// isDoneWith takes what hasten has returned.
 func (o *Outbox) isDoneWith(t tally) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()

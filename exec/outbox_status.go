@@ -27,16 +27,26 @@ func (o *Outbox) beginTrace(t monitor.Trace) {
 
 // noteDone ends the traces up to an output. The mutex must be held.
 func (o *Outbox) noteDone(out Output, now time.Time, syncing time.Duration) {
-	meter := &o.flow.Meter
-	meter.Add(monitor.Counts{
+	o.flow.Meter.Add(monitor.Counts{
 		Delivered: max(0, out.through.Rows-o.done.Rows), DeliveredBytes: max(0, out.through.Bytes-o.done.Bytes),
 		Delivering: max(0, now.Sub(o.busySince)-syncing),
 	})
+	o.endTraces(out, now, syncing)
+}
+
+// Excuse keeps the further wait of the outputs up to one, which have no effect yet, from counting as latency.
+func (o *Outbox) Excuse(out Output) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.endTraces(out, time.Now(), 0)
+}
+
+func (o *Outbox) endTraces(out Output, now time.Time, syncing time.Duration) {
 	for ; len(o.traces) > 0 && o.traces[0].output <= out.through.Outputs; o.traces = o.traces[1:] {
 		t := &o.traces[0]
 		waited := now.Sub(t.At)
 		t.At, t.Split[monitor.Commit], t.Split[monitor.InSink] = now, t.Split[monitor.Commit]+min(syncing, waited), max(0, waited-syncing)
-		meter.Observe(&t.Trace, t.target)
+		o.flow.Meter.Observe(&t.Trace, t.target)
 	}
 }
 

@@ -116,7 +116,7 @@ func (in *input) awaitsTick(now int64) bool {
 // now. It returns the flow's error as its first result. A reader that may have been paused
 // for being stuck gets only a moment.
 func (p *Pipeline) Drain(ctx context.Context, f *Flow) (failure, err error) {
-	written, asked := f.Outbox.committable(), time.Now()
+	written, asked := f.Outbox.hasten(), time.Now()
 	err = p.observe(ctx, func() bool {
 		abandoned := f.Outbox.Failure()
 		failure = cmp.Or(f.trouble, abandoned)

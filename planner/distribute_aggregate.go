@@ -20,7 +20,7 @@ func (d *distributor) group(n *Aggregate, from Placement) Placement {
 		return from
 	}
 	computeOperands(n)
-	x := &Exchange{To: ToHome}
+	x := &Exchange{To: ToHome, AwaitsWindows: n.Emit == EmitOnClose && n.Shape().AppendOnly}
 	if routed > 0 {
 		x.To, x.Keys = ByKey, slices.Clone(n.Keys[:routed])
 	}
@@ -98,7 +98,7 @@ func (d *distributor) deduplicate(n *Aggregate, from Placement, groups *Exchange
 		shape.Columns = append(shape.Columns, Column{Name: fmt.Sprint("for_", i), Type: sql.Boolean.Type()})
 	}
 	all := shape.references()
-	values := d.open(&Exchange{To: ByKey, Keys: all, Unique: true}, shape)
+	values := d.open(&Exchange{To: ByKey, Keys: all, Unique: true, AwaitsWindows: groups.AwaitsWindows}, shape)
 	d.open(groups, shape)
 
 	rows, routes := d.stage(n.Input, from), make([]Route, len(distinct))

@@ -43,6 +43,8 @@ type Exchange struct {
 	Fold *Aggregate
 	// Unique says that a row's repeats need not be sent.
 	Unique bool
+	// AwaitsWindows says that rows have no effect until their windows close.
+	AwaitsWindows bool
 
 	receive *Receive
 }
@@ -76,6 +78,9 @@ type Route struct {
 
 // Types returns those of the exchange's rows.
 func (x *Exchange) Types() []sql.Type { return x.receive.shape.Types() }
+
+// Columns returns those of the exchange's rows.
+func (x *Exchange) Columns() []Column { return x.receive.shape.Columns }
 
 // ReadFrom has the receiving stage read the exchange's records from a relation.
 func (x *Exchange) ReadFrom(records *Relation) { x.receive.Input.(*Scan).Relation = records }

@@ -32,11 +32,12 @@ type Sender struct {
 
 	gathered []*vector.Batch
 	bytes    int
+	urgency
 }
 
 // NewSender returns that of one among some tasks. It gives its records to send.
 func NewSender(s planner.Send, task, tasks int, send func(to int, record []byte)) *Sender {
-	sender := &Sender{Send: s, router: expr.Compile(s.Keys...)}
+	sender := &Sender{Send: s, router: expr.Compile(s.Keys...), urgency: newUrgency(s)}
 	for _, r := range s.Routes {
 		exprs := r.Exprs
 		if r.Where != nil {
@@ -79,6 +80,7 @@ func (s *Sender) Write(b *vector.Batch) {
 			routed = routed.Select(expr.TrueRows(columns[len(r.Exprs)]))
 		}
 		s.gathered, s.bytes = append(s.gathered, routed), s.bytes+routed.Size()
+		s.written += 1 + routed.Size()
 	}
 	if s.bytes >= gatheredBytes {
 		s.deal()
@@ -88,7 +90,8 @@ func (s *Sender) Write(b *vector.Batch) {
 // Commit ends the commit, after which the stage's output has come some way.
 func (s *Sender) Commit(step uint64, p operator.Progress) {
 	s.deal()
-	p = p.Pick(operator.Sources(s.Routes[0].Exprs))
+	p = p.Pick(s.sources)
+	s.written, s.told = 0, &p
 	for _, o := range s.outlets {
 		o.Commit(step, p)
 	}

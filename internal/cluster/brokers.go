@@ -49,8 +49,9 @@ type brokers struct {
 func connect(ctx context.Context, c Config) (_ *brokers, err error) {
 	b := &brokers{prefix: "streamsql." + c.Name + ".", newClient: c.NewClient}
 	options := []kgo.Opt{
-		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.ProducerBatchCompression(kgo.Lz4Compression()),
-		kgo.MaxBufferedRecords(1 << 30), // each writer waits for its own
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.Lz4Compression()),
+		kgo.MaxBufferedRecords(1 << 30),      // each writer waits for its own
+		kgo.ProducerLinger(time.Millisecond), // for the records of the node's other tasks
 	}
 	if b.prompt, err = c.NewClient(options...); err != nil {
 		return nil, err

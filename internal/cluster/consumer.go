@@ -16,6 +16,8 @@ const (
 	tailBytes = 4 << 20
 	// fetchWait is the longest that a partition waits to be part of a fetch again.
 	fetchWait = 100 * time.Millisecond
+	// fetchPause lets the records of several senders gather for one fetch.
+	fetchPause = 3 * time.Millisecond
 )
 
 // consumer follows all the partitions that a node does, in one fetch from each broker. Their
@@ -50,7 +52,7 @@ func newConsumer(newClient func(...kgo.Opt) (*kgo.Client, error)) (*consumer, er
 }
 
 func (c *consumer) run(ctx context.Context) {
-	for ctx.Err() == nil {
+	for pause(ctx, fetchPause) {
 		c.client.PollFetches(ctx).EachPartition(c.deliver)
 	}
 }

@@ -11,7 +11,11 @@ import (
 
 // transact makes one commit.
 func (w *sinkWriter) transact(ctx context.Context) error {
-	out, err := w.writeSome(ctx)
+	writeSome := w.writeSome
+	if w.stage() != nil {
+		writeSome = w.sendSome
+	}
+	out, err := writeSome(ctx)
 	if err != nil {
 		return err
 	}
@@ -39,7 +43,7 @@ func (w *sinkWriter) transact(ctx context.Context) error {
 // took the first of them, as it may on purpose. It returns the last.
 func (w *sinkWriter) writeSome(ctx context.Context) (exec.Output, error) {
 	out, err := w.first(ctx)
-	w.beginSync()
+	w.outbox.BeginSync()
 	for horizon := (*exec.Horizon)(nil); err == nil; {
 		if err := w.attempt(func() error { return w.write(ctx, out) }); err != nil {
 			return out, err
@@ -50,7 +54,7 @@ func (w *sinkWriter) writeSome(ctx context.Context) (exec.Output, error) {
 		}
 		if horizon == nil {
 			horizon = new(w.outbox.Horizon())
-			w.beginSync()
+			w.outbox.BeginSync()
 		}
 		if horizon.IsReachedBy(out) {
 			break
@@ -66,19 +70,6 @@ func (w *sinkWriter) writeSome(ctx context.Context) (exec.Output, error) {
 		out = next
 	}
 	return out, err
-}
-
-// beginSync leaves it to the intent of a stage, which would otherwise wait for two in a row.
-func (w *sinkWriter) beginSync() {
-	if w.stage() == nil {
-		w.outbox.BeginSync()
-	}
-}
-
-// stage returns the writer if it is a stage's, and otherwise nil.
-func (w *sinkWriter) stage() *stageWriter {
-	stage, _ := w.writer.(*stageWriter)
-	return stage
 }
 
 func (w *sinkWriter) commit(ctx context.Context, step uint64) error {
@@ -122,8 +113,6 @@ func (w *sinkWriter) write(ctx context.Context, out exec.Output) error {
 	}
 	if w.noteWriting(out); w.repeats() {
 		return w.gather(ctx, out.Changes)
-	} else if stage := w.stage(); stage != nil {
-		return stage.take(ctx, out)
 	}
 	return w.writeBatches(ctx, out.Changes)
 }

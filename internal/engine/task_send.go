@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/streamsql/streamsql/connector"
@@ -17,12 +18,14 @@ const (
 	stageOutboxBytes = 64 << 20
 	// unflushedBytes is how much of a large commit is on its way to the brokers at once.
 	unflushedBytes = 8 << 20
+	// longestLinger is how long output waits that would have no effect yet.
+	longestLinger = time.Second
 )
 
 func (t *Task) newStageSink(st *statement, of *object, s *planner.Stage, topics []Topic) *sinkWriter {
 	w := &sinkWriter{pipeline: st.pipeline, outbox: exec.NewOutbox(true), snapshot: true, committing: make(chan struct{}, 1)}
 	w.target = &sinkTarget{
-		sink: &stageSink{task: t, stage: s, topics: topics, linger: of.tuning.budget.SourceWait},
+		sink: &stageSink{task: t, stage: s, topics: topics, budget: of.tuning.budget},
 		opts: newOptions(nil, 0), policy: exec.SinkPolicy{MaxBytes: stageOutboxBytes},
 	}
 	w.outbox.SetPolicy(w.target.policy)
@@ -35,8 +38,7 @@ type stageSink struct {
 	task   *Task
 	stage  *planner.Stage
 	topics []Topic
-	// linger is the least time from one commit to the next, each of which has a record for every task.
-	linger time.Duration
+	budget planner.Budget
 }
 
 func (s *stageSink) Open(context.Context) (connector.Writer, error) {
@@ -59,20 +61,70 @@ type stageWriter struct {
 	senders   []*repartition.Sender
 	unflushed int
 	progress  operator.Progress
-	begun     bool
-	due       time.Time
+	// begun is when the commit under way has, and ended when the last one did.
+	begun, ended time.Time
+}
+
+// stage returns the writer if it is a stage's, and otherwise nil.
+func (w *sinkWriter) stage() *stageWriter {
+	stage, _ := w.writer.(*stageWriter)
+	return stage
+}
+
+// sendSome is writeSome for a stage, which waits for more output until its commit is due.
+func (w *sinkWriter) sendSome(ctx context.Context) (exec.Output, error) {
+	stage := w.stage()
+	out, err := w.first(ctx)
+	for horizon := (*exec.Horizon)(nil); err == nil; {
+		if out.Step <= w.committed {
+			w.outbox.NoteDuplicate(out)
+		} else if err := w.attempt(func() error { return stage.take(ctx, out) }); err != nil {
+			return out, err
+		}
+		if !w.outbox.MayEnd(out) {
+			out, err = w.outbox.Next(ctx)
+			continue
+		}
+		due, isUrgent := stage.due()
+		if !isUrgent {
+			w.outbox.Excuse(out)
+		}
+		if horizon == nil && !w.outbox.Linger(ctx, due) {
+			horizon = new(w.outbox.Horizon())
+		}
+		if horizon != nil && horizon.IsReachedBy(out) {
+			break
+		}
+		next, more, _ := w.outbox.Poll() // Next repeats the error
+		if more && next.Partial {
+			w.begun = &next
+		}
+		if !more || next.Partial {
+			break
+		}
+		out = next
+	}
+	stage.ended = time.Now()
+	return out, err
+}
+
+// due returns when to commit. All tasks take the same ticks of the clock for that, so that their records
+// share requests, and the receivers' steps.
+func (w *stageWriter) due() (_ time.Time, isUrgent bool) {
+	if slices.ContainsFunc(w.senders, func(s *repartition.Sender) bool { return s.IsUrgent(w.progress) }) {
+		return tickAfter(w.ended, w.budget.SourceWait), true
+	}
+	return tickAfter(w.begun, longestLinger), false
+}
+
+// tickAfter keeps the monotonic reading of a time, so that setting the clock holds nothing up.
+func tickAfter(t time.Time, period time.Duration) time.Time {
+	return t.Add(period - t.Sub(t.Truncate(period)))
 }
 
 func (w *stageWriter) take(ctx context.Context, out exec.Output) error {
-	if !w.begun {
-		if wait := time.Until(w.due); wait > 0 {
-			select {
-			case <-time.After(wait):
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-		}
-		w.begun, w.due = true, time.Now().Add(w.linger)
+	if w.begun.IsZero() {
+		w.begun = time.Now()
 		attempt := repartition.Attempt{Epoch: w.task.Epoch, Number: w.task.attempts.Add(1)}
 		for _, s := range w.senders {
 			s.Begin(attempt)
@@ -96,7 +148,7 @@ func (w *stageWriter) Commit(ctx context.Context, step uint64) error {
 	for _, s := range w.senders {
 		s.Commit(step, w.progress)
 	}
-	w.begun = false
+	w.begun = time.Time{}
 	return w.flush(ctx)
 }
 
