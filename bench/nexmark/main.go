@@ -45,7 +45,7 @@ type part struct {
 var parts = []part{
 	{"memory", (*suite).inMemory}, {"durable", (*suite).durable}, {"cores", (*suite).cores},
 	{"scale", (*suite).scale}, {"kafka", (*suite).kafka},
-	{"faults", (*suite).faults}, {"cost", (*suite).cost}, {"profile", (*suite).profile},
+	{"faults", (*suite).faults}, {"cost", (*suite).cost}, {"moves", (*suite).moves}, {"profile", (*suite).profile},
 }
 
 // suite is one run of the program.

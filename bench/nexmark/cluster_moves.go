@@ -1,0 +1,148 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/streamsql/streamsql/bench/internal/report"
+	"github.com/streamsql/streamsql/internal/cluster"
+	"github.com/streamsql/streamsql/internal/kafkatest"
+)
+
+const (
+	filterProbe = `SELECT k, due FROM events WHERE due > 0`
+	groupProbe  = `SELECT k, max(due) AS due, count(*) AS n FROM events GROUP BY k HAVING max(due) > 0`
+
+	rebalanceMethod = "Three nodes with 12 tasks take 1,000 events a second from Kafka to Kafka, and a fourth joins with an empty folder and leaves again, %d times. " +
+		"The GROUP BY has %s keys. A rebalance lasts from the start or the SIGTERM of that node until every moved task has caught up. " +
+		"Latency is from the time that an event was due until its result is read, for the events that pass only tasks which do not move.\n"
+	failOverMethod = "The GROUP BY, with %s of state and an exactly-once sink. Each node in turn is killed with -9, and replaced by one with an empty folder. " +
+		"The time is the longest that any event waits for its committed result. It includes the timeout of %v.\n"
+)
+
+// moves is the part "moves".
+func (s *suite) moves(ctx context.Context) error {
+	return within(ctx, s.log, func(t *scope) error {
+		broker := kafkatest.Own(t, kafkatest.Config{Production: true}).Cluster
+		keys := max(probePartitions, s.events/5/probePartitions*probePartitions)
+		table := report.NewTable("Query", "A node", "Usual p99, ms", "In a rebalance, ms", "Ratio", "Within 2", "Events", "Longest wait at a moved task, ms")
+		s.rebalances(t, broker, keys, "Filter", filterProbe, table)
+		s.rebalances(t, broker, keys, "GROUP BY", groupProbe, table)
+		s.print("## A cluster in a rebalance\n", fmt.Sprintf(rebalanceMethod, 2*s.runs, humanize.Comma(int64(keys))), table)
+		s.failOvers(t, broker, keys)
+		return nil
+	})
+}
+
+// probed returns three nodes that have caught up with a probe, and are warm.
+func (s *suite) probed(t *scope, broker kafkatest.Cluster, keys int, query, delivery string) (*fleet, *probe) {
+	f, p, options := s.newFleet(t, broker, cluster.DefaultTasks), newProbe(t, broker, keys), ""
+	for range 3 {
+		f.add()
+	}
+	if f.settle(); query == groupProbe {
+		options = ", envelope = 'upsert', key = 'k'"
+	}
+	f.nodes[0].run(fmt.Sprintf(`CREATE STREAM events (k BIGINT, due BIGINT) WITH (connector = 'kafka', brokers = '%s', topic = '%s');
+		CREATE SINK answer WITH (connector = 'kafka', brokers = '%[1]s', topic = '%[3]s', delivery = '%s'%s) AS %s; FLUSH; CHECKPOINT`,
+		broker.Brokers, p.in, p.out, delivery, options, query))
+	p.start()
+	time.Sleep(3 * s.spell)
+	return f, p
+}
+
+func (s *suite) rebalances(t *scope, broker kafkatest.Cluster, keys int, name, query string, table *report.Table) {
+	f, p := s.probed(t, broker, keys, query, "at_least_once")
+	defer f.close()
+	defer p.stop()
+	var usual, unmoved, moved [2][]result
+	for round := range 4 * s.runs {
+		before, leaves := f.readers(), round%2
+		time.Sleep(s.spell / 10)
+		quiet := time.Now()
+		time.Sleep(s.spell / 2)
+		began := time.Now()
+		if leaves == 0 {
+			f.add()
+		} else {
+			f.end(f.nodes[3], syscall.SIGTERM)
+		}
+		time.Sleep(4 * time.Second) // asking would disturb it
+		f.settle()
+		ended := time.Now()
+		time.Sleep(time.Second)
+		earlier := p.between(quiet, began)
+		stayed, others := p.split(earlier, p.between(began, ended), before, f.readers())
+		usual[leaves], unmoved[leaves], moved[leaves] = append(usual[leaves], earlier...), append(unmoved[leaves], stayed...), append(moved[leaves], others...)
+	}
+	for i, action := range []string{"joins", "leaves"} {
+		before, during := percentile(usual[i], 0.99), percentile(unmoved[i], 0.99)
+		table.Row(name, action, before, during, during/before, report.AtMost(during/before, 2), len(unmoved[i]), percentile(moved[i], 1))
+	}
+}
+
+// readers returns the node that reads each partition of the probe.
+func (f *fleet) readers() []string {
+	nodes := make([]string, probePartitions)
+	for _, row := range f.nodes[0].run(`SELECT node, partitions FROM streamsql.tasks`) {
+		node, name, _ := strings.Cut(row, "|events:")
+		partition, err := strconv.Atoi(name)
+		f.t.must(err)
+		nodes[partition] = node
+	}
+	return nodes
+}
+
+// split returns the results from the time of a rebalance that have passed no task that moved, and the
+// others. It takes some results from before it, and those from its start until well after its end.
+func (p *probe) split(earlier, since []result, readersBefore, readersAfter []string) (unmoved, moved []result) {
+	old, lasting := map[int64]bool{}, map[int64]bool{}
+	for _, r := range earlier {
+		old[r.producer] = r.producer >= 0
+	}
+	for _, r := range since[len(since)-probeRate/2:] {
+		lasting[r.producer] = old[r.producer]
+	}
+	var end time.Time
+	usual, seen := percentile(earlier, 1), map[int64]bool{}
+	for _, r := range since {
+		if lasting[r.producer] && readersBefore[r.partition] == readersAfter[r.partition] {
+			unmoved = append(unmoved, r)
+			continue
+		}
+		if moved = append(moved, r); !old[r.producer] && !seen[r.producer] || r.millis() > 2*usual {
+			seen[r.producer], end = true, r.read
+		}
+	}
+	return slices.DeleteFunc(unmoved, func(r result) bool { return r.due.After(end) }), moved
+}
+
+func (s *suite) failOvers(t *scope, broker kafkatest.Cluster, keys int) {
+	f, p := s.probed(t, broker, keys, groupProbe, "exactly_once")
+	state, err := strconv.ParseUint(f.nodes[0].run(`SELECT sum(state_bytes) FROM streamsql.tasks`)[0], 10, 64)
+	t.must(err)
+	table := report.NewTable("Kill", "Fail-over, s", "Under 15")
+	for round := range s.runs {
+		killed := time.Now()
+		f.end(f.nodes[0], syscall.SIGKILL)
+		time.Sleep(cluster.DefaultTimeout)
+		f.settle()
+		f.nodes[0].run("FLUSH")
+		time.Sleep(2 * time.Second)
+		seconds := percentile(p.between(killed.Add(-time.Second), time.Now()), 1) / 1000
+		table.Row(round+1, seconds, report.AtMost(seconds, 15))
+		f.add()
+		f.settle()
+		time.Sleep(s.spell / 2)
+	}
+	s.print("## Fail-over\n", fmt.Sprintf(failOverMethod, humanize.IBytes(state), cluster.DefaultTimeout), table)
+}
