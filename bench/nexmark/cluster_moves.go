@@ -3,8 +3,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,10 +24,10 @@ const (
 	filterProbe = `SELECT k, due FROM events WHERE due > 0`
 	groupProbe  = `SELECT k, max(due) AS due, count(*) AS n FROM events GROUP BY k HAVING max(due) > 0`
 
-	rebalanceMethod = "Three nodes with 12 tasks take 1,000 events a second from Kafka to Kafka, and a fourth joins with an empty folder and leaves again, %d times. " +
+	rebalanceMethod = "Three nodes with 12 tasks take 1,000 events a second from Kafka to Kafka, exactly once, and a fourth joins with an empty folder and leaves again, %d times. " +
 		"The GROUP BY has %s keys. A rebalance lasts from the start or the SIGTERM of that node until every moved task has caught up. " +
 		"Latency is from the time that an event was due until its result is read, for the events that pass only tasks which do not move.\n"
-	failOverMethod = "The GROUP BY, with %s of state and an exactly-once sink. Each node in turn is killed with -9, and replaced by one with an empty folder. " +
+	failOverMethod = "The GROUP BY, with %s of state. Each node in turn is killed with -9, and replaced by one with an empty folder. " +
 		"The time is the longest that any event waits for its committed result. It includes the timeout of %v.\n"
 )
 
@@ -44,7 +46,7 @@ func (s *suite) moves(ctx context.Context) error {
 }
 
 // probed returns three nodes that have caught up with a probe, and are warm.
-func (s *suite) probed(t *scope, broker kafkatest.Cluster, keys int, query, delivery string) (*fleet, *probe) {
+func (s *suite) probed(t *scope, broker kafkatest.Cluster, keys int, query string) (*fleet, *probe) {
 	f, p, options := s.newFleet(t, broker, cluster.DefaultTasks), newProbe(t, broker, keys), ""
 	for range 3 {
 		f.add()
@@ -53,15 +55,15 @@ func (s *suite) probed(t *scope, broker kafkatest.Cluster, keys int, query, deli
 		options = ", envelope = 'upsert', key = 'k'"
 	}
 	f.nodes[0].run(fmt.Sprintf(`CREATE STREAM events (k BIGINT, due BIGINT) WITH (connector = 'kafka', brokers = '%s', topic = '%s');
-		CREATE SINK answer WITH (connector = 'kafka', brokers = '%[1]s', topic = '%[3]s', delivery = '%s'%s) AS %s; FLUSH; CHECKPOINT`,
-		broker.Brokers, p.in, p.out, delivery, options, query))
+		CREATE SINK answer WITH (connector = 'kafka', brokers = '%[1]s', topic = '%[3]s'%s) AS %s; FLUSH; CHECKPOINT`,
+		broker.Brokers, p.in, p.out, options, query))
 	p.start()
 	time.Sleep(3 * s.spell)
 	return f, p
 }
 
 func (s *suite) rebalances(t *scope, broker kafkatest.Cluster, keys int, name, query string, table *report.Table) {
-	f, p := s.probed(t, broker, keys, query, "at_least_once")
+	f, p := s.probed(t, broker, keys, query)
 	defer f.close()
 	defer p.stop()
 	var usual, unmoved, moved [2][]result
@@ -77,11 +79,10 @@ func (s *suite) rebalances(t *scope, broker kafkatest.Cluster, keys int, name, q
 			f.end(f.nodes[3], syscall.SIGTERM)
 		}
 		time.Sleep(4 * time.Second) // asking would disturb it
+		ended := time.Now().Add(-time.Second / 2)
 		f.settle()
-		ended := time.Now()
-		time.Sleep(time.Second)
-		earlier := p.between(quiet, began)
-		stayed, others := p.split(earlier, p.between(began, ended), before, f.readers())
+		earlier := p.between(quiet, began.Add(-s.spell/20)) // later ones may have been held up
+		stayed, others := split(p.between(began, ended), 2*percentile(earlier, 0.99), before, f.readers())
 		usual[leaves], unmoved[leaves], moved[leaves] = append(usual[leaves], earlier...), append(unmoved[leaves], stayed...), append(moved[leaves], others...)
 	}
 	for i, action := range []string{"joins", "leaves"} {
@@ -103,31 +104,35 @@ func (f *fleet) readers() []string {
 }
 
 // split returns the results from the time of a rebalance that have passed no task that moved, and the
-// others. It takes some results from before it, and those from its start until well after its end.
-func (p *probe) split(earlier, since []result, readersBefore, readersAfter []string) (unmoved, moved []result) {
-	old, lasting := map[int64]bool{}, map[int64]bool{}
-	for _, r := range earlier {
-		old[r.producer] = r.producer >= 0
+// others. It takes those from its start until well after its end, and the latency that counts as caught up.
+//
+// Each task reads one partition and has one producer. Those of the moved tasks are the longest silent.
+func split(since []result, caughtUp float64, readersBefore, readersAfter []string) (unmoved, moved []result) {
+	silences, latest := map[int64]time.Duration{}, map[int64]time.Time{}
+	for _, r := range since {
+		silences[r.producer], latest[r.producer] = max(silences[r.producer], r.read.Sub(cmp.Or(latest[r.producer], since[0].read))), r.read
 	}
-	for _, r := range since[len(since)-probeRate/2:] {
-		lasting[r.producer] = old[r.producer]
+	producers := slices.SortedFunc(maps.Keys(silences), func(a, b int64) int { return cmp.Compare(silences[a], silences[b]) })
+	for partition, reader := range readersBefore {
+		if reader != readersAfter[partition] {
+			producers = producers[:len(producers)-1]
+		}
 	}
 	var end time.Time
-	usual, seen := percentile(earlier, 1), map[int64]bool{}
 	for _, r := range since {
-		if lasting[r.producer] && readersBefore[r.partition] == readersAfter[r.partition] {
+		if slices.Contains(producers, r.producer) && readersBefore[r.partition] == readersAfter[r.partition] {
 			unmoved = append(unmoved, r)
 			continue
 		}
-		if moved = append(moved, r); !old[r.producer] && !seen[r.producer] || r.millis() > 2*usual {
-			seen[r.producer], end = true, r.read
+		if moved = append(moved, r); r.millis() > caughtUp {
+			end = r.read
 		}
 	}
 	return slices.DeleteFunc(unmoved, func(r result) bool { return r.due.After(end) }), moved
 }
 
 func (s *suite) failOvers(t *scope, broker kafkatest.Cluster, keys int) {
-	f, p := s.probed(t, broker, keys, groupProbe, "exactly_once")
+	f, p := s.probed(t, broker, keys, groupProbe)
 	state, err := strconv.ParseUint(f.nodes[0].run(`SELECT sum(state_bytes) FROM streamsql.tasks`)[0], 10, 64)
 	t.must(err)
 	table := report.NewTable("Kill", "Fail-over, s", "Under 15")

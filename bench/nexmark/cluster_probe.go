@@ -38,7 +38,7 @@ type probe struct {
 type result struct {
 	due, read time.Time
 	partition int
-	// producer is that of the sink's share on one task. Without transactions it is new when the task has moved.
+	// producer is that of the sink's share on one task.
 	producer int64
 }
 

@@ -171,6 +171,9 @@ func (f *fetcher) plan() (demands []demand, wait time.Duration, due time.Time) {
 // linger returns how long to leave the broker alone after a fetch, when nothing is urgent.
 func (f *fetcher) linger(held, backlog bool) time.Duration {
 	linger := min(cmp.Or(f.reading.Budget/2, maxLinger), maxLinger)
+	if f.divisor > 1 {
+		linger *= 2 // each task of a cluster fetches for itself
+	}
 	switch {
 	case backlog:
 		return linger

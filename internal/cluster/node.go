@@ -68,6 +68,8 @@ type Node struct {
 	runners   runners
 	peers     *peers
 	standings *standings
+	// recovering has room for as many tasks as may do that at once, and leave cores to those that run.
+	recovering chan struct{}
 
 	folder string
 	lock   io.Closer
@@ -82,7 +84,7 @@ const frontShare = 4
 
 // Open reads a cluster's catalog, and founds the cluster if there is none. The node has no task until Join.
 func Open(ctx context.Context, c Config) (_ *Node, err error) {
-	n := &Node{config: c}
+	n := &Node{config: c, recovering: make(chan struct{}, max(1, c.Engine.Tuning.Workers/2))}
 	n.life, n.end = context.WithCancel(context.Background())
 	defer func() {
 		if err != nil {

@@ -216,6 +216,12 @@ func (n *Node) run(r *runner) error {
 }
 
 func (n *Node) open(life context.Context, task int) (*mirror, *engine.Task, error) {
+	select {
+	case n.recovering <- struct{}{}:
+		defer func() { <-n.recovering }()
+	case <-life.Done():
+		return nil, nil, context.Cause(life)
+	}
 	if err := n.group.confirm(life); err != nil {
 		return nil, nil, err
 	}
