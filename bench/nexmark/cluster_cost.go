@@ -20,7 +20,7 @@ import (
 const (
 	backlogMethod = "Three nodes, or a single server, read a backlog from topics of 12 partitions into a sink that discards, up to a checkpoint. " +
 		"Figures are for each event of a stream that the query reads. Bytes are those in the broker's log, after compression.\n"
-	steadyMethod = "The same with 2,000 events a second and the default latency_target, where nearly all cost is that of the records and not of their rows.\n"
+	steadyMethod = "The same with a steady flow and the default latency_target. All cost is put down to the records of exchanges and journals.\n"
 	skewMethod   = "The bytes in the fullest partition of each exchange, over the mean. In \"hot\" one key has nine tenths of the rows.\n"
 )
 
@@ -170,19 +170,20 @@ func (r costRig) backlog(in *topics) {
 }
 
 func (r costRig) steady() {
-	const perSecond = 2000
-	table := report.NewTable("Query", "Tasks", "Records a second", "Nodes, cores", "Broker, cores", "Nodes, µs a record", "Broker, µs a record", "Bytes a record")
-	queries, _ := chooseQueries(clusterQueries) // they are there
+	table := report.NewTable("Query", "Events a second", "Records a second", "Nodes, cores", "Broker, cores", "Nodes, µs a record", "Broker, µs a record", "Bytes a record")
+	queries, _ := chooseQueries("q5,q17") // they are there
 	for _, q := range queries {
-		in := openTopics(r.t, r.broker.Cluster, r.folder, cluster.DefaultTasks)
-		before, after := r.measure(cluster.DefaultTasks, in.schema()+discard(q, "")+"FLUSH", func(*node) {
-			stop := in.flow(perSecond, r.events)
-			time.Sleep(r.spell)
-			stop()
-		})
-		records, seconds, nodes, broker := after.records-before.records, after.seconds-before.seconds, after.nodes-before.nodes, after.broker-before.broker
-		bytes := after.bytesOf("exchange") + after.bytesOf("journal") - before.bytesOf("exchange") - before.bytesOf("journal")
-		table.Row(q.name, cluster.DefaultTasks, records/seconds, nodes/seconds, broker/seconds, 1e6*nodes/records, 1e6*broker/records, bytes/records)
+		for _, perSecond := range []int{2000, 20_000} {
+			in := openTopics(r.t, r.broker.Cluster, r.folder, cluster.DefaultTasks)
+			before, after := r.measure(cluster.DefaultTasks, in.schema()+discard(q, "")+"FLUSH", func(*node) {
+				stop := in.flow(perSecond, r.events)
+				time.Sleep(2 * r.spell)
+				stop()
+			})
+			records, seconds, nodes, broker := after.records-before.records, after.seconds-before.seconds, after.nodes-before.nodes, after.broker-before.broker
+			bytes := after.bytesOf("exchange") + after.bytesOf("journal") - before.bytesOf("exchange") - before.bytesOf("journal")
+			table.Row(q.name, perSecond, records/seconds, nodes/seconds, broker/seconds, 1e6*nodes/records, 1e6*broker/records, bytes/records)
+		}
 	}
 	r.print("## What a record costs a cluster\n", steadyMethod, table)
 }

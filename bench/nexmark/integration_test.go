@@ -70,3 +70,11 @@ func TestWrongAnswersIntegration(t *testing.T) {
 		}
 	}
 }
+
+func TestClusterAnswersUnderFaultsIntegration(t *testing.T) {
+	var out strings.Builder
+	if err := miniature(t, &out, "faults").run(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	wantLines(t, out.String(), "| q3 |", "| q5 |", "| q8 |", "| q17 |")
+}

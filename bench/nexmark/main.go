@@ -2,7 +2,7 @@
 
 // Nexmark races streamsql against Flink and DuckDB on the queries of queries.sql:
 //
-//	go run ./bench/nexmark [flags] [memory] [durable] [cores] [scale] [kafka] [profile]
+//	go run ./bench/nexmark [flags] [memory] [durable] [cores] [scale] [kafka] [faults] [cost] [moves] [profile]
 //
 // Every engine reads the same JSON Lines files on all cores and discards its output. streamsql is
 // timed as a whole process. Flink is timed by its job's own run time in a warm JVM, with object
@@ -12,6 +12,10 @@
 // Each part also runs streamsql once more on the events that it times, and pipes all changes of
 // the answer into DuckDB, which compares their checksum with that of its own answer. Only the part
 // "kafka" checks Flink's answers, and it checks the output of every run.
+//
+// The parts "faults", "cost" and "moves" are for a cluster on loopback, and need no peer. The first
+// compares its answers with a single server's while nodes fail. The second measures CPU and bytes, and
+// how even they are under a hot key. The third measures latency in a rebalance, and fail-over.
 //
 // "make bench-nexmark" installs the peers and runs all parts but "profile", which is for "make pgo".
 package main
