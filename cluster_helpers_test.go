@@ -22,9 +22,15 @@ type testCluster struct {
 	folders []string
 }
 
-func openCluster(t *testing.T, tasks, nodes int, config engine.Config) *testCluster {
+// newCluster returns one that has no node yet.
+func newCluster(t *testing.T, tasks int, config engine.Config) *testCluster {
 	c := &testCluster{Cluster: clustertest.New(t, tasks, patient(config)), t: t}
 	c.Config.Key, c.Config.Timeout = "not a very good key", 2*time.Second
+	return c
+}
+
+func openCluster(t *testing.T, tasks, nodes int, config engine.Config) *testCluster {
+	c := newCluster(t, tasks, config)
 	for range nodes {
 		c.Start()
 	}
