@@ -69,7 +69,7 @@ func (r tap) Push(_ *operator.Worker, b *vector.Batch) {
 	}
 }
 
-func (r tap) Finish(_ *operator.Step, p operator.Progress) { r.receiving.progress = p }
+func (r tap) Finish(_ *operator.Step, p operator.Progress) { r.progress = p }
 
 func (r *receiving) step(records ...string) error {
 	for more := true; more; records = nil {
