@@ -30,7 +30,7 @@ func (c *conn) authenticate(login *engine.Login) error {
 		return nil
 	}
 	needsPassword, err := c.server.screen(c.socket.RemoteAddr(), c.isEncrypted(), "Connect with sslmode=verify-full.")
-	if c.server.engine.IsPeer(login.User) && (needsPassword || err == nil) {
+	if c.server.engine.IsPeer(login.User) && !c.server.wantsTLS(c.socket.RemoteAddr(), c.isEncrypted()) {
 		c.isPeer, needsPassword = true, true
 	}
 	if login.Identity = engine.Guest; needsPassword {
@@ -41,15 +41,19 @@ func (c *conn) authenticate(login *engine.Login) error {
 
 // screen says how a client of any protocol may get in, if at all. The hint tells it how to use TLS.
 func (s *Server) screen(client net.Addr, encrypted bool, hint string) (needsPassword bool, _ error) {
-	switch near := IsLoopback(client); {
-	case !near && s.config.TLS != nil && !encrypted:
+	switch {
+	case s.wantsTLS(client, encrypted):
 		return false, sql.Errorf(sql.InvalidAuthorization, "the server takes only TLS connections from other machines").WithHint("%s", hint)
 	case s.engine.NeedsPassword():
 		return true, nil
-	case !near && !s.config.Insecure:
+	case !IsLoopback(client) && !s.config.Insecure:
 		return false, sql.Errorf(sql.InvalidAuthorization, "the server takes no connections from other machines until a password is set")
 	}
 	return false, nil
+}
+
+func (s *Server) wantsTLS(client net.Addr, encrypted bool) bool {
+	return !IsLoopback(client) && s.config.TLS != nil && !encrypted
 }
 
 func errWrongPassword(user string) error {

@@ -54,6 +54,8 @@ func statusOf(err error) int {
 		return http.StatusTooManyRequests
 	case sql.AdminShutdown, sql.CannotConnectNow, sql.QueryCanceled, sql.ConnectionFailure:
 		return http.StatusServiceUnavailable
+	case sql.TransactionResolutionUnknown:
+		return http.StatusInternalServerError
 	default:
 		if class := code[:2]; class == "53" || class == "58" || class == "XX" {
 			return http.StatusInternalServerError

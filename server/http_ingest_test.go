@@ -205,3 +205,9 @@ func TestABodyThatStalls(t *testing.T) {
 		t.Error("it is not timed out")
 	}
 }
+
+func TestWriteInDoubtIsNoFaultOfTheRequest(t *testing.T) {
+	if status := statusOf(engine.InDoubt(io.ErrUnexpectedEOF)); status != 500 {
+		t.Errorf("got %d", status)
+	}
+}

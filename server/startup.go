@@ -67,7 +67,9 @@ func (c *conn) startUp() error {
 	c.server.mu.Unlock()
 	c.reportSettings()
 	c.send(&pgproto3.BackendKeyData{ProcessID: c.key.id, SecretKey: c.key.secret[:]})
-	c.in.limit = maxMessageBytes
+	if c.in.limit = maxMessageBytes; c.isPeer {
+		c.in.limit = engine.MaxPeerBytes
+	}
 	c.link.watched.Store(true)
 	c.ready()
 	return nil

@@ -42,6 +42,8 @@ func (f *engineFlags) check() error {
 		return fmt.Errorf("--parallelism must be from 1 to %d, not %d", engine.MaxWorkers, f.parallelism)
 	case f.memoryLimit.given() && f.memoryLimit.bytes < engine.MinMemoryLimit:
 		return fmt.Errorf("--memory-limit must be at least %dMiB, not %s", engine.MinMemoryLimit>>20, f.memoryLimit.text)
+	case f.mistakesNodeFolder():
+		return fmt.Errorf("%s is the folder of a cluster's node, which only serve with --cluster can use; choose another with --data", f.data)
 	}
 	return nil
 }

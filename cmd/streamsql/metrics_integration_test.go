@@ -153,7 +153,9 @@ func TestIntegrationPrometheus(t *testing.T) {
 	t.Run("every metric that is named exists", func(t *testing.T) {
 		texts := monitoringText("alerts.yml") + monitoringText("dashboard.json") + string(must(os.ReadFile("../../docs/metrics.md")))
 		for _, name := range regexp.MustCompile(`\b(streamsql|go|process)_\w*[a-z]\b`).FindAllString(texts, -1) {
-			p.finds(t, name+" or "+name+"_bucket")
+			if !strings.HasSuffix(name, "_tasks") { // only a cluster has those; see TestNodesRunOneScriptAtOnce
+				p.finds(t, name+" or "+name+"_bucket")
+			}
 		}
 	})
 

@@ -170,11 +170,11 @@ func (s *service) run(ctx context.Context, meanwhile func(context.Context) error
 			return err
 		}
 	}
-	listener, err := door.open(s.engine.NeedsPassword())
+	// A node's scripts have yet to run, and may set a password.
+	listener, err := door.open(s.engine.NeedsPassword() || s.node != nil && len(s.scripts) > 0)
 	if err != nil {
 		return err
 	}
-	s.warnOfRisks(listener.Addr(), webAddress)
 	listening := server.New(s.engine, serverConfig)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -183,10 +183,11 @@ func (s *service) run(ctx context.Context, meanwhile func(context.Context) error
 		served <- listening.Serve(listener)
 		stop()
 	}()
-	if err := s.join(ctx); err != nil {
+	if err := s.join(ctx, door); err != nil {
 		_ = listening.Shutdown(ctx) // it has no client
 		return err
 	}
+	s.warnOfRisks(listener.Addr(), webAddress)
 	s.server, s.address = listening, listener.Addr()
 	web.Attach(s.server)
 	s.log.Info("listening for PostgreSQL clients", "address", s.address.String(), "data", s.flags.data)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/streamsql/streamsql/internal/engine"
 	"github.com/streamsql/streamsql/internal/kafkaclient"
 	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/storage"
 )
 
 // clusterFlags make a server one node of several.
@@ -81,6 +83,15 @@ func (f *clusterFlags) check(flags *pflag.FlagSet, listen *string) (err error) {
 	return nil
 }
 
+// mistakesNodeFolder reports whether an empty database would be made in a node's folder, as when --cluster is forgotten.
+func (f *engineFlags) mistakesNodeFolder() bool {
+	if name := f.flags.Lookup("cluster"); f.data == "" || name != nil && name.Value.String() != "" {
+		return false
+	}
+	_, err := os.Stat(filepath.Join(cluster.Folder(f.data), "LOCK"))
+	return err == nil && !storage.IsFolder(os.DirFS(f.data))
+}
+
 // openNode is engine.Open for a node of a cluster.
 func (s *service) openNode(ctx context.Context, config engine.Config) (*cluster.Node, error) {
 	f := &s.flags.cluster
@@ -98,7 +109,12 @@ func (s *service) openNode(ctx context.Context, config engine.Config) (*cluster.
 			return nil, fmt.Errorf("--cluster-key-file: %s must have at least %d characters, as from: openssl rand -hex 32", f.keyFile, cluster.MinKeyLength)
 		}
 	}
-	return cluster.Open(ctx, c)
+	s.log.Info("reading the cluster's catalog", "cluster", f.name, "brokers", f.brokers)
+	node, err := cluster.Open(ctx, c)
+	if err != nil {
+		err = cmp.Or(ctx.Err(), err) // a signal is no failure of the brokers
+	}
+	return node, err
 }
 
 func (f *clusterFlags) readBrokers() (kafkaclient.Config, error) {
@@ -132,7 +148,7 @@ func readSecretFile(path string) (string, error) {
 
 // join has a node take its tasks, and then run its scripts. Those may need other nodes to reach it, so
 // it listens by now, but lets no client in before.
-func (s *service) join(ctx context.Context) error {
+func (s *service) join(ctx context.Context, door *door) error {
 	if s.node == nil {
 		return nil
 	}
@@ -140,6 +156,9 @@ func (s *service) join(ctx context.Context) error {
 		return err
 	}
 	if err := s.initialize(ctx); err != nil {
+		return err
+	}
+	if err := door.refusal(s.engine.NeedsPassword()); err != nil {
 		return err
 	}
 	s.engine.Admit()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/engine"
@@ -21,10 +22,8 @@ func (s *service) initialize(ctx context.Context) error {
 			}
 			statements = append(statements, parsed)
 		}
-		for _, parsed := range statements {
-			if err := s.ensure(ctx, session, parsed); err != nil {
-				return blame(err, parsed)
-			}
+		if err := s.ensureAll(ctx, session, statements); err != nil {
+			return err
 		}
 		if session.InTransaction() {
 			return sql.Errorf(sql.ActiveSQLTransaction, "%s ends inside a transaction, which is rolled back", s.current.name).WithHint("End it with COMMIT.")
@@ -32,6 +31,23 @@ func (s *service) initialize(ctx context.Context) error {
 	}
 	s.current = script{}
 	return s.engine.Start(ctx)
+}
+
+// ensureAll runs a transaction again if it loses a race, as it may with the same script on another node.
+func (s *service) ensureAll(ctx context.Context, session *engine.Session, statements []sql.Parsed) error {
+	const mostTries = 10
+	for next, begin, tries := 0, 0, 1; next < len(statements); {
+		err := s.ensure(ctx, session, statements[next])
+		if e, ok := errors.AsType[*sql.Error](err); ok && e.Code == sql.SerializationFailure && s.node != nil && tries < mostTries {
+			session.Rollback()
+			next, tries = begin, tries+1
+		} else if err != nil {
+			return blame(err, statements[next])
+		} else if next++; !session.InTransaction() {
+			begin, tries = next, 1
+		}
+	}
+	return nil
 }
 
 func (s *service) ensure(ctx context.Context, session *engine.Session, parsed sql.Parsed) error {

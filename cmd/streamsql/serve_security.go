@@ -126,15 +126,19 @@ func (d *door) prepare(address string) (err error) {
 }
 
 func (d *door) open(needsPassword bool) (_ net.Listener, err error) {
-	switch {
-	case d.listener != nil:
-	case needsPassword:
+	if err = d.refusal(needsPassword); err == nil && d.listener == nil {
 		err = d.bind()
-	default:
-		err = fmt.Errorf("refusing to listen on %s without a password, since other machines could connect as an admin; "+
-			"set one with STREAMSQL_PASSWORD or --password-file, or pass --insecure", d.address)
 	}
 	return d.listener, err
+}
+
+// refusal returns why clients must not be let in at the address, or nil.
+func (d *door) refusal(needsPassword bool) error {
+	if needsPassword || d.security.mayListen(d.address) {
+		return nil
+	}
+	return fmt.Errorf("refusing to listen on %s without a password, since other machines could connect as an admin; "+
+		"set one with STREAMSQL_PASSWORD or --password-file, or pass --insecure", d.address)
 }
 
 func (d *door) bind() error {

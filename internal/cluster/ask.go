@@ -12,6 +12,10 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
+// outcomeTime is how long a request that is made once goes on after its asker has given up, so that it can
+// be told what came of it.
+const outcomeTime = 3 * time.Second
+
 // absent returns the error of a request that a task has not acted on, and that may be made again.
 func absent(task int, format string, args ...any) error {
 	return sql.Errorf(sql.CannotConnectNow, format, args...).Prefixed("task %d ", task).
@@ -67,14 +71,24 @@ func (n *Node) serving(r *runner, task int) (*engine.Task, error) {
 func (n *Node) Ask(ctx context.Context, task int, request []byte, once bool) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		var latest error
+		asking := ctx
+		if once {
+			var cancel context.CancelFunc
+			asking, cancel = context.WithCancel(context.WithoutCancel(ctx))
+			defer cancel()
+			defer context.AfterFunc(ctx, func() { time.AfterFunc(outcomeTime, cancel) })()
+		}
 		for began, wait := time.Now(), 5*time.Millisecond; ; wait = min(2*wait, 200*time.Millisecond) {
-			replied, err := n.askOwner(ctx, task, request, yield)
+			replied, err := n.askOwner(asking, task, request, yield)
 			if broken, ok := errors.AsType[*brokenError](err); ok && once {
 				err = engine.InDoubt(broken)
 			} else if ok {
 				err = absent(task, "was out of reach: %v", broken)
 			}
 			if err == nil {
+				return
+			} else if engine.IsInDoubt(err) { // also for an asker that has given up
+				yield(nil, err)
 				return
 			}
 			if ctx.Err() == nil {

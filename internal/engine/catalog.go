@@ -84,7 +84,7 @@ func (o *object) String() string {
 	if o.function != nil {
 		return "function " + o.function.Signature()
 	}
-	return fmt.Sprintf("%s %q", o.Kind, o.Name)
+	return fmt.Sprintf("%s %q", o.whole().Kind, o.whole().Name)
 }
 
 // failed names the object in the error that stopped it. It passes nil through.

@@ -18,6 +18,14 @@ type placed struct {
 	partOf *object
 }
 
+// whole returns the view or sink that an object is a stage of, or else the object.
+func (o *object) whole() *object {
+	if o.placed.partOf != nil && o.Kind == sql.SinkObject {
+		return o.placed.partOf
+	}
+	return o
+}
+
 // statementOf returns what makes an entry again on a catalog.
 func (e *Engine) statementOf(entry Entry, id uint64, on *catalog) (st *statement, made sql.Statement, o *object, err error) {
 	r, err := decodeRecipe(entry.Definition)

@@ -12,26 +12,33 @@ import (
 // IF NOT EXISTS.
 func (s *Session) Ensure(ctx context.Context, parsed sql.Parsed) (*Result, error) {
 	return s.perform(ctx, parsed, nil, func(st *statement) (*Result, error) {
-		if create, ok := parsed.Statement.(*sql.CreateSchema); ok && st.catalog.schema(create.Name.Name) != nil {
-			return nil, nil // it has nothing but its name
+		if st.front != nil {
+			return st.ensureInFront(ctx, parsed.Statement)
 		}
-		if there, err := st.hasAccount(parsed.Statement); there {
-			return nil, err
-		}
-		o, text := st.madeBefore(parsed.Statement)
-		if o != nil && o.isDefinedBy(text) {
-			return nil, nil
-		}
-		r, err := st.execute(ctx, parsed.Statement)
-		if o == nil || err == nil {
-			return r, err
-		}
-		if e := sql.AsError(err, sql.InternalError); e.Code == sql.DuplicateTable || e.Code == sql.DuplicateFunction {
-			err = sql.Errorf(e.Code, "%s already exists with a different definition", o).At(e.Pos).
-				WithHint("Make the statement match what SHOW CREATE prints, or drop the %s first.", o.Kind)
-		}
-		return nil, err
+		return st.ensure(ctx, parsed.Statement)
 	})
+}
+
+func (st *statement) ensure(ctx context.Context, s sql.Statement) (*Result, error) {
+	if create, ok := s.(*sql.CreateSchema); ok && st.catalog.schema(create.Name.Name) != nil {
+		return nil, nil // it has nothing but its name
+	}
+	if there, err := st.hasAccount(s); there {
+		return nil, err
+	}
+	o, text := st.madeBefore(s)
+	if o != nil && o.isDefinedBy(text) {
+		return nil, nil
+	}
+	r, err := st.execute(ctx, s)
+	if o == nil || err == nil {
+		return r, err
+	}
+	if e := sql.AsError(err, sql.InternalError); e.Code == sql.DuplicateTable || e.Code == sql.DuplicateFunction {
+		err = sql.Errorf(e.Code, "%s already exists with a different definition", o).At(e.Pos).
+			WithHint("Make the statement match what SHOW CREATE prints, or drop the %s first.", o.Kind)
+	}
+	return nil, err
 }
 
 // hasAccount reports whether a statement creates a user or a secret that is there already, or gives

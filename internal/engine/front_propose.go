@@ -25,7 +25,8 @@ func InDoubt(cause error) error {
 		WithHint("Look before you make it again.")
 }
 
-func isInDoubt(err error) bool {
+// IsInDoubt reports whether an error is one of InDoubt.
+func IsInDoubt(err error) bool {
 	e, ok := errors.AsType[*sql.Error](err)
 	return ok && e.Code == sql.TransactionResolutionUnknown
 }
@@ -43,7 +44,7 @@ func (st *statement) proposeEdits(ctx context.Context, edits []edit) error {
 			_ = st.release(e.added) // it has not run
 		}
 	}
-	if err = st.propose(ctx, r); err != nil && !isInDoubt(err) {
+	if _, err = st.propose(ctx, r); err != nil && !IsInDoubt(err) {
 		for _, e := range edits {
 			if e.isNew() {
 				dropOutside(e.added)
@@ -71,29 +72,38 @@ func (st *statement) revisionOf(ctx context.Context, edits []edit) (r Revision, 
 	return r, ctx.Err()
 }
 
-// propose returns once this node has the revision, and the tasks that can be reached have too. The
-// catalog must be locked.
-func (st *statement) propose(ctx context.Context, r Revision) error {
+// propose returns once this node has the revision, and the tasks that can be reached have too. If all have, it
+// returns the outcome in each, which may be nil. The catalog must be locked.
+func (st *statement) propose(ctx context.Context, r Revision) (outcomes []*outcome, _ error) {
 	if err := st.checkSealed(slices.Concat(r.Added, r.Changed)); err != nil {
-		return err
+		return nil, err
 	}
 	r.Base = int(st.front.applied.Load())
 	accepted, err := st.front.Propose(ctx, r)
 	if err = cmp.Or(err, st.applyRevisions()); err != nil {
-		return err
+		return nil, err
 	} else if !accepted {
-		return errOvertaken
+		return nil, errOvertaken
 	}
 	if st.letGo(); !st.front.open.Load() {
-		return nil // there may be no task yet
+		return nil, nil // there may be no task yet
 	}
 	const patience = 10 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if _, err := st.askAll(ctx, st.newRequest(toAwait)); err != nil {
+	q := st.newRequest(toAwait)
+	q.Revision = r.Base + 1
+	replies, err := st.askAll(ctx, q)
+	if err != nil {
 		st.notice("the change is made, but some tasks have yet to follow it; see streamsql.tasks")
+		return nil, nil
 	}
-	return nil
+	for _, r := range replies {
+		if outcomes = append(outcomes, r.Outcome); r.Outcome != nil {
+			st.addNotices(reply{Notices: r.Outcome.Notices})
+		}
+	}
+	return outcomes, nil
 }
 
 // checkSealed refuses definitions with secrets, unless the log is encrypted.
@@ -177,15 +187,8 @@ func (st *statement) replaceInFront(ctx context.Context, create *sql.CreateView)
 
 // redefine gives an object the definition that ALTER has made. Tasks restart to take it.
 func (st *statement) redefine(ctx context.Context, o *object, definition []byte) error {
-	return st.propose(ctx, Revision{Changed: []Entry{{ID: o.stored().ID, Definition: definition}}, Restarts: true})
-}
-
-// proposeRepair has each task run the statement on its share of an object.
-func (st *statement) proposeRepair(ctx context.Context, s sql.Statement, o *object) error {
-	if err := st.checkStorable(s); err != nil {
-		return err
-	}
-	return st.propose(ctx, Revision{Repair: st.newRecipe().encode(), Target: o.stored().ID})
+	_, err := st.propose(ctx, Revision{Changed: []Entry{{ID: o.stored().ID, Definition: definition}}, Restarts: true})
+	return err
 }
 
 // commitInFront commits a transaction that has edits. Its rows can only be for its own objects, so
@@ -230,6 +233,22 @@ func (st *statement) makeWayInFront(ctx context.Context, s sql.Statement) error 
 		}
 	}
 	return nil
+}
+
+// ensureInFront is ensure while other nodes may run the same script. One of them may make an object
+// after it was found missing.
+func (st *statement) ensureInFront(ctx context.Context, s sql.Statement) (*Result, error) {
+	if err := st.syncCatalog(ctx); err != nil {
+		return nil, err
+	}
+	st.refresh()
+	seen := st.committed
+	r, err := st.ensure(ctx, s)
+	// Of class 42 are the errors for a name that is taken, or missing.
+	if e, ok := errors.AsType[*sql.Error](err); ok && e.Code[:2] == "42" && st.Engine.catalog.Load() != seen {
+		return nil, errOvertaken
+	}
+	return r, err
 }
 
 // checkpoint runs CHECKPOINT.

@@ -38,11 +38,17 @@ func (st *statement) survey(ctx context.Context, q request, local bool) []stream
 func (st *statement) describeCluster(ctx context.Context, depth exec.Depth, scope monitor.Scope, objects []*object) (*monitor.Snapshot, error) {
 	q := st.newRequest(toDescribe)
 	q.Depth, q.Scope = depth, scope
-	sum := &monitor.Snapshot{At: st.config.Clock(), Engine: monitor.Engine{Workers: st.config.Tuning.Workers, Durable: true}}
+	sum := &monitor.Snapshot{At: st.config.Clock(), Engine: monitor.Engine{Workers: st.config.Tuning.Workers, Tasks: st.front.Tasks()}}
+	own, err := st.pipeline.Inspect(ctx, exec.Watch)
+	if err != nil {
+		return nil, err
+	}
+	sum.MemoryLimit, sum.MemoryUsed = own.Engine.MemoryLimit, own.Engine.MemoryUsed
 	var missing []monitor.Wait
 	for task, answer := range st.survey(ctx, q, scope.Local) {
 		if answer.Snapshot != nil {
 			sum.Add(answer.Snapshot)
+			sum.TasksSeen++
 		} else if answer.err != nil && !scope.Local {
 			missing = append(missing, monitor.Wait{Cause: monitor.ForTask, Object: strconv.Itoa(task), Text: fmt.Sprintf("task %d, which does not answer", task)})
 		}
@@ -50,12 +56,13 @@ func (st *statement) describeCluster(ctx context.Context, depth exec.Depth, scop
 	if sum.Failure == (monitor.Failure{}) {
 		sum.Failure = st.failure(new(object), st.Err())
 	}
+	sum.Durable = sum.TasksSeen > 0 // else nothing is known of the disk
 	// They go in the order of the catalog, and exchanges come last.
 	s := &monitor.Snapshot{At: sum.At, Engine: sum.Engine}
 	for _, o := range objects {
 		unseen := monitor.Object{Name: o.Name, Kind: o.Kind.String(), Status: monitor.CatchingUp}
 		if f := *sum.Flow(o.Name); o.Flow != nil && (f.Name != "" || !scope.Local) {
-			s.Flows = append(s.Flows, completed(f, o, unseen, missing))
+			s.Flows = append(s.Flows, completed(withFailureOfInputs(f, o, sum), o, unseen, missing))
 		} else if i := slices.IndexFunc(sum.Inputs, func(in monitor.Input) bool { return in.Name == o.Name }); i >= 0 {
 			s.Inputs = append(s.Inputs, sum.Inputs[i])
 		} else if o.Flow == nil && !scope.Local {
@@ -68,6 +75,16 @@ func (st *statement) describeCluster(ctx context.Context, depth exec.Depth, scop
 		}
 	}
 	return s, ctx.Err()
+}
+
+// withFailureOfInputs has a flow share that of a view that it reads, which does not cross an exchange.
+func withFailureOfInputs(f monitor.Flow, o *object, all *monitor.Snapshot) monitor.Flow {
+	for _, input := range lineage(o) {
+		if in := all.Flow(input.Name); in.Status == monitor.Failed && f.Name != "" && f.Status != monitor.Failed {
+			f.Status, f.Failure, f.Waits = monitor.Failed, in.Failure, in.Waits
+		}
+	}
+	return f
 }
 
 // completed fills in what no task has told of a view or a sink.

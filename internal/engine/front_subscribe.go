@@ -58,18 +58,23 @@ func (st *statement) holdersOf(r *planner.Relation) int {
 func (st *statement) snapshotFrom(ctx, life context.Context, scan *planner.Scan, changes *taskChanges) ([]*vector.Batch, error) {
 	q := st.newRequest(toFollow)
 	q.Scans = []remoteScan{{Columns: scan.Columns}}
-	if o := st.catalog.objectOf(scan.Relation); o != nil {
-		q.Scans[0].Object = o.stored().ID
-	}
 	holders := st.holdersOf(scan.Relation)
-	for task := range holders {
-		q.Sender = task
+	asked := holders
+	if o := st.catalog.objectOf(scan.Relation); o != nil {
+		if q.Scans[0].Object = o.stored().ID; o.Flow != nil && o.placed.Scales {
+			asked = st.front.Tasks()
+		}
+	}
+	for task := range asked {
+		if q.Sender = task; task >= holders {
+			q.Sender = -1
+		}
 		go st.stream(life, task, q, changes.replies)
 	}
 	reserve := st.pipeline.Reserve()
 	defer func() { _ = reserve(0) }() // shrinking cannot fail
 	var records [][]byte
-	for bytes := int64(0); holders > 0; {
+	for bytes := int64(0); asked > 0; {
 		r, err := receive(ctx, changes.replies)
 		if errors.Is(err, errCutShort) {
 			continue
@@ -77,7 +82,7 @@ func (st *statement) snapshotFrom(ctx, life context.Context, scan *planner.Scan,
 			return nil, err
 		}
 		if r.Ends {
-			holders--
+			asked--
 		} else {
 			records, bytes = append(records, r.Rows), bytes+3*int64(len(r.Rows))
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/repartition"
 	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/sql"
 )
 
 // A front works out a write from the rows that it fetches, and takes no lock. The home task commits
@@ -19,7 +20,8 @@ func (st *statement) remoteTable(ctx context.Context, o *object) (_ table, relea
 	return table{object: o, fetch: fetch}, func() { _ = reserve(0) } // shrinking cannot fail
 }
 
-// writeInFront is Engine.commit, or transaction.write, for a front. The token may be nil.
+// writeInFront is Engine.commit, or transaction.write, for a front. The token may be nil. It fails as a Push
+// does rather than wait long for room.
 func (st *statement) writeInFront(ctx context.Context, o *object, kind writeKind, token *exec.Token, prepare func(table) (exec.Write, error)) error {
 	t, release := st.remoteTable(ctx, o)
 	defer release()
@@ -31,7 +33,7 @@ func (st *statement) writeInFront(ctx context.Context, o *object, kind writeKind
 		if st.block != nil {
 			return st.block.draft(o, kind, w)
 		}
-		if err = st.commitAtHome(ctx, token, remoteWriteOf(o, w)); !errors.Is(err, result.ErrConflict) {
+		if err = st.commitAtHome(ctx, o, token, remoteWriteOf(o, w)); !errors.Is(err, result.ErrConflict) {
 			return err
 		}
 	}
@@ -50,10 +52,30 @@ func (st *statement) commitDrafts(ctx context.Context) error {
 	for _, d := range st.block.drafts {
 		writes = append(writes, remoteWriteOf(d.object, exec.Write{Changes: d.Changes(), Watermark: d.watermark}))
 	}
-	return st.commitAtHome(ctx, nil, writes...)
+	return untilRoom(func() error { return st.commitAtHome(ctx, st.block.drafts[0].object, nil, writes...) })
 }
 
-func (st *statement) commitAtHome(ctx context.Context, token *exec.Token, writes ...remoteWrite) error {
+// untilRoom tries a write for as long as back-pressure alone refuses it.
+func untilRoom(write func() error) error {
+	for {
+		if err := write(); !IsBusy(err) {
+			return err
+		}
+	}
+}
+
+// commitAtHome takes the object of the first write too.
+func (st *statement) commitAtHome(ctx context.Context, o *object, token *exec.Token, writes ...remoteWrite) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	const most = MaxPeerBytes - 1<<20 // the request has more than rows
+	bytes := 0
+	for _, w := range writes {
+		if bytes += len(w.Changes); bytes > most {
+			return sql.Errorf(sql.ProgramLimitExceeded, "the write has more than the 1 GB that a cluster allows").WithHint("Write fewer rows at once.")
+		}
+	}
 	q := st.newRequest(toCommit)
 	q.Writes, q.Token = writes, token
 	r, err := st.askOne(ctx, home, q)
@@ -67,6 +89,10 @@ func (st *statement) commitAtHome(ctx context.Context, token *exec.Token, writes
 		return result.ErrConflict
 	case repeated:
 		return exec.ErrRepeated
+	case crowded:
+		return errCrowded(o)
+	case shortOfDisk:
+		return errLowDisk
 	}
 	return err
 }

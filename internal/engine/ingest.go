@@ -142,6 +142,10 @@ func (st *statement) commitPush(ctx context.Context, l *pushLoad, token *exec.To
 	case st.pipeline.IsPaused():
 		return errLowDisk
 	}
-	return busy{sql.Errorf(sql.ConfigurationLimitExceeded, "%s cannot take more rows now", l.object).
+	return errCrowded(l.object)
+}
+
+func errCrowded(o *object) error {
+	return busy{sql.Errorf(sql.ConfigurationLimitExceeded, "%s cannot take more rows now", o).
 		WithDetail("Its views and sinks are behind, or other writes come first.")}
 }

@@ -25,6 +25,8 @@ import (
 const (
 	PeerUser  = "streamsql_node"
 	PeerQuery = "SELECT reply FROM streamsql.ask($1, $2)"
+	// MaxPeerBytes bounds a message from another node. The protocol's clients send no larger one.
+	MaxPeerBytes = 1<<30 - 2
 )
 
 // peer is the identity of PeerUser.
@@ -33,7 +35,7 @@ var peer = newIdentity(sql.AdminRole)
 type errand int
 
 const (
-	// toAwait only waits for the revision, as all do first.
+	// toAwait waits for the revision, as all do first, and gives its outcome.
 	toAwait errand = iota + 1
 	toRead
 	toFollow
@@ -55,7 +57,7 @@ type request struct {
 
 	Objects []uint64
 	Scans   []remoteScan
-	// Sender is the number that the task's records are to have.
+	// Sender is the number that the task's records are to have, or -1 if it is only to tell of failures.
 	Sender int
 	Writes []remoteWrite
 	Token  *exec.Token
@@ -98,6 +100,7 @@ type reply struct {
 	Refusal  refusal
 	Token    *exec.Token
 	Snapshot *monitor.Snapshot
+	Outcome  *outcome
 }
 
 // refusal is why a commit was not made, if another try may fare better.
@@ -107,6 +110,9 @@ const (
 	altered refusal = iota + 1
 	conflicting
 	repeated
+	// crowded and shortOfDisk say that it has waited for pushPatience.
+	crowded
+	shortOfDisk
 )
 
 func encodeGob(v any) []byte {

@@ -47,6 +47,8 @@ func (st *statement) pause(ctx context.Context, s *sql.Pause) error {
 	})
 }
 
+const noneSkipped = "%s has not stopped at a bad record or row, so none is skipped"
+
 func (st *statement) resume(ctx context.Context, s *sql.Resume) error {
 	if st.front != nil {
 		return st.repair(ctx, s.Target, func(ctx context.Context, o *object) error { return st.proposeRepair(ctx, s, o) })
@@ -85,7 +87,7 @@ func (st *statement) resume(ctx context.Context, s *sql.Resume) error {
 		case err != nil:
 			return err
 		case s.Skip && !inFlow && !inLoader && !inSink:
-			st.notice("%s has not stopped at a bad record or row, so none is skipped", o)
+			st.notice(noneSkipped, o)
 		}
 		return st.noteHoldup(ctx, o)
 	})

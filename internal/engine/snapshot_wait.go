@@ -27,12 +27,12 @@ func (d *describer) waits(o *object, f *monitor.Flow) (waits []monitor.Wait) {
 	s, all := &d.statusOf(o).Flow, lineage(o)
 	switch {
 	case s.Err != nil:
-		return []monitor.Wait{waitOn(d.culprit(all, s.Err), monitor.ForRepair, 0, "failed: %s", f.Failure.Message)}
+		return []monitor.Wait{waitOn(d.culprit(all, s.Err).whole(), monitor.ForRepair, 0, "failed: %s", f.Failure.Message)}
 	case s.Ended:
 		return d.sinkWaits(o, nil)
 	}
 	if paused := d.pausedInput(o, s.Settled); paused != nil {
-		waits = append(waits, waitOn(paused, monitor.ForResume, 0, "paused"))
+		waits = append(waits, waitOn(paused.whole(), monitor.ForResume, 0, "paused"))
 	}
 	if d.isDiskLow {
 		waits = append(waits, monitor.Wait{Cause: monitor.ForDisk, Text: "free disk space"})
@@ -86,7 +86,7 @@ func (d *describer) ownerOf(f *exec.Flow) *object {
 func (d *describer) stepWait(f *exec.Flow, lasted time.Duration) monitor.Wait {
 	text := "a step has taken " + monitor.Roughly(lasted) + " so far"
 	if o := d.ownerOf(f); o != nil {
-		return waitOn(o, monitor.ForStep, lasted, "%s", text)
+		return waitOn(o.whole(), monitor.ForStep, lasted, "%s", text)
 	}
 	who := f.Name // it is being made, or has been dropped
 	if f.ID == 0 {

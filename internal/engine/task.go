@@ -58,6 +58,8 @@ type Task struct {
 	changed beacon
 	// attempts counts those of all of its senders.
 	attempts atomic.Int64
+	// outcomes has those of the latest revisions, each at its number modulo the length.
+	outcomes [32]atomic.Pointer[outcome]
 	// restored has the entries that Open has yet to ask for.
 	restored map[uint64]*exec.Object
 }
@@ -171,16 +173,23 @@ func (t *Task) apply(ctx context.Context, revisions []Revision) error {
 		return err
 	}
 	st := e.NewSession().newStatement("", nil)
-	if err = st.releaseAll(gone); err == nil && r.Repair != nil {
-		// After the mark, since a second SKIP or SEEK could lose records.
-		err = t.repair(ctx, r)
-	}
+	err = st.releaseAll(gone)
 	for _, left := range st.notices {
 		t.OnRefusal(errors.New(left.Message))
 	}
-	if err != nil && ctx.Err() == nil {
-		t.OnRefusal(err)
+	out := &outcome{Revision: len(revisions), Notices: st.notices}
+	if err == nil && r.Repair != nil {
+		// After the mark, since a second SKIP or SEEK could lose records.
+		err = t.repair(ctx, r, out)
 	}
+	if ctx.Err() != nil {
+		return nil
+	} else if err != nil {
+		t.OnRefusal(err)
+		e := sql.AsError(st.Screen(err), sql.IOError)
+		out.Code, out.Message, out.Detail, out.Hint = e.Code, e.Message, e.Detail, e.Hint
+	}
+	t.outcomes[out.Revision%len(t.outcomes)].Store(out)
 	return nil
 }
 
@@ -220,37 +229,6 @@ func (t *Task) enact(ctx context.Context, edits []edit, mark *exec.Object) error
 	}
 	t.mark = mark
 	return e.pipeline.Define(ctx, change)
-}
-
-// repair runs a revision's statement on each of the task's parts of its target.
-func (t *Task) repair(ctx context.Context, r Revision) error {
-	recipe, err := decodeRecipe(r.Repair)
-	if err != nil {
-		return err
-	}
-	if err := t.engine.Start(ctx); err != nil {
-		return err
-	}
-	_, parts := t.engine.catalog.Load().withoutEntries([]uint64{r.Target})
-	for _, o := range parts {
-		st, err := t.engine.asOf(recipe)
-		if err != nil {
-			return err
-		}
-		s, err := recipe.statement()
-		if err != nil {
-			return err
-		}
-		if target, _ := repairOf(s); target != nil {
-			target.Kind, target.Name = o.Kind, sql.Name{Schema: o.schemaName(), Name: o.LocalName()}
-		}
-		if o.Flow != nil || o.placed.partOf == nil && t.shareOf(o) >= 0 {
-			if _, err := st.execute(ctx, s); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // await waits until the task has had some revisions.

@@ -6,10 +6,12 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/repartition"
 	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -60,6 +62,7 @@ func (a *answering) run(ctx context.Context) (err error) {
 	var r reply
 	switch a.Errand {
 	case toAwait:
+		r.Outcome = a.config.task.outcomeOf(a.Revision)
 	case toRead:
 		return a.read(ctx)
 	case toFollow:
@@ -68,7 +71,9 @@ func (a *answering) run(ctx context.Context) (err error) {
 		r.Refusal, err = a.commitWrites(ctx)
 	case toRecall:
 		err = a.eachObject(func(o *object) (err error) {
-			r.Token, err = a.pipeline.Recall(o.Store, a.Token.Key)
+			if r.Token, err = a.pipeline.Recall(o.Store, a.Token.Key); r.Token != nil && r.Token.Digest == a.Token.Digest {
+				o.Store.Meter.Add(monitor.InputCounts{Duplicates: r.Token.Rows})
+			}
 			return err
 		})
 	case toLoad:
@@ -151,6 +156,11 @@ func (a *answering) settleShare(ctx context.Context, objects []*object) error {
 	if err := a.settleNoting(ctx, exec.SkipPaused, a.notice, objects...); err != nil {
 		return err
 	}
+	return a.failureOfStages(ctx, objects)
+}
+
+// failureOfStages returns that of the first stage on the way to some objects that has one.
+func (a *answering) failureOfStages(ctx context.Context, objects []*object) error {
 	stages := slices.DeleteFunc(a.catalog.withParts(objects...), func(o *object) bool { return o.sink == nil })
 	if len(stages) == 0 {
 		return nil
@@ -218,6 +228,40 @@ func (a *answering) follow(ctx context.Context) error {
 			}
 		}
 	}
+	if err := a.failureOfStages(ctx, inputs); err != nil {
+		return err
+	}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	go func() { fail(a.watchStages(ctx, inputs)) }()
+	if a.Sender < 0 {
+		_ = a.send(reply{Ends: true}) // the context tells too
+		<-ctx.Done()
+		return context.Cause(ctx)
+	}
+	if err := a.sendChanges(ctx, relation, inputs); !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return context.Cause(ctx)
+}
+
+// watchStages returns a failure on the way to some objects, which does not cross an exchange by itself.
+func (a *answering) watchStages(ctx context.Context, objects []*object) error {
+	for {
+		select {
+		case <-time.After(time.Second):
+		case <-a.life.Done():
+			return exec.ErrClosed
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if err := a.failureOfStages(ctx, objects); err != nil {
+			return err
+		}
+	}
+}
+
+func (a *answering) sendChanges(ctx context.Context, relation *planner.Relation, inputs []*object) error {
 	opts, _ := subscriptionOptions(0).query(false) // there are none to be wrong
 	opts.pipeline, _ = a.pipelineOf(inputs, opts.pipeline, true)
 	plan := planner.ScanPlan(relation, a.Scans[0].Columns)
@@ -278,7 +322,10 @@ func (a *answering) commitWrites(ctx context.Context) (refusal, error) {
 		}
 		return writes, nil
 	}
-	switch err := a.pipeline.Commit(ctx, c); {
+	// The front asks again if its client is still there. So it need not break off a commit to cancel it.
+	waiting, cancel := context.WithTimeout(ctx, pushPatience)
+	defer cancel()
+	switch err := a.pipeline.Commit(waiting, c); {
 	case errors.Is(err, errAltered):
 		return altered, nil
 	case isConflict(err):
@@ -287,6 +334,10 @@ func (a *answering) commitWrites(ctx context.Context) (refusal, error) {
 		return repeated, nil
 	case err != nil && a.pipeline.Err() != nil:
 		return 0, InDoubt(err)
+	case errors.Is(err, context.DeadlineExceeded) && a.pipeline.IsPaused():
+		return shortOfDisk, nil
+	case errors.Is(err, context.DeadlineExceeded):
+		return crowded, nil
 	default:
 		return 0, err
 	}

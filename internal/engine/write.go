@@ -60,7 +60,7 @@ func (st *statement) write(
 	r, write := resultOf(returning), st.commit
 	if st.front != nil {
 		write = func(ctx context.Context, o *object, kind writeKind, prepare func(table) (exec.Write, error)) error {
-			return st.writeInFront(ctx, o, kind, nil, prepare)
+			return untilRoom(func() error { return st.writeInFront(ctx, o, kind, nil, prepare) })
 		}
 	} else if st.block != nil {
 		write = st.block.write

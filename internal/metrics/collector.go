@@ -37,6 +37,7 @@ func engineDefinitions() []*definition {
 	return slices.Concat(
 		processMetrics.definitions(), engineMetrics.definitions(), folderMetrics.definitions(), objectMetrics.definitions(),
 		inputMetrics.definitions(), partitionMetrics.definitions(), flowMetrics.definitions(), sinkMetrics.definitions(),
+		clusterMetrics.definitions(),
 	)
 }
 
@@ -49,6 +50,9 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 	}
 	if engineMetrics.collect(to, s); s.Durable {
 		folderMetrics.collect(to, s)
+	}
+	if s.Tasks > 0 {
+		clusterMetrics.collect(to, s)
 	}
 	blamed := blamedPartitions(s.Flows)
 	for i := range s.Inputs {

@@ -55,6 +55,14 @@ var folderMetrics = newGroup(nil,
 		func(s *monitor.Snapshot) int64 { return s.DiskFree }),
 )
 
+// clusterMetrics are for a node of one.
+var clusterMetrics = newGroup(nil,
+	gauge("cluster_tasks", "Tasks that the cluster has.",
+		func(s *monitor.Snapshot) int { return s.Tasks }),
+	gauge("node_tasks", "Tasks that run on this node, and answer.",
+		func(s *monitor.Snapshot) int { return s.TasksSeen }),
+)
+
 // build returns this module's version, and its commit if that is known.
 var build = sync.OnceValues(func() (version, revision string) {
 	const module = "github.com/streamsql/streamsql"

@@ -52,6 +52,8 @@ type Engine struct {
 	// Failure is why nothing more can be stored.
 	Failure     Failure
 	Checkpoints Checkpoints
+	// Tasks is how many the cluster has, or 0 outside one. TasksSeen of them are described.
+	Tasks, TasksSeen int
 }
 
 // Checkpoints describes those that have been committed.

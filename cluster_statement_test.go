@@ -1,0 +1,154 @@
+package streamsql
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/streamsql/streamsql/internal/clustertest"
+	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/internal/monitor"
+	"github.com/streamsql/streamsql/sql"
+)
+
+// homeAndAway returns the node that has the first task, and another.
+func (c *testCluster) homeAndAway() (home, away int) {
+	home = slices.IndexFunc(c.Nodes, func(n *clustertest.Node) bool {
+		return slices.ContainsFunc(n.Held(), func(t *engine.Task) bool { return t.Number == 0 })
+	})
+	return home, (home + 1) % len(c.Nodes)
+}
+
+func failsSaying(t *testing.T, db *DB, statements, code, text string) {
+	t.Helper()
+	_, err := db.Exec(t.Context(), statements)
+	if e, ok := errors.AsType[*Error](err); !ok || string(e.Code) != code || !strings.Contains(e.Message, text) {
+		t.Errorf("%s: got %v, want %s with %q", statements, err, code, text)
+	}
+}
+
+func givesNotices(t *testing.T, db *DB, statements string, want ...string) {
+	t.Helper()
+	if got := mustExec(t, db, statements).Notices; !slices.Equal(got, want) {
+		t.Errorf("%s: got the notices %q, want %q", statements, got, want)
+	}
+}
+
+func pushTo(ctx context.Context, db *DB, stream, body, key string) (engine.Pushed, error) {
+	return db.session.Push(ctx, engine.Push{Name: sql.Name{Name: stream}, Kind: sql.StreamObject, Body: strings.NewReader(body), Key: key})
+}
+
+func TestClusterFailureBeforeAnExchange(t *testing.T) {
+	t.Parallel()
+	c := openCluster(t, 3, 2, engine.Config{})
+	db := c.on(1)
+	mustExec(t, db, `CREATE STREAM s (k TEXT, v INT) WITH (on_error = 'fail', `+c.topic("s", 3)+`);
+		CREATE VIEW spread AS SELECT k, sum(10 / v) FROM s GROUP BY k;
+		CREATE VIEW single AS SELECT sum(10 / v) FROM s;
+		CREATE VIEW reader AS SELECT count(*) FROM spread`)
+	var subscriptions []*Subscription
+	for _, view := range []string{"spread", "single", "reader"} {
+		sub, err := db.Subscribe(t.Context(), "SELECT * FROM "+view)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer sub.Close()
+		subscriptions = append(subscriptions, sub)
+	}
+	// The first stream's partition 0 is not read by the first task.
+	c.produce("s", 0, `{"k":"a","v":0}`, `{"k":"a","v":5}`)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	for _, sub := range subscriptions {
+		var err error
+		for err == nil {
+			_, err = sub.Next(ctx)
+		}
+		if !strings.Contains(err.Error(), `" has failed: division by zero`) {
+			t.Errorf("a subscription has ended with %v", err)
+		}
+	}
+	failsSaying(t, db, `FLUSH`, "22012", `view "s`)
+	expectRows(t, db, `SELECT name, status, waiting_for FROM streamsql.views ORDER BY 1`, "reader failed view spread: failed: division by zero",
+		"single failed view single: failed: division by zero", "spread failed view spread: failed: division by zero")
+
+	givesNotices(t, db, `RESUME spread SKIP`)
+	givesNotices(t, db, `RESUME single SKIP`)
+	c.expect(db, `SELECT * FROM spread, single, reader`, []string{"a 2 2 1"})
+	givesNotices(t, db, `RESUME spread SKIP`, `view "spread" has not stopped at a bad record or row, so none is skipped`)
+}
+
+func TestClusterRepairsTellOfRefusals(t *testing.T) {
+	t.Parallel()
+	c := openCluster(t, 3, 2, engine.Config{})
+	db := c.on(0)
+	mustExec(t, db, `CREATE STREAM s (at TIMESTAMP, WATERMARK FOR at AS at) WITH (`+c.topic("s", 2)+`)`)
+	failsSaying(t, db, `ALTER STREAM s SEEK 'latest'`, "55000", "no view or sink is reading it")
+	failsSaying(t, db, `ALTER STREAM s ADVANCE WATERMARK TO '2020-01-01'`, "55000", "no view or sink is reading it")
+	mustExec(t, db, `CREATE VIEW n AS SELECT count(*) FROM s`)
+	c.produce("s", 1, `{"at":"2020-01-01"}`)
+	givesNotices(t, db, `FLUSH; ALTER STREAM s SEEK '1:0'`)
+	c.expect(db, `SELECT * FROM n`, []string{"2"})
+}
+
+func TestClusterWriteThatIsCanceledIsNotMade(t *testing.T) {
+	t.Parallel()
+	c := openCluster(t, 2, 2, engine.Config{})
+	home, away := c.homeAndAway()
+	db := c.on(away)
+	mustExec(t, db, `CREATE STREAM s (n INT)`)
+	c.Nodes[home].Isolate()
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	defer context.AfterFunc(ctx, c.Nodes[home].Reconnect)()
+	_, err := db.Exec(ctx, `INSERT INTO s VALUES (1)`)
+	if e, ok := errors.AsType[*Error](err); err == nil {
+		c.expect(db, `SELECT * FROM s`, []string{"1"})
+	} else if !ok || e.Code != "08007" {
+		c.expect(db, `SELECT * FROM s`, nil)
+	}
+}
+
+func TestClusterPushUnderPressure(t *testing.T) {
+	t.Parallel()
+	c := openCluster(t, 2, 2, engine.Config{MinFreeDisk: math.MaxInt64 / 2})
+	_, away := c.homeAndAway()
+	db := c.on(away)
+	mustExec(t, db, `CREATE STREAM s (n INT)`)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if _, err := pushTo(ctx, db, "s", `{"n":1}`, ""); !engine.IsBusy(err) || !strings.Contains(err.Error(), "disk") {
+		t.Errorf("got %v", err)
+	}
+	// A statement waits instead.
+	failsSaying(t, db, `SET statement_timeout = '1500ms'; INSERT INTO s VALUES (1)`, "57014", "timeout")
+	expectRows(t, c.on(away), `SELECT count(*) FROM s`, "0")
+}
+
+func TestClusterPushIsRepeatedOnAnotherNode(t *testing.T) {
+	t.Parallel()
+	c := openCluster(t, 2, 2, engine.Config{})
+	mustExec(t, c.on(0), `CREATE STREAM s (n INT)`)
+	for node := range 2 {
+		if got, err := pushTo(t.Context(), c.on(node), "s", `{"n":1}`, "key"); err != nil || got.Rows != 1 || got.Repeated != (node == 1) {
+			t.Errorf("got %+v and %v", got, err)
+		}
+	}
+	s, err := c.on(0).session.Snapshot(t.Context(), monitor.Scope{})
+	if err != nil || s.Inputs[0].Rows != 1 || s.Inputs[0].Duplicates != 1 {
+		t.Errorf("got %+v and %v", s, err)
+	}
+}
+
+func TestClusterWriteLargerThanAClientsMessage(t *testing.T) {
+	t.Parallel()
+	c := openCluster(t, 2, 2, engine.Config{})
+	_, away := c.homeAndAway()
+	db := c.on(away)
+	mustExec(t, db, `CREATE STREAM s (t TEXT); INSERT INTO s SELECT repeat('x', 1 << 20) FROM generate_series(1, 65)`)
+	expectRows(t, db, `SELECT count(*) FROM s`, "65")
+}

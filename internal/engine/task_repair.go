@@ -1,0 +1,64 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/streamsql/streamsql/sql"
+)
+
+// outcome is what has come of a revision in a task, for the front that proposed it.
+type outcome struct {
+	Revision int
+	Notices  []Notice
+	// Repaired says that a part of the task has taken the repair, and Skipped that one has skipped something.
+	Repaired, Skipped bool
+	// Code is empty unless there was an error.
+	Code                  sql.Code
+	Message, Detail, Hint string
+}
+
+// outcomeOf returns nil unless this run of the task has lately applied the revision.
+func (t *Task) outcomeOf(revision int) *outcome {
+	if out := t.outcomes[revision%len(t.outcomes)].Load(); out != nil && out.Revision == revision {
+		return out
+	}
+	return nil
+}
+
+// repair runs a revision's statement on each of the task's parts of its target.
+func (t *Task) repair(ctx context.Context, r Revision, out *outcome) error {
+	recipe, err := decodeRecipe(r.Repair)
+	if err != nil {
+		return err
+	}
+	if err := t.engine.Start(ctx); err != nil {
+		return err
+	}
+	_, parts := t.engine.catalog.Load().withoutEntries([]uint64{r.Target})
+	for _, o := range parts {
+		if o.Flow == nil && (o.placed.partOf != nil || t.shareOf(o) < 0) {
+			continue
+		}
+		st, err := t.engine.asOf(recipe)
+		if err != nil {
+			return err
+		}
+		s, err := recipe.statement()
+		if err != nil {
+			return err
+		}
+		if target, _ := repairOf(s); target != nil {
+			target.Kind, target.Name = o.Kind, sql.Name{Schema: o.schemaName(), Name: o.LocalName()}
+		}
+		if _, err := st.execute(ctx, s); err != nil {
+			return err
+		}
+		// That is true of the whole only if it is of every part.
+		told := len(st.notices)
+		st.notices = slices.DeleteFunc(st.notices, func(n Notice) bool { return n.Message == fmt.Sprintf(noneSkipped, o) })
+		out.Repaired, out.Skipped, out.Notices = true, out.Skipped || len(st.notices) == told, append(out.Notices, st.notices...)
+	}
+	return nil
+}
