@@ -98,7 +98,7 @@ func (m *mirror) Committed(cut uint64, whole *storage.Snapshot) {
 	whole.Retain()
 	m.background.Go(func() {
 		defer whole.Release()
-		m.shorten(cut, whole)
+		m.shorten(cut, whole.Tables())
 		m.chaining.Lock()
 		defer m.chaining.Unlock()
 		m.shortening = false
@@ -106,17 +106,16 @@ func (m *mirror) Committed(cut uint64, whole *storage.Snapshot) {
 }
 
 // shorten is tried again after the next checkpoint, if it fails.
-func (m *mirror) shorten(cut uint64, whole *storage.Snapshot) {
-	first, err := m.upload(cut, whole.Tables())
+func (m *mirror) shorten(cut uint64, whole storage.Tables) {
+	first, err := m.upload(cut, whole)
 	if err != nil {
 		return
 	}
-	needed := first.from
+	var needed int64
 	err = m.rechain(func(c chain) chain {
 		later, _ := c.after(cut)
-		for _, u := range later {
-			needed = min(needed, u.from)
-		}
+		// The next checkpoint's upload may have begun before the whole's, and be in no chain yet.
+		needed = c[len(c)-len(later)-1].to
 		return append(chain{first}, later...)
 	})
 	if err == nil {
