@@ -33,6 +33,8 @@ type FlowConfig struct {
 	ByWindow bool
 	// Alone keeps the flow from sharing its reading of a source with others.
 	Alone bool
+	// Strict has a bad row stop it, whatever its inputs and its outbox say.
+	Strict bool
 }
 
 // Flow is a continuous query in a pipeline. All but its configuration and what it exports

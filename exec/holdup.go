@@ -82,7 +82,7 @@ func (f *Flow) review() (changed bool) {
 	if f.paused {
 		f.barrier = f.until
 	}
-	f.strict = f.Outbox != nil && f.Outbox.Policy().Strict
+	f.strict = f.Strict || f.Outbox != nil && f.Outbox.Policy().Strict
 	for _, in := range f.inputs {
 		f.strict = f.strict || in.isStrict()
 		behind = behind || f.behind && !in.backlog.isEmpty()
@@ -105,6 +105,16 @@ func (f *Flow) review() (changed bool) {
 		f.setStanding(nil)
 	}
 	return changed
+}
+
+// WouldBeStrict is for a flow that is in no pipeline, and reads only views that have Strict set if they are.
+func (f *Flow) WouldBeStrict() bool {
+	return f.Outbox != nil && f.Outbox.Policy().Strict || slices.ContainsFunc(f.inputs, func(in *input) bool {
+		if up := in.upstream(); up != nil {
+			return up.Strict
+		}
+		return in.isStrict()
+	})
 }
 
 func (in *input) isStrict() bool {

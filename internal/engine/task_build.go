@@ -71,6 +71,7 @@ func (t *Task) build(st *statement, o *object, made sql.Statement, entry Entry) 
 // sends. The object itself gets the last stage.
 func (t *Task) buildStages(st *statement, o *object, d *planner.Distribution, topics []Topic) (edits []edit, _ error) {
 	exchanges := map[*planner.Exchange]*object{}
+	strict := o.Flow.WouldBeStrict() // which no stage can tell by itself
 	for i, x := range d.Exchanges {
 		if x.To == planner.ToHome && t.Number != home {
 			continue
@@ -92,7 +93,7 @@ func (t *Task) buildStages(st *statement, o *object, d *planner.Distribution, to
 		part := newPart(o, 1+len(d.Exchanges)+i, "stage", i+1, sql.SinkObject)
 		part.Shape, part.tuning, part.sink = s.Shape, o.tuning, t.newStageSink(st, o, s, topics)
 		config := st.flowConfig(o.Name, s.Plan, o.tuning)
-		config.ID, config.Outbox = part.ID, part.sink.outbox
+		config.ID, config.Outbox, config.Strict = part.ID, part.sink.outbox, strict
 		part.Flow, part.inputs = st.pipeline.NewFlow(config), st.catalog.inputsOf(s.Plan)
 		for _, send := range s.Sends {
 			if x := exchanges[send.Exchange]; x != nil {
@@ -108,7 +109,7 @@ func (t *Task) buildStages(st *statement, o *object, d *planner.Distribution, to
 		}
 	}
 	config, share := o.Flow.FlowConfig, st.flowConfig(o.Name, plan, o.tuning)
-	config.Plan, config.Origins = plan, share.Origins
+	config.Plan, config.Origins, config.Strict = plan, share.Origins, strict
 	o.Flow, o.inputs = st.pipeline.NewFlow(config), st.catalog.inputsOf(plan)
 	o.Store = o.Flow.View
 	return append(edits, edit{added: o}), nil
