@@ -178,7 +178,7 @@ const maxHistoryBytes = 32 << 20
 // noteRoom must have been called for the flows that read it.
 func (f *Flow) noteRoom() {
 	if f.Outbox != nil {
-		f.hasRoom = f.Outbox.hasRoom()
+		f.hasRoom = f.Outbox.hasRoom() || f.Outbox.told != nil && f.holdsUpRound() && f.Outbox.stretch()
 	} else {
 		f.hasRoom = allReady(f.View.readers)
 	}

@@ -144,6 +144,14 @@ func (o *Outbox) hasRoom() bool {
 	return !o.isFull()
 }
 
+// stretch is hasRoom without any bound on what is on disk.
+func (o *Outbox) stretch() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.swollen = true
+	return o.load() < 1
+}
+
 // bytesInMemory needs the mutex.
 func (o *Outbox) bytesInMemory() int64 {
 	if len(o.outputs) == 0 {

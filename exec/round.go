@@ -66,6 +66,16 @@ func (in *input) isLoose() bool {
 	return up != nil && f.group != nil && (f.behind || up.through > f.through)
 }
 
+// holdsUpRound reports whether a view on the way to the flow has work left that a group waits for. An
+// exchange that the group reads gets no room meanwhile, so the flow must not wait for any.
+func (f *Flow) holdsUpRound() bool {
+	isWaiting := func(in *input) bool { return !in.waiting.isEmpty() }
+	return slices.ContainsFunc(f.lineage(), func(in *input) bool {
+		up := in.upstream()
+		return up != nil && up.feedsGroup && (up.isBusy() || slices.ContainsFunc(up.inputs, isWaiting))
+	})
+}
+
 // include adds a flow that feeds one of the group's, with the group that it is in.
 func (g *group) include(feeder *Flow) {
 	joining := []*Flow{feeder}

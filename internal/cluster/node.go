@@ -50,6 +50,8 @@ type Config struct {
 	Timeout time.Duration
 	// Key, which may be empty, encrypts the catalog. It is fixed by the first node.
 	Key string
+	// ExchangeBytes, if not 0, is about how much a partition of an exchange may hold.
+	ExchangeBytes int64
 	// Engine is for the node as a whole. Its DataDir gets the copies of the tasks' folders.
 	Engine engine.Config
 	Log    *slog.Logger

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -238,7 +239,7 @@ func (n *Node) open(life context.Context, task int) (*mirror, *engine.Task, erro
 	c.DataDir, c.MemoryLimit, c.Tuning.Workers = n.folderOf(task), memory, workers
 	t, err := engine.OpenTask(c, engine.TaskConfig{
 		Number: task, Epoch: m.epoch, Log: n.catalog, Mirror: m, Peers: n.standings.of,
-		Topics: &taskTopics{n.brokers, n.consumer, task, exchangeBytes / int64(n.Tasks())},
+		Topics: &taskTopics{n.brokers, n.consumer, task, cmp.Or(n.config.ExchangeBytes, exchangeBytes) / int64(n.Tasks())},
 		OnRefusal: func(err error) {
 			n.config.Log.Warn("a task could not do all that a statement asked", "task", task, "code", string(sql.AsError(err, sql.IOError).Code))
 		},

@@ -26,7 +26,7 @@ func (t *Task) newStageSink(st *statement, of *object, s *planner.Stage, topics 
 	w := &sinkWriter{pipeline: st.pipeline, outbox: exec.NewOutbox(true), snapshot: true, committing: make(chan struct{}, 1)}
 	w.target = &sinkTarget{
 		sink: &stageSink{task: t, stage: s, topics: topics, budget: of.tuning.budget},
-		opts: newOptions(nil, 0), policy: exec.SinkPolicy{MaxBytes: stageOutboxBytes},
+		opts: newOptions(nil, 0), policy: exec.SinkPolicy{MaxBytes: min(stageOutboxBytes, st.config.MemoryLimit/4)},
 	}
 	w.outbox.SetPolicy(w.target.policy)
 	w.outbox.TellProgress()
