@@ -142,3 +142,16 @@ func TestClusterRoundOutgrowsExchange(t *testing.T) {
 	})
 	c.expect(c.on(0), `SELECT * FROM w`, []string{"1", "1"})
 }
+
+// TestClusterIdlenessOutlastsAPausedView has a task with two readings that have come equally far. The
+// paused one never finds the partition idle.
+func TestClusterIdlenessOutlastsAPausedView(t *testing.T) {
+	t.Parallel()
+	const query = `SELECT count(*) FROM TUMBLE(s, ts, INTERVAL '1 hour') GROUP BY window_start`
+	c := openCluster(t, 2, 1, engine.Config{})
+	mustExec(t, c.on(0), `CREATE STREAM s (ts TIMESTAMP, WATERMARK FOR ts AS ts) WITH (idle_timeout = '1 hour', `+c.topic("s", 2)+`);
+		CREATE VIEW paused AS `+query+`; FLUSH; ALTER VIEW paused PAUSE; ALTER STREAM s SET (idle_timeout = '300ms')`)
+	mustExec(t, c.on(0), `CREATE VIEW v AS `+query)
+	c.produce("s", 0, `{"ts": "`+timeText(0)+`"}`, `{"ts": "`+timeText(3600)+`"}`)
+	c.reach(`SELECT * FROM v`, "1")
+}

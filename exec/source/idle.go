@@ -101,10 +101,12 @@ func (s *Source) Standing() (furthest Standing, isRead bool) {
 			continue
 		}
 		f.mu.Lock()
-		if l := &f.ledger; !isRead || l.tracker.Watermark() > furthest.Watermark {
-			furthest, isRead = Standing{l.tracker.Watermark(), l.ended || l.tracker.IsIdle(), l.ended}, true
-		}
+		own := Standing{f.ledger.tracker.Watermark(), f.ledger.ended || f.ledger.tracker.IsIdle(), f.ledger.ended}
 		f.mu.Unlock()
+		// One that is paused never becomes idle, and would keep one that is from following anybody.
+		if !isRead || own.Watermark > furthest.Watermark || own.Watermark == furthest.Watermark && own.Idle {
+			furthest, isRead = own, true
+		}
 	}
 	return furthest, isRead
 }
