@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -92,6 +93,20 @@ func (c *consumer) follow(at partition, from int64) *tail {
 	c.tails[at] = t
 	c.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{at.topic: {at.number: kgo.NewOffset().At(from)}})
 	return t
+}
+
+// forget stops fetching some topics. Their readers are told, since a task may wait for a replay from
+// one before it comes to the revision that drops it.
+func (c *consumer) forget(topics []string) {
+	c.client.PurgeTopicsFromClient(slices.DeleteFunc(c.client.GetConsumeTopics(), func(topic string) bool { return !slices.Contains(topics, topic) })...)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, t := range c.tails {
+		if slices.Contains(topics, t.topic) {
+			t.err = fmt.Errorf("%s has been dropped", t.partition)
+			nudge(t.arrived)
+		}
+	}
 }
 
 // take waits for some records, and returns them with the offset that follows. An error may pass,

@@ -56,8 +56,7 @@ func (n *Node) deleteDropped(ctx context.Context, topics []engine.Topic) {
 		names = append(names, t.Name)
 	}
 	n.prompt.PurgeTopicsFromProducing(names...)
-	consumed := n.consumer.client.GetConsumeTopics()
-	n.consumer.client.PurgeTopicsFromClient(slices.DeleteFunc(consumed, func(name string) bool { return !slices.Contains(names, name) })...)
+	n.consumer.forget(names)
 	if n.runners.of(0) == nil {
 		return
 	}
