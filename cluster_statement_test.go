@@ -3,9 +3,12 @@ package streamsql
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -151,4 +154,61 @@ func TestClusterWriteLargerThanAClientsMessage(t *testing.T) {
 	db := c.on(away)
 	mustExec(t, db, `CREATE STREAM s (t TEXT); INSERT INTO s SELECT repeat('x', 1 << 20) FROM generate_series(1, 65)`)
 	expectRows(t, db, `SELECT count(*) FROM s`, "65")
+}
+
+func TestClusterTransactionOutlastsOtherDefinitions(t *testing.T) {
+	t.Parallel()
+	c := openCluster(t, 2, 2, engine.Config{})
+	db := c.on(0)
+	mustExec(t, db, `CREATE USER ann`)
+	mustExec(t, db, `BEGIN`)
+	mustExec(t, db, `CREATE TABLE t (n INT); ALTER TABLE t ADD COLUMN m INT DEFAULT 2; INSERT INTO t VALUES (1);
+		CREATE VIEW v AS SELECT sum(n + m) FROM t; CREATE USER bob; ALTER USER ann ROLE write`)
+	mustExec(t, c.on(1), `CREATE TABLE a (n INT); CREATE TABLE b (n INT); INSERT INTO a VALUES (7)`)
+	mustExec(t, db, `COMMIT`)
+	c.Nodes[0].Stop()
+	c.expect(c.on(0), `SELECT * FROM a, v`, []string{"7 3"})
+	expectRows(t, c.on(0), `SELECT rolname FROM pg_roles WHERE rolname IN ('ann', 'bob') ORDER BY 1`, "ann", "bob")
+}
+
+func TestClusterWritesGoOnWhileANodeShutsDown(t *testing.T) {
+	t.Parallel()
+	c := openCluster(t, 2, 2, engine.Config{})
+	home, away := c.homeAndAway()
+	db, stopped := c.on(away), make(chan struct{})
+	mustExec(t, db, `CREATE STREAM s (n INT)`)
+	var (
+		writers sync.WaitGroup
+		written atomic.Int64
+	)
+	for range 4 {
+		db := c.on(away)
+		writers.Go(func() {
+			for isLast := false; !isLast; written.Add(1) {
+				select {
+				case <-stopped:
+					isLast = true
+				default:
+				}
+				if _, err := db.Exec(t.Context(), `INSERT INTO s VALUES (1)`); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	eventually(t, func() bool { return written.Load() > 20 })
+	c.Nodes[home].Stop()
+	close(stopped)
+	writers.Wait()
+	c.expect(db, `SELECT count(*) FROM s`, []string{fmt.Sprint(written.Load())})
+}
+
+func TestClusterSendsZeros(t *testing.T) {
+	t.Parallel()
+	c := openCluster(t, 2, 2, engine.Config{})
+	db := c.on(0)
+	mustExec(t, db, `CREATE STREAM far (n INT) WITH (`+c.topic("far", 2)+`); CREATE VIEW v AS SELECT * FROM far;
+		CREATE STREAM s (at TIMESTAMP, WATERMARK FOR at AS at); ALTER STREAM s ADVANCE WATERMARK TO '1970-01-01'`)
+	c.expect(db, `SELECT name, lag, watermark = '1970-01-01 00:00Z' FROM streamsql.sources`, []string{"far 0 NULL", "far 0 NULL", "s 0 t"})
 }

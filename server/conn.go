@@ -17,7 +17,7 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-// conn is a client's connection. Other goroutines may only call end, read expendable and
+// conn is a client's connection. Other goroutines may only call end, read its atomics and
 // inspect the link.
 type conn struct {
 	server *Server
@@ -38,6 +38,8 @@ type conn struct {
 	deadlines sync.Mutex
 	// expendable says that a shutdown need not wait: it is idle, or its statement has no end.
 	expendable atomic.Bool
+	// servesPeer says that another node has logged in, which a shutdown leaves for last.
+	servesPeer atomic.Bool
 
 	admitted bool
 	// isPeer says that the client is another node, whose own limit bounds its connections.
@@ -157,7 +159,7 @@ func (c *conn) farewell() {
 
 // step answers one message.
 func (c *conn) step() {
-	if c.expendable.Load() && c.server.draining.Load() {
+	if c.expendable.Load() && c.server.draining.Load() && !c.isPeer {
 		c.end(errShutdown)
 	}
 	kind, body, err := c.receiveRaw()

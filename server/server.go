@@ -42,6 +42,8 @@ type Config struct {
 	WriteTimeout time.Duration
 	// Script says that the only client is a script, with the effects of engine.Session.Script.
 	Script bool
+	// StopTasks is for a node of a cluster. Shutdown calls it once only other nodes are connected.
+	StopTasks func()
 }
 
 // Server serves one engine on any number of listeners.
@@ -204,8 +206,9 @@ func (s *Server) Shutdown(ctx context.Context) (err error) {
 		_ = l.Close() // it may be closed already
 	}
 	s.mu.Unlock()
+	defer s.dismissPeers()
 	for {
-		conns, visits := s.connections(), s.visitors()
+		conns, visits := slices.DeleteFunc(s.connections(), func(c *conn) bool { return c.servesPeer.Load() }), s.visitors()
 		if len(conns)+len(visits) == 0 {
 			return err
 		}

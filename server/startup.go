@@ -69,6 +69,7 @@ func (c *conn) startUp() error {
 	c.send(&pgproto3.BackendKeyData{ProcessID: c.key.id, SecretKey: c.key.secret[:]})
 	if c.in.limit = maxMessageBytes; c.isPeer {
 		c.in.limit = engine.MaxPeerBytes
+		c.servesPeer.Store(true)
 	}
 	c.link.watched.Store(true)
 	c.ready()

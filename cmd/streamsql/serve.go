@@ -161,7 +161,14 @@ func (s *service) run(ctx context.Context, meanwhile func(context.Context) error
 			s.log.Info("stopped")
 		}
 	}()
-	defer logging.Watch(s.log, s.engine.NewSession())()
+	stopWatching := logging.Watch(s.log, s.engine.NewSession())
+	defer stopWatching()
+	if s.node != nil {
+		serverConfig.StopTasks = func() {
+			stopWatching()
+			s.node.StopTasks()
+		}
+	}
 	if err := s.appointAdmin(ctx); err != nil {
 		return err
 	}

@@ -133,7 +133,7 @@ func (n *Node) lockFolder() (err error) {
 	}
 	if n.lock, err = vfs.Default.Lock(filepath.Join(Folder(dataDir), "LOCK")); err != nil {
 		n.lock = nil
-		return fmt.Errorf("cannot lock %s, which each node needs to itself: %w", dataDir, err)
+		return fmt.Errorf("cannot lock %s, which each node needs to itself: %w; choose another folder with --data", dataDir, err)
 	}
 	return nil
 }
@@ -149,6 +149,10 @@ func (n *Node) Join() error {
 	n.running.Go(func() { n.tidy(n.life) })
 	return nil
 }
+
+// StopTasks stops each after a checkpoint, and takes no more. While other nodes can still ask, they learn
+// for sure whether their writes were made.
+func (n *Node) StopTasks() { n.runners.close() }
 
 // Close hands over the node's tasks, each after a checkpoint.
 func (n *Node) Close() (err error) {

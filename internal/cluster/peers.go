@@ -66,7 +66,7 @@ func (p *peers) ask(ctx context.Context, address string, task int, request []byt
 
 // errorOf returns an error of the other node as it was there.
 func errorOf(ctx context.Context, err error) error {
-	if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Severity == "ERROR" && sql.Code(e.Code) != sql.AdminShutdown {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok && (e.Severity == "ERROR" && sql.Code(e.Code) != sql.AdminShutdown || sql.Code(e.Code) == sql.CannotConnectNow) {
 		return &sql.Error{Code: sql.Code(e.Code), Message: e.Message, Detail: e.Detail, Hint: e.Hint, Constraint: e.ConstraintName}
 	}
 	if ctx.Err() != nil {

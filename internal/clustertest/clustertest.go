@@ -79,7 +79,7 @@ func (c *Cluster) Try(folder string) (*Node, error) {
 		listener.Close()
 		return nil, err
 	}
-	s := server.New(n.Front, server.Config{})
+	s := server.New(n.Front, server.Config{StopTasks: n.StopTasks})
 	go s.Serve(listener) //nolint:errcheck // it ends with Shutdown
 	n.stop = sync.OnceFunc(func() {
 		n.Reconnect()

@@ -14,6 +14,8 @@ type placed struct {
 	shares int
 	// hops is how many exchanges a row may cross on its way to it.
 	hops int
+	// maxRate is the option of a stream whose shares each have a part of that, or 0.
+	maxRate int64
 	// partOf is the view or sink that it is a stage or an exchange of, or nil.
 	partOf *object
 }

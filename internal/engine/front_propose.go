@@ -59,9 +59,16 @@ func (st *statement) revisionOf(ctx context.Context, edits []edit) (r Revision, 
 	for _, dropped := range change.Dropped {
 		r.Dropped = append(r.Dropped, dropped.ID)
 	}
+	isTaken, inherits := false, slices.ContainsFunc(edits, func(e edit) bool { return e.isNew() && e.added.number() != e.added.ID })
 	for _, added := range change.Added {
-		if st.front.latest[added.ID] != nil && !slices.Contains(r.Dropped, added.ID) {
-			return r, errOvertaken
+		// Another node may have used an id since a transaction took it. Only a user keeps that of what it replaces.
+		isUser := slices.ContainsFunc(edits, func(e edit) bool { return e.registered != nil && slices.Contains(e.registered.added, added) })
+		if !isUser || !slices.Contains(r.Dropped, added.ID) {
+			if isTaken = isTaken || st.front.latest[added.ID] != nil; isTaken && inherits {
+				return r, errOvertaken // a comment or a replacement has an id in its definition
+			} else if isTaken {
+				added.ID = st.pipeline.NewID()
+			}
 		}
 		entry := Entry{ID: added.ID, Definition: added.Definition, Leading: added.Leading}
 		if i := slices.IndexFunc(edits, func(e edit) bool { return e.isNew() && e.added.Object == added }); i >= 0 {

@@ -44,13 +44,13 @@ func (st *statement) describeCluster(ctx context.Context, depth exec.Depth, scop
 		return nil, err
 	}
 	sum.MemoryLimit, sum.MemoryUsed = own.Engine.MemoryLimit, own.Engine.MemoryUsed
-	var missing []monitor.Wait
+	var missing []int
 	for task, answer := range st.survey(ctx, q, scope.Local) {
 		if answer.Snapshot != nil {
 			sum.Add(answer.Snapshot)
 			sum.TasksSeen++
 		} else if answer.err != nil && !scope.Local {
-			missing = append(missing, monitor.Wait{Cause: monitor.ForTask, Object: strconv.Itoa(task), Text: fmt.Sprintf("task %d, which does not answer", task)})
+			missing = append(missing, task)
 		}
 	}
 	if sum.Failure == (monitor.Failure{}) {
@@ -88,17 +88,21 @@ func withFailureOfInputs(f monitor.Flow, o *object, all *monitor.Snapshot) monit
 }
 
 // completed fills in what no task has told of a view or a sink.
-func completed(f monitor.Flow, o *object, unseen monitor.Object, missing []monitor.Wait) monitor.Flow {
+func completed(f monitor.Flow, o *object, unseen monitor.Object, missing []int) monitor.Flow {
 	if f.Name == "" {
 		f.Object, f.Pipeline, f.Target = unseen, o.tuning.pipeline, o.tuning.budget.Target
 	}
 	if o.sink != nil && f.Sink == nil {
 		f.Sink = new(monitor.Sink)
 	}
-	if !o.placed.Scales {
-		missing = slices.DeleteFunc(slices.Clone(missing), func(w monitor.Wait) bool { return w.Object != strconv.Itoa(home) })
+	if len(missing) == 0 || !o.placed.Scales && missing[0] != home {
+		return f
 	}
-	f.Waits = slices.Concat(missing, f.Waits)
+	w := monitor.Wait{Cause: monitor.ForTask, Object: strconv.Itoa(missing[0]), Text: fmt.Sprintf("task %d, which does not answer", missing[0])}
+	if o.placed.Scales && len(missing) > 1 {
+		w.Text = fmt.Sprintf("task %d and %d more, which do not answer", missing[0], len(missing)-1)
+	}
+	f.Waits = slices.Concat([]monitor.Wait{w}, f.Waits)
 	return f
 }
 

@@ -40,7 +40,10 @@ func (st *statement) writeInFront(ctx context.Context, o *object, kind writeKind
 }
 
 func remoteWriteOf(o *object, w exec.Write) remoteWrite {
-	remote, codec := remoteWrite{Object: o.stored().ID, Width: len(o.Columns), Watermark: w.Watermark}, repartition.NewCodec(o.Types())
+	remote, codec := remoteWrite{Object: o.stored().ID, Width: len(o.Columns)}, repartition.NewCodec(o.Types())
+	if w.Watermark != nil {
+		remote.Watermark = []int64{*w.Watermark}
+	}
 	for _, b := range w.Changes {
 		remote.Changes = codec.Append(remote.Changes, b)
 	}

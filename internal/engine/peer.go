@@ -86,9 +86,10 @@ type remoteRange struct {
 type remoteWrite struct {
 	Object uint64
 	// Width is how many columns the Changes have, which are messages of package repartition.
-	Width     int
-	Changes   []byte
-	Watermark *int64
+	Width   int
+	Changes []byte
+	// Watermark has one or none, since gob would drop a pointer to 0.
+	Watermark []int64
 }
 
 type reply struct {
@@ -100,7 +101,9 @@ type reply struct {
 	Refusal  refusal
 	Token    *exec.Token
 	Snapshot *monitor.Snapshot
-	Outcome  *outcome
+	// Present is the Snapshot's Presence.
+	Present []uint8
+	Outcome *outcome
 }
 
 // refusal is why a commit was not made, if another try may fare better.
@@ -141,6 +144,9 @@ func (e *Engine) askTask(ctx context.Context, task int, q request) iter.Seq2[rep
 			if err == nil {
 				r, err = decodeGob[reply](encoded)
 			}
+			if r.Snapshot != nil {
+				r.Snapshot.RestoreZeros(r.Present)
+			}
 			if !yield(r, err) || err != nil {
 				return
 			}
@@ -150,7 +156,11 @@ func (e *Engine) askTask(ctx context.Context, task int, q request) iter.Seq2[rep
 
 // askOne is askTask for a request that has one reply.
 func (e *Engine) askOne(ctx context.Context, task int, q request) (only reply, err error) {
-	for only, err = range e.askTask(ctx, task, q) { //nolint:revive // only the last counts
+	err = errCutShort
+	for r, failure := range e.askTask(ctx, task, q) { // to their end, or the connection could not be used again
+		if err != nil {
+			only, err = r, failure
+		}
 	}
 	return only, err
 }

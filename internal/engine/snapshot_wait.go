@@ -163,7 +163,8 @@ func (d *describer) paceWaits(all []*object, f *monitor.Flow) []monitor.Wait {
 		}
 		switch {
 		case lag.isThrottled || slices.ContainsFunc(roots, func(r exec.Root) bool { return r.Throttled && o.isRoot(r) }):
-			throttled = append(throttled, waitOn(o, monitor.ForRate, 0, "max_rate allows %s rows a second", humanize.Comma(o.Source.Options().MaxRate)))
+			rate := cmp.Or(o.placed.maxRate, o.Source.Options().MaxRate)
+			throttled = append(throttled, waitOn(o, monitor.ForRate, 0, "max_rate allows %s rows a second", humanize.Comma(rate)))
 		case lags:
 			f.Backlog = new(lag.outlook.With(*cmp.Or(f.Backlog, new(monitor.Backlog))))
 			lagging = append(lagging, waitOn(o, monitor.ForBacklog, time.Since(lag.since), "behind its connector, %s", lag.outlook))

@@ -83,7 +83,9 @@ func (a *answering) run(ctx context.Context) (err error) {
 	case toCheckpoint:
 		err = a.pipeline.Checkpoint(ctx)
 	case toDescribe:
-		r.Snapshot, err = a.describeShare(ctx, a.Depth, a.Scope)
+		if r.Snapshot, err = a.describeShare(ctx, a.Depth, a.Scope); err == nil {
+			r.Present = r.Snapshot.Presence()
+		}
 	case toList:
 		r.Rows, err = a.list(ctx)
 	default:
@@ -308,7 +310,9 @@ func (a *answering) commitWrites(ctx context.Context) (refusal, error) {
 		if writes[i].Changes, _, err = repartition.NewCodec(o.Types()).Read(w.Changes); err != nil {
 			return 0, err
 		}
-		writes[i].Watermark, c.Stores = w.Watermark, append(c.Stores, o.Store)
+		if c.Stores = append(c.Stores, o.Store); len(w.Watermark) > 0 {
+			writes[i].Watermark = &w.Watermark[0]
+		}
 		c.Frees = c.Frees && !slices.ContainsFunc(writes[i].Changes, func(b *vector.Batch) bool { return b.Weight(0) > 0 })
 	}
 	c.Prepare = func(latest []result.Rows) ([]exec.Write, error) {

@@ -178,6 +178,9 @@ func (t *Task) confine(o *object, conn connector.Connector) connector.Connector 
 func (t *Task) adapt(o *object) {
 	// A copy in the journal would go back to the brokers that have the records anyway.
 	if o.options.Rereads = o.placed.shares > 0; o.placed.shares > 1 && o.Kind == sql.StreamObject {
+		if o.placed.maxRate = o.options.MaxRate; o.placed.maxRate > 0 {
+			o.options.MaxRate = max(1, o.placed.maxRate/int64(o.placed.shares))
+		}
 		o.options.Peers = func() (int64, bool) { return t.Peers(o.placed.entry) }
 	}
 }
