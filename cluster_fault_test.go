@@ -177,3 +177,54 @@ func TestClusterChangingSinks(t *testing.T) {
 		}
 	})
 }
+
+// TestClusterReplaysChanceAndOrder checks what a replay could do otherwise: random values, the clock,
+// and the order of a partition's rows.
+func TestClusterReplaysChanceAndOrder(t *testing.T) {
+	t.Parallel()
+	eachCluster(t, func(t *testing.T, r *rand.Rand, c *testCluster) {
+		const keys, rounds = 6, 20
+		mustExec(t, c.on(0), `CREATE STREAM s (k INT, n INT) WITH (`+c.topic("s", 3)+`);
+			CREATE VIEW drawn AS SELECT gen_random_uuid() AS id, now() AS at FROM s;
+			CREATE VIEW twice AS SELECT count(*) FROM drawn a JOIN drawn b USING (id, at);
+			CREATE VIEW timed AS SELECT count(*) AS n FROM TUMBLE(s, proctime(), INTERVAL '20 milliseconds') GROUP BY window_end, k;
+			CREATE VIEW lasting WITH (state_ttl = '1 hour') AS SELECT k, count(DISTINCT n) AS n FROM s GROUP BY k;
+			CREATE VIEW latest AS SELECT k, n FROM s QUALIFY row_number() OVER (PARTITION BY k ORDER BY proctime() DESC) = 1;
+			CREATE SINK out WITH (`+c.topic("out", 2)+`) AS SELECT a.id FROM drawn a JOIN drawn b USING (id)`)
+		for round := range rounds {
+			for partition := range 3 {
+				row := func(k, n int) string { return fmt.Sprintf(`{"k": %d, "n": %d}`, k, n) }
+				c.produce("s", partition, row(partition, -1), row(partition+3, -1), row(partition, round), row(partition+3, round))
+			}
+			c.upset(r)
+		}
+		c.settle()
+		rows := fmt.Sprint(2 * keys * rounds)
+		c.expect(c.on(0), `SELECT * FROM twice`, []string{rows})
+		c.expect(c.on(0), `SELECT n, count(*) FROM lasting GROUP BY n`, []string{fmt.Sprint(rounds+1, keys)})
+		c.expect(c.on(0), `SELECT n, count(*) FROM latest GROUP BY n`, []string{fmt.Sprint(rounds-1, keys)})
+		c.reach(`SELECT sum(n) FROM timed`, rows)
+		c.expect(c.on(0), `SELECT '{"id":"' || id || '"}' FROM drawn`, c.values("out"))
+	})
+}
+
+// TestClusterEndsOnce has tasks crash around the end of a stream.
+func TestClusterEndsOnce(t *testing.T) {
+	t.Parallel()
+	eachCluster(t, func(t *testing.T, r *rand.Rand, c *testCluster) {
+		const keys = 40
+		options, want := c.topic("s", 3), make([]string, keys)
+		for k := range keys {
+			c.produce("s", r.IntN(3), fmt.Sprintf(`{"k": %d}`, k), fmt.Sprintf(`{"k": %d}`, k))
+			want[k] = fmt.Sprintf(`{"k":%d,"n":2}`, k)
+		}
+		mustExec(t, c.on(0), fmt.Sprintf(`CREATE STREAM s (k INT) WITH (stop = 'latest', max_rate = 200, %s);
+			CREATE SINK out WITH (%s) AS SELECT k, count(*) AS n FROM s GROUP BY k`, options, c.topic("out", 2)))
+		for range 12 {
+			c.upset(r)
+			c.Kafka.Ends(t, "out")
+		}
+		c.settle()
+		expectSame(t, "the sink", c.latest("out"), slices.Sorted(slices.Values(want)))
+	})
+}
