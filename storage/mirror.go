@@ -74,7 +74,8 @@ func (f frame) mirrored() Frame {
 // Tables returns all of the checkpoint, for an empty folder. The snapshot must be retained meanwhile.
 func (s *Snapshot) Tables() Tables {
 	return func(yield func([]byte, error) bool) {
-		for from := []byte{}; from != nil; {
+		// No lower bound is nil: with its checks on, Pebble panics at an empty one.
+		for from, more := []byte(nil), true; more; more = from != nil {
 			var table []byte
 			err := s.read(func() (err error) {
 				table, from, err = s.table(from)
