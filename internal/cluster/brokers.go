@@ -120,8 +120,12 @@ func (b *brokers) create(ctx context.Context, retention string, topics ...engine
 
 func (b *brokers) createOne(ctx context.Context, retention string, t engine.Topic) error {
 	needed := map[string]*string{"cleanup.policy": new("delete"), "retention.ms": &retention, "retention.bytes": new(forGood)}
-	// Only whole segments leave the disk.
-	wanted := map[string]*string{"segment.bytes": new("67108864"), "min.insync.replicas": new(fmt.Sprint(max(1, b.replicas-1)))}
+	wanted := map[string]*string{
+		"segment.bytes":       new("67108864"), // only whole segments leave the disk
+		"min.insync.replicas": new(fmt.Sprint(max(1, b.replicas-1))),
+		// These are Kafka's own defaults, which a broker may have changed.
+		"max.message.bytes": new("1048588"), "unclean.leader.election.enable": new("false"),
+	}
 	for name, value := range needed {
 		wanted[name] = value
 	}
