@@ -80,7 +80,7 @@ func TestClusterIdleAndAddedPartitions(t *testing.T) {
 func TestClusterLooksUpInAllOfATable(t *testing.T) {
 	t.Parallel()
 	eachCluster(t, func(t *testing.T, r *rand.Rand, c *testCluster) {
-		const keys = 60
+		const keys = 600
 		stream, table, rows := c.topic("s", 3), c.topic("t", 2), make([]string, keys)
 		for k := range rows {
 			rows[k] = fmt.Sprintf(`{"k": %d}`, k)
@@ -90,9 +90,9 @@ func TestClusterLooksUpInAllOfATable(t *testing.T) {
 			c.produce("s", partition, rows...)
 		}
 		mustExec(t, c.onAny(r), `CREATE STREAM s (k INT) WITH (`+stream+`); CREATE TABLE t (k INT PRIMARY KEY) WITH (`+table+`)`)
-		right := choose(r, "t", "summed")
+		right := choose(r, "t", "summed", "summed")
 		t.Log(right)
-		mustExec(t, c.onAny(r), `CREATE VIEW summed AS SELECT k, count(*) FROM t GROUP BY k;
+		mustExec(t, c.onAny(r), `CREATE VIEW summed AS SELECT k, sum(n) FROM (SELECT k, count(*) AS n FROM t GROUP BY k, k % 7) a GROUP BY k;
 			CREATE VIEW v AS SELECT count(*) FROM s JOIN `+right+` FOR SYSTEM_TIME AS OF proctime() USING (k)`)
 		c.upset(r)
 		c.settle()

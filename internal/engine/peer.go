@@ -46,6 +46,7 @@ const (
 	toCheckpoint
 	toDescribe
 	toList
+	toDeliver
 )
 
 type request struct {

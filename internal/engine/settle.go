@@ -174,15 +174,21 @@ func (e *Engine) notePause(notice func(string, ...any), o *object, s exec.Settle
 // A table that a connector fills has to be complete before a stream's rows meet it. And
 // what leaves the engine must not start from a view that is still being replayed.
 func (st *statement) awaitInputs(ctx context.Context, q *sql.Query, leavesEngine bool) error {
-	var inputs []*object
+	var (
+		inputs []*object
+		scans  []*planner.Scan
+	)
 	// A query that cannot be planned is refused later.
 	if plan, err := st.Continuous(q, planner.Options{}); err == nil {
-		inputs = st.catalog.inputsOf(plan)
+		inputs, scans = st.catalog.inputsOf(plan), plan.Scans()
 	}
 	all := lineage(inputs...)
 	hasStream := slices.ContainsFunc(all, func(o *object) bool { return o.Kind == sql.StreamObject })
 	if st.front != nil {
-		return st.awaitLoads(ctx, slices.DeleteFunc(all, func(o *object) bool { return !hasStream || o.Source == nil || o.Kind != sql.TableObject }))
+		if err := st.awaitLoads(ctx, slices.DeleteFunc(all, func(o *object) bool { return !hasStream || o.Source == nil || o.Kind != sql.TableObject })); err != nil {
+			return err
+		}
+		return st.awaitLookedUp(ctx, scans)
 	}
 	for _, o := range all {
 		var err error

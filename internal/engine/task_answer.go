@@ -80,6 +80,8 @@ func (a *answering) run(ctx context.Context) (err error) {
 		err = a.eachObject(func(o *object) error { return o.loader.awaitFirstLoad(ctx, a.life, exec.SkipPaused) })
 	case toFlush:
 		err = a.flushToPresent(ctx)
+	case toDeliver:
+		err = a.eachObject(func(o *object) error { return a.deliver(ctx, o) })
 	case toCheckpoint:
 		err = a.pipeline.Checkpoint(ctx)
 	case toDescribe:
