@@ -212,3 +212,58 @@ func TestClusterSendsZeros(t *testing.T) {
 		CREATE STREAM s (at TIMESTAMP, WATERMARK FOR at AS at); ALTER STREAM s ADVANCE WATERMARK TO '1970-01-01'`)
 	c.expect(db, `SELECT name, lag, watermark = '1970-01-01 00:00Z' FROM streamsql.sources`, []string{"far 0 NULL", "far 0 NULL", "s 0 t"})
 }
+
+func TestClusterUpdateOfManyRowsIsNotStarved(t *testing.T) {
+	t.Parallel()
+	c := openCluster(t, 2, 2, engine.Config{})
+	home, away := c.homeAndAway()
+	db := c.on(away)
+	mustExec(t, db, `CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t SELECT g, 0 FROM generate_series(1, 20000) g`)
+	var (
+		writers sync.WaitGroup
+		written atomic.Int64
+		done    atomic.Bool
+	)
+	for id := range 3 {
+		db := c.on(home)
+		writers.Go(func() {
+			for ; !done.Load(); written.Add(1) {
+				if _, err := db.Exec(t.Context(), `UPDATE t SET n = n + 1 WHERE id = $1`, 1+id%2); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	eventually(t, func() bool { return written.Load() > 3 })
+	_, err := db.Exec(t.Context(), `SET statement_timeout = '1min'; UPDATE t SET n = n + 1`)
+	done.Store(true)
+	if writers.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	expectRows(t, db, `SELECT sum(n) FROM t`, fmt.Sprint(20000+written.Load()))
+}
+
+func TestClusterRepairQuotesNoRecordToAWriter(t *testing.T) {
+	t.Parallel()
+	c := openCluster(t, 2, 1, engine.Config{})
+	db := c.on(0)
+	mustExec(t, db, `CREATE USER ann PASSWORD 'p' ROLE write; CREATE STREAM s (n INT) WITH (on_error = 'fail', `+c.topic("s", 1)+`);
+		CREATE VIEW v AS SELECT * FROM s; CREATE VIEW reader AS SELECT * FROM v; CREATE VIEW total AS SELECT count(*) FROM s`)
+	c.produce("s", 0, `{"n":"private"}`)
+	failsSaying(t, db, `FLUSH`, "22P02", "private")
+	identity, _ := db.engine.CheckPassword("ann", "p")
+	session, err := db.engine.Connect(engine.Login{User: "ann", Identity: identity})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.Close()
+	givesNotices(t, &DB{engine: db.engine, session: session}, `RESUME reader`, "something is still amiss; see streamsql.views")
+	if got := mustExec(t, db, `RESUME reader`).Notices; len(got) != 1 || !strings.Contains(got[0], "private") {
+		t.Errorf("an admin is told %q", got)
+	}
+	s, err := db.session.Snapshot(t.Context(), monitor.Scope{})
+	if err != nil || len(s.Inputs) != 2 || s.Inputs[1].Kind != monitor.Exchange {
+		t.Errorf("got %+v and %v", s, err)
+	}
+}

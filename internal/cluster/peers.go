@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"iter"
+	"net"
 	"net/url"
 	"slices"
 	"sync"
@@ -43,6 +44,9 @@ func newPeers(password string) *peers {
 func (p *peers) ask(ctx context.Context, address string, task int, request []byte) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		conn, err := p.take(ctx, address)
+		if dialing, ok := errors.AsType[*net.OpError](err); ok {
+			err = dialing // without a line for each try
+		}
 		if err != nil {
 			yield(nil, absent(task, "is on node %s, which cannot be reached: %v", address, err))
 			return

@@ -123,7 +123,7 @@ func (st *statement) checkSealed(entries []Entry) error {
 		made, _ := r.statement() // it has been parsed before
 		if _, isUser := made.(*sql.CreateUser); !isUser && !st.front.KeepsSecrets() && sql.MaskSecrets(r.text) != r.text {
 			return sql.Errorf(sql.ObjectNotInPrerequisiteState, "the cluster has no key, so a secret would go to its catalog topic in clear").
-				WithHint("Start every node with --cluster-key-file.")
+				WithHint("Only a cluster that was founded with --cluster-key-file takes secrets.")
 		}
 	}
 	return nil

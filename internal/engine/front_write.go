@@ -1,8 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
+	"time"
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/repartition"
@@ -11,7 +14,8 @@ import (
 )
 
 // A front works out a write from the rows that it fetches, and takes no lock. The home task commits
-// it if it still fits its rows, as with the drafts of a transaction. Otherwise it is worked out again.
+// it if it still fits its rows, as with the drafts of a transaction. Otherwise it is worked out again,
+// and after the second time while other writes wait for their turn.
 
 // remoteTable returns one whose rows are fetched as they are needed, and what frees them.
 func (st *statement) remoteTable(ctx context.Context, o *object) (_ table, release func()) {
@@ -25,15 +29,21 @@ func (st *statement) remoteTable(ctx context.Context, o *object) (_ table, relea
 func (st *statement) writeInFront(ctx context.Context, o *object, kind writeKind, token *exec.Token, prepare func(table) (exec.Write, error)) error {
 	t, release := st.remoteTable(ctx, o)
 	defer release()
-	for {
+	var turn wantedTurn
+	for tries := 1; ; tries++ {
+		began := time.Now()
 		w, err := prepare(t)
-		if err != nil || len(w.Changes) == 0 && w.Watermark == nil && token == nil {
+		// An empty write still ends its turn.
+		if err != nil || len(w.Changes) == 0 && w.Watermark == nil && token == nil && turn.For == 0 {
 			return err
 		}
 		if st.block != nil {
 			return st.block.draft(o, kind, w)
 		}
-		if err = st.commitAtHome(ctx, o, token, remoteWriteOf(o, w)); !errors.Is(err, result.ErrConflict) {
+		if tries > 1 { // a turn that was too short is followed by a longer one
+			turn = wantedTurn{cmp.Or(turn.Holder, rand.Text()), (100*time.Millisecond + 3*time.Since(began)) << min(tries-2, 3)}
+		}
+		if err = st.commitAtHome(ctx, o, request{Token: token, Turn: turn, Writes: []remoteWrite{remoteWriteOf(o, w)}}); !errors.Is(err, result.ErrConflict) {
 			return err
 		}
 	}
@@ -55,7 +65,7 @@ func (st *statement) commitDrafts(ctx context.Context) error {
 	for _, d := range st.block.drafts {
 		writes = append(writes, remoteWriteOf(d.object, exec.Write{Changes: d.Changes(), Watermark: d.watermark}))
 	}
-	return untilRoom(func() error { return st.commitAtHome(ctx, st.block.drafts[0].object, nil, writes...) })
+	return untilRoom(func() error { return st.commitAtHome(ctx, st.block.drafts[0].object, request{Writes: writes}) })
 }
 
 // untilRoom tries a write for as long as back-pressure alone refuses it.
@@ -67,20 +77,20 @@ func untilRoom(write func() error) error {
 	}
 }
 
-// commitAtHome takes the object of the first write too.
-func (st *statement) commitAtHome(ctx context.Context, o *object, token *exec.Token, writes ...remoteWrite) error {
+// commitAtHome takes the object of the first write, and the parts of a request that are for a commit.
+func (st *statement) commitAtHome(ctx context.Context, o *object, commit request) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	const most = MaxPeerBytes - 1<<20 // the request has more than rows
 	bytes := 0
-	for _, w := range writes {
+	for _, w := range commit.Writes {
 		if bytes += len(w.Changes); bytes > most {
 			return sql.Errorf(sql.ProgramLimitExceeded, "the write has more than the 1 GB that a cluster allows").WithHint("Write fewer rows at once.")
 		}
 	}
 	q := st.newRequest(toCommit)
-	q.Writes, q.Token = writes, token
+	q.Writes, q.Token, q.Turn = commit.Writes, commit.Token, commit.Turn
 	r, err := st.askOne(ctx, home, q)
 	switch r.Refusal {
 	case altered:

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -62,6 +63,7 @@ type request struct {
 	Sender int
 	Writes []remoteWrite
 	Token  *exec.Token
+	Turn   wantedTurn
 	Depth  exec.Depth
 	Scope  monitor.Scope
 	// Table is a system table's name.
@@ -91,6 +93,12 @@ type remoteWrite struct {
 	Changes []byte
 	// Watermark has one or none, since gob would drop a pointer to 0.
 	Watermark []int64
+}
+
+// wantedTurn, unless it is zero, asks for one if the only write of a commit conflicts.
+type wantedTurn struct {
+	Holder string
+	For    time.Duration
 }
 
 type reply struct {

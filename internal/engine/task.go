@@ -60,6 +60,7 @@ type Task struct {
 	attempts atomic.Int64
 	// outcomes has those of the latest revisions, each at its number modulo the length.
 	outcomes [32]atomic.Pointer[outcome]
+	turns    turns
 	// restored has the entries that Open has yet to ask for.
 	restored map[uint64]*exec.Object
 }

@@ -62,13 +62,13 @@ func (a *answering) run(ctx context.Context) (err error) {
 	var r reply
 	switch a.Errand {
 	case toAwait:
-		r.Outcome = a.config.task.outcomeOf(a.Revision)
+		r.Outcome = a.shownOutcome()
 	case toRead:
 		return a.read(ctx)
 	case toFollow:
 		return a.follow(ctx)
 	case toCommit:
-		r.Refusal, err = a.commitWrites(ctx)
+		r.Refusal, err = a.commitInTurn(ctx)
 	case toRecall:
 		err = a.eachObject(func(o *object) (err error) {
 			if r.Token, err = a.pipeline.Recall(o.Store, a.Token.Key); r.Token != nil && r.Token.Digest == a.Token.Digest {

@@ -19,12 +19,22 @@ type outcome struct {
 	Message, Detail, Hint string
 }
 
-// outcomeOf returns nil unless this run of the task has lately applied the revision.
-func (t *Task) outcomeOf(revision int) *outcome {
-	if out := t.outcomes[revision%len(t.outcomes)].Load(); out != nil && out.Revision == revision {
-		return out
+// shownOutcome returns what the user may see of that of the request's revision. It is nil unless this run
+// of the task has lately applied that.
+func (a *answering) shownOutcome() *outcome {
+	t := a.config.task
+	out := t.outcomes[a.Revision%len(t.outcomes)].Load()
+	if out == nil || out.Revision != a.Revision {
+		return nil
 	}
-	return nil
+	shown := *out
+	shown.Notices = slices.Clone(out.Notices)
+	for i, n := range shown.Notices {
+		if n.MayQuote && !a.isAdmin() { // the task ran the statement as an admin
+			shown.Notices[i].Message = "something is still amiss; see streamsql.views"
+		}
+	}
+	return &shown
 }
 
 // repair runs a revision's statement on each of the task's parts of its target.

@@ -23,7 +23,11 @@ func (st *statement) describeShare(ctx context.Context, depth exec.Depth, scope 
 	}
 	whole := &monitor.Snapshot{At: parts.At, Engine: parts.Engine}
 	for _, in := range parts.Inputs {
-		if o := named(in.Name); o.placed.partOf != nil || t.shareOf(o) >= 0 {
+		o := named(in.Name)
+		if o.placed.partOf != nil {
+			in.Kind = monitor.Exchange
+		}
+		if o.placed.partOf != nil || t.shareOf(o) >= 0 {
 			whole.Inputs = append(whole.Inputs, in)
 		}
 	}

@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// Exchange is the Kind of an input that carries rows between the tasks of a cluster.
+const Exchange = "exchange"
+
 // Node is a member of a cluster.
 type Node struct {
 	// Address is the one that it advertises, and Host where the brokers see it come from.

@@ -88,7 +88,7 @@ type Failure struct{ Code, Message string }
 
 // Object is what streams, tables, views and sinks have in common.
 type Object struct {
-	// Kind is "stream", "table", "view" or "sink".
+	// Kind is "stream", "table", "view", "sink" or Exchange.
 	Name, Kind string
 	Status     Status
 	// Failure is why it has failed or is retrying.

@@ -72,6 +72,9 @@ func Describe(s *monitor.Snapshot, focus string, now time.Time) Overview {
 	o := Overview{Now: now.UnixMilli(), MemoryUsed: s.MemoryUsed, MemoryLimit: s.MemoryLimit, Nodes: []node{}}
 	for i := range s.Inputs {
 		in := &s.Inputs[i]
+		if in.Kind == monitor.Exchange { // it lies within a view or sink
+			continue
+		}
 		n := nodeOfInput(in)
 		if in.Connected && in.Kind == "stream" {
 			n.Pace = paceOfStream(s, in.Name, now)

@@ -91,3 +91,10 @@ func TestAStreamIsAsFastAsItsFastestReader(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestExchangesAreLeftOut(t *testing.T) {
+	s := &monitor.Snapshot{Inputs: []monitor.Input{{Object: monitor.Object{Name: "x", Kind: monitor.Exchange}}}}
+	if got := Describe(s, "", now).Nodes; len(got) != 0 {
+		t.Errorf("got %v", got)
+	}
+}

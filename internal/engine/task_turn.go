@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// turns let a write that keeps losing to others have an object to itself for a while. Else one of many
+// rows would never be made among quick ones of a few. They are only for progress: all writes are checked.
+type turns struct {
+	mu       sync.Mutex
+	byObject map[uint64]*turn
+}
+
+type turn struct {
+	holder string
+	// Its context ends with it.
+	context.Context
+	end context.CancelFunc
+}
+
+// await waits until no other holder has an object's turn. If some time is given, it then takes that for so long.
+func (ts *turns) await(ctx context.Context, object uint64, holder string, take time.Duration) error {
+	for {
+		ts.mu.Lock()
+		t := ts.byObject[object]
+		if t == nil || t.holder == holder || t.Err() != nil {
+			defer ts.mu.Unlock()
+			if take > 0 {
+				ts.replace(object, holder, take)
+			}
+			return nil
+		}
+		ts.mu.Unlock()
+		select {
+		case <-t.Done():
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// replace needs the mutex.
+func (ts *turns) replace(object uint64, holder string, d time.Duration) {
+	if old := ts.byObject[object]; old != nil {
+		old.end()
+	} else if ts.byObject == nil {
+		ts.byObject = map[uint64]*turn{}
+	}
+	t := &turn{holder: holder}
+	t.Context, t.end = context.WithTimeout(context.Background(), d)
+	ts.byObject[object] = t
+}
+
+// end ends an object's turn, if a holder has it.
+func (ts *turns) end(object uint64, holder string) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	if t := ts.byObject[object]; t != nil && t.holder == holder {
+		t.end()
+		delete(ts.byObject, object)
+	}
+}
+
+// commitInTurn is commitWrites, once no other write has the turn.
+func (a *answering) commitInTurn(ctx context.Context) (refusal, error) {
+	waiting, cancel := context.WithTimeout(ctx, pushPatience)
+	defer cancel()
+	turns := &a.config.task.turns
+	for _, w := range a.Writes {
+		if turns.await(waiting, w.Object, a.Turn.Holder, 0) != nil {
+			return crowded, nil //nolint:nilerr // nothing is written
+		}
+	}
+	refused, err := a.commitWrites(ctx)
+	if a.Turn.For > 0 && refused == conflicting {
+		waiting, cancel := context.WithTimeout(ctx, pushPatience) // the check may have taken long
+		defer cancel()
+		_ = turns.await(waiting, a.Writes[0].Object, a.Turn.Holder, a.Turn.For) // or else after the next try
+	} else if a.Turn.For > 0 {
+		turns.end(a.Writes[0].Object, a.Turn.Holder)
+	}
+	return refused, err
+}
