@@ -29,7 +29,7 @@ func (c *testCluster) homeAndAway() (home, away int) {
 func failsSaying(t *testing.T, db *DB, statements, code, text string) {
 	t.Helper()
 	_, err := db.Exec(t.Context(), statements)
-	if e, ok := errors.AsType[*Error](err); !ok || string(e.Code) != code || !strings.Contains(e.Message, text) {
+	if e, ok := errors.AsType[*Error](err); !ok || e.Code != code || !strings.Contains(e.Message, text) {
 		t.Errorf("%s: got %v, want %s with %q", statements, err, code, text)
 	}
 }

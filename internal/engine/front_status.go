@@ -43,7 +43,7 @@ func (st *statement) describeCluster(ctx context.Context, depth exec.Depth, scop
 	if err != nil {
 		return nil, err
 	}
-	sum.MemoryLimit, sum.MemoryUsed = own.Engine.MemoryLimit, own.Engine.MemoryUsed
+	sum.MemoryLimit, sum.MemoryUsed = own.MemoryLimit, own.MemoryUsed
 	var missing []int
 	for task, answer := range st.survey(ctx, q, scope.Local) {
 		if answer.Snapshot != nil {

@@ -147,17 +147,17 @@ func (st *statement) seek(ctx context.Context, s *sql.Seek) error {
 			}
 			return nil
 		})
-		if err == nil && st.front != nil && o.Kind == sql.TableObject {
+		switch {
+		case err != nil:
+			return err
+		case st.front != nil && o.Kind == sql.TableObject:
 			return refuseInCluster(s.Pos, "SEEK in a table", "Its first load is part of its definition.").WithHint("Drop it and create it again.")
-		} else if err == nil && st.front != nil {
+		case st.front != nil:
 			return st.proposeRepair(ctx, s, o)
-		} else if err == nil && o.Kind == sql.TableObject {
+		case o.Kind == sql.TableObject:
 			return st.seekTable(ctx, o, positions)
 		}
-		if err == nil {
-			err = st.confirm(edit{added: o})
-		}
-		if err != nil {
+		if err := st.confirm(edit{added: o}); err != nil {
 			return err
 		}
 		if o.Store != nil {

@@ -48,9 +48,9 @@ func (t *Task) answer(ctx context.Context, a *answering, encoded []byte) (err er
 		return err
 	}
 	s := t.engine.NewSession()
-	s.shared.identity = newIdentity(a.request.Role)
+	s.shared.identity = newIdentity(a.Role)
 	return s.Screen(s.run(ctx, "", nil, func(st *statement) (err error) {
-		if st.Context.Zone, err = value.LoadZone(a.request.Zone); err != nil {
+		if st.Context.Zone, err = value.LoadZone(a.Zone); err != nil {
 			return err
 		}
 		a.statement, st.work = st, ctx

@@ -33,7 +33,7 @@ func (s *Snapshot) Add(o *Snapshot) {
 			s.Flows = append(s.Flows, f)
 		}
 	}
-	s.Engine.add(&o.Engine)
+	s.add(&o.Engine)
 }
 
 func (e *Engine) add(o *Engine) {
