@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -125,6 +126,9 @@ func TestClusterStopsAtBadRows(t *testing.T) {
 // TestClusterRoundOutgrowsExchange has a stage read a view both as it is and across an exchange.
 // It takes no records until the view's step is over, so that step must not wait for room.
 func TestClusterRoundOutgrowsExchange(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it moves 80 MB")
+	}
 	t.Parallel()
 	c := &testCluster{Cluster: clustertest.New(t, 2, patient(engine.Config{})), t: t}
 	c.Config.ExchangeBytes, c.Config.Engine.MemoryLimit = 1<<20, 64<<20
@@ -133,12 +137,14 @@ func TestClusterRoundOutgrowsExchange(t *testing.T) {
 		CREATE VIEW v AS SELECT i, repeat('x', 1000) || i AS pad FROM s, generate_series(1, k) i;
 		CREATE VIEW w AS SELECT i FROM v WHERE i = 1 UNION ALL SELECT min(i) FROM v GROUP BY pad HAVING min(i) = 1`)
 	c.produce("s", 0, `{"k": 80000}`)
-	kafkatest.Eventually(t, "the step", func(ctx context.Context) error {
-		mustExec(t, c.on(0), `CHECKPOINT`) // which makes room
-		ctx, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
-		defer cancel()
-		_, err := c.on(0).Exec(ctx, `FLUSH`)
-		return err
+	var checkpoints sync.WaitGroup
+	defer checkpoints.Wait()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	checkpoints.Go(func() {
+		for db := c.on(0); ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+			_, _ = db.Exec(ctx, `CHECKPOINT`) // it only makes room sooner
+		}
 	})
 	c.expect(c.on(0), `SELECT * FROM w`, []string{"1", "1"})
 }

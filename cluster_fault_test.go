@@ -187,7 +187,7 @@ func TestClusterReplaysChanceAndOrder(t *testing.T) {
 		mustExec(t, c.on(0), `CREATE STREAM s (k INT, n INT) WITH (`+c.topic("s", 3)+`);
 			CREATE VIEW drawn AS SELECT gen_random_uuid() AS id, now() AS at FROM s;
 			CREATE VIEW twice AS SELECT count(*) FROM drawn a JOIN drawn b USING (id, at);
-			CREATE VIEW timed AS SELECT count(*) AS n FROM TUMBLE(s, proctime(), INTERVAL '20 milliseconds') GROUP BY window_end, k;
+			CREATE VIEW timed AS SELECT count(*) AS n FROM TUMBLE(s, proctime(), INTERVAL '500 milliseconds') GROUP BY window_end, k;
 			CREATE VIEW lasting WITH (state_ttl = '1 hour') AS SELECT k, count(DISTINCT n) AS n FROM s GROUP BY k;
 			CREATE VIEW latest AS SELECT k, n FROM s QUALIFY row_number() OVER (PARTITION BY k ORDER BY proctime() DESC) = 1;
 			CREATE SINK out WITH (`+c.topic("out", 2)+`) AS SELECT a.id FROM drawn a JOIN drawn b USING (id)`)

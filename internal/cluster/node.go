@@ -27,7 +27,8 @@ import (
 const (
 	// DefaultTasks is a number that one to four nodes, and six, can share evenly.
 	DefaultTasks = 12
-	MaxTasks     = 1024
+	// MaxTasks bounds what exchanges cost, which grows with its square.
+	MaxTasks = 1024
 	// DefaultTimeout is the shortest session that brokers allow unless they are told otherwise.
 	DefaultTimeout = 6 * time.Second
 	// MinKeyLength keeps a key from being a word that can be guessed.
@@ -106,7 +107,7 @@ func Open(ctx context.Context, c Config) (_ *Node, err error) {
 	if n.catalog, err = openCatalog(ctx, n.brokers, n.consumer, c); err != nil {
 		return nil, err
 	}
-	n.running.Go(func() { n.catalog.follow(n.life) })
+	n.running.Go(func() { n.follow(n.life) })
 	if err := n.createOwnTopics(ctx, n.Tasks()); err != nil {
 		return nil, err
 	}
@@ -171,8 +172,8 @@ func (n *Node) Close() (err error) {
 	if n.consumer != nil {
 		n.consumer.client.Close()
 	}
-	if n.brokers != nil {
-		n.brokers.close()
+	if b := n.brokers; b != nil {
+		b.close()
 	}
 	if n.lock != nil {
 		err = errors.Join(err, n.lock.Close())
