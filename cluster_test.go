@@ -105,6 +105,7 @@ func TestClusterFencesANodeThatWasCutOff(t *testing.T) {
 		stale <- err
 	}()
 	c.Balance(c.Nodes[1])
+	eventually(t, func() bool { return c.Nodes[0].Front.IsCutOff() && !c.Nodes[1].Front.IsCutOff() })
 	mustExec(t, c.on(1), `INSERT INTO t VALUES ('second')`)
 	c.Nodes[0].Reconnect()
 	want := []string{"second"}

@@ -11,7 +11,7 @@ func (h *HTTP) health(w http.ResponseWriter, r *http.Request) {
 	switch s := h.server.Load(); {
 	case s != nil && s.engine.Err() != nil:
 		http.Error(w, "storage has failed", http.StatusServiceUnavailable)
-	case r.URL.Path == "/readyz" && (s == nil || s.draining.Load()):
+	case r.URL.Path == "/readyz" && (s == nil || s.draining.Load() || s.engine.IsCutOff()):
 		http.Error(w, "not ready", http.StatusServiceUnavailable)
 	default:
 		fmt.Fprintln(w, "ok")

@@ -174,3 +174,6 @@ func (g *group) confirm(ctx context.Context) error {
 
 // Members implements engine.Cluster.
 func (n *Node) Members(ctx context.Context) ([]monitor.Node, error) { return n.group.look(ctx) }
+
+// IsMember implements engine.Cluster.
+func (n *Node) IsMember() bool { return n.group.isConfirmed() }

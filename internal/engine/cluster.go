@@ -39,6 +39,8 @@ type Cluster interface {
 	PeerPassword() string
 	// Members describes the nodes, and which tasks each has been given.
 	Members(ctx context.Context) ([]monitor.Node, error)
+	// IsMember reports whether the brokers have lately counted this node among those.
+	IsMember() bool
 	// Held returns the tasks that run on this node.
 	Held() []*Task
 }

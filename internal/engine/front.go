@@ -47,6 +47,9 @@ func (e *Engine) Admit() {
 	}
 }
 
+// IsCutOff reports whether it is the front of a node that is not in touch with its cluster.
+func (e *Engine) IsCutOff() bool { return e.front != nil && !e.front.IsMember() }
+
 // isDurable reports whether the database outlives the process.
 func (e *Engine) isDurable() bool { return e.config.DataDir != "" || e.front != nil }
 

@@ -195,7 +195,7 @@ func (st *statement) taskRows(ctx context.Context) (rows [][]any, _ error) {
 		var node any
 		status := "unassigned"
 		if i := slices.IndexFunc(nodes, func(n monitor.Node) bool { return slices.Contains(n.Tasks, task) }); i >= 0 {
-			node, status = nodes[i].Address, "recovering"
+			node, status = nodes[i].Address, "unavailable"
 		}
 		if answer.Snapshot == nil {
 			rows = append(rows, []any{task, node, status, nil, nil, nil, nil, nil, nil, st.failure(new(object), answer.err).Message})
