@@ -97,7 +97,7 @@ func newSuite(args []string, out, progress io.Writer) (*suite, error) {
 	flags.IntVar(&s.runs, "runs", 3, "runs of streamsql for each figure")
 	flags.IntVar(&s.flinkRuns, "flink-runs", 1, "runs of Flink for each figure; 0 leaves it out")
 	flags.IntVar(&s.duckdbRuns, "duckdb-runs", 3, "runs of DuckDB for each figure; with 0 it only checks answers")
-	flags.DurationVar(&s.spell, "spell", 10*time.Second, "for how long a cluster is measured under a steady load")
+	flags.DurationVar(&s.spell, "spell", 8*time.Second, "for how long a cluster is measured under a steady load")
 	flags.BoolVar(&s.keep, "keep", false, `keep the tenfold events of the part "scale" for the next run`)
 	flags.StringVar(&s.binary, "streamsql", "", "the `binary` to time; by default one is built")
 	flags.StringVar(&s.peers, "peers", cmp.Or(os.Getenv("PEERS"), filepath.Join(home, "peers")), "the `folder` whose bin/python has PyFlink and DuckDB")
