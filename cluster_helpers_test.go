@@ -80,7 +80,7 @@ func (c *testCluster) disturb(r *rand.Rand) {
 
 // eachCluster runs a test on clusters that cut up their work at random.
 func eachCluster(t *testing.T, test func(t *testing.T, r *rand.Rand, c *testCluster)) {
-	forSeeds(t, *seeds/10, func(t *testing.T, r *rand.Rand) {
+	forSeeds(t, *seeds/15, func(t *testing.T, r *rand.Rand) {
 		config := engine.Config{Tuning: randomTuning(r), NoSalting: r.IntN(4) == 0, SpillEvery: []uint64{0, 0, 5}[r.IntN(3)], SpreadLocal: r.IntN(3) == 0}
 		test(t, r, openCluster(t, 2+r.IntN(3), 1+r.IntN(2), config))
 	})

@@ -61,8 +61,9 @@ func TestASlowListenerIsEnded(t *testing.T) {
 		s.admin.does(flood)
 	}
 	s.admin.gets(`TABLE v`, "30000")
-	if all := string(must(io.ReadAll(l))); !strings.Contains(all[len(all)-300:], "event: error\ndata: "+`{"error":{"sqlstate":"53400"`) {
-		t.Errorf("it ends with %s", all[len(all)-300:])
+	all := string(must(io.ReadAll(l)))
+	if end := all[max(0, len(all)-300):]; !strings.Contains(end, "event: error\ndata: "+`{"error":{"sqlstate":"53400"`) {
+		t.Errorf("it ends with %s", end)
 	}
 
 	s = newSite(t, engine.Config{}, Config{WriteTimeout: 100 * time.Millisecond}, HTTPConfig{})

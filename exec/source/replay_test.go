@@ -198,7 +198,7 @@ func TestDowntimeIsNotIdleness(t *testing.T) {
 
 // The end of a queue may overtake a chunk that is still being decoded.
 func TestEndBehindAnUndecodedChunk(t *testing.T) {
-	f := &Feed{idleAfter: value.Second, ledger: ledger{tracker: window.NewTracker(0, value.Second), accounts: make([]account, 1)}}
+	f := &Feed{setup: new(setup), idleAfter: value.Second, ledger: ledger{tracker: window.NewTracker(0, value.Second), accounts: make([]account, 1)}}
 	f.ledger.tracker.Grow(1)
 	f.ledger.tracker.CaughtUp(0, 0)
 	f.pending = []*slot{{lane: 0}, {lane: noLane, arrived: time.Now(), err: errEnded}}
