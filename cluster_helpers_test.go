@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/streamsql/streamsql/internal/clustertest"
 	"github.com/streamsql/streamsql/internal/engine"
@@ -25,7 +24,7 @@ type testCluster struct {
 // newCluster returns one that has no node yet.
 func newCluster(t *testing.T, tasks int, config engine.Config) *testCluster {
 	c := &testCluster{Cluster: clustertest.New(t, tasks, patient(config)), t: t}
-	c.Config.Key, c.Config.Timeout = "not a very good key", 2*time.Second
+	c.Config.Key = "not a very good key"
 	return c
 }
 

@@ -25,7 +25,7 @@ func (m *memoryMirror) Since(cut uint64) Lack {
 	lack := Lack{Afresh: has < 0, Frames: m.frames}
 	for _, tables := range m.checkpoints[has+1:] {
 		lack.Checkpoints = append(lack.Checkpoints, func(yield func([]byte, error) bool) {
-			for i := 0; i < len(tables) && yield(tables[i], nil); i++ { //nolint:revive // yield is all
+			for i := 0; i < len(tables) && yield(slices.Clone(tables[i]), nil); i++ { //nolint:revive // yield is all
 			}
 		})
 	}

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/streamsql/streamsql/connector/kafka"
@@ -34,7 +33,7 @@ type Cluster struct {
 
 // New returns a cluster that has no node yet.
 func New(t testing.TB, tasks int, config engine.Config) *Cluster {
-	_, brokers := kafkatest.Fake(t, kfake.GroupMinSessionTimeout(time.Second))
+	_, brokers := kafkatest.Fake(t)
 	if config.Tuning.Workers == 0 {
 		config.Tuning = exec.DefaultTuning(2)
 	}

@@ -9,11 +9,15 @@ import (
 // line is a node's way to the broker.
 type line struct {
 	// held is locked for as long as nothing may be sent.
-	held   sync.RWMutex
+	held sync.RWMutex
+	// mu guards isHeld.
+	mu     sync.Mutex
 	isHeld bool
 }
 
 func (l *line) hold(on bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	switch {
 	case on && !l.isHeld:
 		l.held.Lock()
