@@ -147,9 +147,12 @@ func TestClusterPushIsRepeatedOnAnotherNode(t *testing.T) {
 	}
 }
 
+// Under the race detector so large a copy can stop the whole process, with every node in it, for
+// seconds. So the test runs alone, and its nodes may be silent for long.
 func TestClusterWriteLargerThanAClientsMessage(t *testing.T) {
-	t.Parallel()
-	c := openCluster(t, 2, 2, engine.Config{})
+	c := newCluster(t, 2, engine.Config{})
+	c.Config.Timeout = time.Minute
+	c.Balance(c.Start(), c.Start())
 	_, away := c.homeAndAway()
 	db := c.on(away)
 	mustExec(t, db, `CREATE STREAM s (t TEXT); INSERT INTO s SELECT repeat('x', 1 << 20) FROM generate_series(1, 65)`)

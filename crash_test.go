@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime/pprof"
 	"slices"
 	"strconv"
 	"strings"
@@ -59,6 +60,8 @@ const (
 	crashFiles, linesPerFile = 3, 200
 	// idsPerWrite spaces the ids of writes, so that a row tells which it was in.
 	idsPerWrite = 100
+
+	maxRowsPerWrite, maxSpillsPerHistory = 8, 100
 )
 
 // crashRun is what one seed of TestCrashes has done, and has been told.
@@ -89,7 +92,7 @@ type crashRun struct {
 func TestCrashes(t *testing.T) {
 	forSeeds(t, *crashSeeds, func(t *testing.T, r *rand.Rand) {
 		c := &crashRun{t: t, r: r, fs: newCrashableFS(), ledger: newLedger(), kept: map[int]bool{}}
-		db := openTest(t, c.config(c.fs))
+		db := openTest(t, c.config(c.fs, 0))
 		mustExec(t, db, fmt.Sprintf(crashSchema, c.writeFiles(),
 			crashViews["by_key"], crashViews["sizes"], crashViews["balances"], crashViews["lines"], hopsQuery, crashViews["pairs"]))
 		c.lose(db)
@@ -118,9 +121,16 @@ func (c *crashRun) writeFiles() (pattern string) {
 	return filepath.ToSlash(dir)
 }
 
-func (c *crashRun) config(fs vfs.FS) engine.Config {
+// config returns a random one for a database that may take some more writes.
+func (c *crashRun) config(fs vfs.FS, moreWrites int) engine.Config {
+	tuning, spillEvery := randomTuning(c.r), []int{0, 1, 4, 20}[c.r.IntN(4)]
+	if spillEvery > 0 && tuning.StepRows > 0 {
+		// Views read the whole history again and again. With a spill for each row of a long one that takes minutes.
+		steps := (len(c.sizes) + moreWrites) * maxRowsPerWrite / tuning.StepRows
+		spillEvery = max(spillEvery, steps/maxSpillsPerHistory)
+	}
 	return engine.Config{
-		DataDir: "data", FS: fs, Tuning: randomTuning(c.r), SpillEvery: []uint64{0, 1, 4, 20}[c.r.IntN(4)],
+		DataDir: "data", FS: fs, Tuning: tuning, SpillEvery: uint64(spillEvery),
 		Connectors: c.ledger.connectors(), Clock: func() time.Time { return time.Unix(1e9, c.clock.Add(1e5)) },
 	}
 }
@@ -139,17 +149,19 @@ func (c *crashRun) lose(db *DB) {
 
 // runUntilFault opens the database, and works it until a little after the fault.
 func (c *crashRun) runUntilFault() {
-	f := newFault(c.r.Int64N(1<<c.r.IntN(11)), c.r.IntN(4) == 0, c.r.IntN(2) == 0)
+	operations := c.r.Int64N(1 << c.r.IntN(11))
+	f := newFault(operations, c.r.IntN(4) == 0, c.r.IntN(2) == 0)
 	if luck := rand.New(rand.NewPCG(c.r.Uint64(), 0)); c.r.IntN(3) == 0 {
 		failure := []error{errors.New("no answer"), errDown}[luck.IntN(2)]
 		c.ledger.refuse = func() error { return []error{failure, nil}[min(1, luck.IntN(20))] }
 	}
-	db, err := open(c.config(errorfs.Wrap(c.fs, f)))
+	db, err := open(c.config(errorfs.Wrap(c.fs, f), int(operations)))
 	if err != nil {
 		c.expected(err, f)
 		c.lose(nil)
 		return
 	}
+	defer c.lose(db)
 	ctx, cancel := context.WithTimeout(c.t.Context(), time.Minute)
 	defer cancel()
 	var users sync.WaitGroup
@@ -164,9 +176,9 @@ func (c *crashRun) runUntilFault() {
 		})
 	}
 	if users.Wait(); ctx.Err() != nil {
+		_ = pprof.Lookup("goroutine").WriteTo(c.t.Output(), 1) // the test fails anyway
 		c.t.Fatal("the database hangs")
 	}
-	c.lose(db)
 }
 
 func (c *crashRun) expected(err error, f *fault) {
@@ -176,7 +188,7 @@ func (c *crashRun) expected(err error, f *fault) {
 }
 
 func (c *crashRun) append(ctx context.Context, r *rand.Rand, db *DB) error {
-	rows := make([][]any, 1+r.IntN(8))
+	rows := make([][]any, 1+r.IntN(maxRowsPerWrite))
 	c.mu.Lock()
 	write := len(c.sizes)
 	c.sizes = append(c.sizes, len(rows))
@@ -316,7 +328,7 @@ func (c *crashRun) undoRepairs(db *DB) {
 
 // check opens the database without faults. Only the last check waits for the files.
 func (c *crashRun) check(last bool) {
-	t, db := c.t, openTest(c.t, c.config(c.fs))
+	t, db := c.t, openTest(c.t, c.config(c.fs, 0))
 	if err := c.look(t.Context(), nil, db); err != nil {
 		t.Fatal(err)
 	}

@@ -40,7 +40,7 @@ func TestCrashesWithSeveralInputs(t *testing.T) {
 		for _, view := range mergeViews {
 			script += fmt.Sprintf(`CREATE VIEW %s AS %s; CREATE SINK %[1]s_out FROM %[1]s WITH (connector = 'ledger');`, view[0], view[1])
 		}
-		db := openTest(t, c.config(c.fs))
+		db := openTest(t, c.config(c.fs, 0))
 		mustExec(t, db, script)
 		for range 5 {
 			for range r.IntN(30) {
@@ -50,7 +50,7 @@ func TestCrashesWithSeveralInputs(t *testing.T) {
 				expectRows(t, db, `SELECT * FROM drift`, "0")
 			}
 			c.lose(db)
-			db = openTest(t, c.config(c.fs))
+			db = openTest(t, c.config(c.fs, 0))
 		}
 		mustExec(t, db, `FLUSH`)
 		for _, view := range mergeViews {

@@ -72,7 +72,9 @@ func (c *Cluster) Try(folder string) (*Node, error) {
 	n, config := &Node{Address: listener.Addr().String(), Folder: folder, cluster: c}, c.Config
 	config.Advertise, config.Engine.DataDir = n.Address, folder
 	config.NewClient = func(options ...kgo.Opt) (*kgo.Client, error) {
-		return kafkaclient.Config{Brokers: []string{c.Kafka.Brokers}}.NewClient(append(options, kgo.Dialer(n.line.dial))...)
+		// The race detector empties pools, and LZ4 then allocates megabytes for each small batch.
+		options = append(options, kgo.Dialer(n.line.dial), kgo.ProducerBatchCompression(kgo.SnappyCompression()))
+		return kafkaclient.Config{Brokers: []string{c.Kafka.Brokers}}.NewClient(options...)
 	}
 	if n.Node, err = cluster.Open(c.t.Context(), config); err != nil {
 		listener.Close()
