@@ -150,6 +150,9 @@ func (c *crashRun) lose(db *DB) {
 // runUntilFault opens the database, and works it until a little after the fault.
 func (c *crashRun) runUntilFault() {
 	operations := c.r.Int64N(1 << c.r.IntN(11))
+	if testing.Short() {
+		operations %= 256 // under the race detector, Pebble takes a stack trace for each table that a read opens
+	}
 	f := newFault(operations, c.r.IntN(4) == 0, c.r.IntN(2) == 0)
 	if luck := rand.New(rand.NewPCG(c.r.Uint64(), 0)); c.r.IntN(3) == 0 {
 		failure := []error{errors.New("no answer"), errDown}[luck.IntN(2)]
@@ -162,22 +165,24 @@ func (c *crashRun) runUntilFault() {
 		return
 	}
 	defer c.lose(db)
-	ctx, cancel := context.WithTimeout(c.t.Context(), time.Minute)
-	defer cancel()
 	var users sync.WaitGroup
 	for _, work := range []func(context.Context, *rand.Rand, *DB) error{c.append, c.append, c.transfer, c.pay, c.look, c.subscribe, c.define, c.repair} {
 		r := rand.New(rand.NewPCG(c.r.Uint64(), 0))
 		users.Go(func() {
-			for afterFault := 0; afterFault < 3 && ctx.Err() == nil; {
-				if c.expected(work(ctx, r, db), f); f.hasStruck() {
+			for afterFault := 0; afterFault < 3 && !c.t.Failed(); {
+				ctx, cancel := context.WithTimeout(c.t.Context(), time.Minute)
+				if c.expected(work(ctx, r, db), f); ctx.Err() != nil {
+					c.t.Error("the database hangs")
+					_ = pprof.Lookup("goroutine").WriteTo(c.t.Output(), 1) // the test fails anyway
+				}
+				if cancel(); f.hasStruck() {
 					afterFault++
 				}
 			}
 		})
 	}
-	if users.Wait(); ctx.Err() != nil {
-		_ = pprof.Lookup("goroutine").WriteTo(c.t.Output(), 1) // the test fails anyway
-		c.t.Fatal("the database hangs")
+	if users.Wait(); c.t.Failed() {
+		c.t.FailNow()
 	}
 }
 
