@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/park"
 )
 
 // positions has the bookmarks of the readings that each source's views and sinks have, or that of its store.
@@ -48,7 +49,7 @@ type acknowledger struct {
 
 func (a *acknowledger) post(all positions) {
 	if a.latest.Store(&all); len(all) > 0 {
-		signal(a.posted)
+		park.Wake(a.posted)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/streamsql/streamsql/internal/park"
 )
 
 // admitCommits sets the step's clock and hands queued commits to their readers. It
@@ -79,7 +81,7 @@ func (p *Pipeline) dequeue(s *Store, n int) bool {
 	if q.commits = q.commits[n:]; len(q.commits) == 0 {
 		p.written = slices.DeleteFunc(p.written, func(o *Store) bool { return o == s })
 	}
-	signal(q.drained)
+	park.Wake(q.drained)
 	return len(q.commits) > 0
 }
 

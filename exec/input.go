@@ -5,6 +5,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 )
@@ -131,7 +132,7 @@ func (in *input) offer(d delivery, by *lane) {
 	}
 	d.input, d.err = in, in.fatal(d.err)
 	in.postpone(d)
-	signal(f.lane.woken)
+	park.Wake(f.lane.woken)
 }
 
 // fatal returns a failure of the input if it ends the flow. A view or sink outlasts one that

@@ -7,6 +7,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/internal/monitor"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/storage"
@@ -204,7 +205,7 @@ func (o *Outbox) put(d delivery, snapshot bool, trace monitor.Trace) error {
 	if !o.open && o.told != nil {
 		o.wholeTold = o.written.Outputs
 	}
-	signal(o.arrived)
+	park.Wake(o.arrived)
 	return nil
 }
 
@@ -230,7 +231,7 @@ func (o *Outbox) end(err error) {
 	if o.err == nil {
 		o.err = err
 	}
-	signal(o.arrived)
+	park.Wake(o.arrived)
 }
 
 // Next waits for the next output. Beyond the last it returns io.EOF if the flow
@@ -287,10 +288,3 @@ func (o *Outbox) forget() {
 // Sync waits until an output is sure to be made again after a crash. It must not be
 // shown or committed before.
 func (o *Outbox) Sync(out Output) error { return o.flow.pipeline.sync(out.seq) }
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/internal/monitor"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -216,7 +217,7 @@ func (o *Outbox) hasten() tally {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.awaited = o.wholeTold
-	signal(o.arrived)
+	park.Wake(o.arrived)
 	return tally{Outputs: o.wholeTold, Rows: o.whole}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/reject"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/storage"
 )
@@ -178,7 +179,7 @@ func (p *Pipeline) Wake() { p.wake() }
 
 func (p *Pipeline) wake() {
 	for _, l := range *p.lanes.Load() {
-		signal(l.woken)
+		park.Wake(l.woken)
 	}
 }
 

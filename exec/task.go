@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/streamsql/streamsql/internal/park"
 )
 
 // task is something to try between steps until it succeeds.
@@ -45,7 +47,7 @@ func (p *Pipeline) look(ctx context.Context, patience time.Duration, try func() 
 	defer p.lookers.Add(-1)
 	t := &task{try: try, done: make(chan struct{}), overdue: time.Now().Add(patience)}
 	if p.post(t); patience == 0 {
-		signal(p.glanced) // which spares the lanes a step
+		park.Wake(p.glanced) // which spares the lanes a step
 	} else {
 		p.wake()
 	}

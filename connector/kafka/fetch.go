@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/streamsql/streamsql/internal/park"
 )
 
 const (
@@ -60,7 +62,7 @@ func (r *reader) wake(c *cursor) {
 		r.fetchers[c.leader] = f
 		r.running.Go(f.run)
 	}
-	nudge(f.woken)
+	park.Wake(f.woken)
 }
 
 // share leaves half of the room for large batches, which swell buffers far past it.
@@ -80,7 +82,7 @@ func (r *reader) measureRoom() {
 
 func (r *reader) wakeAll() {
 	for _, f := range r.fetchers {
-		nudge(f.woken)
+		park.Wake(f.woken)
 	}
 }
 
@@ -190,7 +192,7 @@ func (f *fetcher) linger(held, backlog bool) time.Duration {
 func (f *fetcher) receive(demands []demand, began, clock time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	defer nudge(f.changed)
+	defer park.Wake(f.changed)
 	f.fruitful = false
 	for i := range demands {
 		d := &demands[i]

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -71,7 +72,7 @@ func (f *fetcher) request(ctx context.Context, request kmsg.Request, wait time.D
 	defer cancel(nil)
 	broker := f.client.Broker(int(f.broker))
 	watchdog := time.AfterFunc(wait+brokerPatience, func() {
-		for again := true; again; again = pause(ctx, brokerPatience) {
+		for again := true; again; again = park.For(ctx, brokerPatience) {
 			limited, done := context.WithTimeout(ctx, brokerPatience)
 			if _, err := broker.Request(limited, kmsg.NewPtrApiVersionsRequest()); err != nil {
 				cancel(err)

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -55,7 +56,7 @@ func (a topicAdmin) offsets(ctx context.Context, partitions []int32, millis int6
 	found := make(map[int32]int64, len(partitions))
 	for len(found) < len(partitions) {
 		err := a.listOffsets(limited, partitions, millis, committed, found)
-		if err == nil || kerr.IsRetriable(err) && pause(limited, retryPause) {
+		if err == nil || kerr.IsRetriable(err) && park.For(limited, retryPause) {
 			continue
 		}
 		if cause := networkCause(err); cause != "" && ctx.Err() == nil && a.cluster.refusal("", err) == nil {
@@ -206,14 +207,4 @@ func (a topicAdmin) explain(ctx context.Context, err error) error {
 		return ctx.Err()
 	}
 	return a.cluster.explain(err)
-}
-
-// pause reports whether a time has passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

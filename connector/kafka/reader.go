@@ -258,11 +258,3 @@ func (r *reader) Close() error {
 	r.running.Wait()
 	return nil
 }
-
-// nudge wakes whoever waits, or will next wait, on a channel with room for one.
-func nudge(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/internal/park"
 )
 
 // metadataInterval is how soon a new partition is noticed.
@@ -125,7 +126,7 @@ func (r *reader) addCursor() *cursor {
 }
 
 func (r *reader) followMetadata() {
-	for pause(r.life, retryPause) {
+	for park.For(r.life, retryPause) {
 		select {
 		case <-r.stale:
 			// A broker may be back at another address.
@@ -144,10 +145,10 @@ func (r *reader) followMetadata() {
 func (r *reader) update(topic kadm.TopicDetail, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	defer nudge(r.changed)
+	defer park.Wake(r.changed)
 	if r.metadataErr = err; err != nil {
 		if r.failing > 0 {
-			nudge(r.stale)
+			park.Wake(r.stale)
 		}
 		return
 	}
@@ -185,7 +186,7 @@ func (r *reader) fail(c *cursor, cause error, since time.Time) {
 		r.failing++
 	}
 	c.failure, c.leader, c.confirmed = cause, noLeader, false
-	nudge(r.stale)
+	park.Wake(r.stale)
 }
 
 func (r *reader) succeed(c *cursor) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec/operator"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
@@ -79,7 +80,7 @@ func (p *process) restart(c connector.Source) {
 	})
 	p.source.Reported(p.marks)
 	r, woken := p.reading, make(chan struct{}, 1)
-	r.From, r.Wake = p.checkpoint, func() { signal(woken) }
+	r.From, r.Wake = p.checkpoint, func() { park.Wake(woken) }
 	for _, d := range p.journal {
 		r.Receipts = append(r.Receipts, d.Receipt)
 	}

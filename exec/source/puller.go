@@ -3,6 +3,8 @@ package source
 import (
 	"context"
 	"time"
+
+	"github.com/streamsql/streamsql/internal/park"
 )
 
 // Puller is a feed that its one reader waits on.
@@ -19,7 +21,7 @@ const DefaultPatience = 20 * time.Millisecond
 // Pull starts a reading for a reader that has nothing else to do. It sets r.Wake.
 func (s *Source) Pull(r Reading) *Puller {
 	p := &Puller{Patience: DefaultPatience, woken: make(chan struct{}, 1)}
-	r.Wake = func() { signal(p.woken) }
+	r.Wake = func() { park.Wake(p.woken) }
 	p.Feed = s.Open(r)
 	return p
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/window"
 )
 
@@ -160,7 +161,7 @@ func (f *Feed) finish(s *slot, c contents, err error) {
 		f.pending[0], f.pending = nil, f.pending[1:]
 	}
 	f.mu.Unlock()
-	signal(f.room)
+	park.Wake(f.room)
 	f.Wake()
 }
 
@@ -235,14 +236,6 @@ func (f *Feed) awaitRoom(ctx context.Context) bool {
 		}
 	}
 	return false
-}
-
-// signal wakes whoever waits, or will next wait, on a channel with room for one.
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }
 
 // QueuedBytes returns about how much memory the decoded chunks take.

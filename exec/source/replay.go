@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/streamsql/streamsql/internal/park"
 )
 
 // Retake returns the delivery of the next receipt, whole. It does not wait: ok is
@@ -51,7 +53,7 @@ func (f *Feed) Retake() (d Delivery, ok bool) {
 	}
 	d = f.apply(r, parts, slots)
 	f.mu.Unlock()
-	if signal(f.room); f.Journaled {
+	if park.Wake(f.room); f.Journaled {
 		d.Receipt = encoded
 	}
 	f.report(d)

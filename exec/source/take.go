@@ -6,6 +6,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/internal/monitor"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -45,7 +46,7 @@ func (d Delivery) Read(columns []int, strict bool) ([]*vector.Batch, error) {
 // Take returns at most the given number of records, without waiting for any.
 func (f *Feed) Take(rows int, now int64) Delivery {
 	d, r, slots := f.take(rows, now)
-	signal(f.room)
+	park.Wake(f.room)
 	if f.Journaled && r != nil {
 		parts := d.portions
 		for i, s := range slots {

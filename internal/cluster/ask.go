@@ -9,6 +9,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -94,8 +95,8 @@ func (n *Node) Ask(ctx context.Context, task int, request []byte, once bool) ite
 			if ctx.Err() == nil {
 				latest = err
 			}
-			nudge(n.group.stale)
-			if replied || !isAbsent(err) && ctx.Err() == nil || time.Since(began) > n.config.Timeout+askPatience || !pause(ctx, wait) {
+			park.Wake(n.group.stale)
+			if replied || !isAbsent(err) && ctx.Err() == nil || time.Since(began) > n.config.Timeout+askPatience || !park.For(ctx, wait) {
 				if errors.Is(ctx.Err(), context.Canceled) {
 					latest = nil
 				}

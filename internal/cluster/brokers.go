@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -68,7 +69,7 @@ func connect(ctx context.Context, c Config) (_ *brokers, err error) {
 		if b.replicas = int16(min(3, len(metadata.Brokers))); b.replicas > 0 {
 			return b, nil
 		}
-		if !pause(ctx, time.Second) {
+		if !park.For(ctx, time.Second) {
 			b.close()
 			return nil, fmt.Errorf("cannot reach the cluster's brokers: %w", cmp.Or(err, ctx.Err()))
 		}
@@ -143,7 +144,7 @@ func (b *brokers) createOne(ctx context.Context, retention string, t engine.Topi
 			return fmt.Errorf("it is there with %d partitions, and has to have %d", len(ends[t.Name]), t.Partitions)
 		} else if err == nil && existed && retention == forGood {
 			return b.checkSettings(ctx, t.Name, needed)
-		} else if err == nil || !pause(ctx, 50*time.Millisecond) {
+		} else if err == nil || !park.For(ctx, 50*time.Millisecond) {
 			return err
 		}
 	}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/streamsql/streamsql/internal/park"
 )
 
 const (
@@ -53,7 +55,7 @@ func newConsumer(newClient func(...kgo.Opt) (*kgo.Client, error)) (*consumer, er
 }
 
 func (c *consumer) run(ctx context.Context) {
-	for pause(ctx, fetchPause) {
+	for park.For(ctx, fetchPause) {
 		c.client.PollFetches(ctx).EachPartition(c.deliver)
 	}
 }
@@ -77,7 +79,7 @@ func (c *consumer) deliver(fetched kgo.FetchTopicPartition) {
 		t.paused = true
 		c.client.PauseFetchPartitions(t.asSet())
 	}
-	nudge(t.arrived)
+	park.Wake(t.arrived)
 }
 
 func (p partition) asSet() map[string][]int32 { return map[string][]int32{p.topic: {p.number}} }
@@ -104,7 +106,7 @@ func (c *consumer) forget(topics []string) {
 	for _, t := range c.tails {
 		if slices.Contains(topics, t.topic) {
 			t.err = fmt.Errorf("%s has been dropped", t.partition)
-			nudge(t.arrived)
+			park.Wake(t.arrived)
 		}
 	}
 }
@@ -122,7 +124,7 @@ func (t *tail) take(ctx context.Context) (records [][]byte, next, end int64, err
 		if records, next, end = t.records, t.next, max(t.end, t.next); len(records) == 0 {
 			err, t.err = t.err, nil
 		} else if t.records, t.bytes = nil, 0; t.err != nil {
-			nudge(t.arrived)
+			park.Wake(t.arrived)
 		}
 		t.resume()
 		t.consumer.mu.Unlock()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/internal/park"
 )
 
 // exchangeBytes is about how much a partition of an exchange may hold. Its senders have equal parts of that.
@@ -87,7 +88,7 @@ func (p *exchangeProducer) settle(r *kgo.Record, err error) {
 		p.sent[at].add(r.Offset, int64(len(r.Value)))
 	}
 	if p.pending--; p.pending == 0 {
-		nudge(p.settled)
+		park.Wake(p.settled)
 	}
 }
 
@@ -113,7 +114,7 @@ func (p *exchangeProducer) awaitRoom(ctx context.Context) error {
 	for at, d := range p.sent {
 		for d.bytes > p.room {
 			start, _ := bound(ctx, p.brokers.admin.ListStartOffsets, at) // it is asked again
-			if d.trim(start); d.bytes > p.room && !pause(ctx, 200*time.Millisecond) {
+			if d.trim(start); d.bytes > p.room && !park.For(ctx, 200*time.Millisecond) {
 				return ctx.Err()
 			}
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/streamsql/streamsql/internal/monitor"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -50,7 +51,7 @@ func (g *group) join() error {
 	on := func(do func(tasks []int32)) func(context.Context, *kgo.Client, map[string][]int32) {
 		return func(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
 			do(partitions[tokens])
-			nudge(g.stale)
+			park.Wake(g.stale)
 		}
 	}
 	// The callbacks may need the client before it has been returned.
@@ -98,7 +99,7 @@ func (g *group) ownID() (id string) {
 
 // watch keeps the owners current.
 func (g *group) watch(ctx context.Context) {
-	for pause(ctx, 50*time.Millisecond) {
+	for park.For(ctx, 50*time.Millisecond) {
 		_, _ = g.look(ctx) // what is not confirmed is not served
 		select {
 		case <-g.stale:

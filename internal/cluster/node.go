@@ -183,21 +183,3 @@ func (n *Node) Close() (err error) {
 
 // Spreads implements engine.Cluster.
 func (*Node) Spreads(connector string) bool { return connector == "kafka" || connector == "blackhole" }
-
-// pause waits, and reports whether the context has lasted.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-// nudge wakes whoever waits, or will next wait, on a channel with room for one.
-func nudge(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}

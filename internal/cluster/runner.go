@@ -13,6 +13,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -176,7 +177,7 @@ func (n *Node) keepRunning(r *runner) {
 		if wait = min(2*wait, lastRetry); time.Since(began) > lastRetry {
 			wait = firstRetry
 		}
-		pause(r.wanted, wait)
+		park.For(r.wanted, wait)
 	}
 	now := time.Now()
 	_ = os.Chtimes(n.folderOf(r.number), now, now) // for tidy
@@ -249,7 +250,7 @@ func (n *Node) open(life context.Context, task int) (*mirror, *engine.Task, erro
 
 // watchSinks stops a task whose sink was claimed by a run that woke up too late. The next run claims it back.
 func watchSinks(ctx context.Context, t *engine.Task, stop context.CancelCauseFunc) {
-	for pause(ctx, time.Second) {
+	for park.For(ctx, time.Second) {
 		if t.IsSinkFenced() {
 			stop(errSinkFenced)
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/window"
 )
 
@@ -55,7 +56,7 @@ func (s *standings) tell(ctx context.Context) {
 		told report
 		at   time.Time
 	)
-	for pause(ctx, reportOften) {
+	for park.For(ctx, reportOften) {
 		now, isDue := report{}, false
 		for _, t := range s.node.Held() {
 			own := t.Standings()
@@ -76,7 +77,7 @@ func (s *standings) tell(ctx context.Context) {
 }
 
 func (s *standings) listen(ctx context.Context) {
-	for tasks := (report{}); ctx.Err() == nil; pause(ctx, time.Second) {
+	for tasks := (report{}); ctx.Err() == nil; park.For(ctx, time.Second) {
 		end, err := bound(ctx, s.node.admin.ListEndOffsets, s.partition())
 		if err != nil {
 			continue

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/internal/park"
 )
 
 const (
@@ -25,7 +26,7 @@ func (n *Node) tidy(ctx context.Context) {
 		n.shareMemory()
 		select {
 		case <-changed:
-			pause(ctx, time.Second) // so that few tasks meet a topic that is gone
+			park.For(ctx, time.Second) // so that few tasks meet a topic that is gone
 		case <-time.After(tidyInterval):
 		case <-ctx.Done():
 			return

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -46,7 +47,7 @@ func (s *Stage) publishWhenDue(ctx context.Context) {
 		s.mu.Lock()
 		s.failure = err
 		s.mu.Unlock()
-		signal(s.eased)
+		park.Wake(s.eased)
 		if err != nil {
 			s.wait = retryAfter
 		} else if more {

@@ -21,6 +21,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/streamsql/streamsql/internal/park"
 )
 
 // Config says whose files are made, when and how.
@@ -188,14 +190,7 @@ func (s *Stage) admit(step uint64, end int64) {
 		news = s.add(name, extents).isLarge() || news
 	}
 	if clear(s.open); news || s.exceeds(1, s.config.Size) {
-		signal(s.wake)
-	}
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
+		park.Wake(s.wake)
 	}
 }
 

@@ -1,0 +1,25 @@
+// Package park lets a goroutine wait for some time, and wakes one that waits for news.
+package park
+
+import (
+	"context"
+	"time"
+)
+
+// Wake wakes whoever waits, or will next wait, on a channel with room for one.
+func Wake(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// For waits, and reports whether the time has passed before ctx ended.
+func For(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
