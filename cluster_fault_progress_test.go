@@ -41,7 +41,7 @@ func TestClusterDropsWhileTasksMove(t *testing.T) {
 		const rounds = 12
 		for round := range rounds {
 			c.produce("s", r.IntN(3), fmt.Sprintf(`{"k": %d, "n": %d}`, round%4, round))
-			mustExec(t, c.on(0), choose(r, `DROP VIEW IF EXISTS passing`, `CREATE VIEW IF NOT EXISTS passing AS `+query,
+			c.insist(choose(r, `DROP VIEW IF EXISTS passing`, `CREATE VIEW IF NOT EXISTS passing AS `+query,
 				`ALTER VIEW kept SET (latency_target = '`+choose(r, "50ms", "80ms")+`')`, `ALTER VIEW kept PAUSE; ALTER VIEW kept RESUME`))
 			c.produce("s", r.IntN(3), fmt.Sprintf(`{"k": %d, "n": %d}`, round%4, round))
 			c.upset(r)

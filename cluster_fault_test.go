@@ -2,6 +2,7 @@ package streamsql
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -45,6 +46,20 @@ func (c *testCluster) settle() {
 			return
 		} else if c.t.Log(err); try == 10 {
 			c.t.Fatal(err)
+		}
+	}
+}
+
+// insist runs statements that may be repeated, again for as long as a task's restart leaves their outcome unknown.
+func (c *testCluster) insist(statements string) {
+	c.t.Helper()
+	for try := 0; ; try++ {
+		_, err := c.on(0).Exec(c.t.Context(), statements)
+		if err == nil {
+			return
+		}
+		if e, ok := errors.AsType[*Error](err); !ok || e.Code != "08007" || try == 10 {
+			c.t.Fatalf("%s: %v", statements, err)
 		}
 	}
 }
