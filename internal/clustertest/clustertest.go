@@ -3,6 +3,7 @@ package clustertest
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net"
 	"slices"
@@ -111,7 +112,25 @@ func (n *Node) Stop() {
 }
 
 // Isolate holds up all that the node sends to the broker, until Reconnect lets that through.
-func (n *Node) Isolate() { n.line.hold(true) }
+func (n *Node) Isolate() {
+	n.cluster.awaitStableGroup()
+	n.line.hold(true)
+}
+
+// awaitStableGroup waits until no rebalance is under way or due. Unlike Kafka, the imitation lets the
+// sessions of members run out while they wait for a silent one to join, and never answers them.
+func (c *Cluster) awaitStableGroup() {
+	admin, id := c.Kafka.Admin(c.t), "streamsql."+c.Config.Name
+	kafkatest.Eventually(c.t, "a stable group", func(ctx context.Context) error {
+		groups, err := admin.DescribeGroups(ctx, id)
+		group, assigned := groups[id], 0
+		group.AssignedPartitions().Each(func(string, int32) { assigned++ })
+		if err == nil && (group.State != "Stable" || len(group.Members) != len(c.Nodes) || assigned != c.Nodes[0].Tasks()) {
+			return fmt.Errorf("it is %s, with %d members and %d tasks", group.State, len(group.Members), assigned)
+		}
+		return err
+	})
+}
 
 // Reconnect undoes Isolate.
 func (n *Node) Reconnect() { n.line.hold(false) }
