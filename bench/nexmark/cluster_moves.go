@@ -25,7 +25,7 @@ const (
 	groupProbe  = `SELECT k, max(due) AS due, count(*) AS n FROM events GROUP BY k HAVING max(due) > 0`
 
 	rebalanceMethod = "Three nodes with 12 tasks take 1,000 events a second from Kafka to Kafka, exactly once, and a fourth joins with an empty folder and leaves again, %d times. " +
-		"The GROUP BY has %s keys. A rebalance lasts from the start or the SIGTERM of that node until every moved task has caught up. " +
+		"Another cluster has warmed the broker up. The GROUP BY has %s keys. A rebalance lasts from the start or the SIGTERM of that node until every moved task has caught up. " +
 		"Latency is from the time that an event was due until its result is read, for the events that pass only tasks which do not move.\n"
 	failOverMethod = "The GROUP BY, with %s of state. Each node in turn is killed with -9, and replaced by one with an empty folder. " +
 		"The time is the longest that any event waits for its committed result. It includes the timeout of %v.\n"
@@ -36,6 +36,7 @@ func (s *suite) moves(ctx context.Context) error {
 	return within(ctx, s.log, func(t *scope) error {
 		broker := kafkatest.Own(t, kafkatest.Config{Production: true}).Cluster
 		keys := max(probePartitions, s.events/5/probePartitions*probePartitions)
+		s.warmUp(t, broker, keys)
 		table := report.NewTable("Query", "A node", "Usual p99, ms", "In a rebalance, ms", "Ratio", "Within 2", "Events", "Longest wait at a moved task, ms")
 		s.rebalances(t, broker, keys, "Filter", filterProbe, table)
 		s.rebalances(t, broker, keys, "GROUP BY", groupProbe, table)
@@ -60,6 +61,20 @@ func (s *suite) probed(t *scope, broker kafkatest.Cluster, keys int, query strin
 	p.start()
 	time.Sleep(3 * s.spell)
 	return f, p
+}
+
+// warmUp has a cluster that is not measured rebalance on the broker. At its first rebalance the broker's JVM
+// compiles for seconds, on the cores of the nodes.
+func (s *suite) warmUp(t *scope, broker kafkatest.Cluster, keys int) {
+	f, p := s.probed(t, broker, keys, filterProbe)
+	defer f.close()
+	defer p.stop()
+	for range 2 {
+		n := f.add()
+		f.settle()
+		f.end(n, syscall.SIGTERM)
+		f.settle()
+	}
 }
 
 func (s *suite) rebalances(t *scope, broker kafkatest.Cluster, keys int, name, query string, table *report.Table) {
