@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/streamsql/streamsql/internal/park"
 )
 
 // scheduler lets a fixed number of compactions run at once, from start until the folder
@@ -112,9 +114,4 @@ type signal chan struct{}
 
 func newSignal() signal { return make(signal, 1) }
 
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
+func (s signal) raise() { park.Wake(s) }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/format/column"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
@@ -156,12 +157,7 @@ func (s *source) Acknowledge(_ context.Context, positions map[string]connector.P
 	return nil
 }
 
-func (s *source) tell() {
-	select {
-	case s.news <- struct{}{}:
-	default:
-	}
-}
+func (s *source) tell() { park.Wake(s.news) }
 
 // Drop implements connector.Dropper.
 func (s *source) Drop(ctx context.Context) error {
