@@ -158,7 +158,7 @@ func (p *Pipeline) restOn(o *Object, disk *storage.Snapshot, evict bool) {
 		disk.Retain()
 		f.whenIdle(func() {
 			defer disk.Release()
-			f.restOn(disk, evict)
+			f.guard(func() { f.restOn(disk, evict) })
 		})
 	}
 }

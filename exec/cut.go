@@ -16,6 +16,19 @@ type cutter struct {
 	manifest manifest
 	// versions has what the checkpoint holds of each store.
 	versions map[*Store]*result.Version
+	states   map[*Flow]copiedState
+}
+
+// copiedState is what has changed in the state of a flow's operators.
+type copiedState struct {
+	sections []storage.Section
+	summary  []byte
+	bytes    int
+}
+
+func copyState(f *Flow) (s copiedState) {
+	s.sections, s.summary, s.bytes = f.dataflow.state.Cut()
+	return s
 }
 
 // cut returns a checkpoint's contents, and its manifest if the pipeline is durable.
@@ -24,7 +37,7 @@ type cutter struct {
 // state that has yet to see it.
 func (p *Pipeline) cut(running *checkpoint) (_ storage.Checkpoint, _ *manifest, err error) {
 	defer sql.RecoverAs(&err)
-	c := &cutter{Pipeline: p, checkpoint: running, versions: map[*Store]*result.Version{}}
+	c := &cutter{Pipeline: p, checkpoint: running, versions: map[*Store]*result.Version{}, states: map[*Flow]copiedState{}}
 	c.contents.Dropped, c.manifest.Objects = p.checkpoints.dropped, make([]savedObject, len(running.objects))
 	for _, f := range p.flows {
 		if f.running {
@@ -32,9 +45,14 @@ func (p *Pipeline) cut(running *checkpoint) (_ storage.Checkpoint, _ *manifest, 
 		}
 		c.cutRejects(f)
 		if f.ID != 0 && f.held != nil && len(f.held.batches) > 0 && len(f.faults) == 0 {
-			if err := f.publish(inPlace); err != nil {
+			if err := sql.Guard(func() error { return f.publish(inPlace) }); err != nil {
 				f.fail(err)
 			}
+		}
+	}
+	for _, o := range running.objects {
+		if f := o.Flow; f != nil && f.hasState() {
+			f.guard(func() { c.states[f] = copyState(f) }) // first, since a failure is part of the rest
 		}
 	}
 	c.cutInput()
@@ -153,12 +171,12 @@ func (c *cutter) cutFlow(f *Flow) *savedFlow {
 	}
 	c.add(f.leftovers...)
 	if f.leftovers = nil; f.hasState() {
-		sections, summary, copied := f.dataflow.state.Cut()
-		c.add(sections...)
-		c.copied += int64(copied)
-		saved.Plan, saved.State, saved.Seed = f.identity, summary, f.dataflow.seed
+		state := c.states[f]
+		c.add(state.sections...)
+		c.copied += int64(state.bytes)
+		saved.Plan, saved.State, saved.Seed = f.identity, state.summary, f.dataflow.seed
 		if f.successor != nil {
-			f.successor.summary = summary
+			f.successor.summary = state.summary
 		}
 	}
 	if f.Outbox != nil {

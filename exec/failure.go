@@ -32,6 +32,13 @@ func lasting(err error) error {
 	return err
 }
 
+// guard does some work on what is only the flow's own. A panic in it fails the flow, and the others go on.
+func (f *Flow) guard(work func()) {
+	if err := sql.Guard(func() error { work(); return nil }); err != nil {
+		f.fail(err)
+	}
+}
+
 // StorageError gives an error of the data folder its SQLSTATE. It passes nil through.
 func StorageError(err error) error {
 	code := sql.IOError

@@ -178,7 +178,7 @@ func (l *lane) step() *stepState {
 	}
 	began := time.Now()
 	for _, f := range l.members {
-		f.takePart(s)
+		f.guard(func() { f.takePart(s) })
 		if f.isLive() && !f.isHeld() && f.watchesClock() {
 			s.retryWithin(s.budget.SourceWait)
 		}
@@ -215,7 +215,7 @@ func (l *lane) admitInput(s *stepState) {
 		}
 	}
 	for _, f := range l.members {
-		s.noteWait(f, f.refill(s))
+		f.guard(func() { s.noteWait(f, f.refill(s)) })
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
 )
 
 // Query runs a plan once. It takes a step whenever its caller wants more rows, so
@@ -103,7 +104,8 @@ func (q *Query) Collect(ctx context.Context) (*vector.Batch, error) {
 }
 
 // Next returns the next rows, each with a weight of 1, or io.EOF.
-func (q *Query) Next(ctx context.Context) (*vector.Batch, error) {
+func (q *Query) Next(ctx context.Context) (_ *vector.Batch, err error) {
+	defer sql.RecoverAs(&err)
 	for len(q.last.changes) == 0 {
 		if q.last.progress.Ended {
 			return nil, io.EOF

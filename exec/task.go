@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/internal/park"
+	"github.com/streamsql/streamsql/sql"
 )
 
 // task is something to try between steps until it succeeds.
@@ -18,6 +19,20 @@ type task struct {
 
 	mu   sync.Mutex // held while it is tried
 	over bool
+	// err is its panic.
+	err error
+}
+
+// attempt tries the task once. A panic ends it, and is the error of whoever waits for it.
+func (t *task) attempt() {
+	t.over = true
+	t.err = sql.Guard(func() error {
+		t.over = t.try()
+		return nil
+	})
+	if t.over {
+		close(t.done)
+	}
 }
 
 // do waits until try has returned true. If it returns an error, try is not running
@@ -93,7 +108,7 @@ func (p *Pipeline) post(t *task) {
 func (p *Pipeline) await(ctx context.Context, t *task) error {
 	select {
 	case <-t.done:
-		return nil
+		return t.err
 	case <-p.stopped:
 		return ErrClosed
 	case <-ctx.Done():
@@ -101,7 +116,7 @@ func (p *Pipeline) await(ctx context.Context, t *task) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.over {
-		return nil
+		return t.err
 	}
 	t.over = true
 	return ctx.Err()
@@ -119,10 +134,8 @@ func (p *Pipeline) runSome(isWanted func(*task) bool) bool {
 			return t.over
 		}
 		// The task before may have paused a flow, and after a restart there may have been no step.
-		if p.reviewAll(); t.try() {
-			t.over = true
-			close(t.done)
-		}
+		p.reviewAll()
+		t.attempt()
 		return t.over
 	})
 	return len(p.tasks) < before

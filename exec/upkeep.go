@@ -120,8 +120,10 @@ func (p *Pipeline) preload() {
 	}
 	for _, f := range p.flows {
 		if f.isLive() && !f.running {
-			f.dataflow.state.Preload(most)
-			f.checkState()
+			f.guard(func() {
+				f.dataflow.state.Preload(most)
+				f.checkState()
+			})
 		}
 	}
 }
@@ -130,7 +132,7 @@ func (p *Pipeline) preload() {
 func (p *Pipeline) tidy() {
 	for _, f := range p.flows {
 		if f.hasState() && !f.running {
-			f.dataflow.state.Shrink()
+			f.guard(f.dataflow.state.Shrink)
 		}
 	}
 	p.mu.Lock()

@@ -63,14 +63,6 @@ func (e *Error) WithCause(cause error) *Error {
 // Unwrap returns the cause, or nil.
 func (e *Error) Unwrap() error { return e.cause }
 
-// RecoverAs turns a panic into an error, so that a bug fails one query and not the
-// process. It has to be the deferred function itself.
-func RecoverAs(err *error) {
-	if cause := recover(); cause != nil {
-		*err = Errorf(InternalError, "internal error: %v", cause)
-	}
-}
-
 // ErrorAt gives err a position unless it has one. It passes nil through.
 func ErrorAt(err error, pos Pos) error {
 	if e, ok := errors.AsType[*Error](err); ok && e.Pos == 0 {

@@ -60,7 +60,7 @@ func (r *reader) wake(c *cursor) {
 	if f == nil {
 		f = &fetcher{reader: r, broker: c.leader, woken: make(chan struct{}, 1)}
 		r.fetchers[c.leader] = f
-		r.running.Go(f.run)
+		r.inBackground(f.run)
 	}
 	park.Wake(f.woken)
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/format/message"
+	"github.com/streamsql/streamsql/internal/fork"
 )
 
 const (
@@ -167,7 +167,7 @@ func (p *producer) send(ctx context.Context, partitions []*outputPartition) {
 			byLeader[to.leader] = append(byLeader[to.leader], to)
 		}
 	}
-	var requests sync.WaitGroup
+	var requests fork.Group
 	for leader, led := range byLeader {
 		requests.Go(func() { p.sendTo(ctx, p.client.Broker(int(leader)), led) })
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/internal/park"
+	"github.com/streamsql/streamsql/sql"
 )
 
 // metadataInterval is how soon a new partition is noticed.
@@ -33,8 +34,20 @@ func (s *source) Open(ctx context.Context, reading connector.Reading) (connector
 		_ = r.Close()
 		return nil, err
 	}
-	r.running.Go(r.followMetadata)
+	r.inBackground(r.followMetadata)
 	return r, nil
+}
+
+// inBackground runs some work until the reader is closed. Its panic ends this reading, and no other.
+func (r *reader) inBackground(work func()) {
+	r.running.Go(func() {
+		if err := sql.Guard(func() error { work(); return nil }); err != nil {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.err = err
+			park.Wake(r.changed)
+		}
+	})
 }
 
 func (r *reader) open(ctx context.Context) error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/format/message"
+	"github.com/streamsql/streamsql/sql"
 )
 
 // writer deals messages to lanes by their keys. A lane sends one request at a time, which keeps
@@ -74,7 +75,10 @@ func (w *writer) flush(ctx context.Context) error {
 	var lanes errgroup.Group
 	for i, queue := range w.queues {
 		if w.queues[i] = nil; len(queue) > 0 {
-			lanes.Go(func() error { return w.sendAll(ctx, queue) })
+			lanes.Go(func() (err error) {
+				defer sql.RecoverAs(&err)
+				return w.sendAll(ctx, queue)
+			})
 		}
 	}
 	w.queued, w.queuedBytes = 0, 0

@@ -1,13 +1,11 @@
 package operator
 
 import (
-	"fmt"
 	"runtime"
-	"runtime/debug"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/streamsql/streamsql/internal/fork"
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
@@ -70,34 +68,15 @@ func (s *Step) Parallel(rows int, f func(w *Worker)) {
 		work()
 		return
 	}
-	var (
-		running  sync.WaitGroup
-		panicked atomic.Pointer[any]
-	)
-	guarded := func() {
-		defer func() {
-			cause := recover()
-			if cause == nil {
-				return
-			}
-			if _, isHalt := cause.(halt); !isHalt {
-				cause = fmt.Sprintf("%v\n%s", cause, debug.Stack())
-			}
-			panicked.Store(&cause)
-		}()
-		work()
-	}
+	var running fork.Group
 	for range helpers {
-		running.Go(guarded)
+		running.Go(work)
 	}
 	// A new goroutine waits on this processor, and another that is busy decoding would not come
 	// for it. This one it does come for, after the chunk at hand.
 	runtime.Gosched()
-	guarded()
+	running.Do(work)
 	running.Wait()
-	if cause := panicked.Load(); cause != nil {
-		panic(*cause)
-	}
 }
 
 // Serial runs f on the first worker.

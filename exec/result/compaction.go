@@ -13,7 +13,9 @@ import (
 type compaction struct {
 	of []*run
 	// merged is set before done is closed, unless the compaction was abandoned first.
-	merged    *run
+	merged *run
+	// panicked is why it has none otherwise. The next step of the view gets that as its own panic.
+	panicked  any
 	done      chan struct{}
 	abandoned atomic.Bool
 }
@@ -27,6 +29,9 @@ const (
 
 // addUnmerged is addSorted without the large merges.
 func (v *Version) addUnmerged(changes []*vector.Batch) {
+	if c := v.compaction; c != nil && c.isDone() && c.panicked != nil {
+		panic(c.panicked)
+	}
 	added := v.encode(slices.Concat(v.log.segments(), changes))
 	v.log, v.sorted = v.log.from(v.log.end), true
 	v.adopt()
@@ -89,8 +94,9 @@ func compact(runs []*run) *compaction {
 	}
 	c := &compaction{of: slices.Clone(runs), done: make(chan struct{})}
 	go func() {
+		defer close(c.done)
+		defer func() { c.panicked = recover() }()
 		c.merged = c.mergeAll()
-		close(c.done)
 	}()
 	return c
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/sql"
 )
 
 // Changes compares the source as it is now with its latest reading. It returns the name
@@ -40,7 +41,7 @@ func (s *Source) Changes(ctx context.Context) (lost, added string) {
 
 // list returns all partitions, which are none if the source cannot be opened.
 func list(ctx context.Context, c connector.Source) (partitions []connector.Partition, known bool) {
-	err := guard(func() error {
+	err := sql.Guard(func() error {
 		reader, err := c.Open(ctx, connector.Reading{})
 		if err != nil {
 			return err

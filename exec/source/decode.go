@@ -65,8 +65,8 @@ func (f *Feed) run(ctx context.Context, reading connector.Reading) {
 		return
 	}
 	// Whatever was read is decoded by then, so a failure to close loses nothing.
-	defer func() { _ = guard(d.reader.Close) }()
-	if err := guard(func() error {
+	defer func() { _ = sql.Guard(d.reader.Close) }()
+	if err := sql.Guard(func() error {
 		compacted, ok := d.reader.(connector.Compacted)
 		f.copier.always.Store(ok && compacted.Compacted())
 		d.list()
@@ -82,19 +82,13 @@ func (f *Feed) run(ctx context.Context, reading connector.Reading) {
 	decoders.Wait()
 }
 
-// guard turns a panic in a connector into an error.
-func guard(f func() error) (err error) {
-	defer sql.RecoverAs(&err)
-	return f()
-}
-
 // guardLocate makes a record that cannot be located one without a place.
 func guardLocate(locate func(int) (string, []byte)) func(int) (string, []byte) {
 	if locate == nil {
 		return nil
 	}
 	return func(row int) (place string, record []byte) {
-		_ = guard(func() error {
+		_ = sql.Guard(func() error {
 			place, record = locate(row)
 			return nil
 		})

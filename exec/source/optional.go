@@ -25,7 +25,7 @@ func optional[T any](c connector.Source, call func(T) error) (implemented bool, 
 	if !ok {
 		return false, nil
 	}
-	return true, guard(func() error { return call(t) })
+	return true, sql.Guard(func() error { return call(t) })
 }
 
 func implements[T any](c connector.Source) bool {

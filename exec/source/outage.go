@@ -31,7 +31,7 @@ func (o *outage) isRecent() bool { return o != nil && time.Since(o.until) < soon
 func (f *Feed) persist(ctx context.Context, call func() error) error {
 	var own *outage
 	for wait := firstRetry; ; wait = min(2*wait, slowestRetry) {
-		err := guard(call)
+		err := sql.Guard(call)
 		if !f.Patient || !errors.As(err, new(*connector.Outage)) || ctx.Err() != nil {
 			f.endOutage(own)
 			return err

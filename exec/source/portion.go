@@ -46,7 +46,7 @@ func (l locator) placeAt(records int64) (at place, known bool) {
 	if l.after == nil {
 		return place{}, false
 	}
-	err := guard(func() error {
+	err := sql.Guard(func() error {
 		at.start, at.read = l.after(int(records - l.base))
 		return nil
 	})

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+
+	"github.com/streamsql/streamsql/sql"
 )
 
 // End says how long each partition was at some moment, in the unit of Size.
@@ -23,7 +25,7 @@ func (f *Feed) PresentEnd(ctx context.Context) (End, error) {
 	}
 	f.mu.Unlock()
 	reading.UntilNow = true
-	return end, guard(func() error {
+	return end, sql.Guard(func() error {
 		reader, err := f.setup.connector.Open(ctx, reading)
 		if err != nil {
 			return err

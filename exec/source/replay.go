@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/park"
+	"github.com/streamsql/streamsql/sql"
 )
 
 // Retake returns the delivery of the next receipt, whole. It does not wait: ok is
@@ -38,7 +39,7 @@ func (f *Feed) Retake() (d Delivery, ok bool) {
 
 	var parts []portion
 	if queued {
-		err = guard(func() (err error) {
+		err = sql.Guard(func() (err error) {
 			parts, err = f.rebuild(r, slots, names)
 			return err
 		})

@@ -17,6 +17,7 @@ import (
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/window"
 )
 
@@ -120,7 +121,7 @@ func (s *Source) Close(cause error) (err error) {
 	}
 	for _, c := range connectors {
 		if closer, ok := c.(io.Closer); ok {
-			err = cmp.Or(err, guard(closer.Close))
+			err = cmp.Or(err, sql.Guard(closer.Close))
 		}
 	}
 	return err

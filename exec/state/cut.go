@@ -1,8 +1,7 @@
 package state
 
 import (
-	"sync"
-
+	"github.com/streamsql/streamsql/internal/fork"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/storage"
 )
@@ -42,13 +41,13 @@ func (s *Set) Cut() (sections []storage.Section, summary []byte, copied int) {
 // to work on get a goroutine.
 func (s *Set) eachShare(entries func(*backing) int, visit func(i int, b *backing)) {
 	const many = 1 << 12
-	var running sync.WaitGroup
+	var running fork.Group
 	next := 0
 	for _, t := range s.tables {
 		for _, b := range t.shares {
 			i := next
 			if next++; entries(b) < many {
-				visit(i, b)
+				running.Do(func() { visit(i, b) })
 			} else {
 				running.Go(func() { visit(i, b) })
 			}

@@ -2,8 +2,8 @@ package state
 
 import (
 	"slices"
-	"sync"
 
+	"github.com/streamsql/streamsql/internal/fork"
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
@@ -33,12 +33,16 @@ type storedEntries struct{ keys, values vector.Bytes }
 
 // preload reads n entries on one goroutine, while each share takes its own on another.
 func (t *Tables) preload(n int) {
-	var running sync.WaitGroup
+	var running fork.Group
 	queues := make([]chan storedEntries, len(t.shares))
 	for i, b := range t.shares {
 		queues[i] = make(chan storedEntries, 4)
 		room, isFirst := b.table.Len()+int(t.cold.Load())/len(t.shares)*21/20, t.preloaded == nil
 		running.Go(func() {
+			defer func() {
+				for range queues[i] { // after a panic, the reader must not wait
+				}
+			}()
 			if isFirst {
 				b.table.reserve(room)
 			}
@@ -47,12 +51,14 @@ func (t *Tables) preload(n int) {
 			}
 		})
 	}
-	for ; n > 0 && t.preloading; n -= preloadChunk {
-		entries := t.readOn(min(n, preloadChunk))
-		for _, q := range queues {
-			q <- entries
+	running.Do(func() {
+		for ; n > 0 && t.preloading; n -= preloadChunk {
+			entries := t.readOn(min(n, preloadChunk))
+			for _, q := range queues {
+				q <- entries
+			}
 		}
-	}
+	})
 	for _, q := range queues {
 		close(q)
 	}

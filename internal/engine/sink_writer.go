@@ -83,7 +83,7 @@ func (w *sinkWriter) start(life context.Context, flow *exec.Flow) {
 	w.cancel, w.stopped = cancel, make(chan struct{})
 	go func() {
 		defer close(w.stopped)
-		if err := w.persist(ctx); !errors.Is(err, io.EOF) && ctx.Err() == nil {
+		if err := sql.Guard(func() error { return w.persist(ctx) }); !errors.Is(err, io.EOF) && ctx.Err() == nil {
 			w.pipeline.Abandon(flow, err)
 		}
 		w.closeErr = w.close()

@@ -122,7 +122,8 @@ func (s *Subscription) Next(ctx context.Context) (Step, error) {
 	return s.stepOf(out)
 }
 
-func (s *Subscription) stepOf(out exec.Output) (Step, error) {
+func (s *Subscription) stepOf(out exec.Output) (_ Step, err error) {
+	defer sql.RecoverAs(&err)
 	if err := s.flow.Outbox.Sync(out); err != nil {
 		return Step{}, err
 	}
