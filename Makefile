@@ -16,11 +16,16 @@ peers := bench/nexmark/peers
 # The benchmarks draw their plots here; the published ones are in docs/plots.
 PLOTS ?= bin/plots
 
-.PHONY: build test test-portable clients kafka test-integration integration lint screenshot
+.PHONY: build dist test test-portable clients kafka test-integration integration lint screenshot
 .PHONY: peers bench bench-nexmark bench-skew bench-latency bench-go pgo
 
 build:
 	go build -o bin/streamsql ./cmd/streamsql
+
+# An archive for each platform, in dist/. PLATFORMS names fewer, as in: make dist PLATFORMS=linux/arm64
+dist:
+	rm -rf dist
+	go run ./internal/dist $(if $(PLATFORMS),-platforms "$(PLATFORMS)")
 
 test:
 	go test -timeout 30m ./...

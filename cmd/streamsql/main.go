@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	_ "time/tzdata" // zones work on machines that have no database of them
@@ -49,6 +50,7 @@ func execute(ctx context.Context, args []string, c console) int {
 	}
 	makeShell(root, c, &status)
 	root.AddCommand(newRunCommand(c, &status), newServeCommand(c, &status), newShellCommand(c, &status), newDemoCommand(c, &status))
+	addVersion(root)
 	root.SetArgs(append([]string{}, args...)) // with nil it would read those of the process
 	root.SetOut(c.out)
 	root.SetErr(c.err)
@@ -65,7 +67,7 @@ func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(f *pflag.Flag) {
 		name := "STREAMSQL_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
 		value := os.Getenv(name)
-		if value == "" || f.Changed || f.Name == "help" || f.Name == "command" || err != nil {
+		if value == "" || f.Changed || slices.Contains([]string{"help", "version", "command"}, f.Name) || err != nil {
 			return
 		}
 		if setErr := flags.Set(f.Name, value); setErr != nil {

@@ -2,11 +2,10 @@ package metrics
 
 import (
 	"runtime"
-	"runtime/debug"
-	"sync"
 	"time"
 
 	"github.com/streamsql/streamsql/internal/monitor"
+	"github.com/streamsql/streamsql/internal/version"
 )
 
 // processMetrics also take a nil snapshot.
@@ -15,8 +14,8 @@ var processMetrics = newGroup(nil,
 		func(s *monitor.Snapshot) bool { return s != nil }),
 	labeled(gaugeKind, "build_info", "Always 1. The labels say which streamsql this is.", []string{"version", "revision", "goversion"},
 		func(_ *monitor.Snapshot, to series) {
-			version, revision := build()
-			put(to, 1, version, revision, runtime.Version())
+			number, commit := version.Current()
+			put(to, 1, number, commit, runtime.Version())
 		}),
 )
 
@@ -62,23 +61,3 @@ var clusterMetrics = newGroup(nil,
 	gauge("node_tasks", "Tasks that run on this node, and answer.",
 		func(s *monitor.Snapshot) int { return s.TasksSeen }),
 )
-
-// build returns this module's version, and its commit if that is known.
-var build = sync.OnceValues(func() (version, revision string) {
-	const module = "github.com/streamsql/streamsql"
-	info, ok := debug.ReadBuildInfo()
-	if !ok {
-		return "", ""
-	}
-	for _, dependency := range info.Deps {
-		if dependency.Path == module {
-			return dependency.Version, "" // the commit is that of the embedding program
-		}
-	}
-	for _, setting := range info.Settings {
-		if setting.Key == "vcs.revision" {
-			revision = setting.Value
-		}
-	}
-	return info.Main.Version, revision
-})
