@@ -16,7 +16,7 @@ peers := bench/nexmark/peers
 # The benchmarks draw their plots here; the published ones are in docs/plots.
 PLOTS ?= bin/plots
 
-.PHONY: build dist test test-portable clients kafka test-integration integration lint screenshot
+.PHONY: build dist test test-portable clients kafka test-integration integration soak lint screenshot
 .PHONY: peers bench bench-nexmark bench-skew bench-latency bench-go pgo
 
 build:
@@ -46,10 +46,15 @@ kafka:
 # The built binary as a user runs it, beside real PostgreSQL, Redis, Kafka, Prometheus and Chromium, and
 # the engine under the race detector, which needs a C compiler.
 test-integration: clients kafka
-	go test -tags integration -timeout 30m -run Integration ./...
+	go test -tags integration -timeout 45m -run Integration ./...
 	go test -race -short -timeout 45m . ./exec/... ./storage/... ./cmd/... ./server/... ./internal/engine/... ./internal/cluster/... ./connector/...
 
 integration: test-integration
+
+# Half an hour of bad input, clients and crashes, on real Kafka. With ARGS="-race -soak-self" it is under the race detector.
+SOAK ?= 30m
+soak: kafka
+	go test -tags integration -timeout 0 -v ./cmd/streamsql -run IntegrationSoak $(ARGS) -soak $(SOAK)
 
 lint: clients
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }
