@@ -1,13 +1,8 @@
-// Package exec runs plans. A Query runs one once, for its caller. A Pipeline keeps
-// continuous ones current, in steps that it sizes to their latency targets.
-//
-// It is a stage of the engine, not a supported API.
 package exec
 
 import (
 	"fmt"
 	"math/rand/v2"
-	"time"
 
 	"github.com/streamsql/streamsql/exec/aggregate"
 	"github.com/streamsql/streamsql/exec/join"
@@ -20,29 +15,6 @@ import (
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 )
-
-// Tuning is how work is cut up. None of it changes an answer.
-type Tuning struct {
-	Workers int
-	// VectorRows is the most rows that a kernel sees at once.
-	VectorRows int
-	// StepRows, if not zero, is the most rows in a step, whatever time they take.
-	StepRows int
-	// MinSample is how many rows an aggregate sees before it calls a key hot.
-	MinSample int
-	// Quiet, if not zero, is the time without rows after which an aggregate has no hot keys.
-	Quiet time.Duration
-}
-
-// DefaultTuning returns the tuning for a number of workers. A vector's columns fit
-// a core's first-level cache together.
-func DefaultTuning(workers int) Tuning {
-	return Tuning{Workers: workers, VectorRows: 1024, MinSample: 256, Quiet: 10 * time.Second}
-}
-
-// stepEntries follows the size of a vector, so that tests with small ones also spread little
-// work over many steps.
-func (t Tuning) stepEntries() int { return max(1, t.VectorRows*t.VectorRows/16) }
 
 // dataflow is the operators of one plan.
 type dataflow struct {
@@ -185,4 +157,14 @@ func (o outcome) failure() error {
 		return &err
 	}
 	return nil
+}
+
+// failures returns an error for each row on which an expression failed.
+func (o outcome) failures() (all []error) {
+	for i := range o.Rejects {
+		if err := (outcome{Report: operator.Report{Rejects: o.Rejects[i : i+1]}}).failure(); err != nil {
+			all = append(all, err)
+		}
+	}
+	return all
 }

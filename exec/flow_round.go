@@ -25,41 +25,6 @@ const noLimit = math.MaxUint64
 // merges reports whether the flow has several inputs.
 func (f *Flow) merges() bool { return len(f.inputs) > 1 }
 
-// regroup follows a change to the flows. It tells each what those further on need of it.
-func (p *Pipeline) regroup() {
-	p.noteFollowers()
-	for _, f := range p.flows {
-		f.needs, f.feedsGroup, f.feedsLookup, f.group = f.traits, false, false, nil
-		f.lane = p.laneOf(f.Lane)
-	}
-	for _, f := range slices.Backward(p.flows) {
-		if f.merges() && f.group == nil {
-			f.group = &group{[]*Flow{f}}
-		}
-		for _, in := range f.inputs {
-			in.feedsLookup = in.lookedUp || f.feedsLookup
-			up := in.upstream()
-			if up == nil {
-				continue
-			}
-			if up.needs, up.feedsLookup = up.needs.With(f.needs), up.feedsLookup || in.feedsLookup; f.group != nil && !f.behind {
-				f.group.include(up)
-			}
-		}
-	}
-	for _, l := range *p.lanes.Load() {
-		l.members, l.groups = nil, nil
-	}
-	for _, f := range p.flows {
-		l := f.lane
-		if l.members = append(l.members, f); f.group == nil {
-			f.gather()
-		} else if !slices.Contains(l.groups, f.group) {
-			l.groups = append(l.groups, f.group)
-		}
-	}
-}
-
 // isLoose reports whether the input is a view whose output may be beyond the flow's round.
 func (in *input) isLoose() bool {
 	f, up := in.flow, in.upstream()

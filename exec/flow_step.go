@@ -136,16 +136,6 @@ func (f *Flow) step(taken []delivery) {
 	}
 }
 
-// failures returns an error for each row on which an expression failed.
-func (o outcome) failures() (all []error) {
-	for i := range o.Rejects {
-		if err := (outcome{Report: operator.Report{Rejects: o.Rejects[i : i+1]}}).failure(); err != nil {
-			all = append(all, err)
-		}
-	}
-	return all
-}
-
 // checkState reports whether all state could be read, and otherwise halts the pipeline.
 func (f *Flow) checkState() bool {
 	err := f.dataflow.state.Err()

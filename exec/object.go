@@ -76,57 +76,6 @@ func (p *Pipeline) drop(dropped []*Object) {
 	}
 }
 
-// Subscribe starts a flow that is no object's, as Define would.
-func (p *Pipeline) Subscribe(ctx context.Context, f *Flow) error {
-	return p.do(ctx, func() bool {
-		p.mu.Lock()
-		p.add(f)
-		p.mu.Unlock()
-		return true
-	})
-}
-
-// add needs the pipeline's mutex.
-func (p *Pipeline) add(f *Flow) {
-	f.since, f.through, f.taken.now = p.seq, p.seq, millisecond(p.readClock())
-	if up := f.inputs[0].upstream(); up != nil && !f.merges() && (f.Outbox == nil || f.ID == 0) {
-		f.since = min(f.since, max(up.barrier, up.since)) // it need not wait for a paused view that has an answer
-		f.through = f.since
-	}
-	p.flows = append(p.flows, f)
-	p.regroup()
-	for _, in := range f.inputs {
-		in.begin()
-	}
-}
-
-// join gives an input a reading of its source.
-func (p *Pipeline) join(in *input) {
-	i := slices.IndexFunc(p.readings, func(r *reading) bool {
-		if r.source != in.Source || !r.isFresh() {
-			return false
-		}
-		other := r.inputs[0].flow
-		// A bad record is to stop only the flows that read the bad part of it.
-		return other == in.flow || !other.Alone && !in.flow.Alone && other.lane == in.flow.lane && !in.Source.Options().FailOnError
-	})
-	if i < 0 {
-		i, p.readings = len(p.readings), append(p.readings, &reading{pipeline: p, source: in.Source})
-	}
-	p.readings[i].add(in)
-}
-
-// Start begins to read the sources of the flows that were added since it was last
-// called. Those of one source share one reading of it.
-func (p *Pipeline) Start(ctx context.Context) error {
-	return p.do(ctx, func() bool {
-		for _, r := range p.readings {
-			r.start()
-		}
-		return true
-	})
-}
-
 // Release stops the work of an object that was dropped. Its outbox, and the
 // subscriptions that read it, end with the given error.
 func (p *Pipeline) Release(o *Object, cause error) {
@@ -158,49 +107,6 @@ func (p *Pipeline) Release(o *Object, cause error) {
 	})
 }
 
-// Unsubscribe takes a flow out of the pipeline, and ends its outbox with an error.
-func (p *Pipeline) Unsubscribe(f *Flow, cause error) {
-	_ = p.do(context.Background(), func() bool { // as in Release
-		if !f.running {
-			p.remove(f, cause)
-		}
-		return !f.running
-	})
-}
-
-func (p *Pipeline) remove(f *Flow, cause error) {
-	if f.fail(cause); f.Outbox != nil {
-		f.Outbox.abandon(cause)
-		f.Outbox.release()
-	}
-	f.dropDifference()
-	f.noteFrontier()
-	p.flows = slices.DeleteFunc(p.flows, func(o *Flow) bool { return o == f })
-	isIts := func(in *input) bool { return in.flow == f }
-	for _, in := range f.inputs {
-		if r := in.reading; in.Store != nil {
-			in.Store.readers = slices.DeleteFunc(in.Store.readers, isIts)
-		} else if r != nil {
-			if r.inputs = slices.DeleteFunc(r.inputs, isIts); len(r.inputs) == 0 {
-				r.close()
-			}
-		}
-	}
-	p.regroup()
-}
-
-// Abandon says that the reader of a flow's outbox has stopped. The flow stays in the
-// pipeline, where its status shows why. After an Interruption it falls behind, and
-// keeps its output for the next reader.
-func (p *Pipeline) Abandon(f *Flow, cause error) {
-	_ = p.do(context.Background(), func() bool { // as in Release
-		if f.Outbox.abandon(cause); lasting(cause) != nil {
-			f.whenIdle(func() { f.fail(cause) })
-		}
-		return true
-	})
-}
-
 // WasRead reports whether an object's source has been read to its end, into its store or
 // for some flow.
 func (p *Pipeline) WasRead(ctx context.Context, o *Object) (ended bool) {
@@ -227,26 +133,4 @@ func (p *Pipeline) Redirect(standIn, view *Store) {
 			}
 		}
 	}
-}
-
-// sortFlows puts each after those that it reads.
-func (p *Pipeline) sortFlows() {
-	sorted, placed := make([]*Flow, 0, len(p.flows)), map[*Flow]bool{nil: true}
-	for _, f := range p.flows {
-		placed[f] = false
-	}
-	var place func(*Flow)
-	place = func(f *Flow) {
-		if done, known := placed[f]; known && !done {
-			placed[f] = true
-			for _, in := range f.inputs {
-				place(in.upstream())
-			}
-			sorted = append(sorted, f)
-		}
-	}
-	for _, f := range p.flows {
-		place(f)
-	}
-	p.flows = sorted
 }

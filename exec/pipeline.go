@@ -213,3 +213,24 @@ func (p *Pipeline) shutDown() error {
 	}
 	return err
 }
+
+// watch looks at the disk, and wakes a silent pipeline for what only time brings:
+// retention, and a checkpoint of the last input.
+func (p *Pipeline) watch(ctx context.Context) {
+	const looksPerWaking = 10
+	ticker := time.NewTicker(tidyingInterval / looksPerWaking)
+	defer ticker.Stop()
+	for looks := 0; ; {
+		select {
+		case <-ticker.C:
+			p.checkDisk()
+			if looks++; looks%looksPerWaking == 0 {
+				p.wake()
+			}
+		case <-p.glanced:
+		case <-ctx.Done():
+			return
+		}
+		p.lookIn()
+	}
+}

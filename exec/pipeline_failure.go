@@ -32,13 +32,6 @@ func lasting(err error) error {
 	return err
 }
 
-// guard does some work on what is only the flow's own. A panic in it fails the flow, and the others go on.
-func (f *Flow) guard(work func()) {
-	if err := sql.Guard(func() error { work(); return nil }); err != nil {
-		f.fail(err)
-	}
-}
-
 // StorageError gives an error of the data folder its SQLSTATE. It passes nil through.
 func StorageError(err error) error {
 	code := sql.IOError
@@ -86,37 +79,3 @@ func (p *Pipeline) Err() error {
 
 // Halted returns a channel that is closed once Err is not nil.
 func (p *Pipeline) Halted() <-chan struct{} { return p.halted }
-
-func (l *lane) interruptAll(cause error) {
-	for _, f := range l.members {
-		if f.isLive() {
-			f.fail(Interruption(cause))
-		}
-	}
-}
-
-// sync waits until the input up to a number is sure to be there after a crash.
-func (p *Pipeline) sync(seq uint64) error {
-	if g := p.gate.Load(); g != nil && seq >= g.from {
-		if <-g.opened; g.err != nil {
-			return g.err
-		}
-	}
-	return p.syncJournal(seq)
-}
-
-// syncJournal is sync for input that cannot depend on what a gate holds back.
-func (p *Pipeline) syncJournal(seq uint64) error {
-	if !p.IsDurable() {
-		return nil
-	}
-	if err := p.journal.Sync(seq); errors.Is(err, storage.ErrClosed) {
-		return ErrClosed
-	} else if err != nil {
-		return p.halt(err)
-	}
-	return nil
-}
-
-// Sync waits until all input so far is sure to be there after a crash.
-func (p *Pipeline) Sync() error { return p.sync(p.latestInput()) }

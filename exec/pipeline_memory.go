@@ -170,3 +170,14 @@ func (p *Pipeline) cool() (freed bool) {
 	}
 	return freed
 }
+
+// SpareMemory returns how many bytes may go to what only saves time, and is freed under pressure.
+func (p *Pipeline) SpareMemory() int64 {
+	return p.memory.share(warmShare) - p.memory.held.Load() - p.memory.reserved.Load()
+}
+
+// Reserve returns a function that sets how much of the memory for queries its caller has.
+// One that fails leaves it none.
+func (p *Pipeline) Reserve() (resize func(bytes int64) error) {
+	return (&reservation{memory: &p.memory}).resize
+}

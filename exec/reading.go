@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"cmp"
-	"math"
 	"slices"
 	"time"
 
@@ -71,45 +69,7 @@ func (p *Pipeline) FeedBytes() int { return p.memory.queueBytes(maxFeedBytes) }
 // FeedPool returns what all readings of sources share.
 func (p *Pipeline) FeedPool() *source.Pool { return &p.memory.feeds }
 
-// isFresh reports whether a flow that joins now would get all of the source.
-func (r *reading) isFresh() bool {
-	return r.feed == nil && !r.done && r.from == nil && len(r.receipts) == 0
-}
-
 func (r *reading) isJournaled() bool { return r.id != 0 && r.pipeline.IsDurable() }
-
-// add needs the pipeline's mutex.
-func (r *reading) add(in *input) {
-	if in.reading, r.inputs, r.seq = r, append(r.inputs, in), r.pipeline.seq; in.flow.ID == 0 {
-		return
-	}
-	if r.id == 0 {
-		r.id = r.pipeline.NewID()
-	}
-	r.checked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.checked, in.columns))))
-}
-
-// start does nothing the second time.
-func (r *reading) start() {
-	if r.feed != nil || r.done {
-		return
-	}
-	p := r.pipeline
-	how := source.Reading{
-		Columns: slices.Clone(r.checked), Workers: p.config.Workers, Wake: p.wake, QueueBytes: p.FeedBytes(), Pool: p.FeedPool(),
-		From: r.from, Journaled: r.isJournaled(), Checked: r.checked,
-		Strict: r.source.Options().FailOnError, Skipped: r.skipped, Patient: true, Kept: r.id != 0,
-	}
-	for _, receipt := range r.receipts {
-		how.Receipts = append(how.Receipts, receipt.Bytes)
-	}
-	for _, in := range r.inputs {
-		how.Columns = append(how.Columns, in.columns...)
-		how.Align = how.Align || in.flow.needs.AwaitsWatermarks
-		how.Budget = min(cmp.Or(how.Budget, math.MaxInt64), in.flow.Budget.SourceWait)
-	}
-	r.feed, r.counted = r.source.Open(how), time.Now()
-}
 
 // bookmark returns where it goes on.
 func (r *reading) bookmark() []byte {
@@ -224,35 +184,7 @@ func (r *reading) isOwedTick(now int64) bool {
 		slices.ContainsFunc(r.inputs, func(in *input) bool { return in.flow.needs.OnTimer && in.flow.isLive() })
 }
 
-// replay gives the flows again a step's worth of what they had before a restart.
-func (r *reading) replay(s *stepState) {
-	for rows := 0; len(r.receipts) > 0 && !r.done && rows < s.rows; {
-		d, ok := r.feed.Retake()
-		if !ok {
-			return
-		}
-		if d.Err == nil {
-			r.seq, r.receipts = r.receipts[0].Seq, r.receipts[1:]
-		}
-		r.deliver(d, timing{}, s)
-		rows, s.more = rows+max(d.Rows, 1), true
-	}
-}
-
-func (r *reading) deliver(d source.Delivery, t timing, s *stepState) {
-	d.Err = Interruption(d.Err)
-	if d.Err == nil || d.Rows > 0 || d.Receipt != nil {
-		r.progress, r.now = d.Progress, d.Now
-	}
-	for _, in := range r.inputs {
-		batches, err := d.Read(in.columns, false)
-		in.receive(delivery{batches: batches, progress: r.progress.Pick(in.columns), err: err, seq: r.seq, first: r.seq, now: r.now, timing: t})
-		in.noteDecoding(d.Decoding)
-	}
-	r.pipeline.checkpoints.work += time.Duration(d.Rows) * decodingTime
-	if s.more = s.more || d.Rows > 0; d.Progress.Ended || d.Err != nil {
-		r.err = d.Err
-		r.close()
-		s.more = true // another may have been waiting for it
-	}
+// isFresh reports whether a flow that joins now would get all of the source.
+func (r *reading) isFresh() bool {
+	return r.feed == nil && !r.done && r.from == nil && len(r.receipts) == 0
 }

@@ -103,3 +103,36 @@ func (r *reading) allow(rows int, rate float64, interval time.Duration) int {
 	}
 	return min(rows, int(r.allowance))
 }
+
+// replay gives the flows again a step's worth of what they had before a restart.
+func (r *reading) replay(s *stepState) {
+	for rows := 0; len(r.receipts) > 0 && !r.done && rows < s.rows; {
+		d, ok := r.feed.Retake()
+		if !ok {
+			return
+		}
+		if d.Err == nil {
+			r.seq, r.receipts = r.receipts[0].Seq, r.receipts[1:]
+		}
+		r.deliver(d, timing{}, s)
+		rows, s.more = rows+max(d.Rows, 1), true
+	}
+}
+
+func (r *reading) deliver(d source.Delivery, t timing, s *stepState) {
+	d.Err = Interruption(d.Err)
+	if d.Err == nil || d.Rows > 0 || d.Receipt != nil {
+		r.progress, r.now = d.Progress, d.Now
+	}
+	for _, in := range r.inputs {
+		batches, err := d.Read(in.columns, false)
+		in.receive(delivery{batches: batches, progress: r.progress.Pick(in.columns), err: err, seq: r.seq, first: r.seq, now: r.now, timing: t})
+		in.noteDecoding(d.Decoding)
+	}
+	r.pipeline.checkpoints.work += time.Duration(d.Rows) * decodingTime
+	if s.more = s.more || d.Rows > 0; d.Progress.Ended || d.Err != nil {
+		r.err = d.Err
+		r.close()
+		s.more = true // another may have been waiting for it
+	}
+}

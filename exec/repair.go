@@ -139,19 +139,6 @@ func (f *Flow) resume(o *Object, skip bool) (skipped bool) {
 	return skipped
 }
 
-// reopen has the reading go on from a bookmark, with the latest setup of its source.
-func (r *reading) reopen(from []byte) {
-	p, started := r.pipeline, r.feed != nil
-	r.close()
-	r.from, r.feed, r.done, r.err, r.awaited = from, nil, false, nil, p.nextCheckpoint()
-	if !slices.Contains(p.readings, r) {
-		p.readings = append(p.readings, r)
-	}
-	if started {
-		r.start()
-	}
-}
-
 // readingsOf returns those of a source that have not come to its end.
 func (p *Pipeline) readingsOf(s *source.Source) (all []*reading) {
 	for _, f := range p.flows {

@@ -129,33 +129,6 @@ func (s *Store) reconfigure(to Settings, now int64) {
 	}
 }
 
-// split gives each of the reading's flows one of its own, unless they have a replay to share.
-func (r *reading) split() {
-	p, first := r.pipeline, r.inputs[0].flow
-	if len(r.receipts) > 0 {
-		return
-	}
-	inputs, seq, readings := r.inputs, r.seq, map[*Flow]*reading{first: r}
-	r.inputs, r.checked = nil, nil
-	p.mu.Lock()
-	for _, in := range inputs {
-		if readings[in.flow] == nil {
-			readings[in.flow] = &reading{pipeline: p, source: r.source, progress: r.progress, now: r.now, skipped: r.skipped}
-		}
-		readings[in.flow].add(in)
-		readings[in.flow].seq = seq
-	}
-	p.mu.Unlock()
-	for f, own := range readings {
-		if f == first {
-			continue
-		}
-		if own.reopen(r.bookmark()); r.feed != nil {
-			own.start()
-		}
-	}
-}
-
 // PartitionsRead returns those that any reading of a source has met.
 func (p *Pipeline) PartitionsRead(ctx context.Context, s *source.Source) ([]source.PartitionStatus, error) {
 	all := s.Partitions()

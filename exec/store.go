@@ -182,3 +182,10 @@ func (s *Store) deliver(d delivery, by *lane) {
 		in.offer(own, by)
 	}
 }
+
+// Layout returns that of a store's latest rows.
+func (p *Pipeline) Layout(s *Store) result.Layout {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return s.version.Layout
+}

@@ -46,11 +46,6 @@ func (p *Pipeline) ReadCurrent(s *Store) (*Rows, error) {
 	return rows, nil
 }
 
-// SpareMemory returns how many bytes may go to what only saves time, and is freed under pressure.
-func (p *Pipeline) SpareMemory() int64 {
-	return p.memory.share(warmShare) - p.memory.held.Load() - p.memory.reserved.Load()
-}
-
 // currentRows returns rows that have every acknowledged write, or nil, and the number of the
 // latest input that has changed them.
 func (p *Pipeline) currentRows(s *Store) (*Rows, uint64) {
@@ -73,14 +68,6 @@ func (p *Pipeline) currentRows(s *Store) (*Rows, uint64) {
 		return rows, s.former[0].seq
 	}
 	return rows, s.seq
-}
-
-// synced returns the number of the latest input that a crash cannot take back.
-func (p *Pipeline) synced() uint64 {
-	if p.IsDurable() {
-		return p.journal.Synced()
-	}
-	return p.seq
 }
 
 // supersede gives a store its next version. The mutex must be held.

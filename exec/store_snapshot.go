@@ -1,7 +1,5 @@
 package exec
 
-import "github.com/streamsql/streamsql/exec/result"
-
 // Snapshot is the rows of all streams and tables at one moment. It must be released.
 type Snapshot struct {
 	pipeline *Pipeline
@@ -47,17 +45,4 @@ func (s *Snapshot) Release() {
 	for _, rows := range s.rows {
 		rows.Release()
 	}
-}
-
-// Layout returns that of a store's latest rows.
-func (p *Pipeline) Layout(s *Store) result.Layout {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return s.version.Layout
-}
-
-// Reserve returns a function that sets how much of the memory for queries its caller has.
-// One that fails leaves it none.
-func (p *Pipeline) Reserve() (resize func(bytes int64) error) {
-	return (&reservation{memory: &p.memory}).resize
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/streamsql/streamsql/internal/park"
-	"github.com/streamsql/streamsql/sql"
 )
 
 // brokerPatience is how long a broker may take over a request before it is asked whether it is there,
@@ -187,31 +186,4 @@ func (f *fetcher) explainRange(ctx context.Context, demands []*demand) {
 			d.lost = f.errTruncated(d.id, ends[d.id], offset)
 		}
 	}
-}
-
-// losses returns those of all partitions, if the brokers tell. Retention seldom overtakes only
-// one, and a single SEEK should repair them all.
-func (r *reader) losses(ctx context.Context) (losses []loss) {
-	var partitions []int32
-	r.mu.Lock()
-	for _, c := range r.cursors {
-		if c.told != finished {
-			partitions, losses = append(partitions, c.id), append(losses, loss{c.id, c.fetched.offset, c.limit})
-		}
-	}
-	r.mu.Unlock()
-	starts, _ := r.offsets(ctx, partitions, logStart, false)
-	for i, l := range losses {
-		losses[i].to = min(l.to, starts[l.partition])
-	}
-	return slices.DeleteFunc(losses, func(l loss) bool { return l.to <= l.from })
-}
-
-// errFetching explains why a partition's fetches keep failing. Whatever that is, it may pass.
-func (r *reader) errFetching(partition int32, cause error) error {
-	e := sql.AsError(r.cluster.explain(cause), sql.IOError)
-	if network := networkCause(cause); network != "" && e.Code == sql.ConnectionFailure {
-		e = sql.Errorf(e.Code, "cannot reach the Kafka broker that leads it: %s", network)
-	}
-	return outageOf(e.Prefixed("partition %d of topic %q: ", partition, r.topic), cause)
 }

@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"encoding/hex"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -53,46 +52,3 @@ func decodePosition(stored connector.Position) (position, topicID, error) {
 }
 
 func partitionName(partition int32) string { return strconv.Itoa(int(partition)) }
-
-// seekHint says how to get past an error. The format is what follows SEEK.
-func (s *source) seekHint(format string, args ...any) string {
-	if s.table {
-		return "Drop the table and create it again, to load what the topic has now."
-	}
-	return "ALTER STREAM " + s.name + " SEEK " + fmt.Sprintf(format, args...)
-}
-
-// loss is the offsets [from, to) of a partition, which nobody can read any more.
-type loss struct {
-	partition int32
-	from, to  int64
-}
-
-func (l loss) String() string {
-	return fmt.Sprintf("offsets %d to %d of partition %d", l.from, l.to-1, l.partition)
-}
-
-// errRemoved is the error for one or more losses.
-func (s *source) errRemoved(losses []loss) error {
-	var ranges, places []string
-	for _, l := range losses {
-		ranges, places = append(ranges, l.String()), append(places, fmt.Sprintf("%d:%d", l.partition, l.to))
-	}
-	e := sql.Errorf(sql.ObjectNotInPrerequisiteState, "%s of topic %q were removed before they were read", ranges[0], s.topic)
-	if len(losses) > 1 {
-		e = e.WithDetail("So were %s.", strings.Join(ranges[1:], ", "))
-	}
-	return e.WithHint("%s", s.seekHint("'%s' goes on without them, and SEEK 'earliest' reads all that is left of every partition again.", strings.Join(places, ",")))
-}
-
-func (s *source) errTruncated(partition int32, end, offset int64) error {
-	return sql.Errorf(sql.ObjectNotInPrerequisiteState,
-		"partition %d of topic %q was truncated to offset %d, after it had been read up to offset %d", partition, s.topic, end, offset).
-		WithHint("%s", s.seekHint("'%d:%d' goes on from there, and SEEK 'earliest' reads all that is left of every partition again.", partition, end))
-}
-
-func (s *source) errRecreated() error {
-	return sql.Errorf(sql.ObjectNotInPrerequisiteState,
-		"topic %q is not the one that was read before: it was deleted and created again, or the brokers are others", s.topic).
-		WithHint("%s", s.seekHint("'earliest' reads the new topic from its beginning."))
-}

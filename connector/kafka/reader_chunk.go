@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/internal/vector"
-	"github.com/streamsql/streamsql/sql"
 )
 
 // projection is the columns of a reading.
@@ -68,15 +66,6 @@ func (c *chunk) read(into *batchRecords) error {
 		}
 	}
 	return nil
-}
-
-func (s *source) errUnreadable(partition int32, offset int64, cause error) error {
-	code := sql.DataCorrupted
-	if errors.Is(cause, errOldFormat) {
-		code = sql.FeatureNotSupported
-	}
-	return sql.Errorf(code, "cannot read the batch at offset %d of partition %d of topic %q: %v", offset, partition, s.topic, cause).
-		WithHint("%s", s.seekHint("'%d:offset' goes on at a later offset.", partition))
 }
 
 func (c *chunk) decode(ctx context.Context) (connector.Records, error) {

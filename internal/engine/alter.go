@@ -28,24 +28,6 @@ func (o *object) nextVersion(entry *exec.Object) *object {
 	return &next
 }
 
-// entries returns all that the pipeline keeps for the object.
-func (o *object) entries() []*exec.Object {
-	if o.earlier == nil {
-		entries := []*exec.Object{o.Object}
-		for _, view := range o.former {
-			entries = append(entries, view.entry)
-		}
-		return entries
-	}
-	return append(o.earlier.entries(), o.entry)
-}
-
-// stored returns the entry that has the object's parts.
-func (o *object) stored() *exec.Object { return o.entries()[0] }
-
-// is reports whether two are versions of one object.
-func (o *object) is(other *object) bool { return o.latest == other.latest }
-
 // publishVersion puts an object's next version in the catalog.
 func (st *statement) publishVersion(o *object) {
 	objects := slices.Clone(st.catalog.objects)

@@ -186,11 +186,3 @@ func (st *statement) checkBackfillOf(o *object, rows *vector.Batch) error {
 	}
 	return nil
 }
-
-func allColumns(o *object) []int {
-	columns := make([]int, len(o.Columns))
-	for i := range columns {
-		columns[i] = i
-	}
-	return columns
-}

@@ -208,10 +208,3 @@ func (st *statement) replan(o *object, q *sql.Query) (*planner.Plan, error) {
 	}
 	return then.Continuous(q, o.tuning.Options)
 }
-
-// asWhenMade returns a statement in which the names in an object's query mean what they did.
-func (st *statement) asWhenMade(o *object) (*statement, error) {
-	then, err := st.asOf(o.recipe)
-	then.catalog = &catalog{slices.Concat(o.uses, st.catalog.schemas())}
-	return then, err
-}

@@ -71,3 +71,32 @@ func (st *statement) confirm(e edit) error {
 	st.catalog = latest
 	return nil
 }
+
+// lockCatalog lets one change to the catalog happen at a time.
+func (e *Engine) lockCatalog(ctx context.Context) (unlock func(), err error) {
+	select {
+	case e.defining <- struct{}{}:
+		return func() { <-e.defining }, nil
+	case <-exec.LockTimeout(ctx):
+		return nil, exec.ErrLockTimeout
+	case <-e.life.Done():
+		return nil, exec.ErrClosed
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// locked calls f with the latest catalog, locked.
+func (st *statement) locked(ctx context.Context, f func(context.Context) error) error {
+	// Close needs the lock.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(st.life, cancel)()
+	unlock, err := st.lockCatalog(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	st.refresh()
+	return f(ctx)
+}

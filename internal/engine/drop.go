@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/streamsql/streamsql/exec"
@@ -108,4 +109,12 @@ func (o *object) stopWriters(cause error) error {
 		return o.sink.stop()
 	}
 	return nil
+}
+
+func describeDependants(readers []*object, of ...*object) string {
+	lines := make([]string, len(readers))
+	for i, r := range readers {
+		lines[i] = r.String() + " depends on " + r.inputAmong(slices.Concat(of, readers)).String()
+	}
+	return strings.Join(lines, "\n")
 }

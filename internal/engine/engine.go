@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -153,20 +155,6 @@ func (e *Engine) Close() (err error) {
 	return err
 }
 
-// lockCatalog lets one change to the catalog happen at a time.
-func (e *Engine) lockCatalog(ctx context.Context) (unlock func(), err error) {
-	select {
-	case e.defining <- struct{}{}:
-		return func() { <-e.defining }, nil
-	case <-exec.LockTimeout(ctx):
-		return nil, exec.ErrLockTimeout
-	case <-e.life.Done():
-		return nil, exec.ErrClosed
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
 // Unbounded reports whether some view or sink reads a source that does not end.
 func (e *Engine) Unbounded() bool {
 	for _, o := range e.catalog.Load().objects {
@@ -194,4 +182,44 @@ func (e *Engine) Progress() (records, read, size int64) {
 		size = 0
 	}
 	return records, read, size
+}
+
+// Unread returns a warning for each source that was read to its end before the restart,
+// and has input that therefore goes nowhere. Piped says that standard input has some.
+func (e *Engine) Unread(ctx context.Context, piped bool) (warnings []string) {
+	for _, o := range e.catalog.Load().objects {
+		wasRead := func(entry *exec.Object) bool { return e.pipeline.WasRead(ctx, entry) }
+		if o.Source == nil || !slices.ContainsFunc(o.entries(), wasRead) {
+			continue
+		}
+		if _, added := o.Source.Changes(ctx); added != "" {
+			warnings = append(warnings, fmt.Sprintf("%s was read to its end in an earlier run, so what is new in %s is left out", o, o.hidden.text(added)))
+		} else if o.transient && piped {
+			warnings = append(warnings, fmt.Sprintf("%s has ended in an earlier run, and reads no more", o))
+		}
+	}
+	return warnings
+}
+
+// Start begins to read the sources of all that was created, or recovered, since it was
+// last called. Until then, views that are made one after another share their readings.
+func (e *Engine) Start(ctx context.Context) error {
+	if !e.unstarted.Load() {
+		return nil
+	}
+	unlock, err := e.lockCatalog(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	for _, o := range e.catalog.Load().objects {
+		if o.loader != nil {
+			o.loader.start(e.life)
+		}
+	}
+	if err := e.pipeline.Start(ctx); err != nil {
+		return err
+	}
+	e.unstarted.Store(false)
+	return nil
 }

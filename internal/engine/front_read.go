@@ -19,41 +19,6 @@ type gather struct {
 	cancel  context.CancelFunc
 }
 
-type streamed struct {
-	reply
-	err error
-}
-
-// errCutShort is for replies that end before they should.
-var errCutShort = sql.Errorf(sql.ProtocolViolation, "another node has ended its answer too soon")
-
-// stream passes on a task's replies, and then an error.
-func (e *Engine) stream(ctx context.Context, task int, q request, to chan<- streamed) {
-	send := func(s streamed) bool {
-		select {
-		case to <- s:
-			return s.err == nil
-		case <-ctx.Done():
-			return false
-		}
-	}
-	for r, err := range e.askTask(ctx, task, q) {
-		if !send(streamed{r, err}) {
-			return
-		}
-	}
-	send(streamed{err: errCutShort})
-}
-
-func receive(ctx context.Context, from <-chan streamed) (reply, error) {
-	select {
-	case s := <-from:
-		return s.reply, s.err
-	case <-ctx.Done():
-		return reply{}, ctx.Err()
-	}
-}
-
 // gather returns once all tasks have taken their rows. Those that hold none of a view say whether
 // their stages of it have failed.
 func (st *statement) gather(ctx context.Context, objects []*object, scans []remoteScan) (*gather, error) {

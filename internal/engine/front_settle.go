@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 
-	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -29,17 +28,41 @@ func (st *statement) awaitLookedUp(ctx context.Context, scans []*planner.Scan) e
 	return nil
 }
 
-// deliver takes what is on its way to a view across one more exchange. Unlike FLUSH it reads no other source.
-func (a *answering) deliver(ctx context.Context, view *object) error {
-	parts := a.catalog.withParts(view)
-	return a.outlasting(ctx, anyOutput, parts, func(ctx context.Context) error {
-		for _, o := range parts {
-			if o.Source != nil && o.Source.HasRecords {
-				if err := a.pipeline.ReadToPresent(ctx, o.Source); err != nil {
-					return err
-				}
-			}
+// checkpoint runs CHECKPOINT.
+func (st *statement) checkpoint(ctx context.Context) error {
+	if st.front == nil {
+		return st.pipeline.Checkpoint(ctx)
+	}
+	_, err := st.askAll(ctx, st.newRequest(toCheckpoint))
+	return err
+}
+
+// flushAll runs FLUSH. Each round takes all rows across one more exchange.
+func (st *statement) flushAll(ctx context.Context) error {
+	hops := 0
+	for _, o := range st.Engine.catalog.Load().objects {
+		hops = max(hops, o.placed.hops)
+	}
+	for round := 0; ; round++ {
+		replies, err := st.askAll(ctx, st.newRequest(toFlush))
+		if err != nil || round == hops {
+			st.addNotices(replies...)
+			return err
 		}
-		return a.flushSome(ctx, exec.SkipPaused, func(string, ...any) {}, parts)
-	})
+	}
+}
+
+// awaitLoads is awaitInputs for a front.
+func (st *statement) awaitLoads(ctx context.Context, tables []*object) error {
+	q := st.newRequest(toLoad)
+	for _, o := range tables {
+		if q.Objects = append(q.Objects, o.stored().ID); !st.isCommitted(o) {
+			return sql.Errorf(sql.ActiveSQLTransaction, "%s has to be committed, and loaded, before a query can join it to a stream", o)
+		}
+	}
+	if len(tables) == 0 {
+		return nil
+	}
+	_, err := st.askOne(ctx, home, q)
+	return err
 }

@@ -2,21 +2,12 @@ package engine
 
 import (
 	"bytes"
-	"context"
 	"encoding/gob"
-	"errors"
-	"io"
-	"iter"
-	"slices"
-	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/monitor"
 	"github.com/streamsql/streamsql/internal/vector"
-	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -29,9 +20,6 @@ const (
 	// MaxPeerBytes bounds a message from another node. The protocol's clients send no larger one.
 	MaxPeerBytes = 1<<30 - 2
 )
-
-// peer is the identity of PeerUser.
-var peer = newIdentity(sql.AdminRole)
 
 type errand int
 
@@ -140,116 +128,6 @@ func decodeGob[T any](encoded []byte) (v T, _ error) {
 		return v, sql.Errorf(sql.ProtocolViolation, "cannot read what another node has sent: %v", err)
 	}
 	return v, nil
-}
-
-func (st *statement) newRequest(e errand) request {
-	return request{Errand: e, Revision: int(st.front.applied.Load()), Role: st.Role(), Zone: st.Context.Zone.String()}
-}
-
-func (e *Engine) askTask(ctx context.Context, task int, q request) iter.Seq2[reply, error] {
-	return func(yield func(reply, error) bool) {
-		for encoded, err := range e.front.Ask(ctx, task, encodeGob(q), q.Errand == toCommit) {
-			var r reply
-			if err == nil {
-				r, err = decodeGob[reply](encoded)
-			}
-			if r.Snapshot != nil {
-				r.Snapshot.RestoreZeros(r.Present)
-			}
-			if !yield(r, err) || err != nil {
-				return
-			}
-		}
-	}
-}
-
-// askOne is askTask for a request that has one reply.
-func (e *Engine) askOne(ctx context.Context, task int, q request) (only reply, err error) {
-	err = errCutShort
-	for r, failure := range e.askTask(ctx, task, q) { // to their end, or the connection could not be used again
-		if err != nil {
-			only, err = r, failure
-		}
-	}
-	return only, err
-}
-
-// askAll is askOne for every task.
-func (e *Engine) askAll(ctx context.Context, q request) ([]reply, error) {
-	replies := make([]reply, e.front.Tasks())
-	calls, ctx := errgroup.WithContext(ctx)
-	for task := range replies {
-		calls.Go(func() (err error) {
-			replies[task], err = e.askOne(ctx, task, q)
-			return err
-		})
-	}
-	return replies, calls.Wait()
-}
-
-// addNotices passes on what some tasks have said, each thing once.
-func (st *statement) addNotices(replies ...reply) {
-	for _, r := range replies {
-		for _, n := range r.Notices {
-			if !st.settings().noNotices && !slices.Contains(st.notices, n) {
-				st.notices = append(st.notices, n)
-			}
-		}
-	}
-}
-
-func peerVerifier(c Cluster) func() verifier {
-	return sync.OnceValue(func() verifier {
-		v, _ := verifierOf(c.PeerPassword()) // only a password that looks like a verifier can fail
-		return v
-	})
-}
-
-// IsPeer reports whether a user's name is that with which other nodes log in.
-func (e *Engine) IsPeer(user string) bool { return e.front != nil && user == PeerUser }
-
-var (
-	peerParams  = []sql.Type{sql.Int.Type(), sql.Bytea.Type()}
-	peerColumns = []planner.Column{{Name: "reply", Type: sql.Bytea.Type()}}
-)
-
-func (s *Session) isPeer() bool { return s.shared.identity == peer }
-
-// answerPeer runs the one statement that another node may.
-func (st *statement) answerPeer() (*Result, error) {
-	isNull := func(v *vector.Vector) bool { return v.IsNull(0) }
-	if st.text != PeerQuery || st.prepared == nil || slices.ContainsFunc(st.Params, isNull) {
-		return nil, sql.Errorf(sql.InsufficientPrivilege, "user %q is for the nodes of the cluster, and runs no SQL", PeerUser)
-	}
-	ctx, cancel := context.WithCancel(st.life)
-	request := st.Params[1].Bytes()
-	next, stop := iter.Pull2(st.front.Answer(ctx, int(st.Params[0].Ints()[0]), slices.Clone(request.At(0))))
-	return &Result{Columns: peerColumns, Rows: &peerRows{next, stop, cancel}, Endless: true}, nil
-}
-
-type peerRows struct {
-	next   func() ([]byte, error, bool)
-	stop   func()
-	cancel context.CancelFunc
-}
-
-func (r *peerRows) Next(ctx context.Context) (*vector.Batch, error) {
-	defer context.AfterFunc(ctx, r.cancel)()
-	encoded, err, ok := r.next()
-	switch {
-	case !ok:
-		return nil, io.EOF
-	case errors.Is(err, context.Canceled) && ctx.Err() == nil:
-		return nil, exec.ErrClosed
-	case err != nil:
-		return nil, err
-	}
-	return bytesBatch(encoded), nil
-}
-
-func (r *peerRows) Close() {
-	r.cancel()
-	r.stop()
 }
 
 // bytesBatch returns one column of byte strings.

@@ -62,8 +62,3 @@ func (st *statement) noteWithheld(ctx context.Context, o *object) {
 	}
 	st.relay("%s", text) // a wait may quote an error
 }
-
-// isCommitted reports whether others can see an object.
-func (e *Engine) isCommitted(o *object) bool {
-	return slices.ContainsFunc(e.catalog.Load().objects, o.is)
-}

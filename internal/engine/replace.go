@@ -51,21 +51,6 @@ func (st *statement) replaceView(ctx context.Context, create *sql.CreateView) er
 	return err
 }
 
-// locked calls f with the latest catalog, locked.
-func (st *statement) locked(ctx context.Context, f func(context.Context) error) error {
-	// Close needs the lock.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(st.life, cancel)()
-	unlock, err := st.lockCatalog(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	st.refresh()
-	return f(ctx)
-}
-
 // viewSwap is one run of CREATE OR REPLACE VIEW.
 type viewSwap struct {
 	*statement

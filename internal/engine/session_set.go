@@ -1,11 +1,6 @@
 package engine
 
-import (
-	"slices"
-	"strings"
-
-	"github.com/streamsql/streamsql/sql"
-)
+import "github.com/streamsql/streamsql/sql"
 
 // set runs SET and RESET.
 func (st *statement) set(s *sql.Set) error {
@@ -109,28 +104,4 @@ func (st *statement) show(s *sql.Show) (*Result, error) {
 		return nil, sql.ErrorAt(err, s.Name.Pos)
 	}
 	return textTable([]string{d.name}, [][]any{{d.shown(st.valueOf(d, st.settings()))}}), nil
-}
-
-// refuseIfReadOnly refuses a statement that writes rows or definitions in a read-only
-// transaction, which a statement by itself can be too.
-func (st *statement) refuseIfReadOnly(s sql.Statement) error {
-	if st.modes.ReadOnly && (writesRows(s) || isDefinition(s)) {
-		return sql.Errorf(sql.ReadOnlySQLTransaction, "cannot execute %s in a read-only transaction", sql.Command(s))
-	}
-	return nil
-}
-
-func writesRows(s sql.Statement) bool {
-	switch s.(type) {
-	case *sql.Insert, *sql.CopyFrom, *sql.Update, *sql.Delete, *sql.AdvanceWatermark:
-		return true
-	}
-	return false
-}
-
-// isDefinition reports whether a statement creates, changes or drops an object.
-func isDefinition(s sql.Statement) bool {
-	verb, _, _ := strings.Cut(sql.Command(s), " ")
-	_, writes := s.(*sql.AdvanceWatermark)
-	return !writes && slices.Contains([]string{"CREATE", "ALTER", "DROP", "GRANT", "REVOKE", "COMMENT", "PAUSE", "RESUME"}, verb)
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -23,13 +24,6 @@ func (st *statement) showObjects(s *sql.ShowObjects) *Result {
 		rows = append(rows, []any{o.Name})
 	}
 	return textTable([]string{"name"}, rows)
-}
-
-// ofKind returns the objects of some kinds, by name.
-func (c *catalog) ofKind(kinds ...sql.ObjectKind) []*object {
-	objects := slices.DeleteFunc(slices.Clone(c.objects), func(o *object) bool { return !slices.Contains(kinds, o.Kind) })
-	slices.SortStableFunc(objects, func(a, b *object) int { return strings.Compare(a.Name, b.Name) })
-	return objects
 }
 
 func (st *statement) showCreate(s *sql.ShowCreate) (*Result, error) {
@@ -107,4 +101,35 @@ func nullIfEmpty(s string) any {
 		return nil
 	}
 	return s
+}
+
+// Description is what DESCRIBE and SHOW CREATE tell of a relation.
+type Description struct {
+	*planner.Relation
+	// Traits has what there is to say of each column besides its type.
+	Traits [][]string
+	// Definition is empty for a system table.
+	Definition string
+}
+
+// Descriptions returns those of all streams, tables, views and sinks by name, and then of the system tables.
+func (s *Session) Descriptions(ctx context.Context) (all []Description, err error) {
+	err = s.run(ctx, "", nil, func(st *statement) error {
+		for _, o := range st.catalog.ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject) {
+			all = append(all, descriptionOf(o, o.shownText()))
+		}
+		for _, name := range systemTableNames() {
+			all = append(all, descriptionOf(&object{Relation: systemRelation(systemSchema, name)}, ""))
+		}
+		return nil
+	})
+	return all, err
+}
+
+func descriptionOf(o *object, definition string) Description {
+	traits := make([][]string, len(o.Columns))
+	for i := range traits {
+		traits[i] = o.traits(i)
+	}
+	return Description{o.Relation, traits, definition}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec"
@@ -72,15 +71,4 @@ func (w *sinkWriter) retry(life context.Context, flow *exec.Flow, skip bool) (sk
 	}
 	w.restart(life, flow)
 	return skipped, err
-}
-
-// awaitRefusal gives a sink the time to come to the record at which it is to stop, as it has to
-// after a restart or a RESUME.
-func (st *statement) awaitRefusal(ctx context.Context, o *object) {
-	if o.sink == nil || !o.sink.outbox.Policy().Strict || o.sink.outbox.Outage().Err != nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	_, _ = st.pipeline.Drain(ctx, o.Flow) // its failure is what is waited for
 }

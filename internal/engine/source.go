@@ -157,3 +157,15 @@ func discard(src connector.Source) {
 		_ = closer.Close()
 	}
 }
+
+// connectorOf returns the connector that some options name, if they name one.
+func (st *statement) connectorOf(opts options) (connector.Connector, bool, error) {
+	conn, given, err := opts.connector(st.connectors)
+	if st.config.Sandbox {
+		return connector.Connector{}, false, nil
+	}
+	if name, _ := opts.Lookup("connector"); err != nil && st.rebuilding {
+		return absentConnector(name), true, nil
+	}
+	return conn, given, err
+}

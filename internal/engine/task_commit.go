@@ -2,8 +2,15 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/exec/repartition"
+	"github.com/streamsql/streamsql/exec/result"
+	"github.com/streamsql/streamsql/internal/vector"
 )
 
 // turns let a write that keeps losing to others have an object to itself for a while. Else one of many
@@ -82,4 +89,54 @@ func (a *answering) commitInTurn(ctx context.Context) (refusal, error) {
 		turns.end(a.Writes[0].Object, a.Turn.Holder)
 	}
 	return refused, err
+}
+
+// commitWrites makes one commit of the writes, if they fit the rows.
+func (a *answering) commitWrites(ctx context.Context) (refusal, error) {
+	c, writes := exec.Commit{Token: a.Token, Frees: true}, make([]exec.Write, len(a.Writes))
+	for i, w := range a.Writes {
+		o, err := a.objectOf(w.Object)
+		if err != nil {
+			return 0, err
+		} else if w.Width != len(o.Columns) {
+			return altered, nil
+		}
+		if writes[i].Changes, _, err = repartition.NewCodec(o.Types()).Read(w.Changes); err != nil {
+			return 0, err
+		}
+		if c.Stores = append(c.Stores, o.Store); len(w.Watermark) > 0 {
+			writes[i].Watermark = &w.Watermark[0]
+		}
+		c.Frees = c.Frees && !slices.ContainsFunc(writes[i].Changes, func(b *vector.Batch) bool { return b.Weight(0) > 0 })
+	}
+	c.Prepare = func(latest []result.Rows) ([]exec.Write, error) {
+		for i, rows := range latest {
+			if len(rows.Types) != a.Writes[i].Width {
+				return nil, errAltered
+			}
+			if err := rows.Admit(result.Draft{}.With(rows.Layout, writes[i].Changes)); err != nil {
+				return nil, exec.StorageError(err)
+			}
+		}
+		return writes, nil
+	}
+	// The front asks again if its client is still there. So it need not break off a commit to cancel it.
+	waiting, cancel := context.WithTimeout(ctx, pushPatience)
+	defer cancel()
+	switch err := a.pipeline.Commit(waiting, c); {
+	case errors.Is(err, errAltered):
+		return altered, nil
+	case isConflict(err):
+		return conflicting, nil
+	case errors.Is(err, exec.ErrRepeated):
+		return repeated, nil
+	case err != nil && a.pipeline.Err() != nil:
+		return 0, InDoubt(err)
+	case errors.Is(err, context.DeadlineExceeded) && a.pipeline.IsPaused():
+		return shortOfDisk, nil
+	case errors.Is(err, context.DeadlineExceeded):
+		return crowded, nil
+	default:
+		return 0, err
+	}
 }

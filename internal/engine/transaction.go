@@ -113,9 +113,6 @@ func (tx *transaction) start() (err error) {
 	return err
 }
 
-// isLocal reports whether the object is a stream or table that statements write to.
-func (o *object) isLocal() bool { return o.definition != nil && o.Source == nil }
-
 // see turns the latest rows of an object into those that the transaction sees.
 func (tx *transaction) see(o *object, rows *exec.Rows) (err error) {
 	if o.definition == nil {

@@ -84,8 +84,6 @@ func (st *statement) roleFor(s sql.Statement) sql.Role {
 	return sql.AdminRole
 }
 
-func (o *object) hasConnector() bool { return o.Source != nil || o.sink != nil }
-
 // mayChange keeps all but admins from altering, pausing or dropping what has a connector.
 func (st *statement) mayChange(objects ...*object) error {
 	if i := slices.IndexFunc(objects, (*object).hasConnector); i >= 0 && !st.isAdmin() {
