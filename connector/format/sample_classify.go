@@ -75,6 +75,9 @@ func (c *classifier) classOfNumber(g *guess, text []byte, from cellKind) class {
 		if plain, err = c.numbers.respell(c.numeral, text, false); err != nil && bytes.Count(text, []byte(".")) > 2 {
 			return textClass // more likely an IP address
 		} else if err != nil {
+			if class := c.classOfTime(g, text); class != textClass {
+				return class // such as 31.01.2025 among decimal commas
+			}
 			return g.needs(err)
 		}
 	}

@@ -115,6 +115,7 @@ func TestInferredLayouts(t *testing.T) {
 		{CSV, options{"header": "false"}, "1,x", "column1 bigint, column2 text", "1|x"},
 		{CSV, options{"header": "true"}, "a,2025\nx,1", "a text, 2025 bigint", "x|1"},
 		{CSV, options{"null": "NA", "timestamp_format": "DD/MM/YYYY"}, "a,b\nNA,03/04/2025\n1,", "a bigint, b date", "NULL|2025-04-03; 1|NULL"},
+		{CSV, options{"timestamp_format": "DD.MM.YYYY"}, "a;b\n2,50;31.01.2025", "a numeric(38,2), b date", "2.50|2025-01-31"},
 		{JSON, options{"timestamp_format": "epoch_seconds"}, `{"a":1738314900,"b":7}`, "a timestamptz, b bigint", "2025-01-31 09:15:00+00|7"},
 		{JSON, nil, "{\"a\":\"1\",\"b\":null}\noops\n{\"c\":1}\n{\"c\":\"x\"}", "a text, b text, c text", ""},
 		{JSON, nil, `[{"a":{"b":[1],"c":"2025-01-31"}},{"a":null,"d":[{"e":true}]}]`, "a struct(b bigint[], c date), d struct(e boolean)[]", ""},
