@@ -1,5 +1,5 @@
 // Package file reads streams and tables from local files, pipes and standard
-// input, and writes sinks to folders. docs/connectors.md and docs/files.md describe its options.
+// input, and writes sinks to folders. docs/files.md describes its options.
 package file
 
 import (
