@@ -15,7 +15,7 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-// The limits of a run. docs/console.md lists them for users.
+// The limits of a run. docs/limits.md lists them for users.
 const (
 	maxRunBytes      = 1 << 20
 	maxRunStatements = 1000

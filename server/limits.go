@@ -2,7 +2,7 @@ package server
 
 import "time"
 
-// The limits that are not in Config. docs/server.md lists them for users.
+// The limits that are not in Config. docs/limits.md lists them for users.
 const (
 	// maxLoginBytes bounds a message of a client that has not been authenticated.
 	maxLoginBytes = 10_000
