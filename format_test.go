@@ -6,14 +6,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/engine"
 	"github.com/streamsql/streamsql/internal/fileroot"
+	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/storage"
 )
 
@@ -73,6 +76,42 @@ func TestStoredFormats(t *testing.T) {
 	}
 }
 
+// A new aggregate, or an operator that keeps state, needs a place in some stored folder.
+func TestStoredFormatsHaveEveryKindOfState(t *testing.T) {
+	var scripts []byte
+	for version := 7; version <= storage.FormatVersion; version++ {
+		script, err := os.ReadFile(filepath.Join("testdata", "formats", fmt.Sprint(version), "checkpointed.sql"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		scripts = append(append(scripts, script...), ';')
+	}
+	db := openTest(t, newOutside().config())
+	mustExec(t, db, string(scripts)+`FLUSH`)
+	for _, name := range mustQuery(t, db, `SELECT DISTINCT proname FROM pg_proc WHERE prokind = 'a'`) {
+		if !bytes.Contains(scripts, []byte(" "+name+"(")) {
+			t.Errorf("no stored view has the aggregate %s", name)
+		}
+	}
+	expectRows(t, db, `SELECT name FROM streamsql.views WHERE state_rows = 0`)
+
+	source, err := os.ReadFile(filepath.Join("exec", "dataflow_build.go"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// A cluster's own are in TestStoredCluster.
+	stored := append(mustQuery(t, db, `SELECT DISTINCT kind FROM streamsql.operators`), "receive")
+	kinds := regexp.MustCompile(`(?:d\.to\("(\w+)".*d\.state|joinConfig\("(\w+)")`).FindAllSubmatch(source, -1)
+	for _, found := range kinds {
+		if kind := string(found[1]) + string(found[2]); !slices.Contains(stored, kind) {
+			t.Errorf("no stored view has the operator %s", kind)
+		}
+	}
+	if len(kinds) < 10 {
+		t.Errorf("only %d operators with state were found", len(kinds))
+	}
+}
+
 // outside is what the scripts of stored formats can connect to.
 type outside struct {
 	*broker
@@ -87,8 +126,15 @@ func (o *outside) config() engine.Config {
 	config := o.broker.config()
 	config.Connectors = append(config.Connectors, o.log.connector())
 	config.Clock = func() time.Time { return time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC) }
+	config.Library = function.Library{"product": {product.custom}}
 	return config
 }
+
+var product = AggregateFunc("product", Aggregator[int, int, int]{
+	Row:    func(n int) (int, error) { return n, nil },
+	Merge:  func(a, b int) int { return a * b },
+	Result: func(n int) (int, error) { return n, nil },
+})
 
 func (o *outside) produce() {
 	o.round++
@@ -102,6 +148,30 @@ func TestStoredFormatWithViewsCatchingUp(t *testing.T) {
 	script, err := os.ReadFile(filepath.Join(dir, "script.sql"))
 	if err != nil {
 		t.Fatal(err)
+	}
+	stored := engine.Config{DataDir: "data", FS: vfs.NewMem()}
+	copyFolder(t, vfs.Default, filepath.Join(dir, "data"), stored.FS, "data")
+	got, want := openTest(t, stored), openTest(t, engine.Config{})
+	mustExec(t, want, string(script))
+	expectSameContents(t, got, want)
+}
+
+// Since format 7, the views that wait for one write share its columns.
+func TestStoredFormatWithAWriteUnderWay(t *testing.T) {
+	dir := filepath.Join("testdata", "formats", "7-sharing")
+	script, err := os.ReadFile(filepath.Join(dir, "script.sql"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if *writeFormat && storage.FormatVersion == 7 {
+		slow := exec.DefaultTuning(1)
+		slow.StepRows = 1
+		d := openDurable(t, engine.Config{Tuning: slow, StatusPatience: time.Nanosecond})
+		mustExec(t, d.DB, string(script))
+		mustExec(t, d.DB, `CHECKPOINT`)
+		crashed := d.fs.CrashClone(vfs.CrashCloneCfg{})
+		expectRows(t, d.DB, `SELECT count(*) > 1 FROM streamsql.views WHERE queued_rows > 0`, "t")
+		copyFolder(t, crashed, "data", vfs.Default, filepath.Join(dir, "data"))
 	}
 	stored := engine.Config{DataDir: "data", FS: vfs.NewMem()}
 	copyFolder(t, vfs.Default, filepath.Join(dir, "data"), stored.FS, "data")

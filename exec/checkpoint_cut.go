@@ -136,7 +136,7 @@ func (c *cutter) saveDeliveries(deliveries []delivery) []savedDelivery {
 
 func (d delivery) save() savedDelivery {
 	saved := savedDelivery{
-		batches: slices.Clone(d.batches), Progress: d.progress, Failure: encodeFailure(d.err),
+		batches: slices.Clone(d.batches), Readers: d.readers, Progress: d.progress, Failure: encodeFailure(d.err),
 		Input: -1, Seq: d.seq, Span: d.seq - min(d.first, d.seq), Extent: d.extent, Now: d.now, Opening: d.opening,
 	}
 	if d.input != nil {

@@ -10,6 +10,8 @@ import (
 	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/internal/wire"
+	"github.com/streamsql/streamsql/sql"
+	"github.com/streamsql/streamsql/storage"
 )
 
 // manifest is all of a checkpoint that is small or short-lived, and is written whole
@@ -19,6 +21,8 @@ import (
 // the types in them, are a stored format. A field that is added reads as zero from an
 // older checkpoint.
 type manifest struct {
+	// Format is the storage.FormatVersion, from 7 on. A cluster's checkpoints have it nowhere else.
+	Format   int
 	LastID   uint64
 	Clock    int64
 	Objects  []savedObject
@@ -26,6 +30,8 @@ type manifest struct {
 	Stops    []uint64
 	// Rejects is the queue of their store.
 	Rejects []savedDelivery
+	// Columns has the parts of every sharedBatch, each as a stored batch of one column.
+	Columns [][]byte
 }
 
 type savedObject struct {
@@ -97,7 +103,10 @@ type savedBacklog struct {
 }
 
 type savedDelivery struct {
+	// Shared takes the place of Batches if there are several Readers.
 	Batches  []byte
+	Shared   []sharedBatch
+	Readers  int
 	History  *savedHistory
 	Progress operator.Progress
 	Failure  []byte
@@ -143,9 +152,14 @@ type savedReading struct {
 }
 
 func (m *manifest) encode() ([]byte, error) {
+	columns := columnWriter{numbers: map[columnIdentity]int{}}
 	encodeBatches := func(deliveries []savedDelivery) {
 		for i, d := range deliveries {
-			deliveries[i].Batches = appendBatches(nil, d.batches)
+			if d.Readers > 1 {
+				deliveries[i].Shared = columns.share(d.batches)
+			} else {
+				deliveries[i].Batches = appendBatches(nil, d.batches)
+			}
 		}
 	}
 	encodeBatches(m.Rejects)
@@ -161,6 +175,7 @@ func (m *manifest) encode() ([]byte, error) {
 			}
 		}
 	}
+	m.Format, m.Columns = storage.FormatVersion, columns.stored
 	var buf bytes.Buffer
 	err := gob.NewEncoder(&buf).Encode(m)
 	return buf.Bytes(), err
@@ -173,6 +188,10 @@ func decodeManifest(stored []byte) (*manifest, error) {
 	}
 	if err := gob.NewDecoder(bytes.NewReader(stored)).Decode(m); err != nil {
 		return nil, fmt.Errorf("%w: %w", wire.ErrMalformed, err)
+	}
+	if m.Format > storage.FormatVersion {
+		return nil, sql.Errorf(sql.FeatureNotSupported,
+			"the checkpoint has format version %d, but this build reads up to version %d", m.Format, storage.FormatVersion)
 	}
 	return m, nil
 }

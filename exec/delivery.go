@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql/value"
@@ -12,6 +14,8 @@ type delivery struct {
 	input       *input
 	batches     []*vector.Batch
 	rows, bytes int
+	// readers, if more than one, is how many inputs have got the same columns.
+	readers int
 	// history has the rest of the rows with which a flow starts, if there are more.
 	history  *history
 	progress operator.Progress
@@ -52,6 +56,26 @@ const (
 // millisecond returns the time as flows see it. Input of one millisecond can share a
 // step without changing an answer.
 func millisecond(now int64) int64 { return now - now%value.Millisecond }
+
+// share returns the part of some of its bytes that counts for each of its readers.
+func (d *delivery) share(bytes int) int { return bytes / max(1, d.readers) }
+
+// sharedRows is the size of the pieces in which several readers get a large batch. Each cuts the
+// piece that it has come to for itself, and shares all later ones.
+const sharedRows = 1024
+
+func inPieces(batches []*vector.Batch) []*vector.Batch {
+	if !slices.ContainsFunc(batches, func(b *vector.Batch) bool { return b.Rows() > 4*sharedRows }) {
+		return batches
+	}
+	var pieces []*vector.Batch
+	for _, b := range batches {
+		for from := 0; from < b.Rows(); from += sharedRows {
+			pieces = append(pieces, b.Slice(from, min(from+sharedRows, b.Rows())))
+		}
+	}
+	return pieces
+}
 
 func sizeOf(batches []*vector.Batch) (bytes int) {
 	for _, b := range batches {

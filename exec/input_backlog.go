@@ -54,6 +54,7 @@ func (in *input) postpone(d delivery) {
 	if b.isEmpty() {
 		b.oldest = d.first
 	}
+	d.readers = 0 // the others will have let go of it
 	b.recent.add(d)
 	b.end, b.rows = b.end+1, b.rows+vector.CountRows(d.batches)
 	if f := in.flow; f.ID == 0 && in.backlogLoad() >= 1 {

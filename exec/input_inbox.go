@@ -6,6 +6,8 @@ import "github.com/streamsql/streamsql/internal/vector"
 type inbox struct {
 	deliveries  []delivery
 	rows, bytes int
+	// share is its part of the bytes, which others may hold too.
+	share int
 }
 
 func (in *inbox) isEmpty() bool { return len(in.deliveries) == 0 }
@@ -18,7 +20,7 @@ func (in *inbox) add(d delivery) {
 func (in *inbox) pop() delivery {
 	d := in.deliveries[0]
 	in.deliveries[0], in.deliveries = delivery{}, in.deliveries[1:]
-	in.rows, in.bytes = in.rows-d.rows, in.bytes-d.bytes
+	in.rows, in.bytes, in.share = in.rows-d.rows, in.bytes-d.bytes, in.share-d.share(d.bytes)
 	return d
 }
 
@@ -65,7 +67,7 @@ func (in *inbox) appendAfter(list []*delivery, seq uint64) []*delivery {
 // recount follows a change to the batches of a delivery that had the given size.
 func (in *inbox) recount(d *delivery, rows, bytes int) {
 	d.rows, d.bytes = vector.CountRows(d.batches), sizeOf(d.batches)
-	in.rows, in.bytes = in.rows+d.rows-rows, in.bytes+d.bytes-bytes
+	in.rows, in.bytes, in.share = in.rows+d.rows-rows, in.bytes+d.bytes-bytes, in.share+d.share(d.bytes)-d.share(bytes)
 }
 
 // take removes the deliveries for one step, which go no further than the number limit.

@@ -109,9 +109,9 @@ type usage struct {
 }
 
 func (u *usage) addFlow(f *Flow) {
-	u.queued += int64(f.inbox.bytes)
+	u.queued += int64(f.inbox.share)
 	for _, in := range f.inputs {
-		if u.queued += int64(in.waiting.bytes + in.backlog.ahead.bytes); f.ID == 0 {
+		if u.queued += int64(in.waiting.share + in.backlog.ahead.bytes); f.ID == 0 {
 			u.queued += int64(in.backlog.recent.bytes)
 		} else {
 			u.spillable, u.backlog = u.spillable+int64(in.backlog.recent.bytes), max(u.backlog, in.backlogLoad())

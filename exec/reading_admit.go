@@ -126,7 +126,10 @@ func (r *reading) deliver(d source.Delivery, t timing, s *stepState) {
 	}
 	for _, in := range r.inputs {
 		batches, err := d.Read(in.columns, false)
-		in.receive(delivery{batches: batches, progress: r.progress.Pick(in.columns), err: err, seq: r.seq, first: r.seq, now: r.now, timing: t})
+		in.receive(delivery{
+			batches: batches, readers: len(r.inputs), progress: r.progress.Pick(in.columns), err: err,
+			seq: r.seq, first: r.seq, now: r.now, timing: t,
+		})
 		in.noteDecoding(d.Decoding)
 	}
 	r.pipeline.checkpoints.work += time.Duration(d.Rows) * decodingTime

@@ -21,6 +21,7 @@ type recovery struct {
 	readingsByID map[uint64]*reading
 	// followedAt is the clock of the record that is being replayed, if that is of followedKind.
 	followedAt *int64
+	columns    *columnReader
 }
 
 func (p *Pipeline) recover(rebuild func(id uint64, definition []byte) (*Object, error)) (err error) {
@@ -31,6 +32,7 @@ func (p *Pipeline) recover(rebuild func(id uint64, definition []byte) (*Object, 
 	}
 	r := &recovery{Pipeline: p, snapshot: p.config.Folder.Snapshot(), byID: map[uint64]*Object{}, readingsByID: map[uint64]*reading{}}
 	defer r.snapshot.Release()
+	r.columns = newColumnReader(m)
 	p.lastID.Store(m.LastID)
 	p.latestTime = max(p.latestTime, m.Clock)
 	m.Objects = slices.DeleteFunc(m.Objects, func(saved savedObject) bool {
@@ -102,7 +104,7 @@ func (r *recovery) restoreStore(s *Store, saved *savedStore) error {
 	s.version, s.disk, s.progress, s.fragmented = rows.Version, r.snapshot.Retain(), saved.Progress, saved.Fragmented
 	s.err, s.bookmark, s.watermark, s.now = decodeFailure(saved.Failure), saved.Bookmark, saved.Watermark, saved.Now
 	for _, c := range saved.Queue {
-		d, err := c.restore(s.version.Types)
+		d, err := r.restoreDelivery(c, s.version.Types)
 		if err != nil {
 			return err
 		}
@@ -117,13 +119,14 @@ func (r *recovery) restoreStore(s *Store, saved *savedStore) error {
 	return s.tracker.Restore(saved.Tracker)
 }
 
-func (saved savedDelivery) restore(types []sql.Type) (delivery, error) {
-	d := delivery{
-		progress: saved.Progress, err: decodeFailure(saved.Failure),
+func (r *recovery) restoreDelivery(saved savedDelivery, types []sql.Type) (d delivery, err error) {
+	d = delivery{
+		readers: saved.Readers, progress: saved.Progress, err: decodeFailure(saved.Failure),
 		seq: saved.Seq, first: saved.Seq - saved.Span, extent: saved.Extent, now: saved.Now, opening: saved.Opening,
 	}
 	if saved.Batches == nil {
-		return d, nil
+		d.batches, err = r.columns.batches(saved.Shared, types)
+		return d, err
 	}
 	decoder := wire.NewDecoder(saved.Batches)
 	d.batches = readBatches(&decoder, types)
@@ -134,7 +137,7 @@ func (r *recovery) restoreFlow(f *Flow, saved *savedFlow) (err error) {
 	f.catchingUp, f.published, f.ended = saved.CatchingUp, saved.Published, saved.Ended
 	f.unfinished, f.err, f.since, f.through = saved.Unfinished, decodeFailure(saved.Failure), saved.Since, saved.Through
 	f.reported, f.rowsIn, f.lateRows = saved.Reported, saved.RowsIn, saved.LateRows
-	if f.taken, err = saved.Taken.restore(f.Plan.Types()); err != nil {
+	if f.taken, err = r.restoreDelivery(saved.Taken, f.Plan.Types()); err != nil {
 		return err
 	}
 	if r.flows = append(r.flows, f); saved.Midway {
@@ -197,7 +200,7 @@ func (r *recovery) restoreQueue(f *Flow, q *inbox, deliveries []savedDelivery) e
 			in = f.inputs[saved.Input]
 			types = in.leaf.Shape().Types()
 		}
-		d, err := saved.restore(types)
+		d, err := r.restoreDelivery(saved, types)
 		if d.input = in; err == nil && saved.History != nil {
 			d.history, err = restoreHistory(in, saved.History, r.snapshot)
 		}

@@ -97,7 +97,7 @@ func (c *cutter) cutRejectStore() {
 
 func (r *recovery) restoreRejects(queue []savedDelivery) error {
 	for _, saved := range queue {
-		d, err := saved.restore(reject.Types())
+		d, err := r.restoreDelivery(saved, reject.Types())
 		if err != nil {
 			return err
 		}

@@ -170,6 +170,9 @@ func (p *Pipeline) HasLoaded(s *Store, log *source.Source, end source.End) bool 
 
 // deliver hands changes to the store's readers.
 func (s *Store) deliver(d delivery, by *lane) {
+	if d.readers = len(s.readers); d.readers > 1 {
+		d.batches = inPieces(d.batches)
+	}
 	for _, in := range s.readers {
 		if s.writer == nil && d.seq <= in.flow.since {
 			continue // it is in the history

@@ -15,7 +15,7 @@ import (
 
 // FormatVersion is the version of the folders that this build writes. It opens all earlier
 // ones, and marks them as its own.
-const FormatVersion = 6
+const FormatVersion = 7
 
 // A folder holds these, and whatever else its owner puts there. FORMAT comes last, so
 // a folder that has it is whole.

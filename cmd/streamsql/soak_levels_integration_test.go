@@ -85,11 +85,12 @@ func checkLevels(t *testing.T, samples [][]float64, after time.Duration) {
 			medians = append(medians, sorted[len(sorted)/2])
 		}
 		report := fmt.Sprintf("%-12s medians %6.1f, most %.1f", l.name, medians, slices.Max(samples[i]))
-		if after < l.settling {
+		switch {
+		case after < l.settling:
 			t.Log(report, "(too early to judge)")
-		} else if medians[parts-1] > 1.1*medians[0]+l.slack {
+		case medians[parts-1] > 1.1*medians[0]+l.slack:
 			t.Error(report, "is not level")
-		} else {
+		default:
 			t.Log(report)
 		}
 	}

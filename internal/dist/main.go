@@ -24,7 +24,7 @@ const (
 )
 
 // shipped has the patterns of what goes with the binary: the manual, and the examples with their data.
-var shipped = []string{"README.md", "LICENSE*", "docs", "examples", "testdata/flights"}
+var shipped = []string{"*.md", "LICENSE*", "docs", "examples", "testdata/flights"}
 
 func main() {
 	out := flag.String("o", "dist", "the folder for the archives")
