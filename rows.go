@@ -98,7 +98,7 @@ func (r *Rows) Records() iter.Seq[arrow.RecordBatch] {
 		defer r.Close()
 		for schema := r.Schema(); r.Next(); {
 			rest := r.batch.Slice(r.row, r.batch.Len)
-			if r.row = r.batch.Len; !yield(engine.Record(schema, rest)) {
+			if r.row = r.batch.Len; !yield(rest.Record(schema)) {
 				return
 			}
 		}

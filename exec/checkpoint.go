@@ -84,14 +84,14 @@ func (p *Pipeline) beginCheckpoint(u usage, evicts bool) {
 	c.entries, c.measured.Stalled = u.entries, c.measured.Stalled+c.began.Sub(began)
 	c.expired.Store(false)
 	go func() {
-		err := write(c.folder, contents, m)
+		err := commitCheckpoint(c.folder, contents, m)
 		running.took = time.Since(began)
 		running.done <- err
 		p.wake()
 	}()
 }
 
-func write(folder *storage.Folder, contents storage.Checkpoint, m *manifest) (err error) {
+func commitCheckpoint(folder *storage.Folder, contents storage.Checkpoint, m *manifest) (err error) {
 	defer sql.RecoverAs(&err)
 	if m != nil {
 		if contents.Manifest, err = m.encode(); err != nil {
@@ -116,12 +116,12 @@ func (p *Pipeline) finishCheckpoint(evict bool) {
 	}
 	disk := c.folder.Snapshot()
 	defer disk.Release()
-	evict, before := evict || running.evicts, p.measure()
+	evict, before := evict || running.evicts, p.memoryUsage()
 	for _, o := range running.objects {
 		p.restOn(o, disk, evict)
 	}
 	if evict {
-		c.measured.Spills, c.measured.SpilledBytes = c.measured.Spills+1, c.measured.SpilledBytes+max(0, before.spillable-p.measure().spillable)
+		c.measured.Spills, c.measured.SpilledBytes = c.measured.Spills+1, c.measured.SpilledBytes+max(0, before.spillable-p.memoryUsage().spillable)
 	}
 	c.noteCommit(running.took, time.Since(began))
 	p.rejectStore.heldFrom = 0
@@ -142,7 +142,7 @@ func (p *Pipeline) restOn(o *Object, disk *storage.Snapshot, evict bool) {
 		p.mu.Lock()
 		if s.gone == nil {
 			s.version, s.former = s.version.Committed(), nil
-			rest(&s.disk, disk)
+			holdSnapshot(&s.disk, disk)
 		}
 		p.mu.Unlock()
 	}
@@ -152,7 +152,7 @@ func (p *Pipeline) restOn(o *Object, disk *storage.Snapshot, evict bool) {
 	}
 	if f != nil && f.difference != nil {
 		f.difference.version = f.difference.version.Committed()
-		rest(&f.difference.disk, disk)
+		holdSnapshot(&f.difference.disk, disk)
 	}
 	if f != nil {
 		disk.Retain()
@@ -168,7 +168,7 @@ func (f *Flow) restOn(disk *storage.Snapshot, evict bool) {
 		return
 	}
 	f.dataflow.state.Committed(disk)
-	if rest(&f.disk, disk); evict {
+	if holdSnapshot(&f.disk, disk); evict {
 		f.dataflow.state.Evict()
 	}
 	f.takeOver()

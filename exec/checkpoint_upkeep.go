@@ -41,9 +41,9 @@ func (p *Pipeline) load(u usage) float64 {
 	return max(float64(c.work)/float64(replayTime), float64(p.journal.Size())/maxJournalBytes, float64(u.changed)/maxChanged)
 }
 
-// keepUp follows each step with what memory and the disk need. It waits only if steps
+// upkeep follows each step with what memory and the disk need. It waits only if steps
 // have got too far ahead of a checkpoint.
-func (p *Pipeline) keepUp() {
+func (p *Pipeline) upkeep() {
 	c := &p.checkpoints
 	if time.Since(c.tidied) >= tidyingInterval || p.config.SpillEvery > 0 {
 		if p.tidy(); !p.IsDurable() {
@@ -53,7 +53,7 @@ func (p *Pipeline) keepUp() {
 	p.noteReplayed()
 	p.sampleBacklogs()
 	u, pressure := p.pressure()
-	if pressure > p.memory.share(warmShare+1) && p.cool() {
+	if pressure > p.memory.share(warmShare+1) && p.freeWarmRows() {
 		u, pressure = p.pressure()
 	}
 	// Tables have up to twice the room that their entries need.
@@ -103,7 +103,7 @@ func (p *Pipeline) hasNews() bool {
 
 // pressure returns the pipeline's usage, and all memory that counts toward the limit.
 func (p *Pipeline) pressure() (usage, int64) {
-	u := p.measure()
+	u := p.memoryUsage()
 	held := u.spillable + u.queued
 	if running := p.checkpoints.running; running != nil {
 		held += running.copied

@@ -39,8 +39,8 @@ func (c *controller) observe(b planner.Budget, rows int, waited, took time.Durat
 	c.waited, c.took = waited, took
 }
 
-// rest notes that no input is left.
-func (c *controller) rest() { c.behind, c.waited, c.took = false, 0, 0 }
+// noteIdle notes that no input is left.
+func (c *controller) noteIdle() { c.behind, c.waited, c.took = false, 0, 0 }
 
 // allowance returns how long the next step may take.
 //

@@ -19,7 +19,7 @@ func (f *Flow) sizing(budget planner.Budget) monitor.Sizing {
 		s.Mode, s.Reason = "fixed", "batch_rows says so"
 	case !f.isLive():
 		s.Reason = "it takes no more steps"
-	case f.follows():
+	case f.readsOnlyViews():
 		s.Reason = "it takes what the views that it reads put out in a step"
 	case f.yields:
 		s.Reason = "it is catching up, in the time that others leave of each step; " + l.spareCosts.explain(l.spareTime(budget))

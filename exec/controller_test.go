@@ -87,7 +87,7 @@ func (s *simulation) arrive(rate float64) {
 
 func (s *simulation) step(total *stretch) {
 	if len(s.queue) == 0 {
-		s.rest()
+		s.noteIdle()
 		s.now = s.arrived
 		return
 	}

@@ -50,8 +50,8 @@ type leaf struct {
 	operator.Output
 }
 
-// feed is what one leaf gets in a step.
-type feed struct {
+// leafInput is what one leaf gets in a step.
+type leafInput struct {
 	batches  []*vector.Batch
 	progress operator.Progress
 }
@@ -81,7 +81,7 @@ type outcome struct {
 }
 
 // run takes one step. After an error the operators' state is of no more use.
-func (d *dataflow) run(feeds []feed, now int64) (o outcome, err error) {
+func (d *dataflow) run(feeds []leafInput, now int64) (o outcome, err error) {
 	defer sql.RecoverAs(&err)
 	defer operator.Recover(&err)
 	for _, w := range d.step.Workers {

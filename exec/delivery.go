@@ -76,10 +76,3 @@ func inPieces(batches []*vector.Batch) []*vector.Batch {
 	}
 	return pieces
 }
-
-func sizeOf(batches []*vector.Batch) (bytes int) {
-	for _, b := range batches {
-		bytes += b.Size()
-	}
-	return bytes
-}

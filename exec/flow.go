@@ -74,8 +74,8 @@ type Flow struct {
 	since, frontier uint64
 	// catchingUp says that it has not been through its inbox since it was made.
 	catchingUp bool
-	// vouched says that its view has a standing.
-	vouched bool
+	// hasHealthNote says that its view has a health note.
+	hasHealthNote bool
 	// hasRoom says that all that read it could take more when the step began.
 	hasRoom bool
 

@@ -36,7 +36,7 @@ func (p *Pipeline) cutFrom(seq uint64) uint64 {
 // It must have been called for the flows that it reads.
 func (f *Flow) noteFrontier() {
 	f.frontier = min(f.oldestInput(), f.swapAt())
-	f.updateStanding()
+	f.updateHealthNote()
 	p := f.pipeline
 	p.appointments = slices.DeleteFunc(p.appointments, func(a appointment) bool {
 		if a.view != f.View || f.isActive() && (f.frontier <= a.seq || a.view.fragmented) {

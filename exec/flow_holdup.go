@@ -101,8 +101,8 @@ func (f *Flow) review() (changed bool) {
 	}
 	f.pausedTime.Set(f.barrier != noLimit)
 	changed, f.behind = f.behind != (behind || f.blocked), behind || f.blocked
-	if f.vouched && !f.isSound() {
-		f.setStanding(nil)
+	if f.hasHealthNote && !f.isSound() {
+		f.setHealthNote(nil)
 	}
 	return changed
 }
@@ -137,7 +137,7 @@ func (in *input) interruption() error {
 	return in.Store.err
 }
 
-// reviewAll brings the holdups up to date for a task.
+// reviewAll brings the holdups up to date for a job.
 func (p *Pipeline) reviewAll() {
 	for _, l := range *p.lanes.Load() {
 		l.review()

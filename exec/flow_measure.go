@@ -20,8 +20,8 @@ type timing struct {
 	cause int
 }
 
-// follow makes it that of another delivery, if that is older.
-func (t *timing) follow(o *timing) {
+// keepOlder makes it that of another delivery, if that is older.
+func (t *timing) keepOlder(o *timing) {
 	if !o.arrived.IsZero() && (t.arrived.IsZero() || o.arrived.Before(t.arrived)) {
 		cause := t.cause
 		*t = *o
@@ -64,12 +64,12 @@ type measures struct {
 }
 
 // noteStep follows a run of the operators, and returns how many rows they were fed.
-func (f *Flow) noteStep(feeds []feed, late int64) int64 {
+func (f *Flow) noteStep(feeds []leafInput, late int64) int64 {
 	now := time.Now()
 	c := monitor.Counts{Steps: 1, Late: late, Computing: now.Sub(f.began)}
 	for i, feed := range feeds {
 		if s := f.inputs[i].Source; s == nil || !s.HasRecords {
-			c.RowsIn, c.BytesIn = c.RowsIn+int64(vector.CountRows(feed.batches)), c.BytesIn+int64(sizeOf(feed.batches))
+			c.RowsIn, c.BytesIn = c.RowsIn+int64(vector.CountRows(feed.batches)), c.BytesIn+int64(vector.TotalSize(feed.batches))
 		}
 	}
 	f.held.compute, f.expiredState = f.held.compute+c.Computing, f.expiredState+f.dataflow.state.TakeExpired()
@@ -81,7 +81,7 @@ func (f *Flow) noteStep(feeds []feed, late int64) int64 {
 // only a sink has yet to end. There is none for a mere tick of the clock.
 func (f *Flow) noteOutput(out *delivery, began time.Time) (trace monitor.Trace) {
 	now := time.Now()
-	c := monitor.Counts{RowsOut: int64(vector.CountRows(out.batches)), BytesOut: int64(sizeOf(out.batches)), Committing: now.Sub(began)}
+	c := monitor.Counts{RowsOut: int64(vector.CountRows(out.batches)), BytesOut: int64(vector.TotalSize(out.batches)), Committing: now.Sub(began)}
 	f.Meter.Step(now, &c, f.usage.Rows)
 	if out.commit += c.Committing; f.held != nil {
 		f.held.commit = out.commit

@@ -21,7 +21,7 @@ func (f *Flow) emit(o outcome) error {
 		return f.taken.err // the rest will never come
 	}
 	held := f.held
-	held.batches, held.bytes = append(held.batches, o.changes...), held.bytes+sizeOf(o.changes)
+	held.batches, held.bytes = append(held.batches, o.changes...), held.bytes+vector.TotalSize(o.changes)
 	defer func() {
 		// Lazy columns that wait for another step would keep this one's input alive.
 		for i := max(0, len(held.batches)-len(o.changes)); i < len(held.batches); i++ {
@@ -81,7 +81,7 @@ func (f *Flow) publish(run func(func())) error {
 		if f.isProvisional() && f.floor != nil {
 			run = inPlace // the old view adds to its rows too
 		}
-		f.store(out, run)
+		f.storeOutput(out, run)
 		f.noteOutput(&out, began)
 		f.passOn(out, run)
 	} else {
@@ -112,10 +112,10 @@ func spreadOver(s *operator.Step, rows int) vector.Spread {
 	}
 }
 
-// store makes output part of a view.
-func (f *Flow) store(out delivery, run func(func())) {
+// storeOutput makes output part of a view.
+func (f *Flow) storeOutput(out delivery, run func(func())) {
 	v := f.View
-	version := v.follow(out.batches, out.progress.At(f.Retention.Column), run)
+	version := v.nextVersion(out.batches, out.progress.At(f.Retention.Column), run)
 	f.pipeline.mu.Lock()
 	if version != v.version {
 		f.pipeline.supersede(v, version, out.seq)
@@ -131,8 +131,8 @@ func (f *Flow) passOn(out delivery, run func(func())) {
 	}
 }
 
-// follow returns the version that follows the latest by some changes. It has run make that.
-func (s *Store) follow(changes []*vector.Batch, time int64, run func(func())) (next *result.Version) {
+// nextVersion returns the version that follows the latest by some changes. It has run make that.
+func (s *Store) nextVersion(changes []*vector.Batch, time int64, run func(func())) (next *result.Version) {
 	if len(changes) == 0 {
 		run = inPlace
 	}

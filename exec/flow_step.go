@@ -27,7 +27,7 @@ func (f *Flow) advance(s *stepState) (rows int) {
 		// Input from an earlier step has been holding back more. This step's may be only
 		// a tick of the clock, which is no reason for another.
 		wasBehind := f.unfinished || f.inbox.deliveries[0].epoch < s.lane.epoch
-		if f.hold(); f.mustExpireFirst() {
+		if f.beginOutput(); f.mustExpireFirst() {
 			next := &f.inbox.deliveries[0]
 			f.taken.now, f.taken.seq, f.taken.extent = millisecond(next.now), max(f.taken.seq, next.seq), fragment
 			f.step(nil)
@@ -35,7 +35,7 @@ func (f *Flow) advance(s *stepState) (rows int) {
 			f.step(nil)
 		}
 		if f.mayStep() && !f.unfinished && f.held != nil && !f.inbox.isEmpty() && !f.mustExpireFirst() {
-			rows = f.stepOn()
+			rows = f.stepOnInbox()
 		}
 		s.more = s.more || wasBehind || rows > 0 || f.isBusy()
 		f.noteFrontier()
@@ -44,12 +44,12 @@ func (f *Flow) advance(s *stepState) (rows int) {
 	return rows
 }
 
-// hold begins the next output, unless one is under way.
-func (f *Flow) hold() {
+// beginOutput begins the next output, unless one is under way.
+func (f *Flow) beginOutput() {
 	if f.held == nil {
 		f.held = &delivery{first: f.inbox.oldest()}
 		if !f.inbox.isEmpty() {
-			f.held.follow(&f.inbox.deliveries[0].timing)
+			f.held.keepOlder(&f.inbox.deliveries[0].timing)
 		}
 	}
 }
@@ -59,8 +59,8 @@ func (f *Flow) mustExpireFirst() bool {
 	return f.traits.Expires && !f.unfinished && millisecond(f.inbox.deliveries[0].now) > f.taken.now
 }
 
-// stepOn takes a step on the first input of the inbox, and returns how many rows that was.
-func (f *Flow) stepOn() int {
+// stepOnInbox takes a step on the first input of the inbox, and returns how many rows that was.
+func (f *Flow) stepOnInbox() int {
 	p := f.pipeline
 	if err := f.inbox.readHistory(f.stepRows, p.memory.queueBytes(maxHistoryBytes)); err != nil {
 		f.fail(Interruption(p.halt(err)))
@@ -80,7 +80,7 @@ func (f *Flow) stepOn() int {
 		}
 		f.taken = delivery{err: d.err, extent: d.extent, seq: max(f.taken.seq, d.seq), now: max(f.taken.now, millisecond(d.now))}
 		f.held.first, rows = min(f.held.first, d.first), rows+vector.CountRows(d.batches)
-		f.held.follow(&d.timing)
+		f.held.keepOlder(&d.timing)
 	}
 	f.held.cause += rows
 	f.held.consolidated = len(f.held.batches) == 0 && f.relays(taken)
@@ -103,7 +103,7 @@ func (f *Flow) relays(taken []delivery) bool {
 
 // step runs the operators once.
 func (f *Flow) step(taken []delivery) {
-	feeds := make([]feed, len(f.inputs))
+	feeds := make([]leafInput, len(f.inputs))
 	for i, in := range f.inputs {
 		feeds[i].progress = in.taken
 	}

@@ -60,7 +60,7 @@ func (f *Flow) stop() {
 	if f.memory.release(); !f.hasState() && f.dataflow.state != nil {
 		f.leftovers = append(f.leftovers, f.dataflow.state.Discard()...)
 		f.dataflow.dismantle()
-		rest(&f.disk, nil)
+		holdSnapshot(&f.disk, nil)
 	}
 }
 

@@ -76,7 +76,7 @@ func (in *input) begin() {
 	case in.Store != nil:
 		in.attach()
 	case in.Source != nil:
-		p.join(in)
+		p.assignReading(in)
 		in.open(delivery{batches: in.History})
 		in.History = nil
 	default:

@@ -64,7 +64,7 @@ func (h *history) restOn(disk *storage.Snapshot) error {
 		return err
 	}
 	h.rows.Rows, h.cursor, h.isCut = rows, rows.Scan(h.input.columns, h.cursor.Position()), false
-	rest(&h.rows.snapshot, disk)
+	holdSnapshot(&h.rows.snapshot, disk)
 	return nil
 }
 

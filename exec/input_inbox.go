@@ -66,7 +66,7 @@ func (in *inbox) appendAfter(list []*delivery, seq uint64) []*delivery {
 
 // recount follows a change to the batches of a delivery that had the given size.
 func (in *inbox) recount(d *delivery, rows, bytes int) {
-	d.rows, d.bytes = vector.CountRows(d.batches), sizeOf(d.batches)
+	d.rows, d.bytes = vector.CountRows(d.batches), vector.TotalSize(d.batches)
 	in.rows, in.bytes, in.share = in.rows+d.rows-rows, in.bytes+d.bytes-bytes, in.share+d.share(d.bytes)-d.share(bytes)
 }
 

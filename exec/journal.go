@@ -98,7 +98,7 @@ func (p *Pipeline) recordQueried(s *source.Source, bookmark []byte) {
 func encodeWrites(stores []*Store, writes []Write) []byte {
 	size := 0
 	for _, w := range writes {
-		size += 32 + sizeOf(w.Changes)
+		size += 32 + vector.TotalSize(w.Changes)
 	}
 	record := wire.AppendInt(make([]byte, 0, size), len(writes))
 	for i, w := range writes {

@@ -8,7 +8,7 @@ import (
 // lane is the flows that share their steps: what SQL calls a pipeline.
 //
 // Each lane has a goroutine, but they take turns at everything except the work on rows,
-// which a flow does aside. So queues, frontiers and tasks need no locks of their own, and
+// which a flow does aside. So queues, frontiers and jobs need no locks of their own, and
 // all that a lane can meet of another's step is one flow that is running.
 type lane struct {
 	*Pipeline
@@ -79,26 +79,26 @@ func (l *lane) takeTurn() (s *stepState, over bool) {
 	defer l.turn.Unlock()
 	if l.name != "" && len(l.members) == 0 {
 		l.lanes.Store(new(slices.DeleteFunc(slices.Clone(*l.lanes.Load()), func(o *lane) bool { return o == l })))
-		l.wake() // another runs the tasks
+		l.wake() // another runs the jobs
 		return nil, true
 	}
-	l.takeTasks()
-	if s = (&stepState{retry: l.rest()}); s.retry == 0 {
+	l.takeJobs()
+	if s = (&stepState{retry: l.checkpointPause()}); s.retry == 0 {
 		s = l.step()
 		if l.took = time.Since(l.began); s.byOthers.rows+s.byYielding.rows > 0 {
 			l.freed = l.began.Add(l.took)
 		}
 	}
-	if l.keepUp(); l.runTasks() {
+	if l.upkeep(); l.runJobs() {
 		l.wake()
 	}
 	return s, false
 }
 
-// rest returns how long to wait before the next step, for the sake of a checkpoint that
+// checkpointPause returns how long to wait before the next step, for the sake of a checkpoint that
 // needs all lanes between steps at once. The lane with the longer steps waits for the others,
 // and no longer than one of its own, unless memory has run out.
-func (l *lane) rest() time.Duration {
+func (l *lane) checkpointPause() time.Duration {
 	if !l.checkpoints.due {
 		l.rested = time.Time{}
 		return 0

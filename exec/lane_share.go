@@ -60,15 +60,15 @@ func (l *lane) spareTime(b planner.Budget) time.Duration {
 	return max(b.Step-l.busy, b.Step/leastShare)
 }
 
-// learn tells the controller of a step.
-func (l *lane) learn(s *stepState) {
+// observeStep tells the controller of a step.
+func (l *lane) observeStep(s *stepState) {
 	if by := s.byYielding; by.rows > 0 {
 		l.spareCosts.observe(by.rows, by.took)
 	}
 	if l.busy = s.byOthers.took; s.byOthers.rows > 0 {
 		l.controller.observe(s.budget, s.byOthers.rows, s.byOthers.waited, s.byOthers.took)
 	} else if !slices.ContainsFunc(l.members, (*Flow).hasWork) {
-		l.controller.rest()
+		l.controller.noteIdle()
 	}
 }
 
@@ -96,7 +96,7 @@ func (f *Flow) isDetained() bool {
 }
 
 // isCurrent reports whether the flow takes new input as it comes.
-func (f *Flow) isCurrent() bool { return f.isLive() && !f.lags && !f.follows() }
+func (f *Flow) isCurrent() bool { return f.isLive() && !f.lags && !f.readsOnlyViews() }
 
 // noteWait records how long some input of the step had waited for a flow.
 func (s *stepState) noteWait(f *Flow, waited time.Duration) {
@@ -112,8 +112,8 @@ func (s *stepState) account(f *Flow) *spent {
 	return &s.byOthers
 }
 
-// follows reports whether all of the flow's input is what views put out in the same step.
-func (f *Flow) follows() bool {
+// readsOnlyViews reports whether all of the flow's input is what views put out in the same step.
+func (f *Flow) readsOnlyViews() bool {
 	return !f.catchingUp && !f.behind && !slices.ContainsFunc(f.inputs, func(in *input) bool { return in.upstream() == nil })
 }
 
@@ -130,11 +130,11 @@ func (f *Flow) limit(s *stepState) int {
 	switch {
 	case f.Tuning.StepRows > 0:
 		return f.Tuning.StepRows
-	case !f.follows():
+	case !f.readsOnlyViews():
 		return rows
 	}
 	for _, in := range f.inputs {
-		if up := in.upstream(); up.follows() {
+		if up := in.upstream(); up.readsOnlyViews() {
 			rows = max(rows, up.stepRows/fanOut)
 		} else {
 			rows = max(rows, up.stepRows)
@@ -143,15 +143,15 @@ func (f *Flow) limit(s *stepState) int {
 	return fanOut * rows
 }
 
-// takePart is advance within the flow's share of the step.
-func (f *Flow) takePart(s *stepState) {
+// advanceInShare is advance within the flow's share of the step.
+func (f *Flow) advanceInShare(s *stepState) {
 	if f.isLive() {
 		f.dataflow.pace(f.hurried, f.entries)
 	}
 	began := time.Now()
 	rows := f.advance(s)
 	took, account := time.Since(began), s.account(f)
-	if f.follows() {
+	if f.readsOnlyViews() {
 		rows = (rows + fanOut - 1) / fanOut
 	}
 	if f.hurried && f.unfinished {

@@ -43,7 +43,7 @@ func (l *lane) step() *stepState {
 	}
 	began := time.Now()
 	for _, f := range l.members {
-		f.guard(func() { f.takePart(s) })
+		f.guard(func() { f.advanceInShare(s) })
 		if f.isLive() && !f.isHeld() && f.watchesClock() {
 			s.retryWithin(s.budget.SourceWait)
 		}
@@ -56,7 +56,7 @@ func (l *lane) step() *stepState {
 	if s.more {
 		l.checkpoints.work += time.Since(began)
 	}
-	l.learn(s)
+	l.observeStep(s)
 	l.readings = slices.DeleteFunc(l.readings, func(r *reading) bool {
 		if !r.done && !r.isWanted() {
 			r.close()

@@ -89,7 +89,7 @@ func (p *Pipeline) Release(o *Object, cause error) {
 			p.mu.Lock()
 			// A prepared statement may hold on to the store for long.
 			s.gone, s.version, s.former = cause, result.Empty(s.version.Layout), nil
-			rest(&s.disk, nil)
+			holdSnapshot(&s.disk, nil)
 			p.mu.Unlock()
 		}
 		if o.Flow != nil {

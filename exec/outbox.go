@@ -178,7 +178,7 @@ func (u *usage) addOutbox(o *Outbox) {
 }
 
 func (o *Outbox) put(d delivery, snapshot bool, trace monitor.Trace) error {
-	out := Output{Changes: d.batches, Step: d.seq + 1, Snapshot: snapshot, Partial: d.extent != whole, bytes: sizeOf(d.batches), seq: d.seq}
+	out := Output{Changes: d.batches, Step: d.seq + 1, Snapshot: snapshot, Partial: d.extent != whole, bytes: vector.TotalSize(d.batches), seq: d.seq}
 	hasMoved := o.told != nil && !o.told.Equal(d.progress)
 	// Only the flow changes open.
 	if len(d.batches) == 0 && (out.Partial && o.flow.ID != 0 || !snapshot && !o.open && !hasMoved && !o.reachesIntent(out)) {

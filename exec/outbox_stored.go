@@ -62,7 +62,7 @@ func (o *Outbox) restOn(disk *storage.Snapshot) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.released {
-		rest(&o.disk, disk)
+		holdSnapshot(&o.disk, disk)
 		o.stored = o.cut
 		o.forget()
 	}
@@ -73,7 +73,7 @@ func (o *Outbox) release() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.released = true; o.disk != nil {
-		rest(&o.disk, nil)
+		holdSnapshot(&o.disk, nil)
 		o.read = o.written
 	}
 }

@@ -40,7 +40,7 @@ type Config struct {
 
 // Pipeline keeps flows current. Each of its lanes takes steps: it admits queued commits
 // and rows from sources, and runs each flow after those that it reads. Everything
-// else that touches a flow is a task, which some lane runs between two of its steps.
+// else that touches a flow is a job, which some lane runs between two of its steps.
 //
 // All input has a number, and in a durable pipeline that is its record's in the
 // journal. What a flow has put out once it has had all input up to a number does not
@@ -59,7 +59,7 @@ type Pipeline struct {
 	followed     atomic.Bool
 	acknowledger acknowledger
 	lastID       atomic.Uint64
-	// changes counts the tasks that may have changed what a view is owed.
+	// changes counts the jobs that may have changed what a view is owed.
 	changes atomic.Uint64
 	// lookers counts those who wait for a look, and glanced tells the watchdog of one without patience.
 	lookers atomic.Int32
@@ -69,8 +69,8 @@ type Pipeline struct {
 	// failure is why nothing more can be stored.
 	failure atomic.Pointer[error]
 	halted  chan struct{}
-	// parting, if set, comes before the last checkpoint.
-	parting atomic.Pointer[func()]
+	// beforeLastCheckpoint, if set, comes before the last checkpoint.
+	beforeLastCheckpoint atomic.Pointer[func()]
 	// gate is nil unless a Change with writes waits for its checkpoint.
 	gate atomic.Pointer[gate]
 
@@ -90,7 +90,7 @@ type Pipeline struct {
 	// written lists the stores that have queued commits.
 	written    []*Store
 	latestTime int64
-	arriving   []*task
+	arriving   []*job
 	closed     bool
 
 	// turn lets one lane run at a time, and guards the rest. See lane.
@@ -98,7 +98,7 @@ type Pipeline struct {
 	flows        []*Flow // each after what it reads
 	readings     []*reading
 	appointments []appointment
-	tasks        []*task
+	jobs         []*job
 	// steps counts those of all lanes.
 	steps       uint64
 	checkpoints checkpoints
@@ -168,7 +168,7 @@ func (p *Pipeline) Close() error {
 // RedefineAtClose gives an object another definition with the checkpoint of Close. So no step is
 // taken under the one and replayed under the other.
 func (p *Pipeline) RedefineAtClose(o *Object, definition []byte) {
-	p.parting.Store(new(func() {
+	p.beforeLastCheckpoint.Store(new(func() {
 		o.Definition = definition
 		p.checkpoints.expired.Store(true)
 	}))
@@ -193,7 +193,7 @@ func (p *Pipeline) shutDown() error {
 	p.mu.Lock()
 	p.closed = true
 	p.mu.Unlock()
-	if part := p.parting.Load(); part != nil {
+	if part := p.beforeLastCheckpoint.Load(); part != nil {
 		(*part)()
 	}
 	err := p.lastCheckpoint()
@@ -231,6 +231,6 @@ func (p *Pipeline) watch(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		p.lookIn()
+		p.runOverdueLooks()
 	}
 }

@@ -79,3 +79,14 @@ func (p *Pipeline) Err() error {
 
 // Halted returns a channel that is closed once Err is not nil.
 func (p *Pipeline) Halted() <-chan struct{} { return p.halted }
+
+// passing is a connector's Outage, as users are told it.
+type passing struct{ error }
+
+func (p passing) Unwrap() error { return p.error }
+
+// Passing marks an error as that of a sink or a loader which keeps trying.
+func Passing(err error) error { return passing{err} }
+
+// IsPassing reports whether an error has the mark of Passing.
+func IsPassing(err error) bool { return errors.As(err, new(passing)) }

@@ -10,8 +10,8 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-// task is something to try between steps until it succeeds.
-type task struct {
+// job is something to try between steps until it succeeds.
+type job struct {
 	try  func() (done bool)
 	done chan struct{}
 	// overdue, if not zero, is when it stops waiting for the end of a step.
@@ -23,8 +23,8 @@ type task struct {
 	err error
 }
 
-// attempt tries the task once. A panic ends it, and is the error of whoever waits for it.
-func (t *task) attempt() {
+// attempt tries the job once. A panic ends it, and is the error of whoever waits for it.
+func (t *job) attempt() {
 	t.over = true
 	t.err = sql.Guard(func() error {
 		t.over = t.try()
@@ -44,9 +44,9 @@ func (p *Pipeline) do(ctx context.Context, try func() bool) error {
 	})
 }
 
-// observe is do for a task that changes no flow and no source.
+// observe is do for a job that changes no flow and no source.
 func (p *Pipeline) observe(ctx context.Context, try func() bool) error {
-	t := &task{try: try, done: make(chan struct{})}
+	t := &job{try: try, done: make(chan struct{})}
 	p.post(t)
 	p.wake()
 	return p.await(ctx, t)
@@ -55,12 +55,12 @@ func (p *Pipeline) observe(ctx context.Context, try func() bool) error {
 // lookPatience is how long a look waits for a step. Those in throughput mode are well within it.
 const lookPatience = time.Second
 
-// look is observe for a task that can also be done while flows are running, once it has waited for
+// look is observe for a job that can also be done while flows are running, once it has waited for
 // some time. So a step that never ends does not hide itself.
 func (p *Pipeline) look(ctx context.Context, patience time.Duration, try func() bool) error {
 	p.lookers.Add(1)
 	defer p.lookers.Add(-1)
-	t := &task{try: try, done: make(chan struct{}), overdue: time.Now().Add(patience)}
+	t := &job{try: try, done: make(chan struct{}), overdue: time.Now().Add(patience)}
 	if p.post(t); patience == 0 {
 		park.Wake(p.glanced) // which spares the lanes a step
 	} else {
@@ -69,9 +69,9 @@ func (p *Pipeline) look(ctx context.Context, patience time.Duration, try func() 
 	return p.await(ctx, t)
 }
 
-// lookIn takes the turn, as another lane would, for the looks that are overdue. If a lane has it, that
+// runOverdueLooks takes the turn, as another lane would, for the looks that are overdue. If a lane has it, that
 // gets to them unless its step takes long.
-func (p *Pipeline) lookIn() {
+func (p *Pipeline) runOverdueLooks() {
 	if p.lookers.Load() == 0 {
 		return
 	} else if !p.turn.TryLock() {
@@ -80,12 +80,12 @@ func (p *Pipeline) lookIn() {
 	}
 	defer p.turn.Unlock()
 	now := time.Now()
-	isOverdue := func(t *task) bool { return !t.overdue.IsZero() && !now.Before(t.overdue) }
+	isOverdue := func(t *job) bool { return !t.overdue.IsZero() && !now.Before(t.overdue) }
 	// The others stay where they are, so that a step begins before they are tried.
 	p.mu.Lock()
-	p.arriving = slices.DeleteFunc(p.arriving, func(t *task) bool {
+	p.arriving = slices.DeleteFunc(p.arriving, func(t *job) bool {
 		if isOverdue(t) {
-			p.tasks = append(p.tasks, t)
+			p.jobs = append(p.jobs, t)
 		}
 		return isOverdue(t)
 	})
@@ -93,19 +93,19 @@ func (p *Pipeline) lookIn() {
 	p.runSome(isOverdue)
 }
 
-func (p *Pipeline) takeTasks() {
+func (p *Pipeline) takeJobs() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.tasks, p.arriving = append(p.tasks, p.arriving...), nil
+	p.jobs, p.arriving = append(p.jobs, p.arriving...), nil
 }
 
-func (p *Pipeline) post(t *task) {
+func (p *Pipeline) post(t *job) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.arriving = append(p.arriving, t)
 }
 
-func (p *Pipeline) await(ctx context.Context, t *task) error {
+func (p *Pipeline) await(ctx context.Context, t *job) error {
 	select {
 	case <-t.done:
 		return t.err
@@ -122,21 +122,21 @@ func (p *Pipeline) await(ctx context.Context, t *task) error {
 	return ctx.Err()
 }
 
-// runTasks reports whether any task finished.
-func (p *Pipeline) runTasks() bool { return p.runSome(func(*task) bool { return true }) }
+// runJobs reports whether any job finished.
+func (p *Pipeline) runJobs() bool { return p.runSome(func(*job) bool { return true }) }
 
-func (p *Pipeline) runSome(isWanted func(*task) bool) bool {
-	before := len(p.tasks)
-	p.tasks = slices.DeleteFunc(p.tasks, func(t *task) bool {
+func (p *Pipeline) runSome(isWanted func(*job) bool) bool {
+	before := len(p.jobs)
+	p.jobs = slices.DeleteFunc(p.jobs, func(t *job) bool {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if t.over || !isWanted(t) {
 			return t.over
 		}
-		// The task before may have paused a flow, and after a restart there may have been no step.
+		// The job before may have paused a flow, and after a restart there may have been no step.
 		p.reviewAll()
 		t.attempt()
 		return t.over
 	})
-	return len(p.tasks) < before
+	return len(p.jobs) < before
 }

@@ -140,7 +140,7 @@ func (u *usage) addStore(s *Store) {
 	u.spillable, u.queued = u.spillable+spillable, u.queued+resident+int64(s.queue.bytes)
 }
 
-func (p *Pipeline) measure() usage {
+func (p *Pipeline) memoryUsage() usage {
 	u := usage{queued: p.rejects.Memory()}
 	for _, f := range p.flows {
 		u.addFlow(f)
@@ -161,8 +161,8 @@ func (p *Pipeline) measure() usage {
 	return u
 }
 
-// cool frees the copies of rows that are on disk, and reports whether there were any.
-func (p *Pipeline) cool() (freed bool) {
+// freeWarmRows frees the copies of rows that are on disk, and reports whether there were any.
+func (p *Pipeline) freeWarmRows() (freed bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, o := range p.objects {

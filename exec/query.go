@@ -27,7 +27,7 @@ type Query struct {
 	// that has not ended.
 	inputs []queryInput
 	at     int
-	feeds  []feed
+	feeds  []leafInput
 	// memory covers the operators, and kept bytes of rows that the caller has.
 	memory reservation
 	kept   int64
@@ -79,7 +79,7 @@ func (p *Pipeline) NewQuery(c QueryConfig) *Query {
 		config: c, pipeline: p, flow: newDataflow(c.Plan, c.Tuning, state.NewSet(0, 0)),
 		memory: reservation{memory: &p.memory}, stepRows: firstQueryStep,
 	}
-	q.inputs, q.feeds = make([]queryInput, len(q.flow.leaves)), make([]feed, len(q.flow.leaves))
+	q.inputs, q.feeds = make([]queryInput, len(q.flow.leaves)), make([]leafInput, len(q.flow.leaves))
 	return q
 }
 
@@ -144,7 +144,7 @@ func (q *Query) step(ctx context.Context) error {
 	if err := cmp.Or(failure, err); err != nil {
 		return err
 	}
-	return q.memory.resize(q.flow.memory() + q.kept + int64(sizeOf(q.last.changes)))
+	return q.memory.resize(q.flow.memory() + q.kept + int64(vector.TotalSize(q.last.changes)))
 }
 
 // read returns the next rows of the first input that has not ended, and notes its progress.
@@ -164,7 +164,7 @@ func (q *Query) read(ctx context.Context) (rows []*vector.Batch, err error) {
 // run runs the operators once. A failure is that of an expression.
 func (q *Query) run(rows []*vector.Batch, p operator.Progress) (failure, err error) {
 	feeds := slices.Clone(q.feeds)
-	feeds[q.at] = feed{rows, p}
+	feeds[q.at] = leafInput{rows, p}
 	if q.last, err = q.flow.run(feeds, q.config.Now); err != nil {
 		return nil, err
 	}

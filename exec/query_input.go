@@ -24,13 +24,13 @@ func (q *Query) open(leaf planner.Node) queryInput {
 	case *planner.Recursion:
 		return q.openRecursion(leaf)
 	case *planner.Previous:
-		return replay(q.recursion.previous, leaf.Columns)
+		return inputOfBatches(q.recursion.previous, leaf.Columns)
 	case *planner.Invariant:
-		return replay(q.recursion.invariants[leaf.Input].rows, nil)
+		return inputOfBatches(q.recursion.invariants[leaf.Input].rows, nil)
 	}
 	scan, ok := leaf.(*planner.Scan)
 	if !ok {
-		return only(leaf.(*planner.Values).Rows)
+		return inputOfBatch(leaf.(*planner.Values).Rows)
 	}
 	if pull := q.config.Pulls[scan]; pull != nil {
 		return &storedInput{pull: pull, maxBytes: q.pipeline.memory.queueBytes(maxHistoryBytes)}
@@ -62,7 +62,7 @@ type storedInput struct {
 	maxBytes int
 }
 
-func only(b *vector.Batch) *storedInput {
+func inputOfBatch(b *vector.Batch) *storedInput {
 	return &storedInput{rest: b, pull: func(context.Context) (*vector.Batch, error) { return nil, nil }, maxBytes: math.MaxInt}
 }
 

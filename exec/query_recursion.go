@@ -23,7 +23,7 @@ type invariant struct {
 // Finish implements operator.Operator.
 func (in *invariant) Finish(*operator.Step, operator.Progress) {
 	taken := in.Take()
-	in.rows, in.bytes = append(in.rows, taken...), in.bytes+sizeOf(taken)
+	in.rows, in.bytes = append(in.rows, taken...), in.bytes+vector.TotalSize(taken)
 }
 
 func (d *dataflow) buildRecursion(n *planner.Recursion, next operator.Operator) {
@@ -74,9 +74,9 @@ func (in *recursionInput) begin(plan *planner.Plan) {
 	in.round.recursion = in
 }
 
-// replay reads some columns of batches, or all of them if that is nil.
-func replay(batches []*vector.Batch, columns []int) *storedInput {
-	in := only(nil)
+// inputOfBatches reads some columns of batches, or all of them if that is nil.
+func inputOfBatches(batches []*vector.Batch, columns []int) *storedInput {
+	in := inputOfBatch(nil)
 	in.pull = func(context.Context) (*vector.Batch, error) {
 		if len(batches) == 0 {
 			return nil, nil

@@ -151,8 +151,8 @@ func (r *reading) isBackfilling() bool {
 	return !r.hasCaughtUp && r.isUnderWay() && r.source.Options().MaxRate == 0 && r.hasMore()
 }
 
-// patience is how long those who need all of a source wait for an outage to pass.
-const patience = 30 * time.Second
+// outagePatience is how long those who need all of a source wait for an outage to pass.
+const outagePatience = 30 * time.Second
 
 // outage returns one that keeps the reading's flows from being as current as they have to be.
 func (r *reading) outage() error {
@@ -162,7 +162,7 @@ func (r *reading) outage() error {
 	case len(r.receipts) > 0:
 		return Interruption(r.feed.ReplayOutage())
 	case r.source.Bounded:
-		return Interruption(r.feed.OutageFor(patience))
+		return Interruption(r.feed.OutageFor(outagePatience))
 	}
 	return nil
 }

@@ -78,7 +78,7 @@ func (l *lane) mayStandStill(s *stepState) bool {
 	} else if c.running != nil || c.wanted > c.begun {
 		return false
 	}
-	if time.Duration(l.measure().changed)*storingTime <= s.budget.Queue {
+	if time.Duration(l.memoryUsage().changed)*storingTime <= s.budget.Queue {
 		return true
 	}
 	if m.asked < mostAsked {

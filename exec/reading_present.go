@@ -32,7 +32,7 @@ func (p *Pipeline) ReadToPresent(ctx context.Context, only *source.Source) error
 		hurried := !slices.ContainsFunc(goals, func(g goal) bool { return !g.input.reading.isAhead() })
 		for _, g := range goals {
 			r := g.input.reading
-			if outage = cmp.Or(outage, r.feed.OutageFor(patience)); hurried && !r.hurried {
+			if outage = cmp.Or(outage, r.feed.OutageFor(outagePatience)); hurried && !r.hurried {
 				r.hurried = true
 				p.wake()
 			}

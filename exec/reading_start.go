@@ -10,8 +10,8 @@ import (
 	"github.com/streamsql/streamsql/exec/source"
 )
 
-// join gives an input a reading of its source.
-func (p *Pipeline) join(in *input) {
+// assignReading gives an input a reading of its source.
+func (p *Pipeline) assignReading(in *input) {
 	i := slices.IndexFunc(p.readings, func(r *reading) bool {
 		if r.source != in.Source || !r.isFresh() {
 			return false

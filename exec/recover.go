@@ -6,6 +6,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/internal/wire"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/storage"
@@ -61,7 +62,7 @@ func (p *Pipeline) recover(rebuild func(id uint64, definition []byte) (*Object, 
 	slices.Sort(p.stops)
 	p.sortFlows()
 	p.regroup()
-	p.checkpoints.entries = p.measure().entries
+	p.checkpoints.entries = p.memoryUsage().entries
 	if slices.ContainsFunc(p.objects, (*Object).notesRestarts) {
 		now := p.readClock()
 		p.record(beginRecord(restartKind, now))
@@ -141,7 +142,7 @@ func (r *recovery) restoreFlow(f *Flow, saved *savedFlow) (err error) {
 		return err
 	}
 	if r.flows = append(r.flows, f); saved.Midway {
-		f.held = &delivery{extent: fragment, first: saved.Oldest, batches: f.taken.batches, bytes: sizeOf(f.taken.batches)}
+		f.held = &delivery{extent: fragment, first: saved.Oldest, batches: f.taken.batches, bytes: vector.TotalSize(f.taken.batches)}
 	}
 	if f.taken.batches, f.behind, f.wholeFrom = nil, saved.Behind, saved.WholeFrom; saved.Paused {
 		f.paused, f.until = true, saved.Until

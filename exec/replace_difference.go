@@ -86,7 +86,7 @@ func (r *Replacement) raiseFloor() {
 // readEarlier adds a step's worth of the rows that the old view had at the start.
 func (r *Replacement) readEarlier(s *stepState) {
 	var batches []*vector.Batch
-	for r.cursor != nil && vector.CountRows(batches) < s.rows && sizeOf(batches) < r.pipeline.memory.queueBytes(maxHistoryBytes) {
+	for r.cursor != nil && vector.CountRows(batches) < s.rows && vector.TotalSize(batches) < r.pipeline.memory.queueBytes(maxHistoryBytes) {
 		b, err := r.cursor.Next()
 		if err != nil {
 			_ = r.pipeline.halt(err) // whoever waits asks Err
@@ -127,7 +127,7 @@ func (r *Replacement) note(from *Flow, batches []*vector.Batch, run func(func())
 		}
 		changes, r.follows = append(changes, &own), r.follows && b.Rows() == 0
 	}
-	d.version = d.follow(changes, 0, run)
+	d.version = d.nextVersion(changes, 0, run)
 }
 
 // keepClosed copies the old view's rows of closed windows to the new, and returns the others.
@@ -175,7 +175,7 @@ func (f *Flow) handOver(s *stepState) {
 	defer rows.Release()
 	out := delivery{progress: d.Progress, seq: d.Seq, first: d.Seq, now: d.Now, extent: fragment}
 	cursor, over := rows.Scan(firstColumns(d.Columns), d.Position), len(f.View.readers) == 0
-	for read := 0; !over && read < s.rows && sizeOf(out.batches) < p.memory.queueBytes(maxHeldBytes); {
+	for read := 0; !over && read < s.rows && vector.TotalSize(out.batches) < p.memory.queueBytes(maxHeldBytes); {
 		b, err := cursor.Next()
 		if err != nil {
 			_ = p.halt(err) // whoever waits asks Err
@@ -198,7 +198,7 @@ func (f *Flow) handOver(s *stepState) {
 
 func (f *Flow) dropDifference() {
 	if f.difference != nil {
-		rest(&f.difference.disk, nil)
+		holdSnapshot(&f.difference.disk, nil)
 		f.difference = nil
 	}
 }

@@ -47,7 +47,7 @@ func (p *Pipeline) Settle(ctx context.Context, patience Patience, flows ...*Flow
 		}
 		for _, f := range flows {
 			all = append(all, Settled{f.trouble, f.pausedBy()})
-			f.vouch()
+			f.leaveHealthNote()
 		}
 		return true
 	})

@@ -34,9 +34,9 @@ type Store struct {
 	pinnedBy  []*input
 	// expired counts the rows that retention has taken.
 	expired int64
-	// standing and former are for ReadCurrent. The oldest version comes first.
-	standing *standing
-	former   []formerRows
+	// health and former are for ReadCurrent. The oldest version comes first.
+	health *healthNote
+	former []formerRows
 
 	// These belong to the lane that has the turn.
 	readers []*input
@@ -90,10 +90,10 @@ type Rows struct {
 }
 
 // Release lets the disk space of the rows be used again. It may be called twice.
-func (r *Rows) Release() { rest(&r.snapshot, nil) }
+func (r *Rows) Release() { holdSnapshot(&r.snapshot, nil) }
 
-// rest makes a holder of a snapshot hold another, or none.
-func rest(held **storage.Snapshot, on *storage.Snapshot) {
+// holdSnapshot makes a holder of a snapshot hold another, or none.
+func holdSnapshot(held **storage.Snapshot, on *storage.Snapshot) {
 	if on != nil {
 		on.Retain()
 	}
@@ -106,7 +106,7 @@ func rest(held **storage.Snapshot, on *storage.Snapshot) {
 // rows needs the pipeline's mutex.
 func (s *Store) rows() *Rows {
 	r := &Rows{Rows: result.Rows{Version: s.version}}
-	if rest(&r.snapshot, s.disk); s.disk != nil {
+	if holdSnapshot(&r.snapshot, s.disk); s.disk != nil {
 		r.Disk = s.disk
 	}
 	return r

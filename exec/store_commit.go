@@ -83,14 +83,14 @@ func (p *Pipeline) Commit(ctx context.Context, c Commit) error {
 			return err
 		}
 	}
-	seq, err := p.order(ctx, c)
+	seq, err := p.sequence(ctx, c)
 	// A refusal may rest on rows that are not synced yet, just as a change may.
 	return cmp.Or(p.syncJournal(seq), err)
 }
 
-// order gives a commit its place among all input. It returns the number of the latest
+// sequence gives a commit its place among all input. It returns the number of the latest
 // input on which the outcome depends.
-func (p *Pipeline) order(ctx context.Context, c Commit) (seq uint64, err error) {
+func (p *Pipeline) sequence(ctx context.Context, c Commit) (seq uint64, err error) {
 	for _, s := range slices.SortedFunc(slices.Values(c.Stores), func(a, b *Store) int { return cmp.Compare(a.id, b.id) }) {
 		unlock, err := s.LockWrites(ctx)
 		if err != nil {
@@ -212,7 +212,7 @@ func (p *Pipeline) enqueue(s *Store, c delivery) {
 	if len(q.commits) == 0 {
 		p.written = append(p.written, s)
 	}
-	c.rows, c.bytes = vector.CountRows(c.batches), sizeOf(c.batches)
+	c.rows, c.bytes = vector.CountRows(c.batches), vector.TotalSize(c.batches)
 	q.commits, q.rows, q.bytes, q.acknowledged = append(q.commits, c), q.rows+c.rows, q.bytes+c.bytes, q.acknowledged+1
 	if c.rows > 0 && !c.arrived.IsZero() {
 		s.heard = c.now

@@ -11,10 +11,10 @@ import (
 // which its lane keeps up to date, and a store keeps its last few versions while the writes that
 // have replaced them are still being synced.
 
-// standing is that note. The pipeline's mutex guards it.
-type standing struct {
-	// tasks is how many had changed anything when it was made. It is void after the next.
-	tasks uint64
+// healthNote is that note. The pipeline's mutex guards it.
+type healthNote struct {
+	// changes is how many had changed anything when it was made. It is void after the next.
+	changes uint64
 	// roots are the streams and tables that lead to the view, and sourced says that a source does.
 	roots   []*Store
 	sourced bool
@@ -23,7 +23,7 @@ type standing struct {
 }
 
 // formerRows is a version that rests on its store's checkpoint. Its seq and frontier are those of
-// the store and of its standing when it was replaced.
+// the store and of its health note when it was replaced.
 type formerRows struct {
 	version       *result.Version
 	seq, frontier uint64
@@ -49,8 +49,8 @@ func (p *Pipeline) ReadCurrent(s *Store) (*Rows, error) {
 // currentRows returns rows that have every acknowledged write, or nil, and the number of the
 // latest input that has changed them.
 func (p *Pipeline) currentRows(s *Store) (*Rows, uint64) {
-	note, synced := s.standing, p.synced()
-	if s.gone != nil || s.err != nil || s.fragmented || p.closed || p.Err() != nil || s.writer != nil && (note == nil || note.tasks != p.changes.Load()) {
+	note, synced := s.health, p.synced()
+	if s.gone != nil || s.err != nil || s.fragmented || p.closed || p.Err() != nil || s.writer != nil && (note == nil || note.changes != p.changes.Load()) {
 		return nil, 0
 	}
 	// No write is acknowledged before it is synced.
@@ -76,8 +76,8 @@ func (p *Pipeline) supersede(s *Store, next *result.Version, seq uint64) {
 	// Nobody but a reader syncs what comes from a source, and a stream's rows expire as they are read.
 	keeps := p.IsDurable() && s.version.Changing
 	if s.writer != nil {
-		if keeps = p.IsDurable() && s.standing != nil && !s.standing.sourced && !s.fragmented; keeps {
-			former.frontier = s.standing.frontier
+		if keeps = p.IsDurable() && s.health != nil && !s.health.sourced && !s.fragmented; keeps {
+			former.frontier = s.health.frontier
 		}
 	}
 	if s.version, s.seq = next, seq; !keeps || len(s.former) == maxFormerRows {
@@ -99,9 +99,9 @@ func (s *Store) forgetFormer(synced uint64) {
 	s.former = slices.Delete(s.former, 0, n)
 }
 
-// vouch leaves a standing if the flow is a view that nothing but a write can put behind. It is
-// for a task that has found it settled.
-func (f *Flow) vouch() {
+// leaveHealthNote leaves a health note if the flow is a view that nothing but a write can put behind. It is
+// for a job that has found it settled.
+func (f *Flow) leaveHealthNote() {
 	p := f.pipeline
 	if f.View == nil || !f.isSound() {
 		return
@@ -109,7 +109,7 @@ func (f *Flow) vouch() {
 	if latest, ended := readToEnd([]*Flow{f}, true); !ended || f.frontier <= latest && f.isActive() && f.readsBounded() {
 		return
 	}
-	note := &standing{tasks: p.changes.Load(), frontier: f.frontier}
+	note := &healthNote{changes: p.changes.Load(), frontier: f.frontier}
 	for _, in := range f.lineage() {
 		switch {
 		case in.flow.traits.OnTimer || in.Store != nil && in.Store.idles:
@@ -120,7 +120,7 @@ func (f *Flow) vouch() {
 			note.roots = append(note.roots, in.Store)
 		}
 	}
-	f.setStanding(note)
+	f.setHealthNote(note)
 }
 
 func (f *Flow) isSound() bool {
@@ -131,24 +131,24 @@ func (f *Flow) readsBounded() bool {
 	return slices.ContainsFunc(f.roots(), func(in *input) bool { return in.Source != nil && in.Source.Bounded })
 }
 
-func (f *Flow) setStanding(note *standing) {
+func (f *Flow) setHealthNote(note *healthNote) {
 	f.pipeline.mu.Lock()
 	defer f.pipeline.mu.Unlock()
-	f.View.standing, f.vouched = note, note != nil
+	f.View.health, f.hasHealthNote = note, note != nil
 }
 
-// updateStanding follows a change of the flow's frontier or health.
-func (f *Flow) updateStanding() {
-	if !f.vouched {
+// updateHealthNote follows a change of the flow's frontier or health.
+func (f *Flow) updateHealthNote() {
+	if !f.hasHealthNote {
 		return
 	}
 	if !f.isSound() {
-		f.setStanding(nil)
+		f.setHealthNote(nil)
 		return
 	}
 	p := f.pipeline
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	f.View.standing.frontier = f.frontier
+	f.View.health.frontier = f.frontier
 	f.View.forgetFormer(p.synced())
 }

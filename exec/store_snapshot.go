@@ -29,7 +29,7 @@ func (p *Pipeline) Snapshot(stores []*Store) (*Snapshot, error) {
 func (s *Snapshot) Rewind(store *Store, rows *Rows) {
 	if held := s.rows[store]; held != nil {
 		rows.Rows = held.Rows
-		rest(&rows.snapshot, held.snapshot)
+		holdSnapshot(&rows.snapshot, held.snapshot)
 	}
 }
 

@@ -29,7 +29,7 @@ func (c *conn) authenticate(login *engine.Login) error {
 	if c.local {
 		return nil
 	}
-	needsPassword, err := c.server.screen(c.socket.RemoteAddr(), c.isEncrypted(), "Connect with sslmode=verify-full.")
+	needsPassword, err := c.server.accessFor(c.socket.RemoteAddr(), c.isEncrypted(), "Connect with sslmode=verify-full.")
 	if c.server.engine.IsPeer(login.User) && !c.server.wantsTLS(c.socket.RemoteAddr(), c.isEncrypted()) {
 		c.isPeer, needsPassword = true, true
 	}
@@ -39,8 +39,8 @@ func (c *conn) authenticate(login *engine.Login) error {
 	return err
 }
 
-// screen says how a client of any protocol may get in, if at all. The hint tells it how to use TLS.
-func (s *Server) screen(client net.Addr, encrypted bool, hint string) (needsPassword bool, _ error) {
+// accessFor says how a client of any protocol may get in, if at all. The hint tells it how to use TLS.
+func (s *Server) accessFor(client net.Addr, encrypted bool, hint string) (needsPassword bool, _ error) {
 	switch {
 	case s.wantsTLS(client, encrypted):
 		return false, sql.Errorf(sql.InvalidAuthorization, "the server takes only TLS connections from other machines").WithHint("%s", hint)

@@ -96,7 +96,7 @@ func (c *conn) serve() {
 			c.end(err)
 		}
 		for c.ctx.Err() == nil {
-			c.step()
+			c.answerMessage()
 		}
 	})
 	if c.session != nil {
@@ -157,8 +157,8 @@ func (c *conn) farewell() {
 	}
 }
 
-// step answers one message.
-func (c *conn) step() {
+// answerMessage answers one message.
+func (c *conn) answerMessage() {
 	if c.expendable.Load() && c.server.draining.Load() && !c.isPeer {
 		c.end(errShutdown)
 	}
@@ -183,7 +183,7 @@ func (c *conn) step() {
 	case *pgproto3.Sync:
 		err = c.sync()
 	case *pgproto3.Flush:
-		c.rest()
+		c.flushAndRest()
 	case *pgproto3.FunctionCall:
 		err = sql.Unsupported(0, "the protocol's function call")
 	case *pgproto3.Terminate:
@@ -204,7 +204,7 @@ func (c *conn) step() {
 		c.ready()
 	case err != nil:
 		c.skipping = true
-		c.rest()
+		c.flushAndRest()
 	default:
 		_ = c.flushIfFull() // it has ended the connection
 	}
@@ -237,7 +237,7 @@ func (c *conn) ready() {
 	}
 	c.reportSettings()
 	c.out = append(c.out, 'Z', 0, 0, 0, 5, c.session.Status())
-	c.rest()
+	c.flushAndRest()
 	if timeout, cause := c.session.IdleTimeout(); timeout > 0 {
 		c.idle = time.AfterFunc(timeout, func() { c.end(cause) })
 	}
@@ -249,8 +249,8 @@ func (c *conn) reportSettings() {
 	}
 }
 
-// rest sends all that the client is waiting for.
-func (c *conn) rest() {
+// flushAndRest sends all that the client is waiting for.
+func (c *conn) flushAndRest() {
 	_ = c.flush() // it has ended the connection
 	c.expendable.Store(true)
 }

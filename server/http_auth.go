@@ -85,7 +85,7 @@ func (h *HTTP) authenticate(s *Server, r *http.Request) (login engine.Login, err
 	socket := socketOf(r)
 	name, password, given := r.BasicAuth()
 	login = engine.Login{User: cmp.Or(name, guestName), Address: r.RemoteAddr, Identity: engine.Guest}
-	needsPassword, err := s.screen(socket.RemoteAddr(), socket.isEncrypted(), "Use an https:// URL.")
+	needsPassword, err := s.accessFor(socket.RemoteAddr(), socket.isEncrypted(), "Use an https:// URL.")
 	switch {
 	case err != nil:
 	case !needsPassword:

@@ -8,14 +8,14 @@ import (
 	"github.com/streamsql/streamsql/internal/kafkaclient"
 )
 
-// cluster is the brokers of a source or a sink.
-type cluster struct {
+// brokers is the brokers of a source or a sink.
+type brokers struct {
 	kafkaclient.Config
 	seeding sync.Mutex
 }
 
-// readCluster leaves what is wrong in the options' Err.
-func readCluster(o *connector.Options) *cluster { return &cluster{Config: kafkaclient.Read(o)} }
+// readBrokers leaves what is wrong in the options' Err.
+func readBrokers(o *connector.Options) *brokers { return &brokers{Config: kafkaclient.Read(o)} }
 
 var topicForm = regexp.MustCompile(`^[\w.-]{1,249}$`)
 

@@ -32,7 +32,7 @@ const (
 // describe returns a topic's partitions within seconds, or else says whether the brokers, the
 // login or the topic is at fault. Every partition's leader has to answer, and the user must have
 // the given permissions on the topic. The errors are those of explain.
-func (c *cluster) describe(ctx context.Context, client *kgo.Client, topic string, needs ...kadm.ACLOperation) (kadm.TopicDetail, error) {
+func (c *brokers) describe(ctx context.Context, client *kgo.Client, topic string, needs ...kadm.ACLOperation) (kadm.TopicDetail, error) {
 	for start, tries := time.Now(), 1; ; tries++ {
 		metadata, err := c.askAny(ctx, client, metadataRequest(topic))
 		if err != nil {
@@ -104,7 +104,7 @@ func checkPermissions(detail kadm.TopicDetail, needs []kadm.ACLOperation) error 
 	return nil
 }
 
-func (c *cluster) explainTopic(ctx context.Context, client *kgo.Client, topic string, err error) error {
+func (c *brokers) explainTopic(ctx context.Context, client *kgo.Client, topic string, err error) error {
 	switch {
 	case errors.Is(ctx.Err(), context.Canceled):
 		return ctx.Err()
@@ -145,7 +145,7 @@ func ask(ctx context.Context, broker *kgo.Broker, request kmsg.Request, from int
 
 // askAny returns the first answer of the brokers in the options or, after those, of others that
 // the client has got to know.
-func (c *cluster) askAny(ctx context.Context, client *kgo.Client, request kmsg.MetadataRequest) (*kmsg.MetadataResponse, error) {
+func (c *brokers) askAny(ctx context.Context, client *kgo.Client, request kmsg.MetadataRequest) (*kmsg.MetadataResponse, error) {
 	seeds := client.SeedBrokers()
 	brokers := slices.Concat(seeds, client.DiscoveredBrokers())
 	answers, timeout := make(chan answer, len(brokers)), time.After(answerTimeout)
@@ -187,7 +187,7 @@ func (c *cluster) askAny(ctx context.Context, client *kgo.Client, request kmsg.M
 
 // reseed leaves a client one broker to start from, or gives it all again. By itself it would pick
 // any, and wait for one whose host is down for longer than a statement does.
-func (c *cluster) reseed(client *kgo.Client, brokers ...string) {
+func (c *brokers) reseed(client *kgo.Client, brokers ...string) {
 	c.seeding.Lock()
 	defer c.seeding.Unlock()
 	if len(client.SeedBrokers()) != len(brokers) {
@@ -197,7 +197,7 @@ func (c *cluster) reseed(client *kgo.Client, brokers ...string) {
 
 // reachLeaders checks the addresses that the brokers give for themselves, which are those that
 // clients use after their first request.
-func (c *cluster) reachLeaders(ctx context.Context, client *kgo.Client, detail kadm.TopicDetail, brokers []kmsg.MetadataResponseBroker) error {
+func (c *brokers) reachLeaders(ctx context.Context, client *kgo.Client, detail kadm.TopicDetail, brokers []kmsg.MetadataResponseBroker) error {
 	leads := map[int32]bool{}
 	for _, p := range detail.Partitions {
 		leads[p.Leader] = true
@@ -225,7 +225,7 @@ func (c *cluster) reachLeaders(ctx context.Context, client *kgo.Client, detail k
 	return nil
 }
 
-func (c *cluster) explainLeader(ctx context.Context, leader kmsg.MetadataResponseBroker, err error) error {
+func (c *brokers) explainLeader(ctx context.Context, leader kmsg.MetadataResponseBroker, err error) error {
 	address := net.JoinHostPort(leader.Host, strconv.Itoa(int(leader.Port)))
 	if slices.Contains(c.Brokers, address) || !isAbsent(err) && !isSilent(err) {
 		return c.diagnose(ctx, address, err)

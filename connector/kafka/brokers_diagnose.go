@@ -41,7 +41,7 @@ func isHangUp(err error) bool {
 // diagnose is explain for the failure of a first request to an address. A broker that expects
 // another protocol or a login just hangs up, as does one that is shutting down. So this tries what
 // else the address answers to, with no credentials.
-func (c *cluster) diagnose(ctx context.Context, address string, err error) error {
+func (c *brokers) diagnose(ctx context.Context, address string, err error) error {
 	if outage, ok := errors.AsType[*connector.Outage](err); ok { // from the OAuth server
 		return outage
 	}
@@ -67,7 +67,7 @@ func (c *cluster) diagnose(ctx context.Context, address string, err error) error
 }
 
 // mismatch returns nil unless the broker turns out to want something else than the options say.
-func (c *cluster) mismatch(ctx context.Context, address string, failure error) *sql.Error {
+func (c *brokers) mismatch(ctx context.Context, address string, failure error) *sql.Error {
 	if !isSilent(failure) {
 		switch offered, err := offeredMechanisms(ctx, address, c.TLS); {
 		case len(offered) > 0 && c.Login == nil:
@@ -108,7 +108,7 @@ func offeredMechanisms(ctx context.Context, address string, security *tls.Config
 }
 
 func speaksTLS(ctx context.Context, address string) bool {
-	probe := cluster{Config: kafkaclient.Config{TLS: &tls.Config{MinVersion: tls.VersionTLS12}}}
+	probe := brokers{Config: kafkaclient.Config{TLS: &tls.Config{MinVersion: tls.VersionTLS12}}}
 	conn, err := probe.Dial(ctx, "tcp", address)
 	if err == nil {
 		conn.Close()
@@ -118,7 +118,7 @@ func speaksTLS(ctx context.Context, address string) bool {
 
 // awaitAlert sends nothing. In TLS 1.3 a client hears only after the handshake that its certificate
 // is refused, and misses that if its first request fails before.
-func (c *cluster) awaitAlert(ctx context.Context, address string) error {
+func (c *brokers) awaitAlert(ctx context.Context, address string) error {
 	conn, err := c.Dial(ctx, "tcp", address)
 	if err != nil {
 		return err

@@ -23,7 +23,7 @@ import (
 // pass with no change on this side. So may a refused login, certificate or request: brokers
 // refuse while they start, and while credentials are being replaced. It passes nil through, and
 // errors.Is finds the cause in the result.
-func (c *cluster) explain(err error) error {
+func (c *brokers) explain(err error) error {
 	if outage, ok := errors.AsType[*connector.Outage](err); ok {
 		return outage
 	}
@@ -52,7 +52,7 @@ var neededACLs = map[*kerr.Error]string{
 }
 
 // refusal returns nil unless an error says that one side does not accept the other.
-func (c *cluster) refusal(where string, err error) *sql.Error {
+func (c *brokers) refusal(where string, err error) *sql.Error {
 	if denied, ok := errors.AsType[*kadm.AuthError](err); ok {
 		err = denied.Err
 	}
@@ -89,7 +89,7 @@ func denied(format string, args ...any) *sql.Error {
 	return sql.Errorf(sql.InsufficientPrivilege, format, args...).WithHint("Check the ACLs of the user that logs in.")
 }
 
-func (c *cluster) badLogin(where string) *sql.Error {
+func (c *brokers) badLogin(where string) *sql.Error {
 	if c.Login != nil && c.Login.Name() == "OAUTHBEARER" {
 		return sql.Errorf(sql.InvalidPassword, "authentication failed at the Kafka broker at %s: it refuses the OAuth token", where)
 	}

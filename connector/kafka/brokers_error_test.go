@@ -23,13 +23,13 @@ import (
 
 func TestBrokersGetTheDefaultPort(t *testing.T) {
 	o := connector.NewOptions(map[string]string{"brokers": "a.test, SASL_SSL://b_1:1,[::1],[::1]:2"})
-	if got := readCluster(o).Brokers; o.Err() != nil || !slices.Equal(got, []string{"a.test:9092", "b_1:1", "[::1]:9092", "[::1]:2"}) {
+	if got := readBrokers(o).Brokers; o.Err() != nil || !slices.Equal(got, []string{"a.test:9092", "b_1:1", "[::1]:9092", "[::1]:2"}) {
 		t.Errorf("got %q, %v", got, o.Err())
 	}
 }
 
 func TestWhichErrorsAreOutages(t *testing.T) {
-	c := &cluster{Config: kafkaclient.Config{Brokers: []string{"a.test:1"}}}
+	c := &brokers{Config: kafkaclient.Config{Brokers: []string{"a.test:1"}}}
 	for _, want := range []struct {
 		cause  error
 		code   sql.Code
@@ -60,7 +60,7 @@ func TestWhichErrorsAreOutages(t *testing.T) {
 func TestClientGoesBackToTheOtherBrokers(t *testing.T) {
 	first, one := kafkatest.Fake(t)
 	_, other := kafkatest.Fake(t)
-	c := &cluster{Config: kafkaclient.Config{Brokers: []string{one, other}, ClientID: "test"}}
+	c := &brokers{Config: kafkaclient.Config{Brokers: []string{one, other}, ClientID: "test"}}
 	client, err := c.NewClient()
 	if err != nil {
 		t.Fatal(err)

@@ -32,19 +32,19 @@ type fetcher struct {
 	// maxBytes is the size of the next response.
 	maxBytes int
 	// last is when the last fetch returned, and fruitful says that it brought records.
-	last     time.Time
-	fruitful bool
+	last           time.Time
+	broughtRecords bool
 }
 
-// demand is one partition's part of a fetch. It has a copy of the cursor, to be used without the lock.
-type demand struct {
+// partitionFetch is one partition's part of a fetch. It has a copy of the cursor, to be used without the lock.
+type partitionFetch struct {
 	cursor
 	maxBytes int
 	// probe says that there is no room for records, and only the end is of interest.
 	probe bool
 
 	// The outcome is a delivery with the partition's ends, unless it is one of the three after them.
-	delivery
+	scanned
 	stableEnd, openEnd int64
 	// failed may pass, and lost is for good.
 	failed, lost error
@@ -123,7 +123,7 @@ func (f *fetcher) run() {
 //
 // A broker answers a connection's requests in order. So a fetch waits there only if it has all of
 // the broker's partitions: one that gets room meanwhile must not find the connection taken.
-func (f *fetcher) plan() (demands []demand, wait time.Duration, due time.Time) {
+func (f *fetcher) plan() (demands []partitionFetch, wait time.Duration, due time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var chosen []*cursor
@@ -143,7 +143,7 @@ func (f *fetcher) plan() (demands []demand, wait time.Duration, due time.Time) {
 	if len(chosen) == 0 {
 		return nil, 0, due
 	}
-	if urgent := unconfirmed || backlog && f.fruitful; !urgent {
+	if urgent := unconfirmed || backlog && f.broughtRecords; !urgent {
 		if due = f.last.Add(f.linger(held, backlog)); time.Now().Before(due) {
 			return nil, 0, due
 		}
@@ -159,9 +159,9 @@ func (f *fetcher) plan() (demands []demand, wait time.Duration, due time.Time) {
 		return c.served
 	}
 	slices.SortStableFunc(chosen, func(a, b *cursor) int { return cmp.Compare(turn(a), turn(b)) })
-	demands = make([]demand, len(chosen))
+	demands = make([]partitionFetch, len(chosen))
 	for i, c := range chosen {
-		demands[i] = demand{cursor: *c, maxBytes: share, probe: full && c != f.lagging}
+		demands[i] = partitionFetch{cursor: *c, maxBytes: share, probe: full && c != f.lagging}
 		if c.batchSize > share/4 {
 			// What follows the last whole batch is sent in vain.
 			demands[i].maxBytes = min(c.batchSize+c.batchSize/8, maxFetchBytes)
@@ -182,18 +182,18 @@ func (f *fetcher) linger(held, backlog bool) time.Duration {
 	case held:
 		// This is polling, which slows down while the engine asks for nothing.
 		return max(linger, time.Millisecond, min(f.last.Sub(f.asked), longPoll))
-	case f.fruitful:
+	case f.broughtRecords:
 		return linger
 	}
 	return time.Millisecond // in case a broker does not wait
 }
 
 // receive applies the outcome of a fetch, which began at some time and at some reading of the clock.
-func (f *fetcher) receive(demands []demand, began, clock time.Time) {
+func (f *fetcher) receive(demands []partitionFetch, began, clock time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	defer park.Wake(f.changed)
-	f.fruitful = false
+	f.broughtRecords = false
 	for i := range demands {
 		d := &demands[i]
 		c := f.cursors[d.id]
@@ -209,7 +209,7 @@ func (f *fetcher) receive(demands []demand, began, clock time.Time) {
 		default:
 			f.accept(c, d, clock)
 		}
-		f.notice(c)
+		f.queueNews(c)
 	}
 	if f.arrived-f.detached >= int64(f.room/2) {
 		for _, c := range f.cursors {
@@ -219,7 +219,7 @@ func (f *fetcher) receive(demands []demand, began, clock time.Time) {
 	}
 }
 
-func (f *fetcher) accept(c *cursor, d *demand, clock time.Time) {
+func (f *fetcher) accept(c *cursor, d *partitionFetch, clock time.Time) {
 	f.succeed(c)
 	if c.end != d.stableEnd {
 		f.listed = nil
@@ -227,7 +227,7 @@ func (f *fetcher) accept(c *cursor, d *demand, clock time.Time) {
 	c.end, c.confirmed, c.checkedEpoch, c.batchSize = d.stableEnd, true, d.checkedEpoch, cmp.Or(d.largest, c.batchSize)
 	c.emptyUpTo, c.inTransaction = d.emptyUpTo, d.openEnd > d.stableEnd
 	if d.probe {
-		f.fruitful = f.fruitful || c.fetched.offset < c.end
+		f.broughtRecords = f.broughtRecords || c.fetched.offset < c.end
 		return
 	}
 	for _, b := range d.batches {
@@ -235,10 +235,10 @@ func (f *fetcher) accept(c *cursor, d *demand, clock time.Time) {
 		c.buffer = append(c.buffer, buffered{b, f.arrived})
 	}
 	if d.next.offset > c.fetched.offset {
-		c.fetched, c.served, f.fruitful = d.next, f.arrived, true
+		c.fetched, c.served, f.broughtRecords = d.next, f.arrived, true
 	}
-	if d.delivery.err != nil {
-		c.err = f.errUnreadable(c.id, d.next.offset, d.delivery.err)
+	if d.scanned.err != nil {
+		c.err = f.errUnreadable(c.id, d.next.offset, d.scanned.err)
 	}
 	// A partition that gets no record of the stop's time ends when that has passed, with what it has.
 	passed := c.stopMillis != 0 && clock.Add(-stopGrace).UnixMilli() >= c.stopMillis && c.fetched.offset >= d.openEnd

@@ -128,8 +128,8 @@ func isAbortMarker(b recordBatch) bool {
 	return r.add(b, 0, noLimit) == nil && len(r.keys) > 0 && len(r.keys[0]) >= 4 && binary.BigEndian.Uint16(r.keys[0][2:]) == 0
 }
 
-// delivery is what one fetch has brought of a partition.
-type delivery struct {
+// scanned is what one fetch has brought of a partition.
+type scanned struct {
 	// batches are those with records to read, and next is after them and any others.
 	batches []recordBatch
 	next    position
@@ -142,8 +142,8 @@ type delivery struct {
 }
 
 // scanBatches finds the batches with offsets in [from, limit), up to a time unless that is 0.
-func scanBatches(p *kmsg.FetchResponseTopicPartition, from position, limit, stopMillis int64) delivery {
-	d, aborted := delivery{next: from}, newAborts(p.AbortedTransactions)
+func scanBatches(p *kmsg.FetchResponseTopicPartition, from position, limit, stopMillis int64) scanned {
+	d, aborted := scanned{next: from}, newAborts(p.AbortedTransactions)
 	for data := p.RecordBatches; d.next.offset < limit; {
 		size := sizeOfBatch(data)
 		if d.largest = max(d.largest, size); size == 0 || size > len(data) {

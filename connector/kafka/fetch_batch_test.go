@@ -31,7 +31,7 @@ func sealed(batch []byte) []byte {
 	return batch
 }
 
-func scanAll(data []byte) (delivery, batchRecords, error) {
+func scanAll(data []byte) (scanned, batchRecords, error) {
 	d := scanBatches(&kmsg.FetchResponseTopicPartition{RecordBatches: data}, positionAt(0), noLimit, 0)
 	var records batchRecords
 	for _, b := range d.batches {

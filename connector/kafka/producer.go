@@ -32,7 +32,7 @@ const (
 // of kgo cannot do that, short of aborting and of our keeping all that a transaction holds. Its
 // commits also take about twice as long in BenchmarkSinkIntegration.
 type producer struct {
-	cluster    *cluster
+	brokers    *brokers
 	client     *kgo.Client
 	compressor kgo.Compressor
 	batchSize  int
@@ -60,8 +60,8 @@ func newProducer(s *sink) (*producer, error) {
 		versions.SetMaxKeyVersion(key.Int16(), most)
 	}
 	// The client's own retries would use up all patience on a broker that is plainly gone.
-	client, err := s.cluster.NewClient(kgo.MaxVersions(versions), kgo.RequiredAcks(kgo.AllISRAcks()), kgo.RequestRetries(1))
-	return &producer{cluster: s.cluster, client: client, compressor: s.compressor, batchSize: s.batchSize, upserts: s.encoder.Upserts(), id: -1, epoch: -1}, err
+	client, err := s.brokers.NewClient(kgo.MaxVersions(versions), kgo.RequiredAcks(kgo.AllISRAcks()), kgo.RequestRetries(1))
+	return &producer{brokers: s.brokers, client: client, compressor: s.compressor, batchSize: s.batchSize, upserts: s.encoder.Upserts(), id: -1, epoch: -1}, err
 }
 
 // identify gets an id by which the brokers know a batch that is sent twice.

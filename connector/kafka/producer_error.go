@@ -101,5 +101,5 @@ func (p *producer) explain(err error, format string, args ...any) error {
 	if answered && answer != kerr.SaslAuthenticationFailed {
 		return fmt.Errorf("%s: %w", doing, err)
 	}
-	return p.cluster.explain(err)
+	return p.brokers.explain(err)
 }

@@ -45,8 +45,8 @@ type reader struct {
 	listed []connector.Partition
 	// news has the cursors that may have something to tell, in the order in which to ask them.
 	news []*cursor
-	// stirred says that some of them may have been quiet until now.
-	stirred bool
+	// someWoke says that some of them may have been quiet until now.
+	someWoke bool
 	// lagging is as in the last call of Next, which was at asked. It takes every other turn
 	// of a reading that is not aligned, and favoured says that it had the last.
 	lagging  *cursor
@@ -131,7 +131,7 @@ func (r *reader) poll(lagging int) (_ connector.Chunk, again time.Time, err erro
 		r.err = c.err
 		return connector.Chunk{}, again, r.err
 	}
-	return r.give(c, withRecords), again, nil
+	return r.nextChunk(c, withRecords), again, nil
 }
 
 // checkOutage returns an outage if one is due, or else when it will be.
@@ -171,12 +171,12 @@ func (r *reader) checkOutage() (due time.Time, err error) {
 }
 
 // retell sets what the engine believes of the partitions that have not finished.
-func (r *reader) retell(told standing) {
+func (r *reader) retell(told partitionState) {
 	for _, c := range r.cursors {
 		if c.told != finished && c.told != untold {
 			c.told = told
 		}
-		r.notice(c)
+		r.queueNews(c)
 	}
 }
 
@@ -199,17 +199,17 @@ func (r *reader) choose() (c *cursor, withRecords bool) {
 	if c.told < caughtUp {
 		// A backlog takes its time. Meanwhile no other partition may pass for idle, or for lagging.
 		if i := slices.IndexFunc(r.news, func(o *cursor) bool {
-			return o.hasNews(r.outage) && (o.told == untold || o != c && (o.told != o.standing(r.outage) || len(o.buffer) == 0))
+			return o.hasNews(r.outage) && (o.told == untold || o != c && (o.told != o.state(r.outage) || len(o.buffer) == 0))
 		}); i >= 0 {
 			return r.news[i], false
 		}
 	}
-	if r.stirred {
+	if r.someWoke {
 		// Of partitions that wake together, the first must not move the watermark past the others.
-		if i := slices.IndexFunc(r.news, func(o *cursor) bool { return o != c && o.wasQuiet() && o.standing(r.outage) != caughtUp }); i >= 0 {
+		if i := slices.IndexFunc(r.news, func(o *cursor) bool { return o != c && o.wasQuiet() && o.state(r.outage) != caughtUp }); i >= 0 {
 			return r.news[i], false
 		}
-		r.stirred = false
+		r.someWoke = false
 	}
 	if !c.hasNews(r.outage) {
 		r.wake(c)
@@ -222,8 +222,8 @@ func (r *reader) choose() (c *cursor, withRecords bool) {
 	return c, true
 }
 
-// give returns a partition's next chunk.
-func (r *reader) give(c *cursor, withRecords bool) connector.Chunk {
+// nextChunk returns a partition's next chunk.
+func (r *reader) nextChunk(c *cursor, withRecords bool) connector.Chunk {
 	k := &chunk{projection: r.projection, partition: c.id, start: c.given}
 	var bytes int
 	if withRecords {
@@ -233,11 +233,11 @@ func (r *reader) give(c *cursor, withRecords bool) connector.Chunk {
 	if len(c.buffer) == 0 {
 		c.given = c.fetched
 	}
-	if k.end, c.told = c.given, c.standing(r.outage); c.told == finished {
+	if k.end, c.told = c.given, c.state(r.outage); c.told == finished {
 		r.left--
 	}
 	c.toldAt = r.asked
-	r.notice(c)
+	r.queueNews(c)
 	return connector.Chunk{
 		Partition: int(c.id / r.divisor), Start: k.start.encode(k.id), Size: k.end.offset - k.start.offset, After: k.after, Bytes: int64(bytes),
 		CaughtUp: c.told == caughtUp || c.told == withheld, Withheld: c.told == withheld, Last: c.told == finished,
@@ -245,10 +245,10 @@ func (r *reader) give(c *cursor, withRecords bool) connector.Chunk {
 	}
 }
 
-// notice queues a cursor that has changed.
-func (r *reader) notice(c *cursor) {
+// queueNews queues a cursor that has changed.
+func (r *reader) queueNews(c *cursor) {
 	if !c.queued && c.hasNews(r.outage) {
-		c.queued, r.news, r.stirred = true, append(r.news, c), r.stirred || c.wasQuiet()
+		c.queued, r.news, r.someWoke = true, append(r.news, c), r.someWoke || c.wasQuiet()
 	}
 }
 

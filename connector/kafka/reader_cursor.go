@@ -15,11 +15,11 @@ const (
 
 const noLeader = -1
 
-// standing is what a chunk tells the engine of its partition.
-type standing int
+// partitionState is what a chunk tells the engine of its partition.
+type partitionState int
 
 const (
-	untold standing = iota
+	untold partitionState = iota
 	behind
 	caughtUp
 	// withheld is caught up with an open transaction.
@@ -59,7 +59,7 @@ type cursor struct {
 	// err ends the reading, after the buffer.
 	err error
 
-	told   standing
+	told   partitionState
 	toldAt time.Time
 	queued bool
 }
@@ -82,8 +82,8 @@ func (c *cursor) hasMore() bool {
 	return len(c.buffer) > 0 || !c.isDone() && (c.fetched.offset < c.end || !c.confirmed && c.failure == nil)
 }
 
-// standing returns what to tell the engine. During an outage nothing is caught up.
-func (c *cursor) standing(outage bool) standing {
+// state returns what to tell the engine. During an outage nothing is caught up.
+func (c *cursor) state(outage bool) partitionState {
 	switch {
 	case len(c.buffer) > 0 || c.err != nil:
 		return behind
@@ -102,7 +102,7 @@ func (c *cursor) wasQuiet() bool { return c.told == caughtUp && time.Since(c.tol
 
 // hasNews reports whether a chunk would tell the engine anything.
 func (c *cursor) hasNews(outage bool) bool {
-	return c.told != finished && (c.given.offset < c.fetched.offset || c.err != nil || c.told != c.standing(outage))
+	return c.told != finished && (c.given.offset < c.fetched.offset || c.err != nil || c.told != c.state(outage))
 }
 
 // take removes a chunk's worth of batches from the buffer, and returns them with their size.

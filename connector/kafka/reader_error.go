@@ -82,7 +82,7 @@ func (r *reader) losses(ctx context.Context) (losses []loss) {
 
 // errFetching explains why a partition's fetches keep failing. Whatever that is, it may pass.
 func (r *reader) errFetching(partition int32, cause error) error {
-	e := sql.AsError(r.cluster.explain(cause), sql.IOError)
+	e := sql.AsError(r.brokers.explain(cause), sql.IOError)
 	if network := networkCause(cause); network != "" && e.Code == sql.ConnectionFailure {
 		e = sql.Errorf(e.Code, "cannot reach the Kafka broker that leads it: %s", network)
 	}

@@ -62,7 +62,7 @@ func (r *reader) update(topic kadm.TopicDetail, err error) {
 			c.leader, c.leaderEpoch = p.Leader, p.LeaderEpoch
 			r.wake(c)
 		}
-		r.notice(c)
+		r.queueNews(c)
 	}
 }
 

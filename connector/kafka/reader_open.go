@@ -15,7 +15,7 @@ import (
 func isCompacted(policy string) bool { return strings.Contains(policy, "compact") }
 
 func (s *source) Open(ctx context.Context, reading connector.Reading) (connector.Reader, error) {
-	client, err := s.cluster.NewClient()
+	client, err := s.brokers.NewClient()
 	if err != nil {
 		return nil, err
 	}

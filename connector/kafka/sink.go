@@ -16,7 +16,7 @@ import (
 
 // sink is a topic to write to. It outlives its writers, which are replaced after each outage.
 type sink struct {
-	cluster *cluster
+	brokers *brokers
 	topic   string
 	encoder *message.Encoder
 	reject  func(context.Context, []connector.Reject) error
@@ -40,7 +40,7 @@ var compressions = map[string]kgo.CompressionCodec{
 
 func newSink(config connector.SinkConfig) (connector.Sink, error) {
 	o := config.Options
-	s := &sink{cluster: readCluster(o), topic: readTopic(o), reject: config.Reject}
+	s := &sink{brokers: readBrokers(o), topic: readTopic(o), reject: config.Reject}
 	var err error
 	if s.encoder, err = message.NewEncoder(config, s.topic); err != nil {
 		return nil, cmp.Or(o.Err(), err)
@@ -135,7 +135,7 @@ func (s *sink) openWriter(ctx context.Context, p *producer) (connector.Writer, e
 
 // newWriter returns one whose producer has no id yet.
 func (s *sink) newWriter(ctx context.Context, p *producer) (*writer, error) {
-	if _, err := s.cluster.describe(ctx, p.client, s.topic, kadm.OpWrite); err != nil {
+	if _, err := s.brokers.describe(ctx, p.client, s.topic, kadm.OpWrite); err != nil {
 		return nil, err
 	}
 	if err := s.encoder.Begin(ctx); err != nil {

@@ -58,7 +58,7 @@ func BenchmarkSinkIntegration(b *testing.B) {
 func benchmarkKgo(b *testing.B, r *sinkRig, changes connector.Changes) {
 	s := r.run().(*sink)
 	_ = r.open(s).Close() // creates the marker topic
-	client, err := s.cluster.NewClient(kgo.TransactionalID(r.id), kgo.DefaultProduceTopic(r.topic), kgo.ProducerLinger(0), kgo.MaxBufferedRecords(1<<20))
+	client, err := s.brokers.NewClient(kgo.TransactionalID(r.id), kgo.DefaultProduceTopic(r.topic), kgo.ProducerLinger(0), kgo.MaxBufferedRecords(1<<20))
 	if err != nil {
 		b.Fatal(err)
 	}

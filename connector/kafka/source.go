@@ -24,7 +24,7 @@ type source struct {
 	name  string
 	table bool
 
-	cluster *cluster
+	brokers *brokers
 	topic   string
 	// group is the consumer group that is told of positions, or "".
 	group     string
@@ -51,7 +51,7 @@ type source struct {
 func newSource(c connector.SourceConfig) (_ connector.Source, err error) {
 	o := c.Options
 	s := &source{
-		cluster: readCluster(o), topic: readTopic(o), group: o.String("group_id", "streamsql-"+c.Name),
+		brokers: readBrokers(o), topic: readTopic(o), group: o.String("group_id", "streamsql-"+c.Name),
 		committed: o.OneOf("isolation_level", "read_committed", "read_committed", "read_uncommitted") == "read_committed",
 		schema:    c.Schema, clock: c.Clock, name: c.Name, table: c.Table, notice: c.Notice, divisor: 1,
 	}
@@ -96,14 +96,14 @@ func (s *source) readBounds(o *connector.Options) {
 }
 
 func infer(ctx context.Context, c connector.SourceConfig) (*arrow.Schema, error) {
-	cluster, topic := readCluster(c.Options), readTopic(c.Options)
+	b, topic := readBrokers(c.Options), readTopic(c.Options)
 	if err := c.Options.Err(); err != nil {
 		return nil, err
 	}
 	if err := checkOptionNames(c); err != nil {
 		return nil, err
 	}
-	return message.Infer(ctx, c, topic, func(sample *format.Sample) error { return sampleTopic(ctx, cluster, topic, sample) })
+	return message.Infer(ctx, c, topic, func(sample *format.Sample) error { return sampleTopic(ctx, b, topic, sample) })
 }
 
 // checkOptionNames refuses an option that would be unknown whatever the columns are, so that
@@ -142,7 +142,7 @@ func (s *source) Verify(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	topic, err := s.cluster.describe(ctx, admin.client, s.topic, kadm.OpRead)
+	topic, err := s.brokers.describe(ctx, admin.client, s.topic, kadm.OpRead)
 	if err != nil {
 		return "", err
 	}
@@ -252,7 +252,7 @@ func (s *source) admin() (_ topicAdmin, err error) {
 	if s.closed {
 		err = kgo.ErrClientClosed
 	} else if s.client == nil {
-		s.client, err = s.cluster.NewClient()
+		s.client, err = s.brokers.NewClient()
 	}
 	return topicAdmin{s, s.client}, err
 }

@@ -36,14 +36,14 @@ type topicAdmin struct {
 
 // layout returns the topic's partitions, also while some have no leader or one that is away.
 func (a topicAdmin) layout(ctx context.Context) (kadm.TopicDetail, error) {
-	metadata, err := a.cluster.askAny(ctx, a.client, metadataRequest(a.topic))
+	metadata, err := a.brokers.askAny(ctx, a.client, metadataRequest(a.topic))
 	if err != nil {
 		return kadm.TopicDetail{}, err
 	}
 	if topic := topicDetail(a.topic, metadata); len(topic.Partitions) > 0 {
 		return topic, nil
 	}
-	return a.cluster.describe(ctx, a.client, a.topic)
+	return a.brokers.describe(ctx, a.client, a.topic)
 }
 
 func partitionsOf(topic kadm.TopicDetail) []int32 { return slices.Sorted(maps.Keys(topic.Partitions)) }
@@ -59,7 +59,7 @@ func (a topicAdmin) offsets(ctx context.Context, partitions []int32, millis int6
 		if err == nil || kerr.IsRetriable(err) && park.For(limited, retryPause) {
 			continue
 		}
-		if cause := networkCause(err); cause != "" && ctx.Err() == nil && a.cluster.refusal("", err) == nil {
+		if cause := networkCause(err); cause != "" && ctx.Err() == nil && a.brokers.refusal("", err) == nil {
 			// It need not be any of those in the option brokers.
 			err = outageOf(sql.Errorf(sql.ConnectionFailure, "cannot reach a Kafka broker that leads a partition of topic %q: %s", a.topic, cause), err)
 		}
@@ -206,5 +206,5 @@ func (a topicAdmin) explain(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return a.cluster.explain(err)
+	return a.brokers.explain(err)
 }

@@ -18,8 +18,8 @@ import (
 )
 
 // sampleTopic adds the oldest and the newest values of a topic to a sample.
-func sampleTopic(ctx context.Context, c *cluster, topic string, sample *format.Sample) error {
-	s := &source{cluster: c, topic: topic, committed: true, divisor: 1}
+func sampleTopic(ctx context.Context, c *brokers, topic string, sample *format.Sample) error {
+	s := &source{brokers: c, topic: topic, committed: true, divisor: 1}
 	defer s.Close()
 	admin, err := s.admin()
 	if err != nil {
@@ -70,7 +70,7 @@ func (a topicAdmin) sampleFrom(ctx context.Context, topic kadm.TopicDetail, offs
 	}
 	raw := &source{
 		divisor: 1,
-		cluster: a.cluster, topic: a.topic, committed: a.committed, clock: time.Now, zone: time.UTC, memo: &memo{Topic: a.topic, ID: idOf(topic), Partitions: len(topic.Partitions)},
+		brokers: a.brokers, topic: a.topic, committed: a.committed, clock: time.Now, zone: time.UTC, memo: &memo{Topic: a.topic, ID: idOf(topic), Partitions: len(topic.Partitions)},
 		schema: arrow.NewSchema([]arrow.Field{vector.ArrowField("value", sql.Bytea.Type())}, nil),
 	}
 	config := connector.SourceConfig{Schema: raw.schema, Options: connector.NewOptions(map[string]string{"format": format.Raw})}

@@ -14,7 +14,7 @@ func TestALogIsToldOfEveryPartitionThatItHasListed(t *testing.T) {
 		{partition: 2, to: 1, after: place{start: "c1"}, last: true}, // it has to be read again
 	}}
 	for _, name := range []string{"a", "b", "c"} {
-		f.lanes = append(f.lanes, newLane(connector.Partition{Name: name}, place{}))
+		f.partitions = append(f.partitions, newPartition(connector.Partition{Name: name}, place{}))
 	}
 	r := connector.Reading{From: map[string]connector.Position{}}
 	f.skipCopied(&r)

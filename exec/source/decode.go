@@ -126,7 +126,7 @@ func (d *decoding) work(ctx context.Context) {
 // list learns of the reader's partitions.
 func (d *decoding) list() {
 	fixed, ok := d.reader.(connector.FixedPartitions)
-	d.assignLanes(d.reader.Partitions(), ok && fixed.FixedPartitions())
+	d.assignPartitions(d.reader.Partitions(), ok && fixed.FixedPartitions())
 }
 
 // fetch returns the queue's next slot, or nil when there are no more.

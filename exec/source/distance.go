@@ -54,13 +54,13 @@ func (f *Feed) Toward(other *Feed) (rows int, found bool) {
 		if s.err != nil {
 			break
 		}
-		goal := goals[f.lanes[s.lane].Name]
-		if f.isSpent(s) || s.lane >= len(f.ledger.accounts) || f.ledger.accounts[s.lane].read >= goal {
+		goal := goals[f.partitions[s.partition].Name]
+		if f.isSpent(s) || s.partition >= len(f.ledger.accounts) || f.ledger.accounts[s.partition].read >= goal {
 			continue
 		}
 		copy(f.ready[1:], f.ready[:i])
 		f.ready[0] = s
-		taken := f.ledger.taken(s.lane)
+		taken := f.ledger.taken(s.partition)
 		return sort.Search(f.left(s), func(n int) bool {
 			after, _ := s.part.placeAt(taken + int64(n))
 			return n > 0 && after.read >= goal

@@ -63,7 +63,7 @@ type Reading struct {
 //     and that is also how a resumed reading skips records.
 //   - A partition's slots are in order and without gaps, and the first that has
 //     records left holds the next one to take.
-//   - A lane has the number of its partition in the ledger. Lanes past the ledger's
+//   - A partition has the same number here as in the ledger. Those past the ledger's
 //     last account have not been met by a Take yet.
 type Feed struct {
 	Reading
@@ -117,7 +117,7 @@ func (s *Source) Open(r Reading) *Feed {
 	switch err := f.resume(); {
 	case err != nil:
 		f.unusable = sql.AsError(err, sql.IOError)
-		f.ledger, f.receipts, f.lanes = s.newLedger(), nil, nil
+		f.ledger, f.receipts, f.partitions = s.newLedger(), nil, nil
 		f.seal(f.unusable)
 	case f.ledger.ended:
 		f.seal(errEnded)
@@ -141,7 +141,7 @@ func (s *Source) Open(r Reading) *Feed {
 	return f
 }
 
-// resume decodes From and Receipts, and makes a lane for each partition in them.
+// resume decodes From and Receipts, and adds each partition in them.
 func (f *Feed) resume() (err error) {
 	if err = f.ledger.restore(f.From); err != nil {
 		return err
@@ -151,16 +151,16 @@ func (f *Feed) resume() (err error) {
 	}
 	var busy time.Duration
 	for _, a := range f.ledger.accounts {
-		f.lanes, busy = append(f.lanes, newLane(a.Partition, a.from)), max(busy, a.busy)
+		f.partitions, busy = append(f.partitions, newPartition(a.Partition, a.from)), max(busy, a.busy)
 	}
 	f.opened = f.opened.Add(-busy)
 	for _, r := range f.receipts {
 		for _, name := range r.appeared {
-			f.lanes = append(f.lanes, newLane(connector.Partition{Name: name}, place{}))
+			f.partitions = append(f.partitions, newPartition(connector.Partition{Name: name}, place{}))
 		}
 		f.wanted = append(f.wanted, r.items...)
 	}
-	for i, l := range f.lanes {
+	for i, l := range f.partitions {
 		if _, twice := f.unlisted[l.Name]; twice {
 			return fmt.Errorf("the connector listed two partitions named %q, so its reading cannot be resumed", l.Name)
 		}

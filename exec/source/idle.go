@@ -72,8 +72,8 @@ func (f *Feed) noteUnread(now int64) {
 		tracker.SetUnread(i, unasked)
 	}
 	note := func(s *slot, hasRows bool) {
-		if s.lane != noLane && s.lane < tracker.Len() && s.err == nil && (hasRows || f.isLog && !s.isQuiet()) {
-			tracker.SetUnread(s.lane, true)
+		if s.partition != noPartition && s.partition < tracker.Len() && s.err == nil && (hasRows || f.isLog && !s.isQuiet()) {
+			tracker.SetUnread(s.partition, true)
 		}
 	}
 	for _, s := range f.ready {

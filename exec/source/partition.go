@@ -7,8 +7,8 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-// lane is how far a partition has come into the queue, in this process.
-type lane struct {
+// partition is how far a partition has come into the queue, in this process.
+type partition struct {
 	connector.Partition
 	// index is the connector's number for the partition, or -1 until it lists it.
 	index int
@@ -26,33 +26,33 @@ type lane struct {
 	err error
 }
 
-func newLane(p connector.Partition, from place) lane {
-	return lane{Partition: p, index: -1, from: from, read: from.read, records: from.records}
+func newPartition(p connector.Partition, from place) partition {
+	return partition{Partition: p, index: -1, from: from, read: from.read, records: from.records}
 }
 
 // number gives the partition's next slot its place.
-func (l *lane) number(s *slot) {
+func (p *partition) number(s *slot) {
 	if s.chunk.Start != "" {
-		l.from = place{s.chunk.Start, l.read, l.records}
+		p.from = place{s.chunk.Start, p.read, p.records}
 	}
-	s.part.partition, s.part.first = l.Name, l.records
-	s.decoded.partition, s.decoded.first = l.Name, l.records
-	s.part.locator, s.decoded.locator = locator{s.chunk.After, l.records}, locator{s.chunk.After, l.records}
-	l.read, l.records, l.queuedLast = l.read+s.chunk.Size, s.part.end(), s.chunk.Last
-	s.from, s.read = l.from, l.read
+	s.part.partition, s.part.first = p.Name, p.records
+	s.decoded.partition, s.decoded.first = p.Name, p.records
+	s.part.locator, s.decoded.locator = locator{s.chunk.After, p.records}, locator{s.chunk.After, p.records}
+	p.read, p.records, p.queuedLast = p.read+s.chunk.Size, s.part.end(), s.chunk.Last
+	s.from, s.read = p.from, p.read
 }
 
 // lacks reports whether to fetch more for the sake of an item.
-func (l *lane) lacks(it item) bool {
-	return it.needsInput() && l.records < it.to && !l.fetchedLast && l.err == nil
+func (p *partition) lacks(it item) bool {
+	return it.needsInput() && p.records < it.to && !p.fetchedLast && p.err == nil
 }
 
 // shortOf returns the error of a partition that has no more to give, and once had.
-func (l *lane) shortOf(records int64) error {
-	if l.index < 0 {
-		return inputChanged("partition %q is gone, and had not been read to its end", l.Name)
+func (p *partition) shortOf(records int64) error {
+	if p.index < 0 {
+		return inputChanged("partition %q is gone, and had not been read to its end", p.Name)
 	}
-	return inputChanged("partition %q ends after %d records, but %d were read from it before", l.Name, l.records, records)
+	return inputChanged("partition %q ends after %d records, but %d were read from it before", p.Name, p.records, records)
 }
 
 func inputChanged(format string, args ...any) error {
@@ -60,15 +60,15 @@ func inputChanged(format string, args ...any) error {
 		WithHint("Put the input back as it was and resume the stream, or drop what reads it and create that again.")
 }
 
-// assignLanes matches the partitions that the connector lists to lanes, by name.
-func (f *Feed) assignLanes(partitions []connector.Partition, fixed bool) {
+// assignPartitions matches the partitions that the connector lists to the feed's, by name.
+func (f *Feed) assignPartitions(partitions []connector.Partition, fixed bool) {
 	f.mu.Lock()
 	f.fetched.Grow(len(partitions))
 	for index, p := range partitions {
 		if index == len(f.listed) {
-			f.listed = append(f.listed, f.claimLane(f.aliases.stored(p.Name), index))
+			f.listed = append(f.listed, f.claimPartition(f.aliases.stored(p.Name), index))
 		}
-		l := &f.lanes[f.listed[index]]
+		l := &f.partitions[f.listed[index]]
 		l.Size, l.Label = p.Size, p.Label
 	}
 	// A Retake may be waiting for a partition that will not come.
@@ -80,13 +80,13 @@ func (f *Feed) assignLanes(partitions []connector.Partition, fixed bool) {
 	}
 }
 
-func (f *Feed) claimLane(name string, index int) int {
+func (f *Feed) claimPartition(name string, index int) int {
 	i, known := f.unlisted[name]
 	if !known {
-		i, f.lanes = len(f.lanes), append(f.lanes, newLane(connector.Partition{Name: name}, place{}))
+		i, f.partitions = len(f.partitions), append(f.partitions, newPartition(connector.Partition{Name: name}, place{}))
 	}
 	delete(f.unlisted, name)
-	if f.lanes[i].index = index; f.ledger.hasEnded(i) {
+	if f.partitions[i].index = index; f.ledger.hasEnded(i) {
 		f.fetched.EndPartition(index)
 	}
 	return i
@@ -97,11 +97,11 @@ func (f *Feed) claimLane(name string, index int) int {
 func (f *Feed) lagging() int {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for len(f.wanted) > 0 && !f.lanes[f.wanted[0].partition].lacks(f.wanted[0]) {
+	for len(f.wanted) > 0 && !f.partitions[f.wanted[0].partition].lacks(f.wanted[0]) {
 		f.wanted = f.wanted[1:]
 	}
 	if len(f.wanted) > 0 {
-		if index := f.lanes[f.wanted[0].partition].index; index >= 0 {
+		if index := f.partitions[f.wanted[0].partition].index; index >= 0 {
 			return index
 		}
 	}

@@ -31,7 +31,7 @@ type queue struct {
 	stalledAt time.Time
 	// unheardUntil is until when a log may have news from a long stall, unless it goes on with a backlog.
 	unheardUntil time.Time
-	// behindSince is as in lane, for a source that is no log.
+	// behindSince is as in partition, for a source that is no log.
 	behindSince time.Time
 	outages     []*outage
 	lastOutage  *outage
@@ -40,9 +40,9 @@ type queue struct {
 	// sealed says that whatever the decoders still bring is thrown away.
 	sealed bool
 
-	lanes []lane
-	// listed has the lane of each of the connector's partitions, and unlisted the
-	// other lanes. With allListed, those will stay so.
+	partitions []partition
+	// listed has the number of each of the connector's partitions, and unlisted the
+	// others. With allListed, those will stay so.
 	listed    []int
 	unlisted  map[string]int
 	allListed bool
@@ -51,10 +51,10 @@ type queue struct {
 	fetched *window.Tracker
 }
 
-// slot is a chunk's place in the queue, or with noLane the queue's end.
+// slot is a chunk's place in the queue, or with noPartition the queue's end.
 type slot struct {
-	chunk connector.Chunk
-	lane  int
+	chunk     connector.Chunk
+	partition int
 	// arrived is zero until contents or err is set.
 	arrived time.Time
 	// waiting, if not zero, is since when its records may have been waiting in the source.
@@ -67,7 +67,7 @@ type slot struct {
 	read int64
 }
 
-const noLane = -1
+const noPartition = -1
 
 // isQuiet reports whether the partition had no more records of any kind after the chunk.
 func (s *slot) isQuiet() bool { return s.chunk.CaughtUp && !s.chunk.Withheld }
@@ -95,9 +95,9 @@ func (f *Feed) enqueue(chunk connector.Chunk) (*slot, error) {
 	if chunk.Partition < 0 || chunk.Partition >= len(f.listed) {
 		return nil, fmt.Errorf("the connector gave a chunk of partition %d, which it does not list", chunk.Partition)
 	}
-	s := &slot{chunk: chunk, lane: f.listed[chunk.Partition]}
-	ended := f.ledger.hasEnded(s.lane)
-	l := &f.lanes[s.lane]
+	s := &slot{chunk: chunk, partition: f.listed[chunk.Partition]}
+	ended := f.ledger.hasEnded(s.partition)
+	l := &f.partitions[s.partition]
 	if !l.caughtUp && chunk.Size > 0 {
 		f.unheardUntil = time.Time{}
 	}
@@ -117,7 +117,7 @@ func (f *Feed) enqueue(chunk connector.Chunk) (*slot, error) {
 // noteLag returns since when the chunks before this one have left records behind, if they have.
 // The queue is short, so the time in it says little of a backlog. A source that is neither a log
 // nor bounded need not say when it has caught up, and is never taken to lag.
-func (f *Feed) noteLag(l *lane, chunk connector.Chunk) (since time.Time) {
+func (f *Feed) noteLag(l *partition, chunk connector.Chunk) (since time.Time) {
 	behindSince := &l.behindSince
 	if !f.isLog {
 		behindSince = &f.behindSince
@@ -132,7 +132,7 @@ func (f *Feed) noteLag(l *lane, chunk connector.Chunk) (since time.Time) {
 
 // stop ends the queue with an error, after what is in it.
 func (f *Feed) stop(err error) {
-	s := &slot{lane: noLane}
+	s := &slot{partition: noPartition}
 	f.mu.Lock()
 	f.pending = append(f.pending, s)
 	f.mu.Unlock()
@@ -141,7 +141,7 @@ func (f *Feed) stop(err error) {
 
 // seal ends the queue with an error, in place of what is in it.
 func (q *queue) seal(err error) {
-	q.pending, q.ready = nil, []*slot{{lane: noLane, arrived: time.Now(), err: err}}
+	q.pending, q.ready = nil, []*slot{{partition: noPartition, arrived: time.Now(), err: err}}
 	q.bytes, q.stalledAt, q.sealed = 0, time.Time{}, true
 }
 
@@ -167,15 +167,15 @@ func (f *Feed) finish(s *slot, c contents, err error) {
 
 // promote makes the first pending slot ready, or drops it.
 func (f *Feed) promote(s *slot) {
-	if s.lane == noLane {
+	if s.partition == noPartition {
 		f.ready = append(f.ready, s)
 		return
 	}
-	l := &f.lanes[s.lane]
+	l := &f.partitions[s.partition]
 	failed := l.err != nil
 	if !failed && s.err == nil {
 		l.number(s)
-		if taken := f.ledger.taken(s.lane); s.chunk.Last && l.records < taken {
+		if taken := f.ledger.taken(s.partition); s.chunk.Last && l.records < taken {
 			s.err = l.shortOf(taken)
 		}
 	}
@@ -190,12 +190,12 @@ func (f *Feed) promote(s *slot) {
 // records are all taken may still say that its partition is caught up, or ends.
 func (f *Feed) isSpent(s *slot) bool {
 	switch {
-	case s.lane != noLane && f.ledger.hasEnded(s.lane):
+	case s.partition != noPartition && f.ledger.hasEnded(s.partition):
 		return true
 	case s.err != nil:
 		return false
 	}
-	return s.part.end() < f.ledger.taken(s.lane)
+	return s.part.end() < f.ledger.taken(s.partition)
 }
 
 // left returns how many records of a ready slot are yet to be taken.
@@ -203,7 +203,7 @@ func (f *Feed) left(s *slot) int {
 	if s.err != nil || f.isSpent(s) {
 		return 0
 	}
-	return int(s.part.end() - max(s.part.first, f.ledger.taken(s.lane)))
+	return int(s.part.end() - max(s.part.first, f.ledger.taken(s.partition)))
 }
 
 func (f *Feed) isFull() bool {
@@ -279,9 +279,9 @@ func (f *Feed) Backlog() Backlog {
 		b.Rows += f.left(s)
 	}
 	b.Partial = f.isFull() || b.Growing && len(f.pending) > 0 || !f.behindSince.IsZero() ||
-		slices.ContainsFunc(f.lanes, func(l lane) bool { return !l.behindSince.IsZero() && !l.fetchedLast })
+		slices.ContainsFunc(f.partitions, func(l partition) bool { return !l.behindSince.IsZero() && !l.fetchedLast })
 	if f.isLog && len(f.outages) == 0 && !f.sealed {
-		b.Coming = len(f.pending) > 0 || slices.ContainsFunc(f.lanes, func(l lane) bool { return l.index >= 0 && !l.caughtUp && !l.fetchedLast })
+		b.Coming = len(f.pending) > 0 || slices.ContainsFunc(f.partitions, func(l partition) bool { return l.index >= 0 && !l.caughtUp && !l.fetchedLast })
 	}
 	return b
 }

@@ -97,15 +97,15 @@ func (f *Feed) skipCopied(r *connector.Reading) {
 	if !f.isLog {
 		return
 	}
-	for _, l := range f.lanes {
+	for _, l := range f.partitions {
 		r.From[f.aliases.current(l.Name)] = l.from.start
 	}
 	needed := map[int]bool{}
 	for _, it := range f.wanted {
 		if needed[it.partition] = needed[it.partition] || it.needsInput(); !needed[it.partition] && it.after.start != "" {
-			l := &f.lanes[it.partition]
+			l := &f.partitions[it.partition]
 			name := f.aliases.current(l.Name)
-			if *l, r.From[name] = newLane(l.Partition, it.after), it.after.start; it.last {
+			if *l, r.From[name] = newPartition(l.Partition, it.after), it.after.start; it.last {
 				r.Ended = append(r.Ended, name)
 			}
 		}

@@ -32,7 +32,7 @@ func (f *Feed) Retake() (d Delivery, ok bool) {
 	if queued {
 		slots = f.slotsOf(r)
 		for _, it := range r.items {
-			names = append(names, f.lanes[it.partition].Name)
+			names = append(names, f.partitions[it.partition].Name)
 		}
 	}
 	f.mu.Unlock()
@@ -64,12 +64,12 @@ func (f *Feed) Retake() (d Delivery, ok bool) {
 // isQueued reports whether a receipt's records are ready, or why they never will be.
 func (f *Feed) isQueued(r *receipt) (bool, error) {
 	var stopped error
-	if n := len(f.ready); n > 0 && f.ready[n-1].lane == noLane {
+	if n := len(f.ready); n > 0 && f.ready[n-1].partition == noPartition {
 		stopped = f.ready[n-1].err
 	}
 	queued := true
 	for _, it := range r.items {
-		switch l := &f.lanes[it.partition]; {
+		switch l := &f.partitions[it.partition]; {
 		case it.from == it.to:
 		case f.sealed:
 			return false, stopped
@@ -101,7 +101,7 @@ func (f *Feed) slotsOf(r *receipt) [][]*slot {
 	slots := make([][]*slot, len(r.items))
 	for i, it := range r.items {
 		for _, s := range f.ready {
-			if s.lane == it.partition && s.err == nil && max(it.from, s.part.first) < min(it.to, s.part.end()) {
+			if s.partition == it.partition && s.err == nil && max(it.from, s.part.first) < min(it.to, s.part.end()) {
 				slots[i] = append(slots[i], s)
 			}
 		}

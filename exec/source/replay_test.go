@@ -201,7 +201,7 @@ func TestEndBehindAnUndecodedChunk(t *testing.T) {
 	f := &Feed{setup: new(setup), idleAfter: value.Second, ledger: ledger{tracker: window.NewTracker(0, value.Second), accounts: make([]account, 1)}}
 	f.ledger.tracker.Grow(1)
 	f.ledger.tracker.CaughtUp(0, 0)
-	f.pending = []*slot{{lane: 0}, {lane: noLane, arrived: time.Now(), err: errEnded}}
+	f.pending = []*slot{{partition: 0}, {partition: noPartition, arrived: time.Now(), err: errEnded}}
 	f.advance(5 * value.Second)
 	if _, idle := f.ledger.tracker.Partition(0); idle {
 		t.Error("a partition with a chunk under way is idle")

@@ -15,7 +15,7 @@ func (f *Feed) Partitions() []PartitionStatus {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	all := f.ledger.status()
-	for i, l := range f.lanes {
+	for i, l := range f.partitions {
 		if i == len(all) {
 			all = append(all, PartitionStatus{Watermark: f.ledger.tracker.Watermark()})
 		}
@@ -28,13 +28,13 @@ func (f *Feed) Partitions() []PartitionStatus {
 }
 
 // silence returns for how long a partition is known to have had no record.
-func (f *Feed) silence(lane int, now int64) time.Duration {
+func (f *Feed) silence(partition int, now int64) time.Duration {
 	var a account
-	if lane < len(f.ledger.accounts) {
-		a = f.ledger.accounts[lane]
+	if partition < len(f.ledger.accounts) {
+		a = f.ledger.accounts[partition]
 	}
 	// A pipe does not say that it has caught up.
-	l := &f.lanes[lane]
+	l := &f.partitions[partition]
 	if isPipe := !f.isLog && l.Size == 0; f.sealed || len(f.outages) > 0 || l.records > a.records || !a.drained && !isPipe {
 		return 0
 	}
@@ -48,7 +48,7 @@ func (f *Feed) IsTransactional() bool { return f.isTransactional }
 func (f *Feed) Unread() (left int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for i, l := range f.lanes {
+	for i, l := range f.partitions {
 		switch {
 		case i >= len(f.ledger.accounts):
 			left += l.Size

@@ -25,7 +25,7 @@ func (f *Feed) goodRecords(s *slot) (int, error) {
 	if !f.Strict {
 		return f.left(s), nil
 	}
-	taken := f.ledger.taken(s.lane)
+	taken := f.ledger.taken(s.partition)
 	for _, fault := range s.part.faults {
 		record := s.part.first + int64(fault.row)
 		if record >= taken && fault.spoils(f.Columns) && !f.skips(s.part.partition, record) {

@@ -88,7 +88,7 @@ func (f *Feed) take(rows int, now int64) (d Delivery, r *receipt, slots []*slot)
 		return f.failure(err, now), nil, nil
 	}
 	r = &receipt{now: now}
-	for _, l := range f.lanes[len(f.ledger.accounts):] {
+	for _, l := range f.partitions[len(f.ledger.accounts):] {
 		if !f.ledger.ended {
 			r.appeared = append(r.appeared, l.Name)
 		}
@@ -99,7 +99,7 @@ func (f *Feed) take(rows int, now int64) (d Delivery, r *receipt, slots []*slot)
 		s, err := f.front()
 		if err != nil {
 			d.Err = sql.AsError(err, sql.IOError)
-		} else if s != nil && s.lane == noLane {
+		} else if s != nil && s.partition == noPartition {
 			r.ended, f.ledger.ended = true, true
 		}
 		if s == nil || r.ended || d.Rows == rows && f.left(s) > 0 {
@@ -149,7 +149,7 @@ func (f *Feed) checkEnd() error {
 		return nil
 	}
 	for i, a := range f.ledger.accounts {
-		if l := &f.lanes[i]; !a.ended && (l.index < 0 || l.records < a.records) {
+		if l := &f.partitions[i]; !a.ended && (l.index < 0 || l.records < a.records) {
 			return l.shortOf(a.records)
 		}
 	}
@@ -158,11 +158,11 @@ func (f *Feed) checkEnd() error {
 
 // takeFrom adds at most the given number of records to d, from the first ready slot.
 func (f *Feed) takeFrom(s *slot, rows int, now int64, d *Delivery) item {
-	it := item{partition: s.lane, from: f.ledger.taken(s.lane), clock: s.clock}
+	it := item{partition: s.partition, from: f.ledger.taken(s.partition), clock: s.clock}
 	if it.to = it.from + int64(min(rows, f.left(s))); it.to > it.from {
-		f.deliver(f.completed(s, it), s.lane, d)
+		f.deliver(f.completed(s, it), s.partition, d)
 	}
-	a := &f.ledger.accounts[s.lane]
+	a := &f.ledger.accounts[s.partition]
 	if it.to > it.from {
 		if a.heard = now; s.part.stamps != nil {
 			a.stamp = s.part.stamps[it.to-1-s.part.first]
@@ -181,11 +181,11 @@ func (f *Feed) takeFrom(s *slot, rows int, now int64, d *Delivery) item {
 		d.bytes += s.chunk.Size
 	}
 	if it.last = s.chunk.Last; it.last {
-		f.ledger.endPartition(s.lane)
+		f.ledger.endPartition(s.partition)
 	} else if s.isQuiet() {
-		f.ledger.tracker.CaughtUp(s.lane, now)
+		f.ledger.tracker.CaughtUp(s.partition, now)
 	} else if f.isLog {
-		f.ledger.tracker.FellBehind(s.lane)
+		f.ledger.tracker.FellBehind(s.partition)
 	}
 	f.dequeue()
 	return it
@@ -203,9 +203,9 @@ func (f *Feed) completed(s *slot, it item) portion {
 	return f.completer.portion(s.decoded.slice(it.from, it.to), f.Columns, s.clock)
 }
 
-// admit opens accounts for the next n lanes.
+// admit opens accounts for the next n partitions.
 func (f *Feed) admit(n int, now int64) {
-	for _, l := range f.lanes[len(f.ledger.accounts):][:n] {
+	for _, l := range f.partitions[len(f.ledger.accounts):][:n] {
 		f.ledger.accounts = append(f.ledger.accounts, account{Partition: l.Partition, heard: now})
 	}
 	f.ledger.tracker.Grow(len(f.ledger.accounts))
@@ -223,7 +223,7 @@ func (f *Feed) deliver(part portion, partition int, d *Delivery) {
 // An item of a log needs no slot.
 func (f *Feed) credit(s *slot, it item) {
 	a := &f.ledger.accounts[it.partition]
-	if a.Size, a.records = f.lanes[it.partition].Size, it.to; it.after.start != "" {
+	if a.Size, a.records = f.partitions[it.partition].Size, it.to; it.after.start != "" {
 		a.from, a.read, a.isLocated = it.after, it.after.read, true
 	} else if f.isTransactional {
 		return // it is within a transaction

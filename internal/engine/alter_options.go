@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/streamsql/streamsql/internal/engine/sink"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -137,7 +138,7 @@ func (st *statement) retune(ctx context.Context, o *object, made sql.Statement, 
 		return err
 	}
 	if o.sink != nil && c.touchesConnector() && !c.verified {
-		if err := st.verifySink(ctx, target); err != nil {
+		if err := st.verifySink(ctx, target, opts); err != nil {
 			return err
 		}
 		if err := st.confirm(edit{added: o}); err != nil {
@@ -176,19 +177,16 @@ func (st *statement) retune(ctx context.Context, o *object, made sql.Statement, 
 	if st.publishVersion(o); o.sink == nil {
 		return nil
 	}
-	if o.sink.outbox.SetPolicy(target.policy); c.touchesConnector() || tuning.budget != before.budget && !o.sink.outbox.IsAbandoned() {
-		o.sink.stopBetweenCommits()
-		if err := o.sink.unpublished(); err != nil {
-			st.relay("%s: %v", o, err)
+	if o.sink.Outbox.SetPolicy(target.Policy); c.touchesConnector() || tuning.budget != before.budget && !o.sink.Outbox.IsAbandoned() {
+		if err := o.sink.Retarget(st.life, o.Flow, target); err != nil {
+			st.noticeQuoting("%s: %v", o, err)
 		}
-		o.sink.target = target
-		o.sink.restart(st.life, o.Flow)
 	}
 	return nil
 }
 
 // checkRest reads the options that only a view or only a sink has, and returns a sink's target.
-func (st *statement) checkRest(o *object, opts options, tuning *queryOptions) (*sinkTarget, error) {
+func (st *statement) checkRest(o *object, opts options, tuning *queryOptions) (*sink.Target, error) {
 	if o.sink == nil {
 		return nil, opts.view(o.Flow.Plan, tuning)
 	}

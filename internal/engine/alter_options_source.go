@@ -80,7 +80,7 @@ func (st *statement) reconnect(ctx context.Context, r *reconfiguration, opts opt
 	if err := opts.Check(); err != nil {
 		return opts.place(err)
 	}
-	r.hidden = slices.Concat(opts.hidden, r.hidden).with() // a failure from before may still be shown
+	r.hidden = slices.Concat(opts.hidden, r.hidden).With() // a failure from before may still be shown
 	if t, ok := src.(connector.Transient); src.Bounded() != r.bounded || ok && t.Transient() {
 		return sql.Unsupported(opts.pos, "changing whether a source ends, or can be read again")
 	}
@@ -98,7 +98,7 @@ func (st *statement) reconfigure(ctx context.Context, r *reconfiguration) error 
 		r.abandon()
 		return st.redefine(ctx, r.object, r.settings.Definition)
 	}
-	_, err := r.loader.around(ctx, st.life, false, func() error {
+	_, err := r.loader.whileHalted(ctx, st.life, false, func() error {
 		err := st.awaitInput(ctx, r.object, func(ctx context.Context) error { return st.pipeline.Reconfigure(ctx, r.stored(), r.settings) })
 		if err != nil {
 			r.abandon()

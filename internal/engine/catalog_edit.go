@@ -51,8 +51,8 @@ func goneBy(edits []edit) (gone []*object) {
 	return gone
 }
 
-// lasting returns the edits that add to what none of them drops.
-func lasting(edits []edit) []edit {
+// survivingEdits returns the edits that add to what none of them drops.
+func survivingEdits(edits []edit) []edit {
 	gone := goneBy(edits)
 	return slices.DeleteFunc(slices.Clone(edits), func(e edit) bool { return e.added == nil || slices.ContainsFunc(gone, e.added.is) })
 }
@@ -69,7 +69,7 @@ func (st *statement) apply(ctx context.Context, e edit) error {
 	edits := []edit{e}
 	var err error
 	if e.isNew() && e.added.sink != nil {
-		err = st.aside(ctx, func(ctx context.Context) error { return st.openSinks(ctx, edits) })
+		err = st.whileUnlocked(ctx, func(ctx context.Context) error { return st.openSinks(ctx, edits) })
 	}
 	if err == nil {
 		err = st.confirm(e)
@@ -87,9 +87,9 @@ func (st *statement) apply(ctx context.Context, e edit) error {
 }
 
 func (e *Engine) openSinks(ctx context.Context, edits []edit) error {
-	for _, edit := range lasting(edits) {
+	for _, edit := range survivingEdits(edits) {
 		if w := edit.added.sink; w != nil {
-			if err := w.open(ctx, e.life); err != nil {
+			if err := w.Open(ctx, e.life); err != nil {
 				return err
 			}
 		}
@@ -99,7 +99,7 @@ func (e *Engine) openSinks(ctx context.Context, edits []edit) error {
 
 // changeOf returns what enacts some edits. The catalog must be locked while it is made.
 func (e *Engine) changeOf(edits []edit) *exec.Change {
-	c, kept := &exec.Change{Dropped: partsOf(goneBy(edits))}, lasting(edits)
+	c, kept := &exec.Change{Dropped: partsOf(goneBy(edits))}, survivingEdits(edits)
 	for _, edit := range edits {
 		if r := edit.registered; r != nil {
 			c.Added = slices.DeleteFunc(append(c.Added, r.added...), func(o *exec.Object) bool { return slices.Contains(r.dropped, o) })
@@ -113,7 +113,7 @@ func (e *Engine) changeOf(edits []edit) *exec.Change {
 		for _, edit := range kept {
 			o := edit.added
 			if o.latest.Store(o); o.sink != nil {
-				o.sink.start(e.life, o.Flow)
+				o.sink.Start(e.life, o.Flow)
 			}
 			// Whoever can see the object has to know that it needs starting.
 			if edit.isNew() && o.restsOn((*object).hasSource) {
@@ -149,7 +149,7 @@ func (st *statement) releaseAll(gone []*object) (err error) {
 		err = cmp.Or(err, st.release(o))
 	}
 	for _, left := range dropOutside(gone...) {
-		st.relay("%v", left)
+		st.noticeQuoting("%v", left)
 	}
 	return err
 }

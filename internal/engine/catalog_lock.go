@@ -17,23 +17,23 @@ func (st *statement) lockCatalog(ctx context.Context) (unlock func(), err error)
 	if st.unlockCatalog, err = st.Engine.lockCatalog(ctx); err != nil {
 		return nil, err
 	}
-	return st.letGo, nil
+	return st.releaseCatalog, nil
 }
 
-func (st *statement) letGo() {
+func (st *statement) releaseCatalog() {
 	if unlock := st.unlockCatalog; unlock != nil {
 		st.unlockCatalog = nil
 		unlock()
 	}
 }
 
-// aside unlocks the catalog for a call to a connector. The statement keeps the catalog that it had,
+// whileUnlocked unlocks the catalog for a call to a connector. The statement keeps the catalog that it had,
 // until it confirms its edit. After an error the catalog may stay unlocked.
-func (st *statement) aside(ctx context.Context, call func(context.Context) error) error {
+func (st *statement) whileUnlocked(ctx context.Context, call func(context.Context) error) error {
 	sameSecrets := st.secrets.unchanged()
-	st.letGo()
-	st.wasAside = true
-	if err := st.consult(ctx, call); err != nil {
+	st.releaseCatalog()
+	st.wasUnlocked = true
+	if err := st.callConnector(ctx, call); err != nil {
 		return err
 	}
 	if _, err := st.lockCatalog(ctx); err != nil {
@@ -45,8 +45,8 @@ func (st *statement) aside(ctx context.Context, call func(context.Context) error
 	return nil
 }
 
-// consult makes a call to a connector that ends with its statement, or with the engine.
-func (e *Engine) consult(ctx context.Context, call func(context.Context) error) (err error) {
+// callConnector makes a call to a connector that ends with its statement, or with the engine.
+func (e *Engine) callConnector(ctx context.Context, call func(context.Context) error) (err error) {
 	calling, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(e.life, cancel)()
@@ -61,7 +61,7 @@ func (e *Engine) consult(ctx context.Context, call func(context.Context) error) 
 
 // confirm moves a statement outside a transaction on to the latest catalog, if an edit fits that.
 func (st *statement) confirm(e edit) error {
-	if !st.wasAside {
+	if !st.wasUnlocked {
 		return nil
 	}
 	latest := st.Engine.catalog.Load()

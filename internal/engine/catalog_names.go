@@ -13,7 +13,7 @@ func (st *statement) searchPath() []string {
 		return st.path
 	}
 	path := []string{}
-	for _, name := range st.settings().path {
+	for _, name := range st.settings().Path {
 		// A user who is called streamsql does not mean the system tables.
 		if name == "$user" && st.catalog.schema(st.User()) != nil {
 			name = st.User()
@@ -34,8 +34,8 @@ func (st *statement) schemasFor(name sql.Name) []string {
 	return append(slices.Clip(st.searchPath()), catalogSchema)
 }
 
-// identify returns a name with its schema as a relation has them.
-func identify(schema, name string, kind sql.ObjectKind) planner.Relation {
+// relationNamed returns a name with its schema as a relation has them.
+func relationNamed(schema, name string, kind sql.ObjectKind) planner.Relation {
 	if schema == userSchema {
 		return planner.Relation{Name: name, Kind: kind}
 	}
@@ -44,7 +44,7 @@ func identify(schema, name string, kind sql.ObjectKind) planner.Relation {
 
 // in returns a user's stream, table, view or sink in a schema, or nil.
 func (c *catalog) in(schema, name string) *object {
-	if o := c.named(identify(schema, name, sql.AnyObject).Name); o != nil && o.schemaName() == schema {
+	if o := c.named(relationNamed(schema, name, sql.AnyObject).Name); o != nil && o.schemaName() == schema {
 		return o
 	}
 	return nil
@@ -144,8 +144,8 @@ func (st *statement) OIDOf(r *planner.Relation) uint32 {
 	return r.TableOID
 }
 
-// placed returns the name of a new object with its schema, which users must be able to change.
-func (st *statement) placed(name sql.Name) (sql.Name, error) {
+// qualified returns the name of a new object with its schema, which users must be able to change.
+func (st *statement) qualified(name sql.Name) (sql.Name, error) {
 	if path := st.searchPath(); name.Schema == "" && len(path) == 0 {
 		return name, sql.Errorf(sql.InvalidSchemaName, "no schema has been selected to create in").At(name.Pos).
 			WithHint("Set search_path, or write the schema before the name.")
@@ -160,17 +160,17 @@ func (st *statement) placed(name sql.Name) (sql.Name, error) {
 
 // newRelation names an object whose name has been claimed, and makes it depend on its schema.
 func (st *statement) newRelation(o *object, name sql.Name, kind sql.ObjectKind, shape planner.Shape) *planner.Relation {
-	name, _ = st.placed(name)
+	name, _ = st.qualified(name)
 	if schema := st.catalog.schema(name.Schema); schema != nil {
 		o.uses = append(o.uses, schema)
 	}
-	r := identify(name.Schema, name.Name, kind)
+	r := relationNamed(name.Schema, name.Name, kind)
 	r.Shape = shape
 	return &r
 }
 
 // replaces reports whether a statement is to replace an object that there is.
 func (st *statement) replaces(create *sql.CreateView) bool {
-	name, err := st.placed(create.Name)
+	name, err := st.qualified(create.Name)
 	return create.OrReplace && err == nil && st.find(name) != nil
 }

@@ -45,7 +45,7 @@ func (e *Engine) remake(o *object) error {
 		return nil
 	}
 	if err = st.build(o, made); err == nil {
-		st.succeed(o)
+		st.publishRebuilt(o)
 	}
 	return err
 }

@@ -77,7 +77,7 @@ func (st *statement) copyFrom(s *sql.CopyFrom) (*Result, error) {
 				return err
 			}
 			rows = int64(vector.CountRows(l.batches))
-			return l.write(exec.WithLockTimeout(ctx, st.settings().lockTimeout), st)
+			return l.write(exec.WithLockTimeout(ctx, st.settings().LockTimeout), st)
 		})
 		return rows, err
 	}

@@ -90,7 +90,7 @@ func (st *statement) add(ctx context.Context, s sql.Statement, replaced *object)
 		return err
 	}
 	if o.Definition = o.encode(); o.Flow != nil {
-		st.warn(o)
+		st.notePlanWarnings(o)
 	}
 	if o.hasConnector() {
 		e.recheck = sameSecrets
@@ -98,7 +98,7 @@ func (st *statement) add(ctx context.Context, s sql.Statement, replaced *object)
 	return st.apply(ctx, e)
 }
 
-func (st *statement) warn(o *object) {
+func (st *statement) notePlanWarnings(o *object) {
 	for _, warning := range o.Flow.Plan.Warnings(o.tuning.budget) {
 		st.notice("%s: %s", o, warning)
 	}
@@ -128,11 +128,11 @@ func (st *statement) build(o *object, s sql.Statement) error {
 
 // claim reports whether an object of the name is to be made.
 func (st *statement) claim(name sql.Name, ifNotExists bool) (bool, error) {
-	name, err := st.placed(name)
+	name, err := st.qualified(name)
 	if err != nil {
 		return false, err
 	}
-	o := st.catalog.named(identify(name.Schema, name.Name, sql.AnyObject).Name)
+	o := st.catalog.named(relationNamed(name.Schema, name.Name, sql.AnyObject).Name)
 	switch {
 	case o == nil:
 		return true, nil
@@ -145,8 +145,8 @@ func (st *statement) claim(name sql.Name, ifNotExists bool) (bool, error) {
 
 // isTaken reports whether claim would make no object, so that there is no input to wait for.
 func (st *statement) isTaken(name sql.Name) bool {
-	name, err := st.placed(name)
-	return err == nil && st.catalog.named(identify(name.Schema, name.Name, sql.AnyObject).Name) != nil
+	name, err := st.qualified(name)
+	return err == nil && st.catalog.named(relationNamed(name.Schema, name.Name, sql.AnyObject).Name) != nil
 }
 
 // publish adds an object that is stored already to the catalog, in the place of the view that it

@@ -91,7 +91,7 @@ func (st *statement) madeBefore(s sql.Statement) (_ *object, text string) {
 	default:
 		return nil, ""
 	}
-	name, err := st.placed(name)
+	name, err := st.qualified(name)
 	if err != nil {
 		return nil, "" // running it will tell
 	}

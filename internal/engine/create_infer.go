@@ -67,7 +67,7 @@ func (st *statement) withColumns(o *object, create *sql.CreateRelation, schema *
 			whole.PrimaryKey = append(whole.PrimaryKey, name)
 		}
 		if slices.ContainsFunc(create.Columns, func(c sql.ColumnDef) bool { return c.Name.Name == f.Name }) {
-			st.relay("field %q of the records is left out, since a declared column has its name", fields[i].Name)
+			st.noticeQuoting("field %q of the records is left out, since a declared column has its name", fields[i].Name)
 		} else {
 			whole.Columns = append(whole.Columns, sql.ColumnDef{Name: name, Type: f.Type})
 		}
@@ -91,13 +91,13 @@ func (st *statement) askForColumns(ctx context.Context, o *object, create *sql.C
 		if err := opts.reveal(st.secrets.seenBy(st)); err != nil {
 			return nil, err
 		}
-		name, err := st.placed(create.Name)
+		name, err := st.qualified(create.Name)
 		if err != nil {
 			return nil, err
 		}
 		opts.readOwn()
-		config := st.sourceConfig(o, identify(name.Schema, name.Name, create.Kind).Name, create.Kind, opts)
-		if err := st.aside(ctx, func(ctx context.Context) (err error) {
+		config := st.sourceConfig(o, relationNamed(name.Schema, name.Name, create.Kind).Name, create.Kind, opts)
+		if err := st.whileUnlocked(ctx, func(ctx context.Context) (err error) {
 			schema, err = conn.Infer(ctx, config)
 			return opts.placeOutside(err)
 		}); err != nil {

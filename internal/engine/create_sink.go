@@ -11,6 +11,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/engine/sink"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -30,43 +31,33 @@ func (st *statement) buildSink(o *object, create *sql.CreateSink) error {
 	}
 	o.Relation = st.newRelation(o, create.Name, sql.SinkObject, plan.Shape)
 	o.tuning = queryOpts
-	o.sink = &sinkWriter{
-		pipeline: st.pipeline, outbox: exec.NewOutbox(true), schema: Schema(plan.Columns), snapshot: opts.Bool("snapshot", true),
-		appendOnly: plan.AppendOnly, committing: make(chan struct{}, 1),
-	}
+	config := sink.Config{Pipeline: st.pipeline, Schema: Schema(plan.Columns), Snapshot: opts.Bool("snapshot", true), AppendOnly: plan.AppendOnly}
 	if tell := st.config.OnOutage; tell != nil {
-		o.sink.onOutage = func(cause error) { tell(o.Name, cause) }
+		config.OnOutage = func(cause error) { tell(o.Name, cause) }
 	}
+	o.sink = sink.NewWriter(config)
 	if st.config.Sandbox {
 		o.recording = &recording{types: plan.Types()}
 	}
-	if o.sink.target, err = st.newSink(o, conn, opts, queryOpts.budget); err != nil {
+	target, err := st.newSink(o, conn, opts, queryOpts.budget)
+	if err != nil {
 		return err
 	}
+	o.sink.SetTarget(target)
 	if key, _ := opts.sinkKey(plan.Shape); opts.String("envelope", "upsert") == "upsert" && mayShare(plan.Shape, key) {
 		st.notice("the key is not known to be unique: if rows share one, the latest replaces the others, and deleting any of them deletes the key")
 	}
 	flow := st.flowConfig(o.Name, plan, queryOpts)
-	flow.ID, flow.Outbox = o.ID, o.sink.outbox
-	flow.Outbox.SetPolicy(o.sink.target.policy)
+	flow.ID, flow.Outbox = o.ID, o.sink.Outbox
 	o.Flow, o.inputs, o.readsRejects = st.pipeline.NewFlow(flow), st.catalog.inputsOf(plan), scansRejects(plan)
 	return nil
-}
-
-// sinkTarget is what a sink's options come to.
-type sinkTarget struct {
-	// sink is nil if it could not be made after a restart, and make then tries again.
-	sink   connector.Sink
-	make   func() (connector.Sink, error)
-	opts   options
-	policy exec.SinkPolicy
 }
 
 const defaultOutboxSize = 1 << 30
 
 // newSink asks a connector for an object's sink, once the engine has read its own options.
-func (st *statement) newSink(o *object, conn connector.Connector, opts options, budget planner.Budget) (*sinkTarget, error) {
-	t := &sinkTarget{opts: opts, policy: exec.SinkPolicy{
+func (st *statement) newSink(o *object, conn connector.Connector, opts options, budget planner.Budget) (*sink.Target, error) {
+	t := &sink.Target{Blame: opts.place, Policy: exec.SinkPolicy{
 		MaxBytes: opts.Size("outbox_size", defaultOutboxSize, math.MaxInt64/2), Strict: opts.OneOf("on_error", "reject", "reject", "fail") == "fail",
 	}}
 	key, err := opts.sinkKey(o.Shape)
@@ -86,36 +77,37 @@ func (st *statement) newSink(o *object, conn connector.Connector, opts options, 
 		budget.Sink *= 4 // each task of a cluster commits for itself, and so had better do it less often
 	}
 	w := o.sink
+	t.Hidden = opts.hidden
 	config := connector.SinkConfig{
 		Name: o.Name, ID: o.uuid, Durable: st.isDurable(), Schema: Schema(o.Columns), Key: key, AppendOnly: o.AppendOnly,
 		TimeZone: o.zone, Budget: budget.Sink,
-		Reject: func(_ context.Context, rejects []connector.Reject) error { return w.reject(opts.hidden, rejects) },
-		Notice: func(text string) { st.relay("%s", text) },
+		Reject: func(_ context.Context, rejects []connector.Reject) error { return w.Reject(opts.hidden, rejects) },
+		Notice: func(text string) { st.noticeQuoting("%s", text) },
 	}
-	t.make = func() (connector.Sink, error) {
+	t.Make = func() (connector.Sink, error) {
 		config.Options = new(*opts.Options) // those that were read remember their fault
-		sink, err := conn.NewSink(config)
+		made, err := conn.NewSink(config)
 		if err = cmp.Or(err, config.Options.Check()); err != nil {
 			return nil, err
 		}
-		return sink, nil
+		return made, nil
 	}
-	if t.sink, err = t.make(); err != nil && !st.rebuilding {
+	if t.Sink, err = t.Make(); err != nil && !st.rebuilding {
 		return nil, opts.place(err)
 	}
-	_, t.policy.Staged = t.sink.(connector.Stager)
+	_, t.Policy.Staged = t.Sink.(connector.Stager)
 	return t, nil
 }
 
 // verifySink has a sink that is to replace another ask its outside system. It may step aside.
-func (st *statement) verifySink(ctx context.Context, t *sinkTarget) error {
-	verifier, ok := t.sink.(connector.Verifier)
+func (st *statement) verifySink(ctx context.Context, t *sink.Target, opts options) error {
+	verifier, ok := t.Sink.(connector.Verifier)
 	if !ok {
 		return nil
 	}
-	return st.aside(ctx, func(ctx context.Context) error {
+	return st.whileUnlocked(ctx, func(ctx context.Context) error {
 		_, err := verifier.Verify(ctx)
-		return t.opts.placeOutside(err)
+		return opts.placeOutside(err)
 	})
 }
 

@@ -64,7 +64,7 @@ func (e *Engine) release(o *object) error {
 	cause := sql.Errorf(sql.UndefinedTable, "%s was dropped", o)
 	e.pipeline.Release(o.Object, cause)
 	err := o.stopWriters(cause)
-	if o.sink != nil && o.sink.target != nil && o.sink.target.policy.Staged {
+	if o.sink != nil && o.sink.IsStaged() {
 		err = nil // its Drop tries again, and tells what is left
 	}
 	if o.Source != nil {
@@ -86,7 +86,7 @@ func dropOutside(objects ...*object) []error {
 		case o.Source != nil:
 			drop = o.Source.Drop
 		case o.sink != nil:
-			drop = o.sink.drop
+			drop = o.sink.Drop
 		default:
 			continue
 		}
@@ -106,7 +106,7 @@ func (o *object) stopWriters(cause error) error {
 		o.loader.stop(cause)
 	}
 	if o.sink != nil {
-		return o.sink.stop()
+		return o.sink.Stop()
 	}
 	return nil
 }

@@ -86,7 +86,7 @@ func Open(c Config) (*Engine, error) {
 	}
 	for _, o := range e.catalog.Load().objects {
 		if o.sink != nil {
-			o.sink.start(e.life, o.Flow)
+			o.sink.Start(e.life, o.Flow)
 		}
 	}
 	return e, nil
@@ -193,7 +193,7 @@ func (e *Engine) Unread(ctx context.Context, piped bool) (warnings []string) {
 			continue
 		}
 		if _, added := o.Source.Changes(ctx); added != "" {
-			warnings = append(warnings, fmt.Sprintf("%s was read to its end in an earlier run, so what is new in %s is left out", o, o.hidden.text(added)))
+			warnings = append(warnings, fmt.Sprintf("%s was read to its end in an earlier run, so what is new in %s is left out", o, o.hidden.Text(added)))
 		} else if o.transient && piped {
 			warnings = append(warnings, fmt.Sprintf("%s has ended in an earlier run, and reads no more", o))
 		}

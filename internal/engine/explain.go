@@ -99,7 +99,7 @@ func (st *statement) explainObject(ctx context.Context, s *sql.Explain) ([]strin
 	if err := st.checkCommitted(s, o); err != nil {
 		return nil, err
 	}
-	st.catchUp(ctx, o)
+	st.settleBriefly(ctx, o)
 	snapshot, err := st.snapshot(ctx, exec.Audit, monitor.Scope{Recent: true})
 	if err != nil {
 		return nil, err

@@ -13,7 +13,7 @@ import (
 // Flush waits until every view and sink has all acknowledged writes and all of its
 // bounded sources, and every table has what its log has by now. It returns the error of the first that has failed.
 func (e *Engine) Flush(ctx context.Context, patience exec.Patience) error {
-	return e.outlasting(ctx, anyOutput, e.catalog.Load().objects, func(ctx context.Context) error {
+	return e.unlessOutage(ctx, anyOutput, e.catalog.Load().objects, func(ctx context.Context) error {
 		return e.flush(ctx, patience, func(string, ...any) {})
 	})
 }
@@ -21,12 +21,12 @@ func (e *Engine) Flush(ctx context.Context, patience exec.Patience) error {
 // flushToPresent runs FLUSH, which also waits for what sources without an end have by now.
 func (st *statement) flushToPresent(ctx context.Context) error {
 	if st.front != nil {
-		return st.flushAll(ctx)
+		return st.flushInFront(ctx)
 	}
 	if err := st.Start(ctx); err != nil {
 		return err
 	}
-	return st.outlasting(ctx, anyOutput, st.Engine.catalog.Load().objects, func(ctx context.Context) error {
+	return st.unlessOutage(ctx, anyOutput, st.Engine.catalog.Load().objects, func(ctx context.Context) error {
 		if err := st.pipeline.ReadToPresent(ctx, nil); err != nil {
 			return err
 		}
@@ -79,7 +79,7 @@ func (e *Engine) drainWrites() (failure error) {
 			continue
 		}
 		var sinkFailure error
-		err := e.outlastingFor(ctx, patience, anyOutput, []*object{o}, func(ctx context.Context) error {
+		err := e.unlessOutageOf(ctx, patience, anyOutput, []*object{o}, func(ctx context.Context) error {
 			_, err := e.pipeline.Settle(ctx, exec.AwaitPaused, o.Flow)
 			if err == nil && o.sink != nil {
 				sinkFailure, err = e.pipeline.Drain(ctx, o.Flow)
@@ -89,7 +89,7 @@ func (e *Engine) drainWrites() (failure error) {
 		if o.sink == nil {
 			continue
 		}
-		switch outage := o.sink.outbox.Outage().Err; {
+		switch outage := o.sink.Outbox.Outage().Err; {
 		case err == nil:
 		case e.pipeline.IsDurable() && IsOutage(err):
 		case outage != nil:

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/streamsql/streamsql/internal/engine/password"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -22,7 +23,7 @@ type front struct {
 	failure atomic.Pointer[error]
 	// open says that clients may connect, as other nodes always may.
 	open atomic.Bool
-	peer func() verifier
+	peer func() password.Verifier
 }
 
 // OpenFront returns the front of a node, with the catalog so far. The configuration has no data folder.
@@ -87,9 +88,9 @@ func (e *Engine) applyKnown(ctx context.Context) error {
 	return e.applyRevisions()
 }
 
-// hasLearnt reports whether an error may be for want of an object that another node has just made,
+// hasNewerCatalog reports whether an error may be for want of an object that another node has just made,
 // and the catalog has changed since the statement took it.
-func (st *statement) hasLearnt(ctx context.Context, err error) bool {
+func (st *statement) hasNewerCatalog(ctx context.Context, err error) bool {
 	unknown := []sql.Code{sql.UndefinedTable, sql.UndefinedColumn, sql.UndefinedFunction, sql.InvalidSchemaName}
 	if e, ok := errors.AsType[*sql.Error](err); !ok || !slices.Contains(unknown, e.Code) || st.unlockCatalog != nil {
 		return false
@@ -194,7 +195,7 @@ func (st *statement) remakeInFront(o *object, made sql.Statement) (*object, erro
 
 // replaceUser is restoreUser for one who may have sessions.
 func (e *Engine) replaceUser(o *object, s *sql.CreateUser) error {
-	v, err := verifierOf(s.Password)
+	v, err := password.NewVerifier(s.Password)
 	users, identity := e.users.all(), new(Identity)
 	if old := users.named(s.Name.Name); old != nil && old.ID == o.ID {
 		identity = old.identity

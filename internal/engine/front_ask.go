@@ -59,7 +59,7 @@ func (e *Engine) askAll(ctx context.Context, q request) ([]reply, error) {
 func (st *statement) addNotices(replies ...reply) {
 	for _, r := range replies {
 		for _, n := range r.Notices {
-			if !st.settings().noNotices && !slices.Contains(st.notices, n) {
+			if !st.settings().NoNotices && !slices.Contains(st.notices, n) {
 				st.notices = append(st.notices, n)
 			}
 		}

@@ -24,7 +24,7 @@ func (st *statement) distribute(ctx context.Context, o *object, made sql.Stateme
 	case o.followsRejects():
 		return nil, refuseInCluster(pos, "a query over streamsql.rejects that brings rows together", "Each task has its own rejects, and those of the query would come back to it.").
 			WithHint("Write them to a Kafka topic as they are, and read that.")
-	case o.sink != nil && !o.sink.snapshot:
+	case o.sink != nil && !o.sink.Snapshot:
 		return nil, refuseInCluster(pos, "snapshot = false on a sink whose rows cross an exchange", "There its first rows cannot be told from later ones.").
 			WithHint("Create a view of the query, and a Kafka sink from that.")
 	}
@@ -50,7 +50,7 @@ func (st *statement) sharesOf(ctx context.Context, o *object, made sql.Statement
 	case o.Source == nil:
 		return st.front.Tasks(), nil
 	}
-	err = st.consult(ctx, func(ctx context.Context) error {
+	err = st.callConnector(ctx, func(ctx context.Context) error {
 		ends, err := o.Source.Ends(ctx)
 		shares = min(max(1, len(ends)), st.front.Tasks())
 		return opts.placeOutside(err)

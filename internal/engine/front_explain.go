@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/engine/sink"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -32,7 +33,7 @@ func (st *statement) trialOf(plan *planner.Plan, tuning queryOptions, made sql.S
 	o := object{Relation: &planner.Relation{Shape: plan.Shape}, Object: &exec.Object{Flow: new(exec.Flow)}, tuning: tuning}
 	if create, ok := made.(*sql.CreateSink); ok {
 		conn, _, _ := newOptions(create.Options, 0).connector(st.connectors)
-		if o.sink = new(sinkWriter); st.front.Spreads(conn.Name) {
+		if o.sink = new(sink.Writer); st.front.Spreads(conn.Name) {
 			o.placed.shares = st.front.Tasks()
 		}
 	}

@@ -90,7 +90,7 @@ func (st *statement) propose(ctx context.Context, r Revision) (outcomes []*outco
 	} else if !accepted {
 		return nil, errOvertaken
 	}
-	if st.letGo(); !st.front.open.Load() {
+	if st.releaseCatalog(); !st.front.open.Load() {
 		return nil, nil // there may be no task yet
 	}
 	const patience = 10 * time.Second

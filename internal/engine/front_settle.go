@@ -37,8 +37,8 @@ func (st *statement) checkpoint(ctx context.Context) error {
 	return err
 }
 
-// flushAll runs FLUSH. Each round takes all rows across one more exchange.
-func (st *statement) flushAll(ctx context.Context) error {
+// flushInFront runs FLUSH. Each round takes all rows across one more exchange.
+func (st *statement) flushInFront(ctx context.Context) error {
 	hops := 0
 	for _, o := range st.Engine.catalog.Load().objects {
 		hops = max(hops, o.placed.hops)

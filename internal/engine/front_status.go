@@ -112,7 +112,7 @@ func (st *statement) listFromTasks(ctx context.Context, r *planner.Relation) (al
 	q.Table = r.LocalName()
 	for task, answer := range st.survey(ctx, q, false) {
 		if answer.err != nil {
-			st.relay("the rows of task %d are left out: %v", task, answer.err)
+			st.noticeQuoting("the rows of task %d are left out: %v", task, answer.err)
 			continue
 		}
 		rows, _, err := repartition.NewCodec(r.Types()).Read(answer.Rows)

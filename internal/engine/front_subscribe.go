@@ -108,7 +108,7 @@ var recordSchema = Schema(planner.RecordsRelation("").Columns)
 
 // RecordBatch returns some records of an exchange as its source has to give them.
 func RecordBatch(records ...[]byte) arrow.RecordBatch {
-	return Record(recordSchema, bytesBatch(records...))
+	return bytesBatch(records...).Record(recordSchema)
 }
 
 // taskChanges is a source that can be read once, of what tasks send to a subscription.

@@ -69,7 +69,7 @@ func (st *statement) used() []*object {
 }
 
 func (st *statement) createFunction(ctx context.Context, create *sql.CreateFunction) error {
-	name, err := st.placed(create.Name)
+	name, err := st.qualified(create.Name)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/engine/lag"
+	"github.com/streamsql/streamsql/internal/park"
 )
 
 // loader fills a store from its connector. A record replaces the row with its key, if
@@ -18,7 +20,7 @@ type loader struct {
 	running atomic.Bool
 	// loaded says that the first load is known to be over, and written tells of each write.
 	loaded  atomic.Bool
-	written beacon
+	written park.Beacon
 	// inStep is, of a transactional source, the version that the run has found the table's rows to
 	// be from. Until then its bookmark proves nothing, since all rows may have to be loaded again.
 	inStep atomic.Pointer[source.Source]
@@ -26,7 +28,7 @@ type loader struct {
 	// load until it shows the same commit as the others on its timeline.
 	follower atomic.Pointer[follower]
 	apart    atomic.Bool
-	lag      lagMeter
+	lag      lag.Meter
 
 	// These belong to the run. Inherited is the bookmark that an earlier process left.
 	inherited []byte
@@ -89,9 +91,9 @@ func (l *loader) halt(cause error) {
 	}
 }
 
-// around makes a change while the loader is halted. With skip, it then passes the bad record at
+// whileHalted makes a change while the loader is halted. With skip, it then passes the bad record at
 // which it had stopped, and the first result says whether there was one. The loader may be nil.
-func (l *loader) around(ctx, life context.Context, skip bool, change func() error) (skipped bool, err error) {
+func (l *loader) whileHalted(ctx, life context.Context, skip bool, change func() error) (skipped bool, err error) {
 	if l == nil {
 		return false, change()
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/streamsql/streamsql/exec"
@@ -14,31 +13,6 @@ import (
 
 // The first load of a source that ends is all of it. That of a log is what the log had at CREATE,
 // and any other source has none.
-
-// beacon wakes all who are watching it.
-type beacon struct {
-	mu   sync.Mutex
-	next chan struct{}
-}
-
-// watch returns a channel that the next flash closes.
-func (b *beacon) watch() <-chan struct{} {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.next == nil {
-		b.next = make(chan struct{})
-	}
-	return b.next
-}
-
-func (b *beacon) flash() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.next != nil {
-		close(b.next)
-		b.next = nil
-	}
-}
 
 // hasWritten reports whether the table has all of a log's records before an end.
 func (l *loader) hasWritten(end source.End) bool {
@@ -67,12 +41,12 @@ func (l *loader) awaitPresent(ctx context.Context, patience exec.Patience) (fail
 		return l.awaitUntil(ctx, patience, tolerated, l.isLoaded)
 	}
 	var end source.End
-	err = l.engine.consult(ctx, func(ctx context.Context) error {
+	err = l.engine.callConnector(ctx, func(ctx context.Context) error {
 		end, failure = o.Source.Ends(ctx)
 		return failure
 	})
 	if err != nil && errors.Is(err, failure) && ctx.Err() == nil {
-		return unreachable(failure), nil
+		return exec.Passing(failure), nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -92,7 +66,7 @@ func (l *loader) awaitUntil(ctx context.Context, patience exec.Patience, tolerat
 		paused = l.engine.pipeline.Paused()
 	}
 	for healthy := time.Now(); ; {
-		written := l.written.watch()
+		written := l.written.Watch()
 		l.mu.Lock()
 		run, closed := l.current, l.closed
 		if l.mu.Unlock(); run == nil {
@@ -104,7 +78,7 @@ func (l *loader) awaitUntil(ctx context.Context, patience exec.Patience, tolerat
 		if outage := l.table.Load().Source.Outage(); outage == nil {
 			healthy = time.Now()
 		} else if time.Since(healthy) >= tolerated {
-			return unreachable(outage), nil
+			return exec.Passing(outage), nil
 		}
 		select {
 		case <-written:
@@ -120,9 +94,6 @@ func (l *loader) awaitUntil(ctx context.Context, patience exec.Patience, tolerat
 		}
 	}
 }
-
-// unreachable marks a failure that leaves the loader running.
-func unreachable(cause error) error { return passing{cause} }
 
 // incomplete names the table in what await has returned. It passes nil through.
 func (o *object) incomplete(failure error) error {

@@ -51,13 +51,13 @@ func (l *loader) load(ctx context.Context, o *object, from []byte, wrote func())
 		Strict: o.Source.Options().FailOnError, Skipped: l.skipped, Patient: true, Kept: true, Budget: readers.sourceWait(o),
 	})
 	defer puller.Close()
-	defer l.lag.reset()
+	defer l.lag.Reset()
 	if puller.Patience = puller.Budget; transactional {
 		return false, l.follow(ctx, o, l.engine.timelines.named(l.engine, name), puller, wrote)
 	}
 	var stored []source.PartitionStatus
 	for records := 0; ; {
-		l.lag.look(puller.Feed, o.rowsPerWrite())
+		l.lag.Look(puller.Feed, o.rowsPerWrite())
 		d, err := puller.Next(ctx, o.rowsPerWrite())
 		if err != nil {
 			return false, err
@@ -104,7 +104,7 @@ func (c *catalog) sourceWait(o *object) time.Duration {
 
 // write adds some records to a write, and commits it.
 func (l *loader) write(ctx context.Context, o *object, records []*vector.Batch, w exec.Write) error {
-	defer l.written.flash()
+	defer l.written.Flash()
 	return l.engine.commit(ctx, o, adding, func(t table) (exec.Write, error) {
 		if vector.CountRows(records) == 0 {
 			return w, nil
@@ -113,4 +113,27 @@ func (l *loader) write(ctx context.Context, o *object, records []*vector.Batch, 
 		w.Changes = upserts.Changes
 		return w, err
 	})
+}
+
+func (o *object) rowsPerWrite() int {
+	const most = 1 << 16
+	if rate := o.Source.Options().MaxRate; rate > 0 {
+		return int(min(most, rate/20+1))
+	}
+	return most
+}
+
+// keepToRate waits until max_rate allows more than some rows that were taken.
+func (l *loader) keepToRate(ctx context.Context, o *object, taken time.Time, rows int) {
+	rate := o.Source.Options().MaxRate
+	if rate == 0 {
+		return
+	}
+	if wait := time.Until(taken.Add(time.Duration(rows) * time.Second / time.Duration(rate))); wait > 0 {
+		l.lag.NoteThrottled()
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/park"
 )
 
 // bookmarkInterval spaces the writes that change no row.
@@ -24,7 +25,7 @@ const bookmarkInterval = 100 * time.Millisecond
 type timeline struct {
 	engine *Engine
 	name   string
-	moved  beacon
+	moved  park.Beacon
 
 	// turn guards the rest. It is held during a commit, which may wait long for room in a table.
 	turn chan struct{}
@@ -89,7 +90,7 @@ func (t *timeline) advance(f *follower) (p progress) {
 			p.waiting = f.pending.Whole()
 		}
 		if f.heard && f.pending.IsEmpty() && f.inStep.Swap(f.o.Source) == nil {
-			f.written.flash()
+			f.written.Flash()
 		}
 	})
 	return p
@@ -102,7 +103,7 @@ func noteLevel(group []*follower, offset int64) {
 	}
 	for _, f := range group {
 		if f.apart.Swap(false) {
-			f.written.flash()
+			f.written.Flash()
 		}
 	}
 }
@@ -222,8 +223,8 @@ func (t *timeline) commit(asker *follower, group []*follower, offset int64) bool
 			f.inStep.Store(f.o.Source)
 			_ = f.o.Source.Acknowledge(ctx, writes[i].Bookmark) // a later one makes up for it
 		}
-		f.written.flash()
+		f.written.Flash()
 	}
-	t.moved.flash()
+	t.moved.Flash()
 	return true
 }

@@ -44,12 +44,12 @@ func (l *loader) follow(ctx context.Context, o *object, t *timeline, puller *sou
 	l.follower.Store(f)
 	defer f.leave()
 	if o.Source.IsGauged() {
-		defer l.lag.gauge(f.ctx, o.Source, puller.Feed)()
+		defer l.lag.Gauge(f.ctx, o.Source, puller.Feed)()
 	}
 	reserve := l.engine.pipeline.Reserve()
 	defer reserve(0) //nolint:errcheck // less is never refused
 	for rowsPerWrite := o.rowsPerWrite(); ; {
-		moved := t.moved.watch()
+		moved := t.moved.Watch()
 		p := t.advance(f)
 		if f.ctx.Err() != nil {
 			return context.Cause(f.ctx)
@@ -61,7 +61,7 @@ func (l *loader) follow(ctx context.Context, o *object, t *timeline, puller *sou
 			return tooLarge(err, "a transaction of the source")
 		}
 		f.awaitsOthers.Store(p.waiting > 0)
-		if l.lag.look(puller.Feed, rowsPerWrite); p.waiting >= int64(rowsPerWrite) {
+		if l.lag.Look(puller.Feed, rowsPerWrite); p.waiting >= int64(rowsPerWrite) {
 			select {
 			case <-moved:
 			case <-time.After(bookmarkInterval):

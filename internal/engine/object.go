@@ -7,6 +7,8 @@ import (
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/engine/redact"
+	"github.com/streamsql/streamsql/internal/engine/sink"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -35,7 +37,7 @@ type object struct {
 	options    source.Options
 	loader     *loader
 	// hidden has the secrets that its source has been given.
-	hidden redactor
+	hidden redact.Redactor
 
 	// inputs has the versions that it was planned on.
 	inputs       []*object
@@ -43,7 +45,7 @@ type object struct {
 	tuning       queryOptions
 	// replanned is the plan since an ALTER changed it.
 	replanned *planner.Plan
-	sink      *sinkWriter
+	sink      *sink.Writer
 	// recording is a sink's in a sandbox.
 	recording *recording
 
@@ -137,4 +139,12 @@ func allColumns(o *object) []int {
 		columns[i] = i
 	}
 	return columns
+}
+
+// redact takes the secrets of all the sources that an object rests on out of an error.
+func (o *object) redact(err error) error {
+	for _, input := range lineage(o) {
+		err = input.hidden.Error(err)
+	}
+	return err
 }

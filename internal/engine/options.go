@@ -10,6 +10,7 @@ import (
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/engine/redact"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
@@ -23,7 +24,7 @@ type options struct {
 	pos sql.Pos
 	// subscribes marks those of a subscription, which has none.
 	subscribes bool
-	*confidences
+	*optionSecrets
 }
 
 func subscriptionOptions(pos sql.Pos) options {
@@ -33,10 +34,10 @@ func subscriptionOptions(pos sql.Pos) options {
 }
 
 func newOptions(written []sql.Option, pos sql.Pos) options {
-	c := &confidences{values: map[string]string{}}
-	opts := options{Options: connector.NewOptions(c.values), written: written, pos: pos, confidences: c}
+	c := &optionSecrets{values: map[string]string{}}
+	opts := options{Options: connector.NewOptions(c.values), written: written, pos: pos, optionSecrets: c}
 	for _, o := range written {
-		c.values[o.Name.Name], c.hidden = o.Value, c.hidden.with(o.Credentials()...)
+		c.values[o.Name.Name], c.hidden = o.Value, c.hidden.With(o.Credentials()...)
 		if o.Secret == "" {
 			continue
 		}
@@ -51,12 +52,12 @@ func newOptions(written []sql.Option, pos sql.Pos) options {
 	return opts
 }
 
-// confidences is the secret part of some options.
-type confidences struct {
+// optionSecrets is the secret part of some options.
+type optionSecrets struct {
 	// values is what the connector reads. The options that have named a secret get theirs from reveal.
 	values   map[string]string
 	named    []sql.Option
-	hidden   redactor
+	hidden   redact.Redactor
 	revealed bool
 }
 
@@ -71,7 +72,7 @@ func (o options) reveal(secrets secretSet) error {
 			return secrets.undefined(option.Secret, o.posOf(option.Name.Name))
 		}
 		option.Value = s.value
-		o.values[option.Name.Name], o.hidden = s.value, o.hidden.with(append(option.Credentials(), s.value)...)
+		o.values[option.Name.Name], o.hidden = s.value, o.hidden.With(append(option.Credentials(), s.value)...)
 	}
 	o.revealed = true
 	return nil
@@ -103,7 +104,7 @@ func (o options) place(err error) error {
 	if bad := (*connector.OptionError)(nil); errors.As(err, &bad) {
 		pos = o.posOf(bad.Name)
 	}
-	return sql.ErrorAt(o.hidden.error(sql.AsError(err, sql.InvalidParameterValue)), pos)
+	return sql.ErrorAt(o.hidden.Error(sql.AsError(err, sql.InvalidParameterValue)), pos)
 }
 
 // duration reads '100ms' or '5 minutes' as microseconds.
@@ -130,7 +131,7 @@ func (o options) connector(all map[string]connector.Connector) (connector.Connec
 	}
 	if given && !known {
 		names := slices.Sorted(maps.Keys(all))
-		return c, false, sql.Errorf(sql.UndefinedObject, "connector %q does not exist", o.hidden.text(name)).At(o.posOf("connector")).
+		return c, false, sql.Errorf(sql.UndefinedObject, "connector %q does not exist", o.hidden.Text(name)).At(o.posOf("connector")).
 			WithDetail("The connectors are %s.", strings.Join(names, ", ")).Suggest(name, names)
 	}
 	return c, given, nil

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/engine/password"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -17,9 +18,9 @@ import (
 // peer is the identity of PeerUser.
 var peer = newIdentity(sql.AdminRole)
 
-func peerVerifier(c Cluster) func() verifier {
-	return sync.OnceValue(func() verifier {
-		v, _ := verifierOf(c.PeerPassword()) // only a password that looks like a verifier can fail
+func peerVerifier(c Cluster) func() password.Verifier {
+	return sync.OnceValue(func() password.Verifier {
+		v, _ := password.NewVerifier(c.PeerPassword()) // only a password that looks like a verifier can fail
 		return v
 	})
 }

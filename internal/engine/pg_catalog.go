@@ -18,15 +18,15 @@ func catalogRelation(schema, name string) *planner.Relation { return pgcatalog.F
 
 // catalogRows returns the rows of a relation from catalogRelation.
 func (st *statement) catalogRows(ctx context.Context, r *planner.Relation) (result.Rows, error) {
-	batches, err := st.describer(ctx).Rows(r)
+	batches, err := st.pgCatalog(ctx).Rows(r)
 	if err != nil {
 		return result.Rows{}, err
 	}
 	return result.Rows{Version: result.Empty(result.Layout{Types: r.Types()}).With(batches, 0)}, nil
 }
 
-// describer returns the catalog as the statement sees it.
-func (st *statement) describer(ctx context.Context) *pgcatalog.Database {
+// pgCatalog returns the catalog as the statement sees it.
+func (st *statement) pgCatalog(ctx context.Context) *pgcatalog.Database {
 	return pgcatalog.New(func() *pgcatalog.State { return st.catalogState(ctx) })
 }
 

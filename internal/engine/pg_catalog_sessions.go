@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/internal/engine/pgcatalog"
+	"github.com/streamsql/streamsql/internal/engine/setting"
 	"github.com/streamsql/streamsql/internal/pgformat"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
@@ -30,28 +31,28 @@ func (st *statement) sessionRows(view string) []pgcatalog.Row {
 
 func (st *statement) settingRows() (rows []pgcatalog.Row) {
 	in, startup := st.settings(), st.shared.startup
-	for _, d := range allSettings {
+	for _, d := range setting.All {
 		row := pgcatalog.Row{
-			"name": d.name, "setting": st.valueOf(d, in), "short_desc": d.about, "vartype": d.kind,
+			"name": d.Name, "setting": st.valueOf(d, in), "short_desc": d.About, "vartype": d.Kind,
 			"category": "Client Connection Defaults", "context": "user", "source": "default",
-			"boot_val": d.initial, "reset_val": startup.get(d.key()),
+			"boot_val": d.Initial, "reset_val": startup.Get(d.Key()),
 		}
-		if d.parse == nil {
+		if d.CheckSettable() != nil {
 			row["category"], row["context"] = "Preset Options", "internal"
 		}
-		if in.get(d.key()) != startup.get(d.key()) {
+		if in.Get(d.Key()) != startup.Get(d.Key()) {
 			row["source"] = "session"
-		} else if _, ok := startup.values[d.key()]; ok {
+		} else if startup.IsSet(d.Key()) {
 			row["source"] = "client"
 		}
-		if d.unit != "" {
-			row["unit"] = d.unit
+		if d.Unit != "" {
+			row["unit"] = d.Unit
 		}
-		if d.least < d.most {
-			row["min_val"], row["max_val"] = strconv.FormatInt(d.least, 10), strconv.FormatInt(d.most, 10)
+		if d.Least < d.Most {
+			row["min_val"], row["max_val"] = strconv.FormatInt(d.Least, 10), strconv.FormatInt(d.Most, 10)
 		}
-		if d.choices != nil {
-			row["enumvals"] = d.choices
+		if d.Choices != nil {
+			row["enumvals"] = d.Choices
 		}
 		rows = append(rows, row)
 	}
@@ -66,7 +67,7 @@ func (st *statement) activityRows() (rows []pgcatalog.Row) {
 	for _, s := range st.connected.all() {
 		row := pgcatalog.Row{
 			"pid": int64(s.ID()), "usename": s.userName(), "usesysid": oids[s.userName()],
-			"application_name": s.settings().get("application_name"), "query": "<insufficient privilege>",
+			"application_name": s.settings().Get("application_name"), "query": "<insufficient privilege>",
 		}
 		if st.oversees(s) {
 			s.describeActivity(row)
@@ -124,7 +125,7 @@ func (st *statement) keptRows() (rows []pgcatalog.Row) {
 		k, types := kept[name], []vector.RegValue{}
 		for _, t := range k.Params {
 			oid := pgformat.Describe(t).OID
-			types = append(types, vector.RegValue{OID: oid, Name: st.describer(st.life).FormatType(oid, nil)})
+			types = append(types, vector.RegValue{OID: oid, Name: st.pgCatalog(st.life).FormatType(oid, nil)})
 		}
 		rows = append(rows, pgcatalog.Row{
 			"name": strings.ToValidUTF8(name, "?"), "statement": sql.MaskSecrets(cmp.Or(k.declaration, k.Source, k.Text)),

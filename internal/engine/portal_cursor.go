@@ -75,7 +75,7 @@ func (st *statement) fetch(ctx context.Context, f *sql.Fetch) (*Result, error) {
 			return nil, err
 		}
 	}
-	rows := &fetchedRows{portal: p, endless: opened.Endless, patience: st.settings().fetchTimeout}
+	rows := &fetchedRows{portal: p, endless: opened.Endless, patience: st.settings().FetchTimeout}
 	onRow, err := rows.aim(ctx, f)
 	switch {
 	case err != nil:

@@ -24,8 +24,8 @@ type Prepared struct {
 	OIDs   []uint32
 
 	// catalog is the one in which those were found.
-	catalog *catalog
-	lookup  lookup
+	catalog   *catalog
+	pointRead pointRead
 }
 
 // maxParams is as many as the protocol can bind.
@@ -83,7 +83,7 @@ func (st *statement) prepareStatement(ctx context.Context, parsed sql.Parsed, de
 	}
 	p := &Prepared{Parsed: parsed, Params: make([]sql.Type, max(len(declared), parsed.Params)), catalog: st.catalog}
 	copy(p.Params, declared)
-	if st.acquaint(ctx, p.Statement); st.work == nil {
+	if st.exposeSession(ctx, p.Statement); st.work == nil {
 		st.work = ctx
 	}
 	p.Params, err = st.InferParams(p.Params, func() (err error) {

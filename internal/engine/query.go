@@ -23,7 +23,7 @@ func (st *statement) query(ctx context.Context, q *sql.Query) (*Result, error) {
 		}
 		return &Result{Columns: withOp(sub.Columns), Rows: &changeRows{Subscription: sub}, Endless: true, Changes: sub}, nil
 	}
-	if r := st.lookUp(q); r != nil {
+	if r := st.readByKey(q); r != nil {
 		return r, nil
 	}
 	plan, err := st.Query(q, st.plainOptions())
@@ -40,7 +40,7 @@ func (st *statement) query(ctx context.Context, q *sql.Query) (*Result, error) {
 // open starts a plan that runs once, when its input has every acknowledged write
 // and all of its bounded sources.
 func (st *statement) open(ctx context.Context, plan *planner.Plan) (*exec.Query, error) {
-	q, err := st.prepare(ctx, plan, nil)
+	q, err := st.awaitReady(ctx, plan, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -64,8 +64,8 @@ type readyQuery struct {
 	previewed []*object
 }
 
-// prepare waits for a plan's inputs. The table that it is to change, if any, is always current.
-func (st *statement) prepare(ctx context.Context, plan *planner.Plan, changed *object) (*readyQuery, error) {
+// awaitReady waits for a plan's inputs. The table that it is to change, if any, is always current.
+func (st *statement) awaitReady(ctx context.Context, plan *planner.Plan, changed *object) (*readyQuery, error) {
 	inputs := st.catalog.inputsOf(plan)
 	if err := st.makeWayToRead(ctx, inputs); err != nil {
 		return nil, err

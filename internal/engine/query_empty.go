@@ -22,7 +22,7 @@ const noticePatience = 2 * time.Second
 // those of a view that it reads.
 func (q *readyQuery) noteEmpty(ctx context.Context) {
 	for _, o := range q.stored {
-		if o.Flow == nil || !q.config.Inputs[o.Relation].Rows.IsBlank() || q.settings().noNotices {
+		if o.Flow == nil || !q.config.Inputs[o.Relation].Rows.IsBlank() || q.settings().NoNotices {
 			continue
 		}
 		// A transaction's preview of a view reads others on the query's behalf.
@@ -60,5 +60,5 @@ func (st *statement) noteWithheld(ctx context.Context, o *object) {
 	if waits := snapshot.Flow(o.Name).WaitingFor(); waits != "" {
 		text += "; it is waiting for " + waits
 	}
-	st.relay("%s", text) // a wait may quote an error
+	st.noticeQuoting("%s", text) // a wait may quote an error
 }

@@ -103,7 +103,7 @@ func (st *statement) declareFile(ctx context.Context, o *object, file *sql.File,
 		return nil, err
 	}
 	var schema *arrow.Schema
-	if err := st.consult(ctx, func(ctx context.Context) (err error) {
+	if err := st.callConnector(ctx, func(ctx context.Context) (err error) {
 		schema, err = conn.Infer(ctx, st.sourceConfig(o, file.Path, sql.StreamObject, opts))
 		return opts.placeOutside(err)
 	}); err != nil {

@@ -12,9 +12,9 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-// lookup is what a prepared query for one row keeps from one run to the next, so that it needs
+// pointRead is what a prepared query for one row keeps from one run to the next, so that it needs
 // neither the planner nor any operator.
-type lookup struct {
+type pointRead struct {
 	mu sync.Mutex
 	// runs counts up to the one that plans it. Most statements are prepared for a single run.
 	runs int
@@ -30,20 +30,20 @@ type lookup struct {
 	key, filter, outputs shortcut
 }
 
-// lookUp answers a query by the statement's lookup. It returns nil if that does not suit, and
+// readByKey answers a query by the statement's lookup. It returns nil if that does not suit, and
 // also leaves all errors and notices to the general way.
-func (st *statement) lookUp(q *sql.Query) *Result {
+func (st *statement) readByKey(q *sql.Query) *Result {
 	p := st.prepared
-	if p == nil || p.Statement != q || st.front != nil || !st.seesLatest() || !p.lookup.mu.TryLock() {
+	if p == nil || p.Statement != q || st.front != nil || !st.seesLatest() || !p.pointRead.mu.TryLock() {
 		return nil
 	}
-	l := &p.lookup
+	l := &p.pointRead
 	defer l.mu.Unlock()
 	if l.runs == 0 {
 		l.runs++
 		return nil
 	}
-	if l.catalog != st.catalog || l.zone != st.Context.Zone || !slices.Equal(l.path, st.settings().path) {
+	if l.catalog != st.catalog || l.zone != st.Context.Zone || !slices.Equal(l.path, st.settings().Path) {
 		l.replan(st, q, p.Params)
 	}
 	if l.plan == nil || !slices.EqualFunc(st.Params, p.Params, func(v *vector.Vector, t sql.Type) bool { return v.Type == t }) {
@@ -70,8 +70,8 @@ func (st *statement) seesLatest() bool {
 	return st.block == nil || st.block.snapshot == nil && len(st.block.drafts) == 0 && st.catalog == st.Engine.catalog.Load()
 }
 
-func (l *lookup) replan(st *statement, q *sql.Query, params []sql.Type) {
-	l.catalog, l.zone, l.path = st.catalog, st.Context.Zone, st.settings().path
+func (l *pointRead) replan(st *statement, q *sql.Query, params []sql.Type) {
+	l.catalog, l.zone, l.path = st.catalog, st.Context.Zone, st.settings().Path
 	if l.plan = st.Lookup(q, params); l.plan == nil {
 		return
 	}
@@ -86,7 +86,7 @@ func (l *lookup) replan(st *statement, q *sql.Query, params []sql.Type) {
 	}
 }
 
-func (l *lookup) find(rows *exec.Rows, params []*vector.Vector, now int64) (_ Batches, ok bool) {
+func (l *pointRead) find(rows *exec.Rows, params []*vector.Vector, now int64) (_ Batches, ok bool) {
 	key, ok := l.key.run(params, now)
 	if !ok || !rows.CanFind() {
 		return nil, false

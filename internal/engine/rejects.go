@@ -63,6 +63,6 @@ func splitFollowers(objects []*object) (rejecting, following []*object) {
 func (st *statement) awaitRejects(ctx context.Context, inputs []*object) {
 	if slices.ContainsFunc(inputs, (*object).followsRejects) {
 		rejecting, _ := splitFollowers(st.Engine.catalog.Load().objects)
-		st.catchUp(ctx, rejecting...)
+		st.settleBriefly(ctx, rejecting...)
 	}
 }

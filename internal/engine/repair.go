@@ -31,7 +31,7 @@ func (st *statement) repair(ctx context.Context, target sql.Target, change func(
 // awaitInput runs a part of a repair that may have to wait for an object's input to flow, such as
 // for the end of a replay. Only such a part fails for a full outbox, however long the others take.
 func (st *statement) awaitInput(ctx context.Context, o *object, wait func(context.Context) error) error {
-	return st.outlasting(ctx, fullOutboxes, []*object{o}, wait)
+	return st.unlessOutage(ctx, fullOutboxes, []*object{o}, wait)
 }
 
 func (st *statement) pause(ctx context.Context, s *sql.Pause) error {
@@ -42,7 +42,7 @@ func (st *statement) pause(ctx context.Context, s *sql.Pause) error {
 		} else if st.front != nil {
 			return st.proposeRepair(ctx, s, o)
 		}
-		_, err := o.loader.around(ctx, st.life, false, func() error { return st.pipeline.Pause(ctx, o.stored()) })
+		_, err := o.loader.whileHalted(ctx, st.life, false, func() error { return st.pipeline.Pause(ctx, o.stored()) })
 		return err
 	})
 }
@@ -55,7 +55,7 @@ func (st *statement) resume(ctx context.Context, s *sql.Resume) error {
 	}
 	if o := st.find(s.Target.Name); o != nil && s.Skip {
 		// After a restart, a source has to come to its bad record again.
-		st.catchUp(ctx, append(st.catalog.dependants(o), o)...)
+		st.settleBriefly(ctx, append(st.catalog.dependants(o), o)...)
 		if o.loader != nil && o.isUnbounded() {
 			_, _ = o.loader.awaitPresent(ctx, exec.SkipPaused) // its failure is what is to be skipped
 		}
@@ -65,7 +65,7 @@ func (st *statement) resume(ctx context.Context, s *sql.Resume) error {
 	err := st.repair(ctx, s.Target, func(ctx context.Context, o *object) error {
 		var inFlow, inLoader, inSink bool
 		goOn := func(ctx context.Context) (err error) {
-			inLoader, err = o.loader.around(ctx, st.life, s.Skip, func() (err error) {
+			inLoader, err = o.loader.whileHalted(ctx, st.life, s.Skip, func() (err error) {
 				inFlow, err = st.pipeline.Resume(ctx, o.stored(), s.Skip)
 				return err
 			})
@@ -78,7 +78,7 @@ func (st *statement) resume(ctx context.Context, s *sql.Resume) error {
 			err = goOn(ctx)
 		}
 		if err == nil && o.sink != nil {
-			inSink, err = o.sink.retry(st.life, o.Flow, s.Skip && !inFlow)
+			inSink, err = o.sink.Retry(st.life, o.Flow, s.Skip && !inFlow)
 		}
 		switch {
 		case errors.Is(err, exec.ErrStateLost):
@@ -107,7 +107,7 @@ func (st *statement) noteHoldup(ctx context.Context, o *object) error {
 		return err
 	}
 	if s := seen.Objects[0].Flow; s.Err != nil {
-		st.relay("%s is still held up: %s", o, st.failure(o, s.Err).Message)
+		st.noticeQuoting("%s is still held up: %s", o, st.failure(o, s.Err).Message)
 	} else {
 		st.notePause(st.notice, o, s.Settled)
 	}
@@ -138,7 +138,7 @@ func (st *statement) recompute(ctx context.Context, o *object) error {
 // awaitRefusal gives a sink the time to come to the record at which it is to stop, as it has to
 // after a restart or a RESUME.
 func (st *statement) awaitRefusal(ctx context.Context, o *object) {
-	if o.sink == nil || !o.sink.outbox.Policy().Strict || o.sink.outbox.Outage().Err != nil {
+	if o.sink == nil || !o.sink.Outbox.Policy().Strict || o.sink.Outbox.Outage().Err != nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)

@@ -13,7 +13,7 @@ func (st *statement) seek(ctx context.Context, s *sql.Seek) error {
 			return sql.Errorf(sql.WrongObjectType, "%s has no connector to seek in", o).At(s.Target.Name.Pos)
 		}
 		var positions map[string]connector.Position
-		err := st.aside(ctx, func(ctx context.Context) (err error) {
+		err := st.whileUnlocked(ctx, func(ctx context.Context) (err error) {
 			if positions, err = o.Source.PositionsAt(ctx, s.To); err != nil {
 				return sql.ErrorAt(sql.AsError(err, sql.IOError), s.ValuePos)
 			}
@@ -59,7 +59,7 @@ func (st *statement) seekTable(ctx context.Context, old *object, positions map[s
 	}
 	// The offsets of the first load mean nothing if the log has been made anew.
 	if first.firstLoad = nil; !old.loader.isLoaded() {
-		err = st.aside(ctx, func(ctx context.Context) (err error) {
+		err = st.whileUnlocked(ctx, func(ctx context.Context) (err error) {
 			first.firstLoad, err = old.Source.Ends(ctx)
 			return err
 		})
@@ -72,7 +72,7 @@ func (st *statement) seekTable(ctx context.Context, old *object, positions map[s
 	}
 	o := *old
 	o.firstLoad = first.firstLoad
-	_, err = o.loader.around(ctx, st.life, false, func() error {
+	_, err = o.loader.whileHalted(ctx, st.life, false, func() error {
 		if err := st.pipeline.SeekStore(ctx, o.stored(), o.Source, positions, first.encode()); err != nil {
 			return sql.AsError(err, sql.IOError).Prefixed("cannot seek in %s: ", old)
 		}
@@ -103,7 +103,7 @@ func (st *statement) advanceReadings(ctx context.Context, s *sql.AdvanceWatermar
 }
 
 func (st *statement) advanceOnceRead(ctx context.Context, o *object, pos sql.Pos, to int64) error {
-	err := st.aside(ctx, func(ctx context.Context) error { return st.pipeline.ReadToPresent(ctx, o.Source) })
+	err := st.whileUnlocked(ctx, func(ctx context.Context) error { return st.pipeline.ReadToPresent(ctx, o.Source) })
 	if err == nil {
 		err = st.confirm(edit{added: o})
 	}

@@ -85,7 +85,7 @@ func (r *viewSwap) keeps() bool { return r.new.tuning.history == "keep" }
 
 // plan builds the new view, and checks that it can take the place of the old.
 func (r *viewSwap) plan(ctx context.Context) error {
-	name, err := r.placed(r.create.Name)
+	name, err := r.qualified(r.create.Name)
 	if err != nil || r.find(name) == nil {
 		return errReplaced // it has been dropped meanwhile
 	}
@@ -201,7 +201,7 @@ func (r *viewSwap) swap(ctx context.Context) error {
 	}
 	r.new.latest = r.old.latest
 	r.publish(r.new)
-	r.warn(r.new)
+	r.notePlanWarnings(r.new)
 	r.pipeline.Release(r.old.Object, errReplaced)
 	return nil
 }
@@ -230,12 +230,12 @@ func (st *statement) remakeStandIn(o *object) error {
 	d.Bytes() // the name
 	o.Relation = st.newRelation(o, made.(*sql.CreateView).Name, sql.ViewObject, planner.ReadShape(&d))
 	o.entry, o.Object = o.Object, &exec.Object{Store: new(exec.Store)}
-	st.succeed(o)
+	st.publishRebuilt(o)
 	return d.End()
 }
 
-// succeed publishes an object at a restart, in the place of its stand-in if it has one.
-func (st *statement) succeed(o *object) {
+// publishRebuilt publishes an object at a restart, in the place of its stand-in if it has one.
+func (st *statement) publishRebuilt(o *object) {
 	if standIn := st.catalog.named(o.Name); standIn != nil && o.Kind == sql.ViewObject {
 		o.latest, o.former = standIn.latest, slices.Concat(standIn.former, []*object{standIn})
 		st.pipeline.Redirect(standIn.Store, o.Store)

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
@@ -85,12 +84,7 @@ func (b *Batches) Next(context.Context) (*vector.Batch, error) {
 // Close implements Rows.
 func (b *Batches) Close() { *b = nil }
 
-func (b *Batches) size() (bytes int64) {
-	for _, batch := range *b {
-		bytes += int64(batch.Size())
-	}
-	return bytes
-}
+func (b *Batches) size() int64 { return int64(vector.TotalSize(*b)) }
 
 // Discard reads and closes rows for the sake of their errors.
 func Discard(ctx context.Context, rows Rows) error {
@@ -145,13 +139,4 @@ func Schema(columns []planner.Column) *arrow.Schema {
 		fields[i] = vector.ArrowField(c.Name, c.Type)
 	}
 	return arrow.NewSchema(fields, nil)
-}
-
-// Record returns a dense batch as an Arrow record that shares its memory.
-func Record(schema *arrow.Schema, b *vector.Batch) arrow.RecordBatch {
-	columns := make([]arrow.Array, len(b.Columns))
-	for i, c := range b.Columns {
-		columns[i] = c.Arrow()
-	}
-	return array.NewRecordBatch(schema, columns, int64(b.Len))
 }

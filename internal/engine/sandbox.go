@@ -122,12 +122,12 @@ func (r *recording) rows() *vector.Batch {
 func (st *statement) recorded(ctx context.Context, o *object) (result.Rows, error) {
 	if st.block != nil && st.block.isBehind(o) {
 		if st.noteBehind(o); st.block.isUncommitted(o) {
-			return o.holding(nil), nil
+			return o.rowsOf(nil), nil
 		}
 	}
 	if err := st.settleNoting(ctx, exec.SkipPaused, st.notice, o); err != nil {
 		return result.Rows{}, err
 	}
 	failure, err := st.pipeline.Drain(ctx, o.Flow)
-	return o.holding(o.recording.rows()), cmp.Or(err, o.failed(failure))
+	return o.rowsOf(o.recording.rows()), cmp.Or(err, o.failed(failure))
 }

@@ -162,7 +162,7 @@ func (st *statement) tryOptions(ctx context.Context, use secretUse, opts options
 		if err != nil {
 			return err
 		}
-		return st.verifySink(ctx, target)
+		return st.verifySink(ctx, target, opts)
 	}
 	first, err := decodeRecipe(o.stored().Definition)
 	if err != nil {

@@ -3,6 +3,8 @@ package engine
 import (
 	"sync"
 	"sync/atomic"
+
+	"github.com/streamsql/streamsql/internal/engine/setting"
 )
 
 // Session is a user's settings and transaction. Outside one it may run many statements at once.
@@ -33,9 +35,9 @@ type shared struct {
 	id       uint32
 	identity *Identity
 	// startup has the values to which RESET returns.
-	startup *settings
+	startup *setting.Values
 	// settings holds outside transactions. It is replaced under mu.
-	settings atomic.Pointer[settings]
+	settings atomic.Pointer[setting.Values]
 	memory   allowance
 
 	// mu guards the rest, and the portals of the session and its forks.
@@ -46,9 +48,9 @@ type shared struct {
 }
 
 // NewSession returns a session with the initial settings.
-func (e *Engine) NewSession() *Session { return e.newSession(initialSettings) }
+func (e *Engine) NewSession() *Session { return e.newSession(setting.Initial) }
 
-func (e *Engine) newSession(startup *settings) *Session {
+func (e *Engine) newSession(startup *setting.Values) *Session {
 	s := &shared{id: e.connected.newID(), startup: startup, kept: map[string]keptStatement{}, held: portalSet{}}
 	s.memory.resize = e.pipeline.Reserve()
 	s.settings.Store(startup)

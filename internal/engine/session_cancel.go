@@ -42,7 +42,7 @@ type attendance struct {
 // ends at statement_timeout or with Cancel. Done takes the error of that work, and returns what
 // to tell. It must be called before the next Attend.
 func (s *Session) Attend(ctx context.Context, text string) (_ context.Context, done func(error) error) {
-	a, timeout, now := &s.connection.attendance, s.settings().statementTimeout, time.Now()
+	a, timeout, now := &s.connection.attendance, s.settings().StatementTimeout, time.Now()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.parent != ctx || a.ctx.Err() != nil {
@@ -113,7 +113,7 @@ func interruption(ctx context.Context, err error) error {
 // timed calls f under statement_timeout, which goes on for the rows of its result, unless that
 // is left to Attend.
 func (s *Session) timed(ctx context.Context, f func(context.Context) (*Result, error)) (*Result, error) {
-	timeout := s.settings().statementTimeout
+	timeout := s.settings().StatementTimeout
 	if timeout == 0 || s.connection != nil {
 		return f(ctx)
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/streamsql/streamsql/internal/engine/setting"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -29,7 +30,7 @@ type connection struct {
 	attendance
 	// reported has the values that the client was last told, which came from lastReported.
 	reported     map[string]string
-	lastReported *settings
+	lastReported *setting.Values
 }
 
 // roster is the sessions that are connected.
@@ -82,19 +83,19 @@ func (r *roster) all() []*Session {
 func (e *Engine) Connect(l Login) (*Session, error) {
 	values := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(l.Settings)) {
-		d, err := findSetting(name)
+		d, err := setting.Find(name)
 		if err != nil {
 			return nil, err
 		}
-		if d.live != nil {
-			return nil, sql.Errorf(sql.CantChangeRuntimeParam, "parameter %q cannot be set when connecting", d.name)
+		if d.Live {
+			return nil, sql.Errorf(sql.CantChangeRuntimeParam, "parameter %q cannot be set when connecting", d.Name)
 		}
-		if values[d.key()], err = d.read(l.Settings[name]); err != nil {
+		if values[d.Key()], err = d.Read(l.Settings[name]); err != nil {
 			return nil, err
 		}
 	}
-	s := e.newSession(initialSettings.with(values))
-	if err := s.shared.startup.check(); err != nil {
+	s := e.newSession(setting.Initial.With(values))
+	if err := s.shared.startup.Check(); err != nil {
 		return nil, err
 	}
 	s.user, s.connection = l.User, &connection{Login: l, since: time.Now(), reported: map[string]string{}}
@@ -132,9 +133,9 @@ var (
 // error with which to end its connection after that.
 func (s *Session) IdleTimeout() (time.Duration, *sql.Error) {
 	if s.Status() != 'I' {
-		return s.settings().idleInTransaction, errIdleInTransaction
+		return s.settings().IdleInTransaction, errIdleInTransaction
 	}
-	return s.settings().idleSession, errIdleSession
+	return s.settings().IdleSession, errIdleSession
 }
 
 // Setting is a name and its value.
@@ -148,13 +149,13 @@ func (s *Session) Reports() (changed []Setting) {
 	}
 	c.lastReported = now
 	st := s.newStatement("", nil)
-	for _, d := range allSettings {
-		if !d.reported {
+	for _, d := range setting.All {
+		if !d.Reported {
 			continue
 		}
 		value := st.valueOf(d, now)
-		if last, ok := c.reported[d.name]; !ok || last != value {
-			c.reported[d.name], changed = value, append(changed, Setting{d.name, value})
+		if last, ok := c.reported[d.Name]; !ok || last != value {
+			c.reported[d.Name], changed = value, append(changed, Setting{d.Name, value})
 		}
 	}
 	return changed

@@ -9,6 +9,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/engine/pgcatalog"
+	"github.com/streamsql/streamsql/internal/engine/setting"
 	"github.com/streamsql/streamsql/internal/function"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
@@ -23,7 +24,7 @@ func (s *Session) userName() string { return cmp.Or(s.User(), pgcatalog.Database
 // Facts implements function.Session.
 func (c caller) Facts() function.SessionFacts {
 	return function.SessionFacts{
-		Version: serverVersion, Database: pgcatalog.DatabaseName, User: c.st.userName(), ID: c.st.ID(),
+		Version: setting.ServerVersion, Database: pgcatalog.DatabaseName, User: c.st.userName(), ID: c.st.ID(),
 		Schemas: c.st.searchPath(), Started: c.st.opened,
 	}
 }
@@ -36,11 +37,11 @@ func (c caller) Settings() (lookUp func(name string) (string, error), live bool)
 		if live {
 			in = c.st.settings()
 		}
-		d, err := c.st.lookUpSetting(name)
+		d, err := c.st.current(nil).Find(name)
 		if err != nil {
 			return "", err
 		}
-		return d.shown(c.st.valueOf(d, in)), nil
+		return d.Shown(c.st.valueOf(d, in)), nil
 	}, live
 }
 
@@ -52,17 +53,17 @@ func (c caller) Act() function.Effects {
 
 // Set implements function.Effects.
 func (c caller) Set(name string, value *string, local bool) (string, error) {
-	d, err := findSetting(name)
+	d, err := setting.Find(name)
 	if err != nil {
 		return "", err
 	}
-	if d.name == isolationSetting || d.name == readOnlySetting {
-		return "", sql.Unsupported(0, "set_config of "+d.name).WithHint("Use SET TRANSACTION.")
+	if d.Name == setting.TransactionIsolation || d.Name == setting.TransactionReadOnly {
+		return "", sql.Unsupported(0, "set_config of "+d.Name).WithHint("Use SET TRANSACTION.")
 	}
 	if err := c.st.assign(d, value, local); err != nil {
 		return "", err
 	}
-	return d.shown(c.st.valueOf(d, c.st.settings())), nil
+	return d.Shown(c.st.valueOf(d, c.st.settings())), nil
 }
 
 // Signal implements function.Effects.

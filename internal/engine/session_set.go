@@ -1,51 +1,54 @@
 package engine
 
-import "github.com/streamsql/streamsql/sql"
+import (
+	"github.com/streamsql/streamsql/internal/engine/setting"
+	"github.com/streamsql/streamsql/sql"
+)
 
 // set runs SET and RESET.
 func (st *statement) set(s *sql.Set) error {
 	if s.Reset && s.Name.Name == "all" {
 		return st.resetAll()
 	}
-	d, err := findSetting(s.Name.Name)
+	d, err := setting.Find(s.Name.Name)
 	if err != nil {
 		return sql.ErrorAt(err, s.Name.Pos)
 	}
 	var text *string
 	switch {
-	case d.join != nil && s.Values != nil:
-		text = new(d.join(s.Values))
+	case d.Join != nil && s.Values != nil:
+		text = new(d.Join(s.Values))
 	case len(s.Values) > 1:
-		return sql.Errorf(sql.InvalidParameterValue, "SET %s takes only one argument", d.name).At(s.Name.Pos)
+		return sql.Errorf(sql.InvalidParameterValue, "SET %s takes only one argument", d.Name).At(s.Name.Pos)
 	case len(s.Values) == 1:
 		text = &s.Values[0]
 	}
 	if s.Local && st.block == nil {
-		st.caution(sql.NoActiveSQLTransaction, "SET LOCAL can only be used in transaction blocks")
+		st.warning(sql.NoActiveSQLTransaction, "SET LOCAL can only be used in transaction blocks")
 	}
 	return sql.ErrorAt(st.assign(d, text, s.Local), s.Name.Pos)
 }
 
 // assign sets a setting, or with nil gives it the value that the session started with.
-func (st *statement) assign(d *setting, text *string, local bool) error {
-	if d.name == userSetting {
+func (st *statement) assign(d *setting.Definition, text *string, local bool) error {
+	if d.Name == setting.SessionAuthorization {
 		if text != nil && *text != st.userName() {
 			return sql.Unsupported(0, "SET SESSION AUTHORIZATION to another user")
 		}
 		return nil
 	}
-	value, err := st.shared.startup.get(d.key()), d.checkSettable()
+	value, err := st.shared.startup.Get(d.Key()), d.CheckSettable()
 	if text != nil {
-		value, err = d.read(*text)
+		value, err = d.Read(*text)
 	}
 	switch {
 	case err != nil:
 		return err
-	case d.live == nil:
-		return st.changeSettings(map[string]string{d.key(): value}, local)
+	case !d.Live:
+		return st.changeSettings(map[string]string{d.Key(): value}, local)
 	case st.block == nil:
 		return nil // the statement is all of its transaction
-	case d.name == isolationSetting:
+	case d.Name == setting.TransactionIsolation:
 		return st.block.setModes(sql.TransactionModes{Isolation: sql.Isolation(value)})
 	}
 	return st.block.setModes(sql.TransactionModes{ReadOnly: value == "on", ReadWrite: value == "off"})
@@ -53,8 +56,8 @@ func (st *statement) assign(d *setting, text *string, local bool) error {
 
 func (st *statement) resetAll() error {
 	changes := map[string]string{}
-	for key := range st.settings().values {
-		changes[key] = st.shared.startup.get(key)
+	for key := range st.settings().Keys() {
+		changes[key] = st.shared.startup.Get(key)
 	}
 	return st.changeSettings(changes, false)
 }
@@ -75,33 +78,40 @@ func (st *statement) discard(s *sql.Discard) error {
 func (st *statement) setDefaultModes(s *sql.SetDefaultModes) error {
 	changes := map[string]string{}
 	if s.Modes.Isolation != "" {
-		changes["default_"+isolationSetting] = string(s.Modes.Isolation)
+		changes["default_"+setting.TransactionIsolation] = string(s.Modes.Isolation)
 	}
 	if s.Modes.ReadOnly || s.Modes.ReadWrite {
-		changes["default_"+readOnlySetting] = onOff(s.Modes.ReadOnly)
+		changes["default_"+setting.TransactionReadOnly] = setting.OnOff(s.Modes.ReadOnly)
 	}
 	return st.changeSettings(changes, s.Local)
 }
 
 // valueOf returns a setting's value without a unit.
-func (st *statement) valueOf(d *setting, in *settings) string {
-	if d.live != nil {
-		return d.live(st)
+func (st *statement) valueOf(d *setting.Definition, in *setting.Values) string {
+	switch d.Name {
+	case setting.TransactionIsolation:
+		return string(st.modes.Isolation)
+	case setting.TransactionReadOnly:
+		return setting.OnOff(st.modes.ReadOnly)
+	case setting.IsSuperuser:
+		return setting.OnOff(st.isAdmin())
+	case setting.SessionAuthorization:
+		return st.userName()
 	}
-	return in.get(d.key())
+	return in.Get(d.Key())
 }
 
 func (st *statement) show(s *sql.Show) (*Result, error) {
 	if s.Name.Name == "all" {
-		rows := make([][]any, len(allSettings))
-		for i, d := range allSettings {
-			rows[i] = []any{d.name, d.shown(st.valueOf(d, st.settings())), d.about}
+		rows := make([][]any, len(setting.All))
+		for i, d := range setting.All {
+			rows[i] = []any{d.Name, d.Shown(st.valueOf(d, st.settings())), d.About}
 		}
 		return textTable([]string{"name", "setting", "description"}, rows), nil
 	}
-	d, err := st.lookUpSetting(s.Name.Name)
+	d, err := st.current(nil).Find(s.Name.Name)
 	if err != nil {
 		return nil, sql.ErrorAt(err, s.Name.Pos)
 	}
-	return textTable([]string{d.name}, [][]any{{d.shown(st.valueOf(d, st.settings()))}}), nil
+	return textTable([]string{d.Name}, [][]any{{d.Shown(st.valueOf(d, st.settings()))}}), nil
 }

@@ -59,7 +59,7 @@ func (e *Engine) settleNoting(ctx context.Context, patience exec.Patience, notic
 		return failure
 	}
 	var settled []exec.Settled
-	err := e.outlasting(ctx, fullOutboxes, objects, func(ctx context.Context) (err error) {
+	err := e.unlessOutage(ctx, fullOutboxes, objects, func(ctx context.Context) (err error) {
 		settled, err = e.pipeline.Settle(ctx, patience, flows...)
 		return err
 	})

@@ -29,8 +29,8 @@ func (st *statement) snapshot(ctx context.Context, depth exec.Depth, scope monit
 	return st.snapshotOf(ctx, depth, scope, st.Engine.catalog.Load().ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject))
 }
 
-// describer makes a snapshot.
-type describer struct {
+// snapshotter makes a snapshot.
+type snapshotter struct {
 	*statement
 	scope monitor.Scope
 	// statuses has an entry for each, by its latest.
@@ -56,7 +56,7 @@ func (st *statement) snapshotOf(ctx context.Context, depth exec.Depth, scope mon
 	if err != nil {
 		return nil, err
 	}
-	d := &describer{
+	d := &snapshotter{
 		statement: st, scope: scope, isDiskLow: seen.DiskLow, statuses: map[any]*exec.ObjectStatus{},
 		troubled: map[any][]monitor.Wait{}, owners: map[*exec.Flow]*object{}, laggards: map[*source.PartitionStatus]monitor.Wait{},
 	}
@@ -82,19 +82,19 @@ func (st *statement) snapshotOf(ctx context.Context, depth exec.Depth, scope mon
 }
 
 // statusOf returns an empty one for an object that has been made since the catalog was read.
-func (d *describer) statusOf(o *object) *exec.ObjectStatus {
+func (d *snapshotter) statusOf(o *object) *exec.ObjectStatus {
 	if s := d.statuses[o.latest]; s != nil {
 		return s
 	}
 	return new(exec.ObjectStatus)
 }
 
-func (d *describer) object(o *object) monitor.Object {
+func (d *snapshotter) object(o *object) monitor.Object {
 	s := d.statusOf(o)
 	return monitor.Object{Name: o.Name, Kind: o.Kind.String(), MemoryBytes: s.Memory, DiskBytes: s.Disk, ExpiredRows: s.Store.Expired}
 }
 
-func (d *describer) flow(o *object) monitor.Flow {
+func (d *snapshotter) flow(o *object) monitor.Flow {
 	s, budget := &d.statusOf(o).Flow, o.tuning.budget
 	f := monitor.Flow{
 		Object: d.object(o), Pipeline: o.tuning.pipeline, RowsEver: s.RowsIn, LateEver: s.LateRows,
@@ -146,8 +146,8 @@ func flowStatus(s *exec.FlowStatus) monitor.Status {
 	return monitor.Running
 }
 
-func (d *describer) addSink(o *object, f *monitor.Flow) {
-	s, outbox, meters := d.statusOf(o).Flow, o.Flow.Outbox, o.sink.latestMeters()
+func (d *snapshotter) addSink(o *object, f *monitor.Flow) {
+	s, outbox, meters := d.statusOf(o).Flow, o.Flow.Outbox, o.sink.Meters()
 	sink, _ := outbox.Describe()
 	sink.BatchFill, sink.CompressionRatio = meters.BatchFill, meters.CompressionRatio
 	s.Ended = s.Ended && sink.PendingRows == 0 && !outbox.IsUnpublished()

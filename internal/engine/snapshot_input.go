@@ -17,7 +17,7 @@ import (
 	"github.com/streamsql/streamsql/sql/value"
 )
 
-func (d *describer) input(o *object, found survey) monitor.Input {
+func (d *snapshotter) input(o *object, found survey) monitor.Input {
 	s := d.statusOf(o)
 	in := monitor.Input{Object: d.object(o), Connected: o.Source != nil}
 	if in.Status, in.QueuedRows = monitor.Running, s.Store.QueuedRows; o.Store != nil {
@@ -44,7 +44,7 @@ func (d *describer) input(o *object, found survey) monitor.Input {
 		in.Partitions = append(in.Partitions, d.partition(o, p, found))
 	}
 	if o.Store == nil && len(found.partitions) > 0 {
-		in.Watermark = timeOf(holding(found.partitions).Watermark)
+		in.Watermark = timeOf(decidingPartition(found.partitions).Watermark)
 	}
 	return in
 }
@@ -56,7 +56,7 @@ func localPartition(s exec.StoreStatus) monitor.Partition {
 	}
 }
 
-func (d *describer) partition(o *object, p source.PartitionStatus, found survey) (out monitor.Partition) {
+func (d *snapshotter) partition(o *object, p source.PartitionStatus, found survey) (out monitor.Partition) {
 	switch gauge, known := found.gauges[p.Name]; {
 	case known:
 		out = gaugedPace(p, gauge, d.Now)
@@ -80,19 +80,19 @@ func (d *describer) partition(o *object, p source.PartitionStatus, found survey)
 }
 
 // isAbandoned reports whether nobody is behind a source, however far it has gone on since its last reader.
-func (d *describer) isAbandoned(o *object) bool { return o.isUnbounded() && !d.statusOf(o).IsRead }
+func (d *snapshotter) isAbandoned(o *object) bool { return o.isUnbounded() && !d.statusOf(o).IsRead }
 
 func (o *object) partitionName(p source.PartitionStatus) string {
 	name := p.Name
 	if p.Label != "" {
 		name = p.Label + " (" + name + ")"
 	}
-	return reject.AsText(o.hidden.text(name))
+	return reject.AsText(o.hidden.Text(name))
 }
 
-// holding returns the partition that decides a source's watermark: the one that has come least far or, if
+// decidingPartition returns the partition that decides a source's watermark: the one that has come least far or, if
 // all are idle or have ended, the furthest.
-func holding(partitions []source.PartitionStatus) source.PartitionStatus {
+func decidingPartition(partitions []source.PartitionStatus) source.PartitionStatus {
 	counts := func(p source.PartitionStatus) bool { return !p.Ended && !p.Idle }
 	found := partitions[0]
 	for _, p := range partitions[1:] {
@@ -114,7 +114,7 @@ type survey struct {
 
 // survey asks the logs among some objects, since a reading that is paused or held back does
 // not learn of new records. One that does not answer soon is left out.
-func (d *describer) survey(ctx context.Context, objects []*object) []survey {
+func (d *snapshotter) survey(ctx context.Context, objects []*object) []survey {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	var calls sync.WaitGroup

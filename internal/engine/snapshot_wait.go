@@ -11,6 +11,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/engine/lag"
 	"github.com/streamsql/streamsql/internal/monitor"
 )
 
@@ -23,7 +24,7 @@ func waitOn(o *object, cause monitor.Cause, lasted time.Duration, format string,
 
 // waits returns what holds a flow back. What follows from one cause is not listed as another: a view
 // that gets no input has no use for the news that its watermark stands still.
-func (d *describer) waits(o *object, f *monitor.Flow) (waits []monitor.Wait) {
+func (d *snapshotter) waits(o *object, f *monitor.Flow) (waits []monitor.Wait) {
 	s, all := &d.statusOf(o).Flow, lineage(o)
 	switch {
 	case s.Err != nil:
@@ -56,7 +57,7 @@ func (d *describer) waits(o *object, f *monitor.Flow) (waits []monitor.Wait) {
 }
 
 // culprit returns the first object on the way to a flow that has its failure. It takes the flow's lineage.
-func (d *describer) culprit(all []*object, failure error) *object {
+func (d *snapshotter) culprit(all []*object, failure error) *object {
 	for _, o := range slices.Backward(all) {
 		if s := d.statusOf(o); s.SourceErr != nil && s.SourceErr.Error() == failure.Error() {
 			return o
@@ -73,7 +74,7 @@ func (d *describer) culprit(all []*object, failure error) *object {
 }
 
 // ownerOf returns the object that has a flow, or nil.
-func (d *describer) ownerOf(f *exec.Flow) *object {
+func (d *snapshotter) ownerOf(f *exec.Flow) *object {
 	if f == nil || f.ID == 0 { // a subscription goes by the name of its input
 		return nil
 	}
@@ -83,7 +84,7 @@ func (d *describer) ownerOf(f *exec.Flow) *object {
 	return d.owners[f]
 }
 
-func (d *describer) stepWait(f *exec.Flow, lasted time.Duration) monitor.Wait {
+func (d *snapshotter) stepWait(f *exec.Flow, lasted time.Duration) monitor.Wait {
 	text := "a step has taken " + monitor.Roughly(lasted) + " so far"
 	if o := d.ownerOf(f); o != nil {
 		return waitOn(o.whole(), monitor.ForStep, lasted, "%s", text)
@@ -96,7 +97,7 @@ func (d *describer) stepWait(f *exec.Flow, lasted time.Duration) monitor.Wait {
 }
 
 // noteTrouble tells all that leads to a sink if that cannot commit.
-func (d *describer) noteTrouble(sink *object) {
+func (d *snapshotter) noteTrouble(sink *object) {
 	if w := d.sinkWait(sink); w.Text != "" {
 		for _, o := range lineage(sink) {
 			d.troubled[o.latest] = append(d.troubled[o.latest], w)
@@ -106,7 +107,7 @@ func (d *describer) noteTrouble(sink *object) {
 
 // sinkWaits returns those for a sink that is full, which may be nil, and for the sinks that cannot pass on
 // an object's output.
-func (d *describer) sinkWaits(o, full *object) (waits []monitor.Wait) {
+func (d *snapshotter) sinkWaits(o, full *object) (waits []monitor.Wait) {
 	if full != nil && full.sink != nil {
 		w := d.sinkWait(full)
 		if w.Text == "" {
@@ -124,7 +125,7 @@ func (d *describer) sinkWaits(o, full *object) (waits []monitor.Wait) {
 }
 
 // sinkWait is empty if a sink can commit.
-func (d *describer) sinkWait(o *object) monitor.Wait {
+func (d *snapshotter) sinkWait(o *object) monitor.Wait {
 	s, isStuck := o.Flow.Outbox.Describe()
 	if err := o.Flow.Outbox.Outage().Err; err != nil {
 		return waitOn(o, monitor.ForSink, s.Outage, "%s", d.failure(o, err).Message)
@@ -135,7 +136,7 @@ func (d *describer) sinkWait(o *object) monitor.Wait {
 }
 
 // inputWaits returns those of a flow that takes its input. It takes the flow's lineage.
-func (d *describer) inputWaits(all []*object, f *monitor.Flow) (waits []monitor.Wait) {
+func (d *snapshotter) inputWaits(all []*object, f *monitor.Flow) (waits []monitor.Wait) {
 	waits = d.paceWaits(all, f)
 	// Only the streams that lead to a window count, which may be in a view further up.
 	var timed []exec.Root
@@ -152,22 +153,22 @@ func (d *describer) inputWaits(all []*object, f *monitor.Flow) (waits []monitor.
 
 // paceWaits returns those of a flow whose input has more than it takes, and adds the lag of the
 // stores on the way to its Backlog. It takes the flow's lineage.
-func (d *describer) paceWaits(all []*object, f *monitor.Flow) []monitor.Wait {
+func (d *snapshotter) paceWaits(all []*object, f *monitor.Flow) []monitor.Wait {
 	var throttled, lagging []monitor.Wait
 	roots, isSlow := d.statusOf(all[0]).Flow.Roots, f.Backlog != nil
 	for _, o := range d.withAwaitedTables(all) {
-		var lag lag
+		var behind lag.Lag
 		var lags bool
 		if o.loader != nil {
-			lag, lags = o.loader.lag.describe()
+			behind, lags = o.loader.lag.Describe()
 		}
 		switch {
-		case lag.isThrottled || slices.ContainsFunc(roots, func(r exec.Root) bool { return r.Throttled && o.isRoot(r) }):
+		case behind.IsThrottled || slices.ContainsFunc(roots, func(r exec.Root) bool { return r.Throttled && o.isRoot(r) }):
 			rate := cmp.Or(o.placed.maxRate, o.Source.Options().MaxRate)
 			throttled = append(throttled, waitOn(o, monitor.ForRate, 0, "max_rate allows %s rows a second", humanize.Comma(rate)))
 		case lags:
-			f.Backlog = new(lag.outlook.With(*cmp.Or(f.Backlog, new(monitor.Backlog))))
-			lagging = append(lagging, waitOn(o, monitor.ForBacklog, time.Since(lag.since), "behind its connector, %s", lag.outlook))
+			f.Backlog = new(behind.Outlook.With(*cmp.Or(f.Backlog, new(monitor.Backlog))))
+			lagging = append(lagging, waitOn(o, monitor.ForBacklog, time.Since(behind.Since), "behind its connector, %s", behind.Outlook))
 		}
 	}
 	// A slow flow keeps its stores from being written, too.
@@ -179,7 +180,7 @@ func (d *describer) paceWaits(all []*object, f *monitor.Flow) []monitor.Wait {
 
 // withAwaitedTables adds to a lineage the tables that one in it cannot commit without. One that is
 // apart may be in its first load, which holds up no other.
-func (d *describer) withAwaitedTables(all []*object) []*object {
+func (d *snapshotter) withAwaitedTables(all []*object) []*object {
 	with := slices.Clip(all)
 	for _, o := range all {
 		if o.loader == nil {
@@ -209,7 +210,7 @@ func rootOf(all []*object, root exec.Root) *object {
 	return all[i]
 }
 
-func (d *describer) watermarkWait(o *object, root *exec.Root) monitor.Wait {
+func (d *snapshotter) watermarkWait(o *object, root *exec.Root) monitor.Wait {
 	if len(root.Partitions) == 0 {
 		return d.findLaggard(o, root)
 	}
@@ -221,12 +222,12 @@ func (d *describer) watermarkWait(o *object, root *exec.Root) monitor.Wait {
 }
 
 // findLaggard names what holds back the watermark of a stream.
-func (d *describer) findLaggard(o *object, root *exec.Root) monitor.Wait {
+func (d *snapshotter) findLaggard(o *object, root *exec.Root) monitor.Wait {
 	store := d.statusOf(o).Store
 	w, place, state := monitor.Wait{Cause: monitor.ForWatermark, Object: o.Name}, fmt.Sprintf("%s %s", o.Kind, o.Name), "silent"
 	watermark, silent, isIdle := root.Watermark, store.Silent, store.Idle
 	if open := slices.DeleteFunc(slices.Clone(root.Partitions), func(p source.PartitionStatus) bool { return p.Ended }); len(open) > 0 {
-		p := holding(open)
+		p := decidingPartition(open)
 		if silent, isIdle = p.Silent, p.Idle; isIdle && len(open) > 1 {
 			state = fmt.Sprintf("all %d partitions silent", len(open))
 			silent = slices.MinFunc(open, func(a, b source.PartitionStatus) int { return cmp.Compare(a.Silent, b.Silent) }).Silent
@@ -247,7 +248,7 @@ func (d *describer) findLaggard(o *object, root *exec.Root) monitor.Wait {
 }
 
 // watermarkText leaves out today's date.
-func (d *describer) watermarkText(watermark int64) string {
+func (d *snapshotter) watermarkText(watermark int64) string {
 	if timeOf(watermark).IsZero() {
 		return "no watermark yet"
 	}

@@ -22,8 +22,8 @@ func (st *statement) sourceConfig(o *object, name string, kind sql.ObjectKind, o
 	if !st.rebuilding {
 		// A source may be made twice.
 		config.Notice = func(text string) {
-			if text = opts.hidden.text(text); !slices.ContainsFunc(st.notices, func(n Notice) bool { return n.Message == text }) {
-				st.relay("%s", text)
+			if text = opts.hidden.Text(text); !slices.ContainsFunc(st.notices, func(n Notice) bool { return n.Message == text }) {
+				st.noticeQuoting("%s", text)
 			}
 		}
 	}
@@ -83,7 +83,7 @@ func (st *statement) newSource(o *object, conn connector.Connector, opts options
 	if err != nil {
 		return nil, err
 	}
-	return opts.hidden.source(src), nil
+	return opts.hidden.Source(src), nil
 }
 
 // verifiedSource is newSource for CREATE and ALTER. It may step aside, and it updates the object's notes.
@@ -98,7 +98,7 @@ func (st *statement) verifiedSource(ctx context.Context, o *object, conn connect
 	}
 	given := o.memo
 	if verifier, ok := src.(connector.Verifier); ok {
-		err = st.ask(ctx, opts, func(ctx context.Context) (err error) {
+		err = st.askOutside(ctx, opts, func(ctx context.Context) (err error) {
 			o.memo, err = verifier.Verify(ctx)
 			return err
 		})
@@ -111,7 +111,7 @@ func (st *statement) verifiedSource(ctx context.Context, o *object, conn connect
 		}
 	}
 	if log, ok := src.(connector.Log); ok && err == nil && o.Kind == sql.TableObject && o.Source == nil {
-		err = st.ask(ctx, opts, func(ctx context.Context) (err error) {
+		err = st.askOutside(ctx, opts, func(ctx context.Context) (err error) {
 			o.firstLoad, err = log.Ends(ctx)
 			for partition := range o.firstLoad {
 				if source.IsTransactional(src) {
@@ -125,16 +125,16 @@ func (st *statement) verifiedSource(ctx context.Context, o *object, conn connect
 		discard(src)
 		return nil, err
 	}
-	return opts.hidden.source(src), nil
+	return opts.hidden.Source(src), nil
 }
 
-// ask has a connector ask its outside system, unless the options are wrong on their face.
-func (st *statement) ask(ctx context.Context, opts options, call func(context.Context) error) error {
+// askOutside has a connector ask its outside system, unless the options are wrong on their face.
+func (st *statement) askOutside(ctx context.Context, opts options, call func(context.Context) error) error {
 	opts.readOwn()
 	if err := opts.Check(); err != nil {
 		return opts.place(err)
 	}
-	return st.aside(ctx, func(ctx context.Context) error { return opts.placeOutside(call(ctx)) })
+	return st.whileUnlocked(ctx, func(ctx context.Context) error { return opts.placeOutside(call(ctx)) })
 }
 
 // readOwn has the options that the engine gives any source count as known.

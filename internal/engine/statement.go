@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/engine/setting"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -29,7 +30,7 @@ type statement struct {
 	// modes are those of its transaction when it began.
 	modes sql.TransactionModes
 	// ownSettings is nil unless it has changed some outside a transaction.
-	ownSettings atomic.Pointer[settings]
+	ownSettings atomic.Pointer[setting.Values]
 	text        string
 	// usesParams says that the text has a $n.
 	usesParams bool
@@ -42,8 +43,8 @@ type statement struct {
 	rebuilding bool
 	// unlockCatalog is nil unless it has the catalog locked.
 	unlockCatalog func()
-	// wasAside says that it has let go of that lock in between.
-	wasAside bool
+	// wasUnlocked says that it has let go of that lock in between.
+	wasUnlocked bool
 	// files has those that it names in FROM.
 	files   []namedFile
 	notices []Notice
@@ -51,8 +52,8 @@ type statement struct {
 
 func (s *Session) newStatement(text string, params []*vector.Vector) *statement {
 	now := s.current(nil)
-	st := &statement{Session: s, Engine: s.engine, text: text, modes: sql.TransactionModes{Isolation: now.isolation, ReadOnly: now.readOnly}}
-	st.Context = planner.Context{Catalog: st, Zone: now.zone, Now: s.engine.now(), Params: params, Library: s.engine.config.Library}
+	st := &statement{Session: s, Engine: s.engine, text: text, modes: sql.TransactionModes{Isolation: now.Isolation, ReadOnly: now.ReadOnly}}
+	st.Context = planner.Context{Catalog: st, Zone: now.Zone, Now: s.engine.now(), Params: params, Library: s.engine.config.Library}
 	st.refresh()
 	return st
 }
@@ -67,22 +68,22 @@ func (st *statement) refresh() {
 }
 
 func (st *statement) notice(format string, args ...any) {
-	if !st.settings().noNotices {
+	if !st.settings().NoNotices {
 		st.notices = append(st.notices, Notice{Severity: "NOTICE", Code: sql.SuccessfulCompletion, Message: fmt.Sprintf(format, args...)})
 	}
 }
 
-// relay is notice for the words of a connector, a record or an error.
-func (st *statement) relay(format string, args ...any) {
+// noticeQuoting is notice for the words of a connector, a record or an error.
+func (st *statement) noticeQuoting(format string, args ...any) {
 	before := len(st.notices)
 	if st.notice(format, args...); len(st.notices) > before {
 		st.notices[before].MayQuote = true
 	}
 }
 
-// caution is notice for what PostgreSQL sends as a WARNING.
-func (st *statement) caution(code sql.Code, message string) {
-	if !st.settings().noWarnings {
+// warning is notice for what PostgreSQL sends as a WARNING.
+func (st *statement) warning(code sql.Code, message string) {
+	if !st.settings().NoWarnings {
 		st.notices = append(st.notices, Notice{Severity: "WARNING", Code: code, Message: message})
 	}
 }
@@ -100,7 +101,7 @@ func (s *Session) run(ctx context.Context, text string, params []*vector.Vector,
 	st := s.newStatement(text, params)
 	if st.block = b; b != nil {
 		st.refresh()
-		st.Now, st.Context.Zone = b.now, s.current(b).zone
+		st.Now, st.Context.Zone = b.now, s.current(b).Zone
 		st.modes = sql.TransactionModes{Isolation: b.isolation, ReadOnly: b.readOnly}
 		defer func() {
 			if err != nil {
@@ -110,7 +111,7 @@ func (s *Session) run(ctx context.Context, text string, params []*vector.Vector,
 		}()
 	}
 	defer sql.RecoverAs(&err)
-	for err = f(st); st.block == nil && errors.Is(err, errAltered) || st.front != nil && st.hasLearnt(ctx, err); err = f(st) {
+	for err = f(st); st.block == nil && errors.Is(err, errAltered) || st.front != nil && st.hasNewerCatalog(ctx, err); err = f(st) {
 		st.refresh()
 	}
 	return err

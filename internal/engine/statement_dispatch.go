@@ -19,17 +19,17 @@ func (st *statement) admit(s sql.Statement) error {
 	return st.refuseIfReadOnly(s)
 }
 
-// acquaint lets functions ask about the session and the catalog, unless the statement is stored.
-func (st *statement) acquaint(ctx context.Context, s sql.Statement) {
+// exposeSession lets functions ask about the session and the catalog, unless the statement is stored.
+func (st *statement) exposeSession(ctx context.Context, s sql.Statement) {
 	switch s.(type) {
 	case *sql.CreateRelation, *sql.CreateView, *sql.CreateSink, *sql.CreateFunction, *sql.AddColumns, *sql.AlterOptions:
 	default:
-		st.Client, st.Objects = caller{st}, st.describer(ctx)
+		st.Client, st.Objects = caller{st}, st.pgCatalog(ctx)
 	}
 }
 
 func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, error) {
-	st.work = exec.WithLockTimeout(ctx, st.settings().lockTimeout)
+	st.work = exec.WithLockTimeout(ctx, st.settings().LockTimeout)
 	r, err := st.dispatch(st.work, s)
 	if err == nil && st.acts && r != nil && r.Rows != nil {
 		r.Rows = actingRows{r.Rows, st}
@@ -50,7 +50,7 @@ func (st *statement) dispatch(ctx context.Context, s sql.Statement) (*Result, er
 	if err := st.makeWay(ctx, s); err != nil {
 		return nil, err
 	}
-	st.acquaint(ctx, s)
+	st.exposeSession(ctx, s)
 	if end, ok := s.(*sql.End); ok {
 		return st.end(ctx, end)
 	}

@@ -92,7 +92,7 @@ func (st *statement) addSubscription(ctx context.Context, q *sql.Query) (*Subscr
 	flow.Alone = slices.ContainsFunc(inputs, isRead) && !st.Script
 	flow.Outbox = exec.NewOutbox(st.Script || flow.Alone && len(inputs) == 1)
 	if st.front != nil {
-		st.letGo() // it is the tasks that notice a DROP
+		st.releaseCatalog() // it is the tasks that notice a DROP
 		if sub.cancel, err = st.followTasks(ctx, &flow); err != nil {
 			return nil, nil, err
 		}

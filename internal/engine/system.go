@@ -88,7 +88,7 @@ func systemRelation(schema, name string) *planner.Relation {
 	if i < 0 {
 		return nil
 	}
-	r := identify(schema, name, sql.TableObject)
+	r := relationNamed(schema, name, sql.TableObject)
 	for _, c := range systemTables()[i].columns {
 		r.Columns = append(r.Columns, planner.Column{Name: c.name, Type: c.kind.Type()})
 	}
@@ -111,7 +111,7 @@ func (st *statement) systemRows(ctx context.Context, r *planner.Relation) (resul
 	// They describe what is running.
 	defer func(own *catalog) { st.catalog = own }(st.catalog)
 	st.catalog = st.Engine.catalog.Load()
-	st.catchUp(ctx, st.catalog.objects...)
+	st.settleBriefly(ctx, st.catalog.objects...)
 	own, err := st.systemBatch(ctx, r)
 	var others []*vector.Batch
 	if err == nil && st.front != nil && isRejects(r) {
@@ -133,9 +133,9 @@ func (st *statement) systemBatch(ctx context.Context, r *planner.Relation) (*vec
 	return batchOf(r.Columns, rows, time.UTC)
 }
 
-// catchUp gives objects the chance to settle before their state is shown. Outside a
+// settleBriefly gives objects the chance to settle before their state is shown. Outside a
 // script it does not wait long: a backlog is what one would want to look at.
-func (st *statement) catchUp(ctx context.Context, objects ...*object) {
+func (st *statement) settleBriefly(ctx context.Context, objects ...*object) {
 	if st.front != nil {
 		return
 	}

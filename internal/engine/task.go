@@ -9,6 +9,7 @@ import (
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/internal/wire"
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/storage"
@@ -55,7 +56,7 @@ type Task struct {
 	// mark is the entry that has that number, and applied is the same for any goroutine.
 	mark    *exec.Object
 	applied atomic.Int64
-	changed beacon
+	changed park.Beacon
 	// attempts counts those of all of its senders.
 	attempts atomic.Int64
 	// outcomes has those of the latest revisions, each at its number modulo the length.
@@ -135,7 +136,7 @@ func (t *Task) Follow(ctx context.Context) error {
 				return err
 			}
 			t.applied.Add(1)
-			t.changed.flash()
+			t.changed.Flash()
 		}
 		// A backlog of revisions starts at once, so that its views share their readings.
 		if err := t.engine.Start(ctx); err != nil {
@@ -235,7 +236,7 @@ func (t *Task) enact(ctx context.Context, edits []edit, mark *exec.Object) error
 // await waits until the task has had some revisions.
 func (t *Task) await(ctx context.Context, revisions int) error {
 	for {
-		changed := t.changed.watch()
+		changed := t.changed.Watch()
 		if int(t.applied.Load()) >= revisions {
 			return t.engine.Start(ctx)
 		}
@@ -283,7 +284,7 @@ func (t *Task) SetMemoryLimit(bytes int64) {
 // IsSinkFenced reports whether another run has taken over one of its sinks.
 func (t *Task) IsSinkFenced() bool {
 	return slices.ContainsFunc(t.engine.catalog.Load().ofKind(sql.SinkObject), func(o *object) bool {
-		e, ok := errors.AsType[*sql.Error](o.sink.outbox.Failure())
+		e, ok := errors.AsType[*sql.Error](o.sink.Outbox.Failure())
 		return ok && e.Code == sql.ObjectInUse
 	})
 }

@@ -124,7 +124,7 @@ func (a *answering) eachObject(do func(*object) error) error {
 // deliver takes what is on its way to a view across one more exchange. Unlike FLUSH it reads no other source.
 func (a *answering) deliver(ctx context.Context, view *object) error {
 	parts := a.catalog.withParts(view)
-	return a.outlasting(ctx, anyOutput, parts, func(ctx context.Context) error {
+	return a.unlessOutage(ctx, anyOutput, parts, func(ctx context.Context) error {
 		for _, o := range parts {
 			if o.Source != nil && o.Source.HasRecords {
 				if err := a.pipeline.ReadToPresent(ctx, o.Source); err != nil {

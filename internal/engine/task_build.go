@@ -90,7 +90,7 @@ func (t *Task) buildStages(st *statement, o *object, d *planner.Distribution, to
 		part := newPart(o, 1+len(d.Exchanges)+i, "stage", i+1, sql.SinkObject)
 		part.Shape, part.tuning, part.sink = s.Shape, o.tuning, t.newStageSink(st, o, s, topics)
 		config := st.flowConfig(o.Name, s.Plan, o.tuning)
-		config.ID, config.Outbox, config.Strict = part.ID, part.sink.outbox, strict
+		config.ID, config.Outbox, config.Strict = part.ID, part.sink.Outbox, strict
 		part.Flow, part.inputs = st.pipeline.NewFlow(config), st.catalog.inputsOf(s.Plan)
 		for _, send := range s.Sends {
 			if x := exchanges[send.Exchange]; x != nil {
@@ -115,7 +115,7 @@ func (t *Task) buildStages(st *statement, o *object, d *planner.Distribution, to
 // newPart returns a part of a view or sink. It is in the schema that users cannot add to.
 func newPart(of *object, part int, what string, number int, kind sql.ObjectKind) *object {
 	o := newObject(&exec.Object{ID: partID(of.placed.entry, part)}, of.recipe)
-	o.Relation = new(identify(systemSchema, fmt.Sprintf("%s/%s %d", of.Name, what, number), kind))
+	o.Relation = new(relationNamed(systemSchema, fmt.Sprintf("%s/%s %d", of.Name, what, number), kind))
 	o.placed = placed{entry: of.placed.entry, partOf: of}
 	return o
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/repartition"
+	"github.com/streamsql/streamsql/internal/engine/sink"
 	"github.com/streamsql/streamsql/planner"
 )
 
@@ -22,14 +23,13 @@ const (
 	longestLinger = time.Second
 )
 
-func (t *Task) newStageSink(st *statement, of *object, s *planner.Stage, topics []Topic) *sinkWriter {
-	w := &sinkWriter{pipeline: st.pipeline, outbox: exec.NewOutbox(true), snapshot: true, committing: make(chan struct{}, 1)}
-	w.target = &sinkTarget{
-		sink: &stageSink{task: t, stage: s, topics: topics, budget: of.tuning.budget},
-		opts: newOptions(nil, 0), policy: exec.SinkPolicy{MaxBytes: min(stageOutboxBytes, st.config.MemoryLimit/4)},
-	}
-	w.outbox.SetPolicy(w.target.policy)
-	w.outbox.TellProgress()
+func (t *Task) newStageSink(st *statement, of *object, s *planner.Stage, topics []Topic) *sink.Writer {
+	w := sink.NewWriter(sink.Config{Pipeline: st.pipeline, Snapshot: true})
+	w.SetTarget(&sink.Target{
+		Sink:  &stageSink{task: t, stage: s, topics: topics, budget: of.tuning.budget},
+		Blame: newOptions(nil, 0).place, Policy: exec.SinkPolicy{MaxBytes: min(stageOutboxBytes, st.config.MemoryLimit/4)},
+	})
+	w.Outbox.TellProgress()
 	return w
 }
 
@@ -53,8 +53,7 @@ func (s *stageSink) Open(context.Context) (connector.Writer, error) {
 	return w, nil
 }
 
-// stageWriter is given outputs as they are, in place of Changes. Like a connector.Repeater it has
-// the end of each commit fixed first, but nobody sees what it writes before that.
+// stageWriter is one run of a stageSink.
 type stageWriter struct {
 	*stageSink
 	producer  Producer
@@ -65,64 +64,25 @@ type stageWriter struct {
 	begun, ended time.Time
 }
 
-// stage returns the writer if it is a stage's, and otherwise nil.
-func (w *sinkWriter) stage() *stageWriter {
-	stage, _ := w.writer.(*stageWriter)
-	return stage
-}
+var _ sink.Stage = (*stageWriter)(nil)
 
-// sendSome is writeSome for a stage, which waits for more output until its commit is due.
-func (w *sinkWriter) sendSome(ctx context.Context) (exec.Output, error) {
-	stage := w.stage()
-	out, err := w.first(ctx)
-	for horizon := (*exec.Horizon)(nil); err == nil; {
-		if out.Step <= w.committed {
-			w.outbox.NoteDuplicate(out)
-		} else if err := w.attempt(func() error { return stage.take(ctx, out) }); err != nil {
-			return out, err
-		}
-		if !w.outbox.MayEnd(out) {
-			out, err = w.outbox.Next(ctx)
-			continue
-		}
-		due, isUrgent := stage.due()
-		if !isUrgent {
-			w.outbox.Excuse(out)
-		}
-		if horizon == nil && !w.outbox.Linger(ctx, due) {
-			horizon = new(w.outbox.Horizon())
-		}
-		if horizon != nil && horizon.IsReachedBy(out) {
-			break
-		}
-		next, more, _ := w.outbox.Poll() // Next repeats the error
-		if more && next.Partial {
-			w.begun = &next
-		}
-		if !more || next.Partial {
-			break
-		}
-		out = next
-	}
-	stage.ended = time.Now()
-	return out, err
-}
-
-// due returns when to commit. All tasks take the same ticks of the clock for that, so that their records
+// Due returns when to commit. All tasks take the same ticks of the clock for that, so that their records
 // share requests, and the receivers' steps.
-func (w *stageWriter) due() (_ time.Time, isUrgent bool) {
+func (w *stageWriter) Due() (_ time.Time, isUrgent bool) {
 	if slices.ContainsFunc(w.senders, func(s *repartition.Sender) bool { return s.IsUrgent(w.progress) }) {
 		return tickAfter(w.ended, w.budget.SourceWait), true
 	}
 	return tickAfter(w.begun, longestLinger), false
 }
 
+func (w *stageWriter) Cut() { w.ended = time.Now() }
+
 // tickAfter keeps the monotonic reading of a time, so that setting the clock holds nothing up.
 func tickAfter(t time.Time, period time.Duration) time.Time {
 	return t.Add(period - t.Sub(t.Truncate(period)))
 }
 
-func (w *stageWriter) take(ctx context.Context, out exec.Output) error {
+func (w *stageWriter) Take(ctx context.Context, out exec.Output) error {
 	if w.begun.IsZero() {
 		w.begun = time.Now()
 		attempt := repartition.Attempt{Epoch: w.task.Epoch, Number: w.task.attempts.Add(1)}

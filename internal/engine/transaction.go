@@ -33,7 +33,7 @@ type transaction struct {
 	// settings is nil until one is set. Functions use it without the turn.
 	settings   atomic.Pointer[settingsDraft]
 	savepoints []savepoint
-	deeds      deeds
+	writes     groupWrites
 	reserve    func(bytes int64) error
 }
 
@@ -79,8 +79,8 @@ func (e effects) draftOf(o *object) *draft {
 
 func (s *Session) newTransaction() *transaction {
 	e, defaults := s.engine, s.current(nil)
-	tx := &transaction{engine: e, pipeline: e.pipeline, now: e.now(), isolation: defaults.isolation, reserve: e.pipeline.Reserve()}
-	tx.readOnly = defaults.readOnly
+	tx := &transaction{engine: e, pipeline: e.pipeline, now: e.now(), isolation: defaults.Isolation, reserve: e.pipeline.Reserve()}
+	tx.readOnly = defaults.ReadOnly
 	return tx
 }
 
@@ -201,11 +201,11 @@ func (st *statement) commitBlock(ctx context.Context) error {
 	case len(tx.edits) > 0 && st.front != nil:
 		return st.commitInFront(ctx)
 	case len(tx.drafts) > 0 && st.front != nil:
-		return tx.persist(ctx, func() error { return st.commitDrafts(ctx) })
+		return tx.retryConflicts(ctx, func() error { return st.commitDrafts(ctx) })
 	case len(tx.edits) > 0:
 		return st.commitEdits(ctx, tx.commitOfDrafts())
 	case len(tx.drafts) > 0:
-		return tx.persist(ctx, func() error { return st.pipeline.Commit(ctx, tx.commitOfDrafts()) })
+		return tx.retryConflicts(ctx, func() error { return st.pipeline.Commit(ctx, tx.commitOfDrafts()) })
 	}
 	return nil
 }
@@ -249,7 +249,7 @@ func (tx *transaction) commitOfDrafts() exec.Commit {
 // startOver follows a commit after which the transaction goes on.
 func (tx *transaction) startOver() {
 	tx.release()
-	tx.drafts, tx.deeds, tx.snapshot, tx.read = nil, deeds{}, nil, nil
+	tx.drafts, tx.writes, tx.snapshot, tx.read = nil, groupWrites{}, nil, nil
 }
 
 // release gives back all that the transaction holds.

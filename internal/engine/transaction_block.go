@@ -66,7 +66,7 @@ func (s *Session) Adopt(from *Session) error {
 func (s *Session) Commit(ctx context.Context) error {
 	defer s.Rollback() // in case it does not get its turn
 	return s.run(ctx, "", nil, func(st *statement) error {
-		if r, err := st.end(exec.WithLockTimeout(ctx, st.settings().lockTimeout), &sql.End{}); err != nil || r == nil {
+		if r, err := st.end(exec.WithLockTimeout(ctx, st.settings().LockTimeout), &sql.End{}); err != nil || r == nil {
 			return err
 		}
 		return sql.Errorf(sql.InFailedSQLTransaction, "the transaction was rolled back, since one of its statements had failed")
@@ -130,7 +130,7 @@ func (st *statement) control(s sql.Statement) (bool, error) {
 		if st.block != nil {
 			return true, st.block.setModes(s.Modes)
 		}
-		st.caution(sql.NoActiveSQLTransaction, "SET TRANSACTION can only be used in transaction blocks")
+		st.warning(sql.NoActiveSQLTransaction, "SET TRANSACTION can only be used in transaction blocks")
 	case *sql.Savepoint:
 		if st.block == nil || st.isGrouped() {
 			return true, needsBlock("a savepoint")
@@ -156,7 +156,7 @@ func (st *statement) control(s sql.Statement) (bool, error) {
 func (st *statement) begin(s *sql.Begin) error {
 	if st.isGrouped() {
 		err := st.block.setModes(s.Modes)
-		st.block.implicit, st.block.deeds = err != nil, deeds{incomplete: true}
+		st.block.implicit, st.block.writes = err != nil, groupWrites{incomplete: true}
 		return err
 	}
 	if st.block == nil {
@@ -165,7 +165,7 @@ func (st *statement) begin(s *sql.Begin) error {
 			return err
 		}
 	}
-	st.caution(sql.ActiveSQLTransaction, "there is already a transaction in progress")
+	st.warning(sql.ActiveSQLTransaction, "there is already a transaction in progress")
 	return nil
 }
 
@@ -181,7 +181,7 @@ func (st *statement) end(ctx context.Context, s *sql.End) (r *Result, _ error) {
 		if s.Chain {
 			return nil, needsBlock("AND CHAIN")
 		}
-		if st.caution(sql.NoActiveSQLTransaction, "there is no transaction in progress"); b == nil {
+		if st.warning(sql.NoActiveSQLTransaction, "there is no transaction in progress"); b == nil {
 			return nil, nil
 		}
 	}

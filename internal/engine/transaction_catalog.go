@@ -166,7 +166,7 @@ func (st *statement) commitEdits(ctx context.Context, c exec.Commit) error {
 		return err
 	}
 	c.Change = st.changeOf(tx.edits)
-	c.Change.Late = len(lasting(tx.edits[tx.earlyEdits:]))
+	c.Change.Late = len(survivingEdits(tx.edits[tx.earlyEdits:]))
 	for _, column := range c.Change.Columns {
 		if !slices.Contains(c.Stores, column.Store) {
 			c.Stores = append(c.Stores, column.Store)
@@ -190,7 +190,7 @@ func (st *statement) commitEdits(ctx context.Context, c exec.Commit) error {
 		return err
 	}
 	if err := st.releaseAll(goneBy(tx.edits)); err != nil {
-		st.relay("the transaction is committed, but what it dropped did not close well: %v", err)
+		st.noticeQuoting("the transaction is committed, but what it dropped did not close well: %v", err)
 	}
 	tx.edits, tx.earlyEdits = nil, 0
 	return nil

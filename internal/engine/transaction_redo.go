@@ -11,48 +11,48 @@ import (
 // run a batch again. A group that has lost such a race therefore does its writes again by itself,
 // provided that all that the client has been told of them stays true: how many rows they affect.
 
-// deed is a write that a group can do again.
-type deed struct {
+// groupWrite is a write that a group can do again.
+type groupWrite struct {
 	*statement
 	write    sql.Statement
 	affected int64
 }
 
-// deeds has all that has led to a group's drafts, unless it is incomplete.
-type deeds struct {
-	list       []deed
+// groupWrites has all that has led to a group's drafts, unless it is incomplete.
+type groupWrites struct {
+	list       []groupWrite
 	incomplete bool
 }
 
-// maxDeeds bounds what a long batch keeps of its statements.
-const maxDeeds = 10_000
+// maxGroupWrites bounds what a long batch keeps of its statements.
+const maxGroupWrites = 10_000
 
 // executeInGroup runs a statement in a given way, and notes it.
 func (st *statement) executeInGroup(ctx context.Context, s sql.Statement, execute func(*statement) (*Result, error)) (r *Result, err error) {
 	tx := st.block.transaction
 	switch s.(type) {
 	case *sql.Insert, *sql.Update, *sql.Delete:
-		err = tx.persist(ctx, func() (err error) {
+		err = tx.retryConflicts(ctx, func() (err error) {
 			r, err = execute(st)
 			return err
 		})
-		if err == nil && r.Rows == nil && !tx.deeds.incomplete && len(tx.deeds.list) < maxDeeds {
-			tx.deeds.list = append(tx.deeds.list, deed{st, s, r.Affected})
+		if err == nil && r.Rows == nil && !tx.writes.incomplete && len(tx.writes.list) < maxGroupWrites {
+			tx.writes.list = append(tx.writes.list, groupWrite{st, s, r.Affected})
 			return r, nil
 		}
 	default:
 		r, err = execute(st)
 	}
 	if tx.hasEffects() || r != nil && r.Copy != nil {
-		tx.deeds = deeds{incomplete: true}
+		tx.writes = groupWrites{incomplete: true}
 	}
 	return r, err
 }
 
-// persist tries something with a group's drafts, and makes those anew for as long as they conflict.
-func (tx *transaction) persist(ctx context.Context, try func() error) error {
+// retryConflicts tries something with a group's drafts, and makes those anew for as long as they conflict.
+func (tx *transaction) retryConflicts(ctx context.Context, try func() error) error {
 	err := try()
-	for isConflict(err) && !tx.deeds.incomplete && len(tx.deeds.list) > 0 && tx.snapshot == nil {
+	for isConflict(err) && !tx.writes.incomplete && len(tx.writes.list) > 0 && tx.snapshot == nil {
 		if err = tx.redo(ctx, err); err == nil {
 			err = try()
 		}
@@ -68,13 +68,13 @@ func isConflict(err error) bool {
 // redo fails with the conflict if a write now affects another number of rows.
 func (tx *transaction) redo(ctx context.Context, conflict error) error {
 	tx.drafts = nil
-	for _, d := range tx.deeds.list {
+	for _, d := range tx.writes.list {
 		r, err := d.execute(ctx, d.write)
 		if err != nil {
 			return err
 		}
 		if r.Affected != d.affected {
-			tx.deeds = deeds{incomplete: true}
+			tx.writes = groupWrites{incomplete: true}
 			return conflict
 		}
 	}

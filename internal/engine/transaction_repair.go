@@ -85,7 +85,7 @@ func (r *viewSwap) replaceInBlock(ctx context.Context) (done bool, err error) {
 		return false, r.stepOut(ctx, r.create)
 	}
 	if err = r.plan(ctx); err == nil && len(r.catalog.dependants(r.old)) == 0 && !r.keeps() {
-		r.warn(r.new)
+		r.notePlanWarnings(r.new)
 		return true, r.apply(ctx, edit{added: r.new, gone: []*object{r.old}, recheck: func(ctx context.Context) error {
 			return r.refusal(r.checkCovered(ctx))
 		}})

@@ -47,7 +47,7 @@ func (q *readyQuery) planPreviews() {
 		if isNew && o.loader != nil && q.front == nil {
 			o.loader.start(q.life)
 		} else if isNew && o.Flow != nil {
-			q.config.Inputs[o.Relation] = exec.QueryInput{Rows: o.holding(nil)}
+			q.config.Inputs[o.Relation] = exec.QueryInput{Rows: o.rowsOf(nil)}
 		}
 		return isNew && o.Flow != nil
 	})
@@ -153,7 +153,7 @@ func (q *readyQuery) runPreviews(ctx context.Context) error {
 		q.onClose(run.Close)
 		rows, err := run.Collect(ctx)
 		if err == nil {
-			c.Inputs[p.view.Relation] = exec.QueryInput{Rows: p.view.holding(rows)}
+			c.Inputs[p.view.Relation] = exec.QueryInput{Rows: p.view.rowsOf(rows)}
 			continue
 		}
 		if ctx.Err() != nil || sql.AsError(err, sql.InternalError).Code == sql.SerializationFailure {
@@ -177,8 +177,8 @@ func (q *readyQuery) onClose(release func()) {
 	}
 }
 
-// holding returns a batch, which may be nil, as the rows of a view or sink.
-func (o *object) holding(b *vector.Batch) result.Rows {
+// rowsOf returns a batch, which may be nil, as the rows of a view or sink.
+func (o *object) rowsOf(b *vector.Batch) result.Rows {
 	shape := o.Flow.Plan.Shape
 	version := result.Empty(result.Layout{Types: shape.Types(), Changing: !shape.AppendOnly, Key: shape.Key})
 	if b != nil {

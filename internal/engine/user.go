@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/engine/password"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -16,7 +17,7 @@ type user struct {
 	*exec.Object
 	name     string
 	role     sql.Role
-	verifier verifier
+	verifier password.Verifier
 	identity *Identity
 	// seed is the same for all users, and is stored as the recipe's uuid. Decoys are made of it.
 	seed string
@@ -43,7 +44,7 @@ func (l userList) with(u *user) userList {
 }
 
 func (l userList) havePassword(least sql.Role) bool {
-	return slices.ContainsFunc(l, func(u *user) bool { return u.role >= least && u.verifier.isSet() })
+	return slices.ContainsFunc(l, func(u *user) bool { return u.role >= least && u.verifier.IsSet() })
 }
 
 func (l userList) seed() string {
@@ -54,19 +55,19 @@ func (l userList) seed() string {
 }
 
 func (u *user) hasPassword(password string) bool {
-	return u.verifier.isSet() && (u.verifier.text() == password || u.verifier.accepts(password))
+	return u.verifier.IsSet() && (u.verifier.Text() == password || u.verifier.Accepts(password))
 }
 
 func (u *user) statement() string {
 	text := "CREATE USER " + sql.QuoteIdent(u.name) + " ROLE " + u.role.String()
-	if u.verifier.isSet() {
-		text += " PASSWORD " + sql.QuoteLiteral(u.verifier.text())
+	if u.verifier.IsSet() {
+		text += " PASSWORD " + sql.QuoteLiteral(u.verifier.Text())
 	}
 	return text
 }
 
 func (e *Engine) restoreUser(o *object, s *sql.CreateUser) error {
-	v, err := verifierOf(s.Password)
+	v, err := password.NewVerifier(s.Password)
 	e.users.set(e.users.all().with(&user{o.Object, s.Name.Name, s.Role, v, newIdentity(s.Role), o.uuid}))
 	return err
 }
@@ -124,7 +125,7 @@ func (st *statement) saveUser(ctx context.Context, name string, old *user, o sql
 		u.role = sql.ReadOnlyRole
 	}
 	if u.role = cmp.Or(o.Role, u.role); o.SetsPassword {
-		if u.verifier, err = verifierOf(o.Password); err != nil {
+		if u.verifier, err = password.NewVerifier(o.Password); err != nil {
 			return err
 		}
 	}

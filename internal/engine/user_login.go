@@ -7,6 +7,7 @@ import (
 
 	"github.com/xdg-go/scram"
 
+	"github.com/streamsql/streamsql/internal/engine/password"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -42,8 +43,8 @@ func (e *Engine) Credentials(name string) (scram.StoredCredentials, *Identity) {
 		return scram.StoredCredentials(e.front.peer()), peer
 	}
 	users := e.users.all()
-	v, id := decoy(users.seed(), name), nobody
-	if u := users.named(name); u != nil && u.verifier.isSet() {
+	v, id := password.Decoy(users.seed(), name), nobody
+	if u := users.named(name); u != nil && u.verifier.IsSet() {
 		v, id = u.verifier, u.identity
 	}
 	return scram.StoredCredentials(v), id
@@ -51,8 +52,8 @@ func (e *Engine) Credentials(name string) (scram.StoredCredentials, *Identity) {
 
 // CheckPassword is for protocols in which a client sends its password. It takes as long for a
 // user that is unknown.
-func (e *Engine) CheckPassword(name, password string) (_ *Identity, ok bool) {
-	if credentials, id := e.Credentials(name); verifier(credentials).accepts(password) && id != peer {
+func (e *Engine) CheckPassword(name, given string) (_ *Identity, ok bool) {
+	if credentials, id := e.Credentials(name); password.Verifier(credentials).Accepts(given) && id != peer {
 		return id, true
 	}
 	return nobody, false

@@ -63,8 +63,8 @@ func (t table) keysOf(b *vector.Batch) vector.Bytes {
 	return vector.EncodeKeys(b.Pick(t.Key).Columns, b.Len)
 }
 
-// number gives each distinct key a number, in the order in which they first appear.
-func number(seen *state.Table, keys vector.Bytes) []int32 {
+// numberKeys gives each distinct key a number, in the order in which they first appear.
+func numberKeys(seen *state.Table, keys vector.Bytes) []int32 {
 	numbers, _ := seen.Open(state.HashKeys(keys), vector.Sequence(keys.Len()))
 	return numbers
 }
@@ -86,7 +86,7 @@ func (t table) replace(removed, added *vector.Batch) (exec.Write, error) {
 func (t table) firstDuplicate(removed, added *vector.Batch) (int, error) {
 	seen := state.NewTable()
 	if removed != nil {
-		number(seen, t.keysOf(removed))
+		numberKeys(seen, t.keysOf(removed))
 	}
 	keys, freed := t.keysOf(added), int32(seen.Len())
 	_, places, err := t.find(keys)
@@ -94,7 +94,7 @@ func (t table) firstDuplicate(removed, added *vector.Batch) (int, error) {
 		return -1, err
 	}
 	taken := make([]bool, seen.Len()+added.Len)
-	for row, n := range number(seen, keys) {
+	for row, n := range numberKeys(seen, keys) {
 		if taken[n] || places[row] >= 0 && n >= freed {
 			return row, nil
 		}
@@ -147,7 +147,7 @@ func (t table) upsert(records *vector.Batch) (exec.Write, error) {
 // lastOfEachKey leaves out the records that change nothing, and those that a later one overrides.
 func (t table) lastOfEachKey(records *vector.Batch) *vector.Batch {
 	seen := state.NewTable()
-	numbers := number(seen, t.keysOf(records))
+	numbers := numberKeys(seen, t.keysOf(records))
 	latest := vector.Filled(seen.Len(), int32(-1))
 	for row, n := range numbers {
 		if records.Weight(row) != 0 {
@@ -170,7 +170,7 @@ func (t table) insert(b *vector.Batch, conflict *planner.Conflict, now int64) (e
 	}
 	var fresh, clashing, clashed []int32
 	distinct := int32(0)
-	for row, n := range number(state.NewTable(), keys) {
+	for row, n := range numberKeys(state.NewTable(), keys) {
 		switch {
 		case n < distinct && conflict.Set != nil:
 			return exec.Write{}, nil, sql.Errorf(sql.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").

@@ -67,7 +67,7 @@ func (st *statement) change(
 	ctx context.Context, o *object, kind writeKind, bound *planner.Change,
 	prepare func(t table, before, rest *vector.Batch) (exec.Write, *vector.Batch, error),
 ) (*Result, error) {
-	ready, err := st.prepare(ctx, bound.Rows, o)
+	ready, err := st.awaitReady(ctx, bound.Rows, o)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func (st *statement) change(
 func (t table) onceEach(matches *vector.Batch) (*vector.Batch, error) {
 	seen, whole := state.NewTable(), vector.EncodeKeys(matches.Columns, matches.Len)
 	var least []int32
-	for row, n := range number(seen, vector.EncodeKeys(matches.Columns[:len(t.Columns)], matches.Len)) {
+	for row, n := range numberKeys(seen, vector.EncodeKeys(matches.Columns[:len(t.Columns)], matches.Len)) {
 		if int(n) == len(least) {
 			least = append(least, int32(row))
 		} else if bytes.Compare(whole.At(row), whole.At(int(least[n]))) < 0 {

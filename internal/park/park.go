@@ -1,4 +1,4 @@
-// Package park lets a goroutine wait for some time, and wakes one that waits for news.
+// Package park lets a goroutine wait for some time, and wakes those that wait for news.
 package park
 
 import (

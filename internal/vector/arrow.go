@@ -253,3 +253,12 @@ func reinterpret[To, From any](s []From) []To {
 	}
 	return unsafe.Slice((*To)(unsafe.Pointer(&s[0])), n)
 }
+
+// Record returns a dense batch as an Arrow record that shares its memory.
+func (b *Batch) Record(schema *arrow.Schema) arrow.RecordBatch {
+	columns := make([]arrow.Array, len(b.Columns))
+	for i, c := range b.Columns {
+		columns[i] = c.Arrow()
+	}
+	return array.NewRecordBatch(schema, columns, int64(b.Len))
+}

@@ -251,3 +251,11 @@ func CountRows(batches []*Batch) int {
 	}
 	return n
 }
+
+// TotalSize returns the Size of some batches together.
+func TotalSize(batches []*Batch) (bytes int) {
+	for _, b := range batches {
+		bytes += b.Size()
+	}
+	return bytes
+}

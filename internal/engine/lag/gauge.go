@@ -1,4 +1,4 @@
-package engine
+package lag
 
 import (
 	"context"
@@ -18,9 +18,9 @@ const (
 	gaugeValidity = 5 * time.Second
 )
 
-// gauge asks a source for its lag while the loader is behind, since a log of transactions does not
+// Gauge asks a source for its lag while the loader is behind, since a log of transactions does not
 // tell its reader where it ends.
-func (m *lagMeter) gauge(ctx context.Context, s *source.Source, feed *source.Feed) (stop func()) {
+func (m *Meter) Gauge(ctx context.Context, s *source.Source, feed *source.Feed) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -30,18 +30,18 @@ func (m *lagMeter) gauge(ctx context.Context, s *source.Source, feed *source.Fee
 			case <-ctx.Done():
 				return
 			}
-			lag, lags := m.describe()
+			lag, lags := m.Describe()
 			if !lags {
 				continue
 			}
-			if !lag.since.Equal(trend.since) {
-				trend = gaugeTrend{since: lag.since}
+			if !lag.Since.Equal(trend.since) {
+				trend = gaugeTrend{since: lag.Since}
 			}
 			// The last outlook is shown for as long as a question is open.
 			asking, giveUp := context.WithTimeout(ctx, gaugeValidity)
 			gauges, _ := s.Gauges(asking, feed.Partitions()) // the reading reports an outage
 			giveUp()
-			m.noteGauged(lag.since, trend.note(time.Now(), gauges))
+			m.noteGauged(lag.Since, trend.note(time.Now(), gauges))
 		}
 	})
 	return func() {
@@ -51,7 +51,7 @@ func (m *lagMeter) gauge(ctx context.Context, s *source.Source, feed *source.Fee
 }
 
 // noteGauged does nothing if the loader has caught up meanwhile.
-func (m *lagMeter) noteGauged(since time.Time, outlook monitor.Backlog) {
+func (m *Meter) noteGauged(since time.Time, outlook monitor.Backlog) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.since.Equal(since) {

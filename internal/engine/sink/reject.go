@@ -1,4 +1,4 @@
-package engine
+package sink
 
 import (
 	"cmp"
@@ -10,27 +10,28 @@ import (
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/operator"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/engine/redact"
 	"github.com/streamsql/streamsql/sql"
 )
 
-// reject is SinkConfig.Reject. A connector may call it on any goroutine.
-func (w *sinkWriter) reject(hidden redactor, given []connector.Reject) error {
+// Reject is connector.SinkConfig.Reject, for a target that has some secrets. A connector may call it on any goroutine.
+func (w *Writer) Reject(hidden redact.Redactor, given []connector.Reject) error {
 	rejects := make([]operator.Reject, len(given))
 	for i, r := range given {
 		rejects[i] = operator.Reject{
-			Kind: operator.Refused, Place: hidden.text(r.Place), Record: slices.Clone(r.Record), Err: hidden.error(cmp.Or(r.Err, errNoReason)),
+			Kind: operator.Refused, Place: hidden.Text(r.Place), Record: slices.Clone(r.Record), Err: hidden.Error(cmp.Or(r.Err, errNoReason)),
 		}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	rejects = w.outbox.Unreported(w.writing, rejects)
-	if len(rejects) > 0 && w.refused == nil && w.outbox.Policy().Strict {
+	rejects = w.Outbox.Unreported(w.writing, rejects)
+	if len(rejects) > 0 && w.refused == nil && w.Outbox.Policy().Strict {
 		w.refused = &rejects[0]
 	}
 	if w.refused != nil {
 		return errRefused(*w.refused)
 	}
-	return w.outbox.Report(w.writing, rejects)
+	return w.Outbox.Report(w.writing, rejects)
 }
 
 var errNoReason = errors.New("the target has refused it")
@@ -40,34 +41,34 @@ func errRefused(r operator.Reject) error {
 	return source.Quote(r, sql.DataException).WithHint("RESUME SINK tries the record again, and with SKIP rejects it.")
 }
 
-func (w *sinkWriter) noteWriting(out exec.Output) {
+func (w *Writer) noteWriting(out exec.Output) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.writing, w.writing.Changes = out, nil
 }
 
-func (w *sinkWriter) stoppedAt() *operator.Reject {
+func (w *Writer) stoppedAt() *operator.Reject {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.refused
 }
 
-func (w *sinkWriter) takeRefused() (refused *operator.Reject) {
+func (w *Writer) takeRefused() (refused *operator.Reject) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	refused, w.refused = w.refused, nil
 	return refused
 }
 
-// retry starts the writer again if it has failed. With skip it first rejects the record at which that
+// Retry starts the writer again if it has failed. With skip it first rejects the record at which that
 // has stopped, so that the next finds it reported. It reports whether there was one.
-func (w *sinkWriter) retry(life context.Context, flow *exec.Flow, skip bool) (skipped bool, err error) {
-	if !w.outbox.IsAbandoned() {
+func (w *Writer) Retry(life context.Context, flow *exec.Flow, skip bool) (skipped bool, err error) {
+	if !w.Outbox.IsAbandoned() {
 		return false, nil
 	}
-	_ = w.stop() // as in restart
+	_ = w.Stop() // as in restart
 	if refused := w.takeRefused(); refused != nil && skip {
-		skipped, err = true, w.outbox.Report(w.writing, []operator.Reject{*refused})
+		skipped, err = true, w.Outbox.Report(w.writing, []operator.Reject{*refused})
 	}
 	w.restart(life, flow)
 	return skipped, err

@@ -1,4 +1,4 @@
-package engine
+package sink
 
 import (
 	"context"
@@ -9,18 +9,17 @@ import (
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
-// transact makes one commit.
-func (w *sinkWriter) transact(ctx context.Context) error {
-	writeSome := w.writeSome
-	if w.stage() != nil {
-		writeSome = w.sendSome
-	}
-	out, err := writeSome(ctx)
+// commitNext makes one commit.
+func (w *Writer) commitNext(ctx context.Context) error {
+	out, err := w.writeSome(ctx)
 	if err != nil {
 		return err
 	}
+	if stage := w.stage(); stage != nil {
+		stage.Cut()
+	}
 	began := time.Now()
-	if err := w.secure(out); err != nil {
+	if err := w.awaitJournal(out); err != nil {
 		return exec.Interruption(err)
 	}
 	syncing := time.Since(began)
@@ -35,31 +34,31 @@ func (w *sinkWriter) transact(ctx context.Context) error {
 			return err
 		}
 	}
-	w.outbox.Done(out, syncing)
+	w.Outbox.Done(out, syncing)
 	return nil
 }
 
 // writeSome writes the steps that came while the last commit was under way, and while the writer
 // took the first of them, as it may on purpose. It returns the last.
-func (w *sinkWriter) writeSome(ctx context.Context) (exec.Output, error) {
+func (w *Writer) writeSome(ctx context.Context) (exec.Output, error) {
 	out, err := w.first(ctx)
-	w.outbox.BeginSync()
+	w.beginSync()
 	for horizon := (*exec.Horizon)(nil); err == nil; {
 		if err := w.attempt(func() error { return w.write(ctx, out) }); err != nil {
 			return out, err
 		}
-		if !w.outbox.MayEnd(out) {
-			out, err = w.outbox.Next(ctx)
+		if !w.Outbox.MayEnd(out) {
+			out, err = w.Outbox.Next(ctx)
 			continue
 		}
-		if horizon == nil {
-			horizon = new(w.outbox.Horizon())
-			w.outbox.BeginSync()
+		if lingered := w.linger(ctx, out, horizon == nil); horizon == nil && !lingered {
+			horizon = new(w.Outbox.Horizon())
+			w.beginSync()
 		}
-		if horizon.IsReachedBy(out) {
+		if horizon != nil && horizon.IsReachedBy(out) {
 			break
 		}
-		next, more, _ := w.outbox.Poll() // Next repeats the error
+		next, more, _ := w.Outbox.Poll() // Next repeats the error
 		if !more {
 			break
 		}
@@ -72,7 +71,14 @@ func (w *sinkWriter) writeSome(ctx context.Context) (exec.Output, error) {
 	return out, err
 }
 
-func (w *sinkWriter) commit(ctx context.Context, step uint64) error {
+// beginSync has the disk work while the connector does. A stage's sync would be one more record in Kafka.
+func (w *Writer) beginSync() {
+	if w.stage() == nil {
+		w.Outbox.BeginSync()
+	}
+}
+
+func (w *Writer) commit(ctx context.Context, step uint64) error {
 	if w.repeats() {
 		if err := w.finishGathered(ctx); err != nil {
 			return err
@@ -90,26 +96,30 @@ func (w *sinkWriter) commit(ctx context.Context, step uint64) error {
 	return nil
 }
 
-func (w *sinkWriter) latestMeters() connector.Meters {
+// Meters returns what the connector has said after its latest commit.
+func (w *Writer) Meters() connector.Meters {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.meters
 }
 
-func (w *sinkWriter) first(ctx context.Context) (exec.Output, error) {
+func (w *Writer) first(ctx context.Context) (exec.Output, error) {
 	if out := w.begun; out != nil {
 		w.begun = nil
 		return *out, nil
 	}
-	return w.outbox.Next(ctx)
+	return w.Outbox.Next(ctx)
 }
 
-func (w *sinkWriter) write(ctx context.Context, out exec.Output) error {
-	if out.Snapshot && !w.snapshot {
+func (w *Writer) write(ctx context.Context, out exec.Output) error {
+	if out.Snapshot && !w.Snapshot {
 		return nil
 	} else if out.Step <= w.committed {
-		w.outbox.NoteDuplicate(out)
+		w.Outbox.NoteDuplicate(out)
 		return nil
+	}
+	if stage := w.stage(); stage != nil {
+		return stage.Take(ctx, out)
 	}
 	if w.noteWriting(out); w.repeats() {
 		return w.gather(ctx, out.Changes)
@@ -117,11 +127,19 @@ func (w *sinkWriter) write(ctx context.Context, out exec.Output) error {
 	return w.writeBatches(ctx, out.Changes)
 }
 
-func (w *sinkWriter) writeBatches(ctx context.Context, changes []*vector.Batch) error {
+func (w *Writer) writeBatches(ctx context.Context, changes []*vector.Batch) error {
 	for _, b := range changes {
-		if err := w.writer.Write(ctx, connector.Changes{Batch: Record(w.schema, b), Weights: b.Weights}); err != nil {
+		if err := w.writer.Write(ctx, connector.Changes{Batch: b.Record(w.Schema), Weights: b.Weights}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// awaitJournal waits until a commit up to an output may be made.
+func (w *Writer) awaitJournal(out exec.Output) error {
+	if (w.repeats() || w.stage() != nil) && out.Step > w.committed {
+		return w.Outbox.Intend(out)
+	}
+	return w.Outbox.Sync(out)
 }

@@ -1,4 +1,4 @@
-package engine
+package sink
 
 import (
 	"context"
@@ -12,18 +12,18 @@ import (
 // gathering is the changes of a connector.Repeater's next commit. They are held back until it is
 // known where the commit ends, and that a crash cannot move that.
 type gathering struct {
-	batches Batches
+	batches []*vector.Batch
 	bytes   int64
 	// begun says that the writer has been told of the commit.
 	begun bool
 }
 
 // gather is write for a Repeater. What is too much to hold goes out before the commit's end is fixed.
-func (w *sinkWriter) gather(ctx context.Context, changes []*vector.Batch) error {
-	g, most := &w.gathered, w.outbox.CommitBytes()
+func (w *Writer) gather(ctx context.Context, changes []*vector.Batch) error {
+	g, most := &w.gathered, w.Outbox.CommitBytes()
 	if g.bytes > 2*most {
 		if w.addUpGathered(); g.bytes > most {
-			if err := w.pipeline.Sync(); err != nil {
+			if err := w.Pipeline.Sync(); err != nil {
 				return exec.Interruption(err)
 			}
 			if err := w.writeGathered(ctx); err != nil {
@@ -31,43 +31,34 @@ func (w *sinkWriter) gather(ctx context.Context, changes []*vector.Batch) error 
 			}
 		}
 	}
-	added := Batches(changes)
-	g.batches, g.bytes = append(g.batches, added...), g.bytes+added.size()
+	g.batches, g.bytes = append(g.batches, changes...), g.bytes+int64(vector.TotalSize(changes))
 	return nil
 }
 
 // addUpGathered takes out what depends on where the steps were cut, which a replay may do elsewhere.
-func (w *sinkWriter) addUpGathered() {
-	if g := &w.gathered; !w.appendOnly {
+func (w *Writer) addUpGathered() {
+	if g := &w.gathered; !w.AppendOnly {
 		g.batches = result.Consolidate(g.batches, nil)
-		g.bytes = g.batches.size()
+		g.bytes = int64(vector.TotalSize(g.batches))
 	}
 }
 
-func (w *sinkWriter) writeGathered(ctx context.Context) error {
+func (w *Writer) writeGathered(ctx context.Context) error {
 	g := w.gathered
 	if w.gathered = (gathering{begun: true}); !g.begun {
-		w.writer.(connector.Repeater).Begin(w.outbox.Committed())
+		w.writer.(connector.Repeater).Begin(w.Outbox.Committed())
 	}
 	return w.writeBatches(ctx, g.batches)
 }
 
 // finishGathered writes the rest of a commit.
-func (w *sinkWriter) finishGathered(ctx context.Context) error {
+func (w *Writer) finishGathered(ctx context.Context) error {
 	w.addUpGathered()
 	defer func() { w.gathered = gathering{} }()
 	return w.writeGathered(ctx)
 }
 
-func (w *sinkWriter) repeats() bool {
+func (w *Writer) repeats() bool {
 	_, ok := w.writer.(connector.Repeater)
 	return ok
-}
-
-// secure waits until a commit up to an output may be made.
-func (w *sinkWriter) secure(out exec.Output) error {
-	if (w.repeats() || w.stage() != nil) && out.Step > w.committed {
-		return w.outbox.Intend(out)
-	}
-	return w.outbox.Sync(out)
 }

@@ -1,4 +1,5 @@
-package engine
+// Package password keeps and checks passwords as PostgreSQL does, by their SCRAM-SHA-256 verifiers.
+package password
 
 import (
 	"crypto/hmac"
@@ -15,9 +16,9 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-// verifier is what is kept of a password: enough to check it, but not to log in with. The zero
+// Verifier is what is kept of a password: enough to check it, but not to log in with. The zero
 // verifier stands for no password.
-type verifier scram.StoredCredentials
+type Verifier scram.StoredCredentials
 
 const (
 	// The first two are PostgreSQL's, as a client chooses them when it sends a verifier.
@@ -32,34 +33,34 @@ var (
 	md5Text      = regexp.MustCompile(`^md5[0-9a-f]{32}$`)
 )
 
-// verifierOf takes a password or, as PostgreSQL does, the text of a verifier.
-func verifierOf(password string) (verifier, error) {
+// NewVerifier takes a password or, as PostgreSQL does, the text of a verifier.
+func NewVerifier(password string) (Verifier, error) {
 	switch {
 	case password == "":
-		return verifier{}, nil
+		return Verifier{}, nil
 	case strings.HasPrefix(password, "SCRAM-SHA-256$"):
 		return parseVerifier(password)
 	case md5Text.MatchString(password):
-		return verifier{}, sql.Unsupported(0, "an MD5 password").WithHint("Give the password itself, or its SCRAM-SHA-256 verifier.")
+		return Verifier{}, sql.Unsupported(0, "an MD5 password").WithHint("Give the password itself, or its SCRAM-SHA-256 verifier.")
 	}
 	salt := make([]byte, saltBytes)
 	_, _ = rand.Read(salt) // it never fails
 	return derive(password, scram.KeyFactors{Salt: string(salt), Iters: iterations})
 }
 
-func derive(password string, factors scram.KeyFactors) (verifier, error) {
+func derive(password string, factors scram.KeyFactors) (Verifier, error) {
 	client, err := scram.SHA256.NewClient("", password, "")
 	if err != nil {
 		// Clients, too, take a password as it is if SASLprep refuses it.
 		if client, err = scram.SHA256.NewClientUnprepped("", password, ""); err != nil {
-			return verifier{}, err
+			return Verifier{}, err
 		}
 	}
 	credentials, err := client.GetStoredCredentialsWithError(factors)
-	return verifier(credentials), err
+	return Verifier(credentials), err
 }
 
-func parseVerifier(text string) (v verifier, _ error) {
+func parseVerifier(text string) (v Verifier, _ error) {
 	decode := func(part string) []byte {
 		if data, err := base64.StdEncoding.DecodeString(part); err == nil {
 			return data
@@ -71,29 +72,31 @@ func parseVerifier(text string) (v verifier, _ error) {
 		v.Salt, v.StoredKey, v.ServerKey = string(decode(parts[2])), decode(parts[3]), decode(parts[4])
 	}
 	if v.Iters < 1 || v.Iters > maxIterations || v.Salt == "" || len(v.StoredKey) != sha256.Size || len(v.ServerKey) != sha256.Size {
-		return verifier{}, sql.Errorf(sql.InvalidParameterValue, "invalid SCRAM-SHA-256 verifier").
+		return Verifier{}, sql.Errorf(sql.InvalidParameterValue, "invalid SCRAM-SHA-256 verifier").
 			WithDetail("It must be written as PostgreSQL stores it, with at most %d iterations.", maxIterations)
 	}
 	return v, nil
 }
 
-func (v verifier) isSet() bool { return v.Iters > 0 }
+// IsSet reports whether there is a password.
+func (v Verifier) IsSet() bool { return v.Iters > 0 }
 
-// text is what parseVerifier reads.
-func (v verifier) text() string {
+// Text returns the verifier as PostgreSQL stores it.
+func (v Verifier) Text() string {
 	encode := base64.StdEncoding.EncodeToString
 	return fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", v.Iters, encode([]byte(v.Salt)), encode(v.StoredKey), encode(v.ServerKey))
 }
 
-func (v verifier) accepts(password string) bool {
+// Accepts reports whether a password is the right one.
+func (v Verifier) Accepts(password string) bool {
 	derived, err := derive(password, v.KeyFactors)
 	return err == nil && hmac.Equal(derived.StoredKey, v.StoredKey)
 }
 
-// decoy returns a verifier that accepts nothing, and has the same salt whenever it is made for a name.
-func decoy(seed, name string) verifier {
+// Decoy returns a verifier that accepts nothing, and has the same salt whenever it is made for a name.
+func Decoy(seed, name string) Verifier {
 	mac := hmac.New(sha256.New, []byte(seed))
 	mac.Write([]byte(name))
 	key := make([]byte, sha256.Size) // nothing is known to have this hash
-	return verifier{KeyFactors: scram.KeyFactors{Salt: string(mac.Sum(nil)[:saltBytes]), Iters: iterations}, StoredKey: key, ServerKey: key}
+	return Verifier{KeyFactors: scram.KeyFactors{Salt: string(mac.Sum(nil)[:saltBytes]), Iters: iterations}, StoredKey: key, ServerKey: key}
 }

@@ -1,4 +1,4 @@
-package engine
+package redact
 
 import (
 	"context"
@@ -8,7 +8,8 @@ import (
 	"github.com/streamsql/streamsql/connector"
 )
 
-func (r redactor) source(s connector.Source) connector.Source {
+// Source returns one whose errors, and the places of whose records, have no secrets.
+func (r Redactor) Source(s connector.Source) connector.Source {
 	if len(r) == 0 {
 		return s
 	}
@@ -18,21 +19,21 @@ func (r redactor) source(s connector.Source) connector.Source {
 // redactedSource is a source.Wrapper. Transient and Close do what their absence would if need be.
 type redactedSource struct {
 	connector.Source
-	redactor
+	Redactor
 }
 
 func (s *redactedSource) Open(ctx context.Context, reading connector.Reading) (connector.Reader, error) {
 	r, err := s.Source.Open(ctx, reading)
 	if err != nil {
-		return nil, s.error(err)
+		return nil, s.Error(err)
 	}
-	return &redactedReader{r, s.redactor}, nil
+	return &redactedReader{r, s.Redactor}, nil
 }
 
 // Unwrap and Screen implement source.Wrapper.
 func (s *redactedSource) Unwrap() connector.Source { return s.Source }
 
-func (s *redactedSource) Screen(err error) error { return s.error(err) }
+func (s *redactedSource) Screen(err error) error { return s.Error(err) }
 
 func (s *redactedSource) Transient() bool {
 	t, ok := s.Source.(connector.Transient)
@@ -41,14 +42,14 @@ func (s *redactedSource) Transient() bool {
 
 func (s *redactedSource) Close() error {
 	if closer, ok := s.Source.(io.Closer); ok {
-		return s.error(closer.Close())
+		return s.Error(closer.Close())
 	}
 	return nil
 }
 
 type redactedReader struct {
 	connector.Reader
-	redactor
+	Redactor
 }
 
 func (r *redactedReader) FixedPartitions() bool {
@@ -66,21 +67,21 @@ func (r *redactedReader) Next(ctx context.Context, lagging int) (connector.Chunk
 	if decode := chunk.Decode; decode != nil {
 		chunk.Decode = func() (connector.Records, error) { return r.records(decode()) }
 	}
-	return chunk, r.error(err)
+	return chunk, r.Error(err)
 }
 
 func (r *redactedReader) records(records connector.Records, err error) (connector.Records, error) {
 	records.Faults = slices.Clone(records.Faults)
 	for i, f := range records.Faults {
-		records.Faults[i].Err = r.error(f.Err)
+		records.Faults[i].Err = r.Error(f.Err)
 	}
 	if locate := records.Locate; locate != nil {
 		records.Locate = func(row int) (string, []byte) {
 			place, record := locate(row)
-			return r.text(place), record
+			return r.Text(place), record
 		}
 	}
-	return records, r.error(err)
+	return records, r.Error(err)
 }
 
-func (r *redactedReader) Close() error { return r.error(r.Reader.Close()) }
+func (r *redactedReader) Close() error { return r.Error(r.Reader.Close()) }

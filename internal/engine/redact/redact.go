@@ -1,4 +1,9 @@
-package engine
+// Package redact takes secrets out of what a connector says.
+//
+// A connector may quote any of its options in an error. So one that has been given a secret is
+// wrapped, and the secret is taken out of what it says. Errors are not searched for all secrets
+// on their way to a client, who could then find one by having guesses quoted back.
+package redact
 
 import (
 	"cmp"
@@ -17,14 +22,11 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-// A connector may quote any of its options in an error. So one that has been given a secret is
-// wrapped, and the secret is taken out of what it says. Errors are not searched for all secrets
-// on their way to a client, who could then find one by having guesses quoted back.
+// Redactor has the ways in which some secrets may be spelled, longest first.
+type Redactor []string
 
-// redactor has the ways in which some secrets may be spelled, longest first.
-type redactor []string
-
-func (r redactor) with(secrets ...string) redactor {
+// With returns a redactor that knows some more secrets.
+func (r Redactor) With(secrets ...string) Redactor {
 	next := slices.Clone(r)
 	for _, s := range secrets {
 		quoted := strconv.Quote(s)
@@ -44,7 +46,8 @@ func (r redactor) with(secrets ...string) redactor {
 // "e" of a message would give the secret away.
 const wholeWordBelow = 6
 
-func (r redactor) text(s string) string {
+// Text masks the secrets in a text.
+func (r Redactor) Text(s string) string {
 	for _, secret := range r {
 		pieces := strings.Split(s, secret)
 		var out strings.Builder
@@ -67,17 +70,17 @@ func splitsWord(before, after string) bool {
 	return unicode.IsLetter(last) || unicode.IsLetter(first)
 }
 
-// error returns err itself unless that has a secret.
-func (r redactor) error(err error) error {
+// Error returns err itself unless that has a secret.
+func (r Redactor) Error(err error) error {
 	if err == nil || len(r) == 0 || errors.Is(err, io.EOF) && err.Error() == io.EOF.Error() {
 		return err
 	}
 	e := *sql.AsError(err, sql.IOError)
 	said := e.Message + "\n" + e.Detail + "\n" + e.Hint + "\n" + err.Error()
-	if r.text(said) == said {
+	if r.Text(said) == said {
 		return err
 	}
-	e.Message, e.Detail, e.Hint = r.text(e.Message), r.text(e.Detail), r.text(e.Hint)
+	e.Message, e.Detail, e.Hint = r.Text(e.Message), r.Text(e.Detail), r.Text(e.Hint)
 	return e.WithCause(hiddenCause{err})
 }
 
@@ -96,12 +99,4 @@ func (c hiddenCause) As(target any) bool {
 	}
 	bad, ok := target.(**source.Quotation)
 	return ok && errors.As(c.err, bad)
-}
-
-// redact takes the secrets of all the sources that an object rests on out of an error.
-func (o *object) redact(err error) error {
-	for _, input := range lineage(o) {
-		err = input.hidden.error(err)
-	}
-	return err
 }

@@ -1,8 +1,8 @@
-package engine
+// Package lag measures how far a loader is behind its connector.
+package lag
 
 import (
 	"cmp"
-	"context"
 	"sync"
 	"time"
 
@@ -10,32 +10,12 @@ import (
 	"github.com/streamsql/streamsql/internal/monitor"
 )
 
-func (o *object) rowsPerWrite() int {
-	const most = 1 << 16
-	if rate := o.Source.Options().MaxRate; rate > 0 {
-		return int(min(most, rate/20+1))
-	}
-	return most
-}
+// noticeable is how long a loader has to be behind for that to be worth a word.
+const noticeable = time.Second
 
-// keepToRate waits until max_rate allows more than some rows that were taken.
-func (l *loader) keepToRate(ctx context.Context, o *object, taken time.Time, rows int) {
-	rate := o.Source.Options().MaxRate
-	if rate == 0 {
-		return
-	}
-	if wait := time.Until(taken.Add(time.Duration(rows) * time.Second / time.Duration(rate))); wait > 0 {
-		l.lag.noteThrottled()
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
-	}
-}
-
-// lagMeter follows how far a loader is behind its connector. Views cannot tell, since they take all
+// Meter follows how far a loader is behind its connector. Views cannot tell, since they take all
 // that the store has.
-type lagMeter struct {
+type Meter struct {
 	mu sync.Mutex
 	// feed is nil, and since is zero, unless more than one write's worth was waiting at the last look.
 	feed               *source.Feed
@@ -46,18 +26,18 @@ type lagMeter struct {
 	gauged monitor.Backlog
 }
 
-// lag describes a loader that is behind.
-type lag struct {
-	since   time.Time
-	outlook monitor.Backlog
-	// isThrottled says that it would be quicker but for max_rate.
-	isThrottled bool
+// Lag describes a loader that is behind.
+type Lag struct {
+	Since   time.Time
+	Outlook monitor.Backlog
+	// IsThrottled says that it would be quicker but for max_rate.
+	IsThrottled bool
 }
 
-// look is called before each write's records are taken.
-func (m *lagMeter) look(feed *source.Feed, rowsPerWrite int) {
+// Look is called before each write's records are taken.
+func (m *Meter) Look(feed *source.Feed, rowsPerWrite int) {
 	if b := feed.Backlog(); !b.Partial && b.Rows <= rowsPerWrite {
-		m.reset()
+		m.Reset()
 		return
 	}
 	m.mu.Lock()
@@ -72,26 +52,28 @@ func (m *lagMeter) look(feed *source.Feed, rowsPerWrite int) {
 	}
 }
 
-func (m *lagMeter) reset() {
+// Reset says that the loader has caught up, or its run has ended.
+func (m *Meter) Reset() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.feed, m.since, m.unread, m.gauged = nil, time.Time{}, monitor.Trend{}, monitor.Backlog{}
 	m.throttled = time.Time{} // the next run may have another max_rate
 }
 
-func (m *lagMeter) noteThrottled() {
+// NoteThrottled says that the loader waits for max_rate.
+func (m *Meter) NoteThrottled() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.throttled = time.Now()
 }
 
-// describe reports false unless the loader has been behind for a noticeable time.
-func (m *lagMeter) describe() (lag, bool) {
+// Describe reports false unless the loader has been behind for a noticeable time.
+func (m *Meter) Describe() (Lag, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := time.Now()
 	if m.feed == nil || now.Sub(m.since) < noticeable {
-		return lag{}, false
+		return Lag{}, false
 	}
 	b, unread := m.feed.Backlog(), m.feed.Unread()
 	// A loader that waits for records takes no look, and a pipe may fall silent without a word.
@@ -99,8 +81,8 @@ func (m *lagMeter) describe() (lag, bool) {
 	// A log stops saying that it has caught up when an outage begins, and reports that only later.
 	isInDoubt := b.Coming && unread == 0 && !m.feed.IsTransactional()
 	if b.Rows == 0 && (isSilent || isInDoubt) {
-		return lag{}, false
+		return Lag{}, false
 	}
 	outlook := cmp.Or(m.gauged, m.unread.Outlook(now, unread))
-	return lag{m.since, outlook, now.Sub(m.throttled) < source.ThrottleMemory}, true
+	return Lag{m.since, outlook, now.Sub(m.throttled) < source.ThrottleMemory}, true
 }

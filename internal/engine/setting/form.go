@@ -1,4 +1,4 @@
-package engine
+package setting
 
 import (
 	"cmp"
@@ -17,27 +17,27 @@ import (
 
 // form is how the values of a setting are written.
 type form struct {
-	// kind, unit, choices and the bounds are as pg_settings shows them.
-	kind, unit  string
-	choices     []string
-	least, most int64
-	// join makes one text of the values of a SET. Without it there can be only one.
-	join func(values []string) string
+	// Kind, unit, choices and the bounds are as pg_settings shows them.
+	Kind, Unit  string
+	Choices     []string
+	Least, Most int64
+	// Join makes one text of the values of a SET. Without it there can be only one.
+	Join func(values []string) string
 	// parse returns the one spelling that a value has here.
 	parse func(name, text string) (string, error)
 }
 
 var (
-	boolForm      = form{kind: "bool", parse: parseBool}
+	boolForm      = form{Kind: "bool", parse: parseBool}
 	textForm      = form{parse: func(_, text string) (string, error) { return text, nil }}
 	timeoutForm   = integer("ms", 0, math.MaxInt32)
 	labelForm     = form{parse: parseLabel}
 	encodingForm  = form{parse: parseEncoding}
-	dateStyleForm = form{parse: parseDateStyle, join: func(values []string) string { return strings.Join(values, ", ") }}
-	pathForm      = form{parse: parsePath, join: joinNames}
+	dateStyleForm = form{parse: parseDateStyle, Join: func(values []string) string { return strings.Join(values, ", ") }}
+	pathForm      = form{parse: parsePath, Join: joinNames}
 	commitForm    = oneOf("local", "remote_write", "remote_apply", "on", "off")
 
-	realForm = form{kind: "real", parse: func(name, text string) (string, error) {
+	realForm = form{Kind: "real", parse: func(name, text string) (string, error) {
 		x, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 		if err != nil || !(x >= 0) {
 			return "", invalidValue(name, text)
@@ -57,7 +57,8 @@ func invalidValue(name, text string) *sql.Error {
 	return sql.Errorf(sql.InvalidParameterValue, "invalid value for parameter %q: %.100q", name, text)
 }
 
-func onOff(on bool) string {
+// OnOff returns the value of a Boolean setting.
+func OnOff(on bool) string {
 	if on {
 		return "on"
 	}
@@ -69,12 +70,12 @@ func parseBool(name, text string) (string, error) {
 	if err != nil {
 		return "", sql.Errorf(sql.InvalidParameterValue, "parameter %q requires a Boolean value", name)
 	}
-	return onOff(on), nil
+	return OnOff(on), nil
 }
 
 // oneOf is the form of a choice. Where "on" is among them, so are its other spellings.
 func oneOf(choices ...string) form {
-	return form{kind: "enum", choices: choices, parse: func(name, text string) (string, error) {
+	return form{Kind: "enum", Choices: choices, parse: func(name, text string) (string, error) {
 		choice := strings.ToLower(text)
 		if spelled, err := parseBool(name, text); err == nil {
 			choice = spelled
@@ -100,7 +101,7 @@ var multiples = map[string][]multiple{
 
 // integer is the form of a whole number of a unit, which may be empty.
 func integer(unit string, least, most int64) form {
-	return form{kind: "integer", unit: unit, least: least, most: most, parse: func(name, text string) (string, error) {
+	return form{Kind: "integer", Unit: unit, Least: least, Most: most, parse: func(name, text string) (string, error) {
 		number, size := strings.TrimSpace(text), 1.0
 		for _, m := range multiples[unit] {
 			if rest, ok := strings.CutSuffix(number, m.name); ok && strings.TrimRight(rest, "0123456789. ") != rest {
@@ -120,9 +121,9 @@ func integer(unit string, least, most int64) form {
 	}}
 }
 
-// shown returns a value as SHOW gives it: in the largest unit that leaves a whole number.
-func (f form) shown(stored string) string {
-	for _, m := range multiples[f.unit] {
+// Shown returns a value as SHOW gives it: in the largest unit that leaves a whole number.
+func (f form) Shown(stored string) string {
+	for _, m := range multiples[f.Unit] {
 		if n, _ := strconv.ParseInt(stored, 10, 64); n > 0 && n%int64(m.size) == 0 {
 			return strconv.FormatInt(n/int64(m.size), 10) + m.name
 		} else if n <= 0 {
