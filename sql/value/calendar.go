@@ -79,7 +79,7 @@ func ISOWeek(date int64) (year, week int) {
 }
 
 // RoundToPrecision rounds a value of type TIME(p) or TIMESTAMP[TZ](p) to p digits
-// of a second.
+// of a second. The last moments of the range are rounded down, and so stay in it.
 func RoundToPrecision(micros int64, t sql.Type) int64 {
 	if t.DroppedDigits == 0 {
 		return micros
@@ -101,7 +101,11 @@ func roundDigits(micros int64, t sql.Type) int64 {
 	if micros < origin {
 		half = -half
 	}
-	return (micros-origin+half)/unit*unit + origin
+	rounded := (micros-origin+half)/unit*unit + origin
+	if micros <= MaxTimestamp && rounded > MaxTimestamp {
+		return rounded - unit
+	}
+	return rounded
 }
 
 var (

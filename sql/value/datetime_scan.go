@@ -273,7 +273,12 @@ func (s *momentScanner) finishDate() flaw {
 	if !isCivil(year.n, month, day.n) {
 		return badField
 	}
-	if s.date = FromCivil(year.n, month, day.n); s.date < MinDate || s.date > MaxDate {
+	// In some zones the first and last instants are on a day beyond the range.
+	var margin int64
+	if s.kind == sql.TimestampTZ {
+		margin = 1
+	}
+	if s.date = FromCivil(year.n, month, day.n); s.date < MinDate-margin || s.date > MaxDate+margin {
 		return badDate
 	}
 	return wellFormed

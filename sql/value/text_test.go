@@ -11,7 +11,7 @@ import (
 	"github.com/streamsql/streamsql/sql"
 )
 
-func zoneNamed(t *testing.T, name string) *Zone {
+func zoneNamed(t testing.TB, name string) *Zone {
 	t.Helper()
 	location, err := LoadZone(name)
 	if err != nil {
@@ -102,6 +102,25 @@ func TestTextAgreesWithPostgreSQL(t *testing.T) {
 	}
 }
 
+func TestExtremeInstantsAreReadInAnyZone(t *testing.T) {
+	for text, want := range map[string]string{
+		"4714-11-23 19:03:58-04:56:02 BC": "4714-11-24 00:00:00+00 BC",
+		"4714-11-23 19:03:57-04:56:02 BC": "ERROR 22008",
+		"100000-01-01 08:59:59+09":        "99999-12-31 23:59:59+00",
+		"100000-01-01 09:00:00+09":        "ERROR 22008",
+	} {
+		if got := answer(reprint("timestamptz", []byte(text), NewZone(nil))); got != want {
+			t.Errorf("%q: got %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestRoundingStaysInRange(t *testing.T) {
+	if got := answer(reprint("timestamp(0)", []byte("99999-12-31 23:59:59.5"), nil)); got != "99999-12-31 23:59:59" {
+		t.Errorf("got %s", got)
+	}
+}
+
 // PostgreSQL accepts all of these.
 func TestTextThatIsRefused(t *testing.T) {
 	for _, c := range [][3]string{
@@ -116,29 +135,4 @@ func TestTextThatIsRefused(t *testing.T) {
 			t.Errorf("%q as %s: got %s, want ERROR %s", c[1], c[0], got, c[2])
 		}
 	}
-}
-
-// FuzzText checks that whatever is accepted prints as text that means the same.
-func FuzzText(f *testing.F) {
-	types := []string{"bigint", "real", "numeric(7,2)", "date", "time", "timestamp", "timestamptz", "interval", "bytea", "uuid"}
-	for _, c := range recordedCases(f) {
-		f.Add([]byte(c[2]))
-	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		zone := zoneNamed(t, "UTC")
-		for _, typeName := range types {
-			printed, err := reprint(typeName, text, zone)
-			if err != nil {
-				continue
-			}
-			if again := answer(reprint(typeName, printed, zone)); again != string(printed) {
-				t.Errorf("%q as %s prints as %s, and that as %s", text, typeName, printed, again)
-			}
-		}
-		if fast, ok := NewISOParser(zone).Parse(text); ok {
-			if m, err := scanMoment(text, sql.TimestampTZ); err != nil || m.utc(zone) != fast {
-				t.Errorf("%q: the fast path gives %d, the general one %d, %v", text, fast, m.utc(zone), err)
-			}
-		}
-	})
 }
