@@ -49,9 +49,12 @@ func (g grid) isRegular(row int) bool {
 	return true
 }
 
-// Check refuses a vector with a value that a format cannot hold. The only ones are arrays of
-// arrays that PostgreSQL would not have, in the binary format.
+// Check refuses a vector with a value that a format cannot hold. The only ones are those that
+// PostgreSQL would not have, in the binary format: some arrays of arrays, and a "char" of several bytes.
 func Check(v *vector.Vector, f Format) error {
+	if f == Binary && v.Type.Flavor == sql.InternalChar {
+		return checkChars(v)
+	}
 	if f != Binary || !v.Type.Kind.IsNested() {
 		return nil
 	}
@@ -63,7 +66,7 @@ func Check(v *vector.Vector, f Format) error {
 		}
 		return nil
 	}
-	if !v.Type.Element().Kind.IsNested() {
+	if e := v.Type.Element(); !e.Kind.IsNested() && e.Flavor != sql.InternalChar {
 		return nil
 	}
 	g := gridOf(v)
@@ -74,6 +77,15 @@ func Check(v *vector.Vector, f Format) error {
 		}
 	}
 	return Check(g.leaves, f)
+}
+
+func checkChars(v *vector.Vector) error {
+	for row, chars := 0, v.Bytes(); row < v.Len(); row++ {
+		if !v.IsNull(row) && len(chars.At(row)) > 1 {
+			return sql.Unsupported(0, `the binary format for a "char" that is not ASCII`).WithHint("Use the text format, or cast it to text.")
+		}
+	}
+	return nil
 }
 
 // arrayEncoder writes the number of dimensions, whether there is a NULL, the elements' type,

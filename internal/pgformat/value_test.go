@@ -102,7 +102,7 @@ func randomArray(dimensions int, one func(*rand.Rand) any) func(*rand.Rand) any 
 	}
 }
 
-func decodeAll(t *testing.T, typ sql.Type, f Format, values [][]byte) *vector.Vector {
+func decodeAll(t testing.TB, typ sql.Type, f Format, values [][]byte) *vector.Vector {
 	t.Helper()
 	d := newDecoder(typ, f, utc, 0)
 	for _, data := range values {
