@@ -128,8 +128,8 @@ func (j *Journal) Replay(visit func(seq uint64, record []byte) error) error {
 	synced := j.synced.Load()
 	for i, s := range live {
 		path := j.path(s.first)
-		end, err := readSegment(j.fs, path, s.first, func(seq uint64, payload []byte) error {
-			return j.replayFrame(path, seq, payload, visit)
+		end, err := readSegment(j.fs, path, s.first, func(h frameHeader, payload []byte) error {
+			return j.replayFrame(path, h, payload, visit)
 		})
 		if err != nil {
 			return err
@@ -141,8 +141,8 @@ func (j *Journal) Replay(visit func(seq uint64, record []byte) error) error {
 	return nil
 }
 
-func (j *Journal) replayFrame(path string, seq uint64, payload []byte, visit func(uint64, []byte) error) error {
-	for ; len(payload) > 0; seq++ {
+func (j *Journal) replayFrame(path string, h frameHeader, payload []byte, visit func(uint64, []byte) error) error {
+	for seq := h.first; seq < h.first+h.entries; seq++ {
 		tag, n := binary.Uvarint(payload)
 		if n <= 0 || tag > uint64(len(payload)-n)+1 {
 			return corruptf(path, "record %d is malformed", seq)
@@ -158,6 +158,9 @@ func (j *Journal) replayFrame(path string, seq uint64, payload []byte, visit fun
 		if err := visit(seq, record); err != nil {
 			return err
 		}
+	}
+	if len(payload) > 0 {
+		return corruptf(path, "the frame that begins with record %d has more than its %d entries", h.first, h.entries)
 	}
 	return nil
 }

@@ -79,8 +79,8 @@ type segmentEnd struct {
 }
 
 // readSegment checks a segment. If visit is not nil, it is given each good frame's
-// first number and payload to keep.
-func readSegment(fsys vfs.FS, path string, first uint64, visit func(first uint64, payload []byte) error) (segmentEnd, error) {
+// header, and its payload to keep.
+func readSegment(fsys vfs.FS, path string, first uint64, visit func(h frameHeader, payload []byte) error) (segmentEnd, error) {
 	end := segmentEnd{next: first}
 	f, err := fsys.Open(path, vfs.SequentialReadsOption)
 	if err != nil {
@@ -104,8 +104,11 @@ func readSegment(fsys vfs.FS, path string, first uint64, visit func(first uint64
 		if h.first != end.next {
 			return end, corruptf(path, "record %d is at offset %d, where record %d belongs", h.first, end.offset, end.next)
 		}
+		if h.entries > h.length {
+			return end, corruptf(path, "the frame at offset %d has %d entries in %d bytes", end.offset, h.entries, h.length)
+		}
 		if visit != nil {
-			if err := visit(h.first, payload); err != nil {
+			if err := visit(h, payload); err != nil {
 				return end, err
 			}
 		}
