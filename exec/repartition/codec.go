@@ -2,14 +2,13 @@ package repartition
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/internal/wire"
@@ -42,8 +41,6 @@ type Codec struct {
 type schema struct {
 	*arrow.Schema
 	types []sql.Type
-	// message is what an IPC stream has before its batches.
-	message []byte
 }
 
 // NewCodec returns one for batches with the given types.
@@ -66,8 +63,7 @@ func (c *Codec) schemaOf(f form) *schema {
 	for i, t := range s.types {
 		fields[i] = arrow.Field{Type: vector.Nulls(t, 0).LayoutArray().DataType(), Nullable: true}
 	}
-	s.Schema = arrow.NewSchema(fields, nil)
-	s.message, c.schemas[f] = written(ipc.GetSchemaPayload(s.Schema, memory.DefaultAllocator)), s
+	s.Schema, c.schemas[f] = arrow.NewSchema(fields, nil), s
 	return s
 }
 
@@ -123,19 +119,19 @@ func (c *Codec) Read(messages []byte) (rows, partials []*vector.Batch, err error
 }
 
 func (c *Codec) read(f form, message []byte) (*vector.Batch, error) {
-	s := c.schemaOf(f)
-	// The batch is never released, and so is left to the garbage collector.
-	reader, err := ipc.NewReader(io.MultiReader(bytes.NewReader(s.message), bytes.NewReader(message)))
-	if err != nil {
-		return nil, err
+	rows, buffers, ok := splitRecordBatch(message)
+	if !ok {
+		return nil, errors.New("a message is no record batch")
 	}
-	record, err := reader.Read()
-	if err != nil {
-		return nil, err
+	types := c.schemaOf(f).types
+	b := vector.NewBatch(make([]*vector.Vector, len(types)), rows)
+	for i, t := range types {
+		if b.Columns[i], buffers = vector.FromLayoutBuffers(t, rows, buffers); b.Columns[i] == nil {
+			return nil, fmt.Errorf("column %d of a batch does not have %d values of type %s", i+1, rows, t)
+		}
 	}
-	b := vector.NewBatch(make([]*vector.Vector, len(s.types)), int(record.NumRows()))
-	for i, t := range s.types {
-		b.Columns[i] = vector.FromLayoutArray(record.Column(i), t)
+	if len(buffers) > 0 {
+		return nil, fmt.Errorf("a batch has more than %d columns", len(types))
 	}
 	last := func() (values []int64) {
 		values, b.Columns = b.Columns[len(b.Columns)-1].Ints(), b.Columns[:len(b.Columns)-1]

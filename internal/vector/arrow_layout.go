@@ -1,8 +1,11 @@
 package vector
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/streamsql/streamsql/sql"
@@ -37,30 +40,54 @@ func (v *Vector) LayoutArray() arrow.Array {
 	return array.MakeFromData(array.NewData(t, v.Len(), buffers, nil, nulls, 0))
 }
 
-// FromLayoutArray undoes LayoutArray. The two share memory, as with FromArrow.
-func FromLayoutArray(a arrow.Array, t sql.Type) *Vector {
-	if a.Len() == 0 {
-		return Nulls(t, 0)
+// FromLayoutBuffers undoes LayoutArray, given the array's length and its buffers, which are aligned
+// and may go on with those of other arrays. It returns those others, and nil for buffers that hold no
+// such array. The vector shares their memory.
+func FromLayoutBuffers(t sql.Type, n int, buffers [][]byte) (_ *Vector, rest [][]byte) {
+	layout, count := LayoutOf(t), 2
+	if layout == BytesLayout {
+		count++
 	}
-	switch LayoutOf(t) {
+	if len(buffers) < count {
+		return nil, nil
+	} else if n == 0 {
+		return Nulls(t, 0), buffers[count:]
+	}
+	bits, values, rest := buffers[0], buffers[1], buffers[count:]
+	if n > 8*len(values) || len(bits) > 0 && n > 8*len(bits) {
+		return nil, nil
+	}
+	var valid Bitmap
+	if len(bits) > 0 {
+		valid = make(Bitmap, (n+63)/64)
+		bitutil.CopyBitmap(bits, 0, n, reinterpret[byte](valid), 0)
+	}
+	switch layout {
 	case BoolLayout:
-		bools, packed := make([]bool, a.Len()), a.(*array.Boolean)
+		bools := make([]bool, n)
 		for i := range bools {
-			bools[i] = packed.Value(i)
+			bools[i] = bitutil.BitIsSet(values, i)
 		}
-		return Of(t, bools, validityOf(a))
+		return Of(t, bools, valid), rest
 	case IntLayout:
-		return fixedOf[int64](a, t)
+		return fixedOf[int64](t, n, values, valid), rest
 	case FloatLayout:
-		return fixedOf[float64](a, t)
+		return fixedOf[float64](t, n, values, valid), rest
 	case DecimalLayout:
-		return fixedOf[value.Decimal](a, t)
+		return fixedOf[value.Decimal](t, n, values, valid), rest
 	case IntervalLayout:
-		return fixedOf[value.Interval](a, t)
+		return fixedOf[value.Interval](t, n, values, valid), rest
 	}
-	return OfBytes(t, bytesOf(a.Data()), validityOf(a))
+	offsets := reinterpret[int64](values)
+	if len(offsets) <= n || offsets[0] < 0 || offsets[n] > int64(len(buffers[2])) || !slices.IsSorted(offsets[:n+1]) {
+		return nil, nil
+	}
+	return OfBytes(t, Bytes{Offsets: offsets[:n+1], Data: buffers[2]}, valid), rest
 }
 
-func fixedOf[T Fixed](a arrow.Array, t sql.Type) *Vector {
-	return Of(t, reinterpret[T](a.Data().Buffers()[1].Bytes())[a.Data().Offset():][:a.Len()], validityOf(a))
+func fixedOf[T Fixed](t sql.Type, n int, buffer []byte, valid Bitmap) *Vector {
+	if values := reinterpret[T](buffer); len(values) >= n {
+		return Of(t, values[:n], valid)
+	}
+	return nil
 }
