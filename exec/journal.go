@@ -137,10 +137,10 @@ func appendBatches(record []byte, batches []*vector.Batch) []byte {
 // before a column was added lack it.
 func readBatches(d *wire.Decoder, types []sql.Type) (batches []*vector.Batch) {
 	for range d.Count() {
-		switch columns := int(d.Int()); {
+		switch columns := d.Count(); {
 		case types == nil:
 			batches = append(batches, vector.ReadStoredColumns(d, make([]sql.Type, columns), nil))
-		case columns >= 0 && columns <= len(types):
+		case columns <= len(types):
 			batches = append(batches, vector.ReadStored(d, types[:columns]))
 		default:
 			d.Fail()

@@ -108,10 +108,10 @@ func (o *Outbox) Report(latest Output, rejects []operator.Reject) error {
 }
 
 func (r *recovery) replayRefusals(d *wire.Decoder) {
-	o, step := r.byID[uint64(d.Int())], uint64(d.Int())
+	f, step := r.readFlow(d), uint64(d.Int())
 	for range d.Count() {
-		if one := (refusal{step, uint64(d.Int())}); o != nil {
-			o.Flow.refusals.reported = append(o.Flow.refusals.reported, one)
+		if one := (refusal{step, uint64(d.Int())}); f != nil {
+			f.refusals.reported = append(f.refusals.reported, one)
 		}
 	}
 }

@@ -25,31 +25,15 @@ type recovery struct {
 	columns    *columnReader
 }
 
+func (p *Pipeline) newRecovery() *recovery {
+	return &recovery{Pipeline: p, snapshot: p.config.Folder.Snapshot(), byID: map[uint64]*Object{}, readingsByID: map[uint64]*reading{}}
+}
+
 func (p *Pipeline) recover(rebuild func(id uint64, definition []byte) (*Object, error)) (err error) {
 	defer sql.RecoverAs(&err)
-	m, err := decodeManifest(p.config.Folder.Manifest())
-	if err != nil {
-		return err
-	}
-	r := &recovery{Pipeline: p, snapshot: p.config.Folder.Snapshot(), byID: map[uint64]*Object{}, readingsByID: map[uint64]*reading{}}
+	r := p.newRecovery()
 	defer r.snapshot.Release()
-	r.columns = newColumnReader(m)
-	p.lastID.Store(m.LastID)
-	p.latestTime = max(p.latestTime, m.Clock)
-	m.Objects = slices.DeleteFunc(m.Objects, func(saved savedObject) bool {
-		if saved.Provisional {
-			p.checkpoints.dropped = append(p.checkpoints.dropped, saved.ID)
-		}
-		return saved.Provisional
-	})
-	for _, saved := range m.Objects {
-		o, err := rebuild(saved.ID, saved.Definition)
-		if err != nil {
-			return err
-		}
-		p.objects, r.byID[o.ID] = append(p.objects, o), o
-	}
-	if err := r.restore(m); err != nil {
+	if err := r.restoreCheckpoint(p.config.Folder.Manifest(), rebuild); err != nil {
 		return err
 	}
 	if err := p.journal.Replay(r.replay); err != nil {
@@ -71,30 +55,70 @@ func (p *Pipeline) recover(rebuild func(id uint64, definition []byte) (*Object, 
 	return nil
 }
 
+func (r *recovery) restoreCheckpoint(stored []byte, rebuild func(id uint64, definition []byte) (*Object, error)) error {
+	m, err := decodeManifest(stored)
+	if err != nil {
+		return err
+	}
+	r.columns = newColumnReader(m)
+	r.lastID.Store(m.LastID)
+	r.latestTime = max(r.latestTime, m.Clock)
+	m.Objects = slices.DeleteFunc(m.Objects, func(saved savedObject) bool {
+		if saved.Provisional {
+			r.checkpoints.dropped = append(r.checkpoints.dropped, saved.ID)
+		}
+		return saved.Provisional
+	})
+	for _, saved := range m.Objects {
+		o, err := rebuild(saved.ID, saved.Definition)
+		if err != nil {
+			return err
+		}
+		r.objects, r.byID[o.ID] = append(r.objects, o), o
+	}
+	return r.restore(m)
+}
+
 func (r *recovery) restore(m *manifest) error {
 	for i, saved := range m.Objects {
-		o := r.objects[i]
-		if o.queried, o.paused = saved.Queried, saved.Paused; o.Source != nil {
-			o.Source.SetAliases(saved.Aliases)
-		}
-		if o.mark(saved.Marks); saved.Store != nil {
-			if err := r.restoreStore(o.Store, saved.Store); err != nil {
-				return err
-			}
-		}
-		if saved.Flow != nil {
-			upgradeFlow(m, o.Flow, saved.Flow)
-			o.Flow.refusals.reported = saved.Refusals
-			if err := r.restoreFlow(o.Flow, saved.Flow); err != nil {
-				return err
-			}
+		if err := r.restoreObject(m, r.objects[i], saved); err != nil {
+			return err
 		}
 	}
 	for _, saved := range m.Readings {
-		r.restoreReading(saved)
+		if err := r.restoreReading(saved); err != nil {
+			return err
+		}
 	}
 	r.stops = m.Stops
 	return r.restoreRejects(m.Rejects)
+}
+
+// misfit is the error of a manifest that has something which the objects in it do not.
+func misfit(format string, args ...any) error {
+	return fmt.Errorf("%w: the checkpoint's manifest has %s", wire.ErrMalformed, fmt.Sprintf(format, args...))
+}
+
+func (r *recovery) restoreObject(m *manifest, o *Object, saved savedObject) error {
+	if saved.Store != nil && o.Store == nil || saved.Flow != nil && o.Flow == nil {
+		return misfit("another kind of object under the id %d", saved.ID)
+	}
+	if o.queried, o.paused = saved.Queried, saved.Paused; o.Source != nil {
+		o.Source.SetAliases(saved.Aliases)
+	}
+	if o.mark(saved.Marks); saved.Store != nil {
+		if err := r.restoreStore(o.Store, saved.Store); err != nil {
+			return err
+		}
+	}
+	if saved.Flow == nil {
+		return nil
+	}
+	if !upgradeFlow(m, o.Flow, saved.Flow) {
+		return misfit("no history for %q", o.Flow.Name)
+	}
+	o.Flow.refusals.reported = saved.Refusals
+	return r.restoreFlow(o.Flow, saved.Flow)
 }
 
 func (r *recovery) restoreStore(s *Store, saved *savedStore) error {
@@ -135,6 +159,12 @@ func (r *recovery) restoreDelivery(saved savedDelivery, types []sql.Type) (d del
 }
 
 func (r *recovery) restoreFlow(f *Flow, saved *savedFlow) (err error) {
+	if f.Outbox != nil && saved.Outbox == nil {
+		return misfit("no outbox for %q", f.Name)
+	}
+	if n := saved.Handover.Columns; n < 0 || n > len(f.Plan.Types()) {
+		return misfit("%d columns for %q", n, f.Name)
+	}
 	f.catchingUp, f.published, f.ended = saved.CatchingUp, saved.Published, saved.Ended
 	f.unfinished, f.err, f.since, f.through = saved.Unfinished, decodeFailure(saved.Failure), saved.Since, saved.Through
 	f.reported, f.rowsIn, f.lateRows = saved.Reported, saved.RowsIn, saved.LateRows
@@ -177,6 +207,9 @@ func (r *recovery) restoreFlow(f *Flow, saved *savedFlow) (err error) {
 }
 
 func (r *recovery) restoreInputs(f *Flow, saved *savedFlow) error {
+	if len(saved.Inputs) < len(f.inputs) {
+		return misfit("only %d inputs for %q", len(saved.Inputs), f.Name)
+	}
 	for i, in := range f.inputs {
 		own := saved.Inputs[i]
 		if in.attached, in.taken, in.backlog = own.Attached, own.Taken, own.Backlog.restore(); !in.attached {
@@ -197,9 +230,14 @@ func (r *recovery) restoreQueue(f *Flow, q *inbox, deliveries []savedDelivery) e
 			in    *input
 			types []sql.Type
 		)
-		if saved.Input >= 0 {
+		if saved.Input >= len(f.inputs) {
+			return misfit("rows for input %d of %q", saved.Input, f.Name)
+		} else if saved.Input >= 0 {
 			in = f.inputs[saved.Input]
 			types = in.leaf.Shape().Types()
+		}
+		if saved.History != nil && (in == nil || in.Store == nil) {
+			return misfit("a history for input %d of %q", saved.Input, f.Name)
 		}
 		d, err := r.restoreDelivery(saved, types)
 		if d.input = in; err == nil && saved.History != nil {
@@ -213,21 +251,26 @@ func (r *recovery) restoreQueue(f *Flow, q *inbox, deliveries []savedDelivery) e
 	return nil
 }
 
-func (r *recovery) restoreReading(saved savedReading) {
+func (r *recovery) restoreReading(saved savedReading) error {
 	restored := &reading{
 		pipeline: r.Pipeline, id: saved.ID, from: saved.Bookmark, receipts: saved.Receipts, checked: saved.Checked,
 		progress: saved.Progress, now: saved.Now, seq: saved.Seq, skipped: saved.Skipped,
 	}
+	if saved.Inputs == nil { // as it is in format 1
+		saved.Inputs = make([]int, len(saved.Flows))
+	}
 	for i, id := range saved.Flows {
-		in := r.byID[id].Flow.inputs[0]
-		if saved.Inputs != nil { // as it is not in format 1
-			in = in.flow.inputs[saved.Inputs[i]]
+		o := r.byID[id]
+		if o == nil || o.Flow == nil || i >= len(saved.Inputs) || saved.Inputs[i] < 0 || saved.Inputs[i] >= len(o.Flow.inputs) {
+			return misfit("a reading for an unknown input of object %d", id)
 		}
+		in := o.Flow.inputs[saved.Inputs[i]]
 		in.reading, restored.source, restored.inputs = restored, in.Source, append(restored.inputs, in)
 	}
 	if restored.done = saved.Progress.Ended || !restored.isWanted(); !restored.done {
 		r.readings, r.readingsByID[saved.ID] = append(r.readings, restored), restored
 	}
+	return nil
 }
 
 // remindSources tells each source what it has reported, and how far it was last read.

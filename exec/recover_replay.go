@@ -33,19 +33,19 @@ func (r *recovery) replay(seq uint64, record []byte) error {
 	case stopKind:
 		r.stops = append(r.stops, uint64(d.Int()))
 	case committedKind:
-		if o, step := r.byID[uint64(d.Int())], uint64(d.Int()); o != nil {
-			o.Flow.Outbox.committed, o.Flow.Outbox.ceiling = max(o.Flow.Outbox.committed, step), 0
+		if f, step := r.readSink(&d), uint64(d.Int()); f != nil {
+			f.Outbox.committed, f.Outbox.ceiling = max(f.Outbox.committed, step), 0
 		}
 	case intentKind:
-		if o, step := r.byID[uint64(d.Int())], uint64(d.Int()); o != nil {
-			o.Flow.Outbox.intent = step
+		if f, step := r.readSink(&d), uint64(d.Int()); f != nil {
+			f.Outbox.intent = step
 		}
 	case rejectsKind:
 		r.replayMarks(&d)
 		r.replayRejects(&d)
 	case flowRejectsKind:
-		if o, through := r.byID[uint64(d.Int())], uint64(d.Int()); o != nil {
-			o.Flow.reported, r.stops = through, append(r.stops, through)
+		if f, through := r.readFlow(&d), uint64(d.Int()); f != nil {
+			f.reported, r.stops = through, append(r.stops, through)
 		}
 		r.replayRejects(&d)
 	case refusalsKind:
@@ -68,16 +68,44 @@ func (r *recovery) replay(seq uint64, record []byte) error {
 	return nil
 }
 
+// readFlow reads an id. It returns nil for that of a dropped object, and fails for one of another kind.
+func (r *recovery) readFlow(d *wire.Decoder) *Flow {
+	o := r.byID[uint64(d.Int())]
+	if o == nil {
+		return nil
+	} else if o.Flow == nil {
+		d.Fail()
+	}
+	return o.Flow
+}
+
+func (r *recovery) readSink(d *wire.Decoder) *Flow {
+	f := r.readFlow(d)
+	if f != nil && f.Outbox == nil {
+		d.Fail()
+		return nil
+	}
+	return f
+}
+
+// accepts reports whether a write can have been made to the store.
+func (s *Store) accepts(w Write) bool {
+	original := len(s.version.Types) - len(s.version.Added)
+	return !slices.ContainsFunc(w.Changes, func(b *vector.Batch) bool { return len(b.Columns) < original })
+}
+
 func (r *recovery) replayCommit(d *wire.Decoder, token *keptToken) {
 	now := d.Int()
 	r.latestTime = max(r.latestTime, now)
 	for range d.Count() {
 		if o := r.byID[uint64(d.Int())]; o == nil {
 			readWrite(d, nil)
-		} else if w := readWrite(d, o.Store.version.Types); d.Err() == nil {
-			if r.apply(o.Store, w, nil, now); token != nil {
-				o.Store.tokens.add(*token)
-			}
+		} else if o.Store == nil || o.Store.definition == nil {
+			d.Fail()
+		} else if w := readWrite(d, o.Store.version.Types); d.Err() != nil || !o.Store.accepts(w) {
+			d.Fail()
+		} else if r.apply(o.Store, w, nil, now); token != nil {
+			o.Store.tokens.add(*token)
 		}
 		token = nil
 	}

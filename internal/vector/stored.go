@@ -85,7 +85,13 @@ func ReadStored(d *wire.Decoder, types []sql.Type) *Batch {
 
 // ReadStoredColumns is ReadStored for some of the columns.
 func ReadStoredColumns(d *wire.Decoder, types []sql.Type, columns []int) *Batch {
-	b := NewBatch(nil, int(d.Int()))
+	rows := d.Int()
+	// A row takes a byte or more in each column.
+	if rows < 0 || rows > math.MaxInt32 || len(types) > 0 && rows > int64(d.Len()) {
+		rows = 0
+		d.Fail()
+	}
+	b := NewBatch(nil, int(rows))
 	b.Weights, b.Watermarks = readOptional[int64](d, b.Len), readOptional[int64](d, b.Len)
 	stored := make([][]byte, len(types))
 	for i := range stored {
