@@ -20,12 +20,17 @@ type scanner struct {
 	// closer ends the quotes that are open, within which backslashes may escape.
 	closer      string
 	backslashes bool
+	// continuable says that only spaces and line comments have followed an E'...'. A string after
+	// those goes on with it, escapes and all.
+	continuable bool
 	// These count what is open.
 	comments, brackets int
 }
 
 // next returns the first token of text, which is not empty.
 func (s *scanner) next(text string) (string, tokenKind) {
+	continues := s.continuable
+	s.continuable = continues && (isSpace(text[0]) || strings.HasPrefix(text, "--"))
 	switch c := text[0]; {
 	case s.closer != "":
 		return s.inQuotes(text, 0), quoted
@@ -36,7 +41,7 @@ func (s *scanner) next(text string) (string, tokenKind) {
 	case isSpace(c):
 		return takeWhile(text, isSpace), blank
 	case c == '\'' || c == '"':
-		s.closer, s.backslashes = text[:1], false
+		s.closer, s.backslashes = text[:1], continues && c == '\''
 		return s.inQuotes(text, 1), quoted
 	case (c == 'e' || c == 'E') && strings.HasPrefix(text[1:], "'"):
 		s.closer, s.backslashes = "'", true
@@ -62,7 +67,7 @@ func (s *scanner) inQuotes(text string, i int) string {
 			i++
 		} else if rest, closes := strings.CutPrefix(text[i:], s.closer); closes {
 			if len(s.closer) > 1 || !strings.HasPrefix(rest, s.closer) {
-				s.closer = ""
+				s.closer, s.continuable = "", s.backslashes
 				return text[:len(text)-len(rest)]
 			}
 			i++ // a doubled quote
