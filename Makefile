@@ -35,6 +35,15 @@ test-portable:
 	go test -tags purego ./connector/format ./exec/state ./internal/vector
 	GOARCH=arm64 CGO_ENABLED=0 go test -exec "$(QEMU)" ./connector/format
 
+# Every fuzz target in turn, each for FUZZTIME. An input that fails is kept in its package's testdata/fuzz.
+FUZZTIME ?= 10m
+.PHONY: fuzz
+fuzz:
+	@status=0; for found in $$(grep -rEo --include='*_test.go' '^func Fuzz[A-Za-z0-9_]*' . | sed 's/func //' | sort); do \
+		echo "$$found"; \
+		go test "$$(dirname "$$found")" -run '^$$' -fuzz "^$${found##*:}\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s || status=1; \
+	done; exit $$status
+
 # Needs Python 3.11, Java 17 with Maven, and Node.js 20, or later ones.
 clients:
 	$(clients)/install "$(CLIENTS_HOME)"

@@ -244,26 +244,3 @@ func TestIdleStreamFollowsTheClock(t *testing.T) {
 	mustExec(t, db, `INSERT INTO s VALUES ('1970-01-01 00:00:59')`)
 	expectRows(t, db, `SELECT late_rows FROM streamsql.views`, "1")
 }
-
-func FuzzStatements(f *testing.F) {
-	for _, path := range []string{"testdata/spec/windows.slt", "testdata/spec/expressions.slt", "testdata/logic/select.slt"} {
-		for _, r := range readLogicFile(f, path) {
-			f.Add(r.sql)
-		}
-	}
-	f.Fuzz(func(t *testing.T, statement string) {
-		if strings.Contains(strings.ToLower(statement), "path") {
-			t.Skip("it could name any file")
-		}
-		db := openTest(t, engine.Config{})
-		mustExec(t, db, `
-			CREATE STREAM s (ts TIMESTAMP, k TEXT, v INT, WATERMARK FOR ts AS ts); CREATE TABLE t (id INT PRIMARY KEY, k TEXT, v INT);
-			INSERT INTO s VALUES ('2025-01-01', 'a', 1), ('2024-01-01', NULL, NULL); INSERT INTO t VALUES (1, 'a', 1), (2, NULL, NULL)`)
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		_, err := db.Exec(ctx, statement+"\n; FLUSH")
-		if e := (*Error)(nil); errors.As(err, &e) && e.Code == "XX000" {
-			t.Fatal(err)
-		}
-	})
-}

@@ -44,8 +44,10 @@ type fixture struct {
 	listener net.Listener
 }
 
-func newFixture(t testing.TB, c Config) *fixture {
-	e := must(engine.Open(engine.Config{}))
+func newFixture(t testing.TB, c Config) *fixture { return newFixtureWith(t, engine.Config{}, c) }
+
+func newFixtureWith(t testing.TB, config engine.Config, c Config) *fixture {
+	e := must(engine.Open(config))
 	f := &fixture{New(e, c), t, must(net.Listen("tcp", "127.0.0.1:0"))}
 	served := make(chan error, 1)
 	go func() { served <- f.Serve(f.listener) }()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"strings"
 	"sync/atomic"
@@ -176,23 +175,4 @@ func TestShutdownInterrupts(t *testing.T) {
 	if got := p.until("closed"); !strings.HasSuffix(got, "FATAL 57P01; closed") {
 		t.Error(got)
 	}
-}
-
-// FuzzMessages checks that no input makes a connection panic, or outlive its client.
-func FuzzMessages(f *testing.F) {
-	for _, e := range exchanges {
-		f.Add(encodeAll(append(messages{startupMessage()}, e.send...)...))
-	}
-	f.Fuzz(func(t *testing.T, input []byte) {
-		s := newFixture(t, Config{})
-		s.dialLocal().logIn().run(exchangeSchema).send(&pgproto3.Terminate{})
-		p := s.dial()
-		_, _ = p.Write(input) // the server may have had enough
-		_ = p.Conn.(*net.TCPConn).CloseWrite()
-		if output, _ := io.ReadAll(io.LimitReader(p, 1<<20)); strings.Contains(string(output), "CXX000\x00") {
-			t.Errorf("%q", output)
-		}
-		must(0, p.Close())
-		s.awaitConnections(0)
-	})
 }

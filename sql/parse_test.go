@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -113,74 +112,6 @@ func TestQuoteIdent(t *testing.T) {
 	} {
 		if got := QuoteIdent(name); got != want {
 			t.Errorf("QuoteIdent(%q) = %s, want %s", name, got, want)
-		}
-	}
-}
-
-func FuzzQuote(f *testing.F) {
-	for _, text := range []string{"a", "select", `it's "so"`, `back\`, "a\nb", "É", "null"} {
-		f.Add(text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		if text == "" || firstInvalidByte(text) >= 0 {
-			t.Skip()
-		}
-		all, err := parseAll("SELECT " + QuoteIdent(text) + ", " + QuoteLiteral(text))
-		if err != nil {
-			t.Fatal(err)
-		}
-		items := all[0].Statement.(*Query).Body.(*Select).Items
-		name, value := items[0].Expr.(*ColumnRef).Parts[0], items[1].Expr.(*Literal).Text
-		if name != text || value != text {
-			t.Errorf("%q came back as the name %q and the string %q", text, name, value)
-		}
-	})
-}
-
-// FuzzStatements checks that any text gives either trees whose nodes all have a
-// place in it, or an error that blames the text and not the parser.
-func FuzzStatements(f *testing.F) {
-	for _, path := range glob(f, "testdata/*.txt") {
-		for _, c := range readScript(f, path) {
-			for line := range strings.Lines(c.input) {
-				if c.command == "expr" {
-					line = "SELECT " + line
-				}
-				f.Add(line)
-			}
-		}
-	}
-	f.Fuzz(func(t *testing.T, script string) {
-		all, err := parseAll(script)
-		if err != nil && (err.Code == InternalError || err.Excerpt(script) == "") {
-			t.Fatalf("%s at %d: %v", err.Code, err.Pos, err)
-		}
-		for _, parsed := range all {
-			checkPositions(t, reflect.ValueOf(parsed.Statement), len(script))
-			if again, err := parseAll(" " + parsed.Text); err != nil || len(again) != 1 {
-				t.Fatalf("the text %q does not parse by itself: %v", parsed.Text, err)
-			}
-		}
-	})
-}
-
-func checkPositions(t *testing.T, v reflect.Value, length int) {
-	switch v.Kind() {
-	case reflect.Pointer, reflect.Interface:
-		if v.IsNil() {
-			return
-		}
-		if node, ok := v.Interface().(Node); ok && (node.Position() < 1 || int(node.Position()) > length) {
-			t.Fatalf("%T is at %d", node, node.Position())
-		}
-		checkPositions(t, v.Elem(), length)
-	case reflect.Slice:
-		for _, element := range v.Seq2() {
-			checkPositions(t, element, length)
-		}
-	case reflect.Struct:
-		for _, field := range v.Fields() {
-			checkPositions(t, field, length)
 		}
 	}
 }

@@ -69,13 +69,6 @@ func TestRandomPatterns(t *testing.T) {
 	}
 }
 
-func FuzzMatcher(f *testing.F) {
-	f.Add(`(?:&|^)id=([^&]*)`, "a=1&id=42&b")
-	f.Add(`(\d{1,3}\.){3}(\d+)$`, "at 10.0.0.12")
-	f.Add(`(?i)\b(a|ab)(c|bcd)?.*?é`, "x ABCD É")
-	f.Fuzz(checkAgainstRegexp)
-}
-
 func TestBacktrackingGivesUp(t *testing.T) {
 	const pattern = `(a*)(a*)(a*)(a*)(a*)[bc]`
 	text := strings.Repeat("a", 2000) + "-ab"
@@ -105,10 +98,17 @@ func TestSimplePatternsDoNotAllocate(t *testing.T) {
 	}
 }
 
-func FuzzCompile(f *testing.F) {
-	f.Add(`(?x) [^]\W[:alpha:]] \u00e9 \012 # comment`, "in")
-	f.Fuzz(func(t *testing.T, pattern, flags string) {
-		if _, err := Compile(pattern, flags); err != nil && sql.AsError(err, sql.InternalError).Code == sql.InternalError {
+// FuzzPattern takes any pattern both in Go's syntax and in PostgreSQL's.
+func FuzzPattern(f *testing.F) {
+	f.Add(`(?:&|^)id=([^&]*)`, "", "a=1&id=42&b")
+	f.Add(`(\d{1,3}\.){3}(\d+)$`, "x", "at 10.0.0.12")
+	f.Add(`(?i)\b(a|ab)(c|bcd)?.*?é`, "q", "x ABCD É")
+	f.Add(`(?x) [^]\W[:alpha:]] \u00e9 \012 # comment`, "in", "1é\n")
+	f.Fuzz(func(t *testing.T, pattern, flags, text string) {
+		checkAgainstRegexp(t, pattern, text)
+		if re, err := Compile(pattern, flags); err == nil {
+			checkAgainstRegexp(t, re.general.String(), text)
+		} else if sql.AsError(err, sql.InternalError).Code == sql.InternalError {
 			t.Errorf("%q has no SQLSTATE", err)
 		}
 	})
