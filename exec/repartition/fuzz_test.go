@@ -2,6 +2,7 @@ package repartition
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"testing"
 
@@ -65,4 +66,27 @@ func contentsOf(b *vector.Batch) []byte {
 		}
 	}
 	return vector.EncodeKeys(columns, b.Len).Data
+}
+
+func TestDamagedMessagesAreRefused(t *testing.T) {
+	text := sql.Text.Type()
+	codec := NewCodec([]sql.Type{text})
+	good := codec.Append(nil, vector.NewBatch([]*vector.Vector{textColumn(text, "abc", "defg")}, 2))
+	words := func(all ...uint64) []byte { return must(binary.Append(nil, binary.LittleEndian, all)) }
+	for name, change := range map[string][2][]byte{
+		"a value that ends before it starts": {words(0, 3, 7), words(0, 9, 7)},
+		"a buffer beyond the body":           {words(24, 7), words(24, 1<<40)},
+		"metadata of two gigabytes":          {good[bytes.Index(good, []byte(ipcMarker)):][:ipcPrefixSize], []byte(ipcMarker + "\xff\xff\xff\x7f")},
+	} {
+		if _, _, err := codec.Read(bytes.Replace(good, change[0], change[1], 1)); !errors.Is(err, wire.ErrMalformed) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func must[T any](x T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return x
 }
