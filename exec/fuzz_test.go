@@ -139,7 +139,7 @@ func smallRecords() [][]byte {
 // queuedManifest returns a manifest with something in each of its queues.
 func queuedManifest(stored []byte) []byte {
 	m := must(decodeManifest(stored))
-	queue := []savedDelivery{{Seq: 9, batches: []*vector.Batch{smallBatch()}}}
+	queue := []savedDelivery{{Seq: 9, batches: []*vector.Batch{smallBatch()}}, {Seq: 9, Readers: 2, batches: []*vector.Batch{smallBatch()}}}
 	m.Objects[0].Store.Queue, m.Rejects = queue, []savedDelivery{{batches: []*vector.Batch{reject.Batch([]reject.Entry{{Reason: "why"}})}}}
 	m.Objects[2].Flow.Inputs[1].Waiting = []savedDelivery{{Input: 1, History: &savedHistory{Rows: m.Objects[1].Store.Rows}}}
 	m.Objects[3].Flow.Inbox = []savedDelivery{{Seq: 9, batches: []*vector.Batch{vector.NewBatch(smallBatch().Columns[:1], 2)}}, {Input: -1}}
