@@ -13,8 +13,9 @@ type inbox struct {
 func (in *inbox) isEmpty() bool { return len(in.deliveries) == 0 }
 
 func (in *inbox) add(d delivery) {
+	d.rows, d.bytes = 0, 0 // none of it is counted here yet
 	in.deliveries = append(in.deliveries, d)
-	in.recount(&in.deliveries[len(in.deliveries)-1], 0, 0)
+	in.recount(&in.deliveries[len(in.deliveries)-1])
 }
 
 func (in *inbox) pop() delivery {
@@ -64,10 +65,12 @@ func (in *inbox) appendAfter(list []*delivery, seq uint64) []*delivery {
 	return list
 }
 
-// recount follows a change to the batches of a delivery that had the given size.
-func (in *inbox) recount(d *delivery, rows, bytes int) {
-	d.rows, d.bytes = vector.CountRows(d.batches), vector.TotalSize(d.batches)
-	in.rows, in.bytes, in.share = in.rows+d.rows-rows, in.bytes+d.bytes-bytes, in.share+d.share(d.bytes)-d.share(bytes)
+// recount follows a change to the batches of a delivery.
+func (in *inbox) recount(d *delivery) { in.resize(d, vector.CountRows(d.batches), vector.TotalSize(d.batches)) }
+
+func (in *inbox) resize(d *delivery, rows, bytes int) {
+	in.rows, in.bytes, in.share = in.rows+rows-d.rows, in.bytes+bytes-d.bytes, in.share+d.share(bytes)-d.share(d.bytes)
+	d.rows, d.bytes = rows, bytes
 }
 
 // take removes the deliveries for one step, which go no further than the number limit.
@@ -103,18 +106,22 @@ func (in *inbox) take(rows int, limit uint64, timed bool) []delivery {
 	return taken
 }
 
+// takePart looks only at the batches that it takes, since a large write has very many.
 func (in *inbox) takePart(rows int) (input []*vector.Batch) {
 	d := &in.deliveries[0]
+	rowsLeft, bytesLeft := d.rows-rows, d.bytes
 	for rows > 0 {
+		bytesLeft -= d.batches[0].Size()
 		b := d.batches[0].Dense()
 		n := min(rows, b.Len)
 		if input, rows = append(input, b.Slice(0, n)), rows-n; n < b.Len {
 			d.batches[0] = b.Slice(n, b.Len)
+			bytesLeft += d.batches[0].Size()
 		} else {
 			d.batches[0], d.batches = nil, d.batches[1:]
 		}
 	}
-	in.recount(d, d.rows, d.bytes)
+	in.resize(d, rowsLeft, bytesLeft)
 	return input
 }
 
@@ -125,7 +132,7 @@ func (in *inbox) readHistory(rows, bytes int) error {
 	if d.history == nil {
 		return nil
 	}
-	defer in.recount(d, d.rows, d.bytes)
+	defer in.recount(d)
 	for rows, bytes = rows-d.rows, bytes-d.bytes; rows >= 0 && bytes >= 0; {
 		b, err := d.history.cursor.Next()
 		if err != nil {
