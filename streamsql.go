@@ -35,6 +35,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/builtin"
 	"github.com/streamsql/streamsql/internal/engine"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -109,6 +110,7 @@ func Open(ctx context.Context, o Options) (*DB, error) {
 }
 
 func open(config engine.Config) (*DB, error) {
+	config.Connectors = builtin.Connectors(config.Connectors...)
 	e, err := engine.Open(config)
 	if err != nil {
 		return nil, publicError(sql.AsError(err, sql.InvalidParameterValue))

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/streamsql/streamsql/internal/builtin"
 	"github.com/streamsql/streamsql/internal/engine"
 )
 
@@ -40,6 +41,7 @@ func (g *guarded) Accept() (net.Conn, error) {
 }
 
 func newGuarded(t *testing.T, e engine.Config, c Config) *guarded {
+	e.Connectors = builtin.Connectors(e.Connectors...)
 	g := &guarded{t: t, engine: must(engine.Open(e)), Listener: must(net.Listen("tcp", "127.0.0.1:0"))}
 	must(0, g.engine.Start(t.Context()))
 	s, served := New(g.engine, c), make(chan error, 1)

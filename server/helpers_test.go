@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/streamsql/streamsql/internal/builtin"
 	"github.com/streamsql/streamsql/internal/engine"
 )
 
@@ -47,6 +48,7 @@ type fixture struct {
 func newFixture(t testing.TB, c Config) *fixture { return newFixtureWith(t, engine.Config{}, c) }
 
 func newFixtureWith(t testing.TB, config engine.Config, c Config) *fixture {
+	config.Connectors = builtin.Connectors(config.Connectors...)
 	e := must(engine.Open(config))
 	f := &fixture{New(e, c), t, must(net.Listen("tcp", "127.0.0.1:0"))}
 	served := make(chan error, 1)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/streamsql/streamsql/internal/builtin"
 	"github.com/streamsql/streamsql/internal/engine"
 )
 
@@ -25,6 +26,7 @@ type site struct {
 }
 
 func newSite(t *testing.T, e engine.Config, c Config, h HTTPConfig) *site {
+	e.Connectors = builtin.Connectors(e.Connectors...)
 	wire := &guarded{t: t, engine: must(engine.Open(e)), Listener: must(net.Listen("tcp", "127.0.0.1:0"))}
 	s := &site{guarded: &guarded{t: t, engine: wire.engine, Listener: must(net.Listen("tcp", "127.0.0.1:0"))}, server: New(wire.engine, c)}
 	s.client, s.url = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience}, "http://"+s.Addr().String()

@@ -9,12 +9,12 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
-	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/kafka"
 	"github.com/streamsql/streamsql/connector/postgres"
 	"github.com/streamsql/streamsql/connector/redis"
 	"github.com/streamsql/streamsql/connector/webhook"
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/builtin"
 	"github.com/streamsql/streamsql/internal/engine"
 )
 
@@ -52,7 +52,7 @@ func (f *engineFlags) config() engine.Config {
 	c := engine.Config{
 		Tuning: exec.DefaultTuning(f.parallelism), DataDir: f.data,
 		MemoryLimit: f.memoryLimit.bytes, MinFreeDisk: f.minFreeDisk.bytes,
-		Connectors: []connector.Connector{kafka.Connector(), postgres.Connector(), redis.Connector(), webhook.Connector()},
+		Connectors: builtin.Connectors(kafka.Connector(), postgres.Connector(), redis.Connector(), webhook.Connector()),
 	}
 	if !f.memoryLimit.given() {
 		c.MemoryLimit = engine.DefaultMemoryLimit()

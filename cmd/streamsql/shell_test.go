@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/builtin"
 	"github.com/streamsql/streamsql/internal/engine"
 	"github.com/streamsql/streamsql/server"
 )
@@ -203,7 +204,7 @@ func (l cuttable) Accept() (net.Conn, error) {
 
 // serveEmpty returns the address of a new server, and a function that cuts its connections.
 func serveEmpty(t *testing.T) (address string, cut func()) {
-	e, err := engine.Open(engine.Config{Tuning: exec.DefaultTuning(1)})
+	e, err := engine.Open(engine.Config{Tuning: exec.DefaultTuning(1), Connectors: builtin.Connectors()})
 	if err != nil {
 		t.Fatal(err)
 	}

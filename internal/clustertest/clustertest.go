@@ -15,6 +15,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector/kafka"
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/builtin"
 	"github.com/streamsql/streamsql/internal/cluster"
 	"github.com/streamsql/streamsql/internal/engine"
 	"github.com/streamsql/streamsql/internal/kafkaclient"
@@ -38,7 +39,7 @@ func New(t testing.TB, tasks int, config engine.Config) *Cluster {
 	if config.Tuning.Workers == 0 {
 		config.Tuning = exec.DefaultTuning(2)
 	}
-	config.Connectors, config.MemoryLimit = append(slices.Clip(config.Connectors), kafka.Connector()), 4<<30
+	config.Connectors, config.MemoryLimit = append(builtin.Connectors(config.Connectors...), kafka.Connector()), 4<<30
 	log := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	return &Cluster{
 		t: t, Kafka: kafkatest.Cluster{Brokers: brokers},

@@ -31,7 +31,7 @@ type Config struct {
 	// Tuning is by default that for all cores.
 	Tuning exec.Tuning
 	Clock  func() time.Time
-	// Connectors add to, or replace, file, blackhole and generator.
+	// Connectors are all that statements can name. Of two with one name the later counts.
 	Connectors []connector.Connector
 	// Library adds to, or replaces, the built-in functions.
 	Library function.Library
@@ -111,7 +111,9 @@ func (c *Config) complete() error {
 		for _, conn := range c.Connectors {
 			confined = append(confined, c.FileRoot.Confine(conn))
 		}
-		confined = append(confined, fileroot.Connector(c.FileRoot))
+		if fileroot.Connector != nil { // as it is in a program that links the file connector
+			confined = append(confined, fileroot.Connector(c.FileRoot))
+		}
 		c.FS, c.Connectors = c.mounts, confined
 	}
 	return nil

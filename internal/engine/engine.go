@@ -13,9 +13,6 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/connector"
-	"github.com/streamsql/streamsql/connector/blackhole"
-	"github.com/streamsql/streamsql/connector/file"
-	"github.com/streamsql/streamsql/connector/generator"
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/operator"
 )
@@ -59,7 +56,7 @@ func Open(c Config) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{config: c, connectors: map[string]connector.Connector{}, defining: make(chan struct{}, 1)}
-	for _, conn := range append([]connector.Connector{file.Connector(), blackhole.Connector(), generator.Connector()}, c.Connectors...) {
+	for _, conn := range c.Connectors {
 		e.connectors[conn.Name] = conn
 	}
 	config, err := c.openFolder()
