@@ -109,7 +109,7 @@ type Flow struct {
 	// leftovers has the sections that delete the state of a flow that has stopped.
 	leftovers []storage.Section
 	// memory is for a subscription.
-	memory reservation
+	memory Reservation
 
 	// rejects waits for the output to be whole. Those of input up to the number reported
 	// were recorded before the restart.
@@ -128,7 +128,7 @@ type Flow struct {
 func (p *Pipeline) NewFlow(c FlowConfig) *Flow {
 	f := &Flow{
 		FlowConfig: c, pipeline: p, dataflow: newDataflow(c.Plan, c.Tuning, state.NewSet(c.ID, statePart)),
-		traits: c.Plan.Traits(), memory: reservation{memory: &p.memory}, holdup: holdup{until: noLimit, barrier: noLimit},
+		traits: c.Plan.Traits(), memory: Reservation{memory: &p.memory}, holdup: holdup{until: noLimit, barrier: noLimit},
 	}
 	if f.dataflow.state.BufferBytes = p.memory.queueBytes(f.dataflow.state.BufferBytes); c.ID != 0 {
 		f.identity, f.Growth, f.Waiting = c.Plan.Identity(), slices.Compact(c.Plan.Growth()), c.Plan.Waiting()

@@ -37,9 +37,9 @@ func (f *Flow) emit(o outcome) error {
 	if f.ID == 0 {
 		// A subscriber gets no fragments, and its snapshot as one output.
 		if held.extent == fragment || held.extent == wave && !f.published {
-			return f.memory.resize(f.dataflow.memory() + int64(held.bytes))
+			return f.memory.Resize(f.dataflow.memory() + int64(held.bytes))
 		}
-		if err := f.memory.resize(f.dataflow.memory()); err != nil {
+		if err := f.memory.Resize(f.dataflow.memory()); err != nil {
 			return err
 		}
 	} else if held.extent == fragment && held.bytes < f.heldBound() {

@@ -57,7 +57,7 @@ func (f *Flow) stop() {
 		in.backlog.clear()
 	}
 	f.held, f.unfinished, f.faults, f.taken.err = nil, false, nil, nil
-	if f.memory.release(); !f.hasState() && f.dataflow.state != nil {
+	if f.memory.Release(); !f.hasState() && f.dataflow.state != nil {
 		f.leftovers = append(f.leftovers, f.dataflow.state.Discard()...)
 		f.dataflow.dismantle()
 		holdSnapshot(&f.disk, nil)

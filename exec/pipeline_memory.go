@@ -47,14 +47,14 @@ func (m *memory) share(sixteenths int64) int64 { return m.limit.Load() / 16 * si
 // were ample.
 func (m *memory) queueBytes(ample int) int { return int(min(int64(ample), m.share(queueShare))) }
 
-// reservation is the memory of a query or a subscription, which cannot spill.
-type reservation struct {
+// Reservation is the memory of a query, a subscription or a write, which cannot spill.
+type Reservation struct {
 	memory *memory
 	bytes  int64
 }
 
-// resize fails, and gives everything back, if the reservation cannot grow that much.
-func (r *reservation) resize(bytes int64) error {
+// Resize fails, and gives everything back, if the reservation cannot grow that much.
+func (r *Reservation) Resize(bytes int64) error {
 	m, growth := r.memory, bytes-r.bytes
 	if growth == 0 {
 		return nil
@@ -65,7 +65,7 @@ func (r *reservation) resize(bytes int64) error {
 	}
 	// A small query is not made to fail by what a large one has taken.
 	if reserved > m.share(queryShare) && bytes > m.limit.Load()/256 {
-		r.release()
+		r.Release()
 		return m.exceeded()
 	}
 	if reserved+m.held.Load() > m.share(spillShare) {
@@ -73,6 +73,9 @@ func (r *reservation) resize(bytes int64) error {
 	}
 	return nil
 }
+
+// Grow is Resize for some more bytes.
+func (r *Reservation) Grow(bytes int64) error { return r.Resize(r.bytes + bytes) }
 
 func (m *memory) exceeded() error {
 	return sql.Errorf(sql.OutOfMemory, "the query needs more memory than the limit of %d MB leaves it", m.limit.Load()>>20).
@@ -90,12 +93,13 @@ func (p *Pipeline) MostReserved() int64 { return p.memory.share(queryShare) }
 
 // room returns how many bytes a query's step may pile up before they are reserved. It is
 // never too little for the rows of an ordinary step.
-func (r *reservation) room() int64 {
+func (r *Reservation) room() int64 {
 	const least = 32 << 20
 	return max(least, r.memory.share(queryShare)-(r.memory.reserved.Load()-r.bytes))
 }
 
-func (r *reservation) release() { _ = r.resize(0) } // shrinking cannot fail
+// Release gives everything back.
+func (r *Reservation) Release() { _ = r.Resize(0) } // shrinking cannot fail
 
 // usage is what a pipeline holds between two steps.
 type usage struct {
@@ -176,8 +180,5 @@ func (p *Pipeline) SpareMemory() int64 {
 	return p.memory.share(warmShare) - p.memory.held.Load() - p.memory.reserved.Load()
 }
 
-// Reserve returns a function that sets how much of the memory for queries its caller has.
-// One that fails leaves it none.
-func (p *Pipeline) Reserve() (resize func(bytes int64) error) {
-	return (&reservation{memory: &p.memory}).resize
-}
+// Reserve returns an empty reservation.
+func (p *Pipeline) Reserve() *Reservation { return &Reservation{memory: &p.memory} }

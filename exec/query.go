@@ -29,7 +29,7 @@ type Query struct {
 	at     int
 	feeds  []leafInput
 	// memory covers the operators, and kept bytes of rows that the caller has.
-	memory reservation
+	memory Reservation
 	kept   int64
 	parked bool
 
@@ -77,7 +77,7 @@ const (
 func (p *Pipeline) NewQuery(c QueryConfig) *Query {
 	q := &Query{
 		config: c, pipeline: p, flow: newDataflow(c.Plan, c.Tuning, state.NewSet(0, 0)),
-		memory: reservation{memory: &p.memory}, stepRows: firstQueryStep,
+		memory: Reservation{memory: &p.memory}, stepRows: firstQueryStep,
 	}
 	q.inputs, q.feeds = make([]queryInput, len(q.flow.leaves)), make([]leafInput, len(q.flow.leaves))
 	return q
@@ -144,7 +144,7 @@ func (q *Query) step(ctx context.Context) error {
 	if err := cmp.Or(failure, err); err != nil {
 		return err
 	}
-	return q.memory.resize(q.flow.memory() + q.kept + int64(vector.TotalSize(q.last.changes)))
+	return q.memory.Resize(q.flow.memory() + q.kept + int64(vector.TotalSize(q.last.changes)))
 }
 
 // read returns the next rows of the first input that has not ended, and notes its progress.
@@ -214,7 +214,7 @@ func (q *Query) Close() {
 		}
 	}
 	q.unpark()
-	if q.memory.release(); q.config.OnClose != nil {
+	if q.memory.Release(); q.config.OnClose != nil {
 		q.config.OnClose()
 	}
 }

@@ -55,14 +55,14 @@ type recursionInput struct {
 
 	seen map[string]struct{}
 	// memory covers seen, and previous and current.
-	memory                                 reservation
+	memory                                 Reservation
 	seenBytes, previousBytes, currentBytes int64
 }
 
 func (q *Query) openRecursion(n *planner.Recursion) *recursionInput {
 	in := &recursionInput{
 		Recursion: n, outer: q, invariants: q.flow.invariants[n], stride: 1,
-		seen: map[string]struct{}{}, memory: reservation{memory: q.memory.memory},
+		seen: map[string]struct{}{}, memory: Reservation{memory: q.memory.memory},
 	}
 	in.begin(n.First)
 	return in
@@ -127,7 +127,7 @@ func (in *recursionInput) admit(b *vector.Batch) (*vector.Batch, error) {
 	if b.Len > 0 {
 		in.current, in.currentBytes = append(in.current, b), in.currentBytes+int64(b.Size())
 	}
-	return b, in.memory.resize(in.seenBytes + in.previousBytes + in.currentBytes)
+	return b, in.memory.Resize(in.seenBytes + in.previousBytes + in.currentBytes)
 }
 
 // unseen returns the rows that come for the first time.
@@ -167,5 +167,5 @@ func (in *recursionInput) numbered(b *vector.Batch) *vector.Batch {
 
 func (in *recursionInput) close() {
 	in.round.Close()
-	in.memory.release()
+	in.memory.Release()
 }

@@ -35,7 +35,7 @@ type copyLoad struct {
 	// lines has that of each row, if the object has a key for which one may be refused.
 	lines []int64
 
-	reserve                func(bytes int64) error
+	memory                 *exec.Reservation
 	rowBytes, readingBytes int64
 }
 
@@ -59,7 +59,7 @@ func (st *statement) copyFrom(s *sql.CopyFrom) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &copyLoad{object: o, widen: o.withDefaults(targets), now: st.Now, reserve: st.pipeline.Reserve()}
+	l := &copyLoad{object: o, widen: o.withDefaults(targets), now: st.Now, memory: st.pipeline.Reserve()}
 	if l.reader, err = pgformat.NewCopyReader(s.Options, o.LocalName(), fields, value.NewZone(st.Context.Zone)); err != nil {
 		return nil, err
 	}
@@ -146,7 +146,7 @@ func (l *copyLoad) account() error {
 	if l.Kind != sql.StreamObject {
 		copies = tableCopies
 	}
-	if l.reserve(l.readingBytes+copies*l.rowBytes) != nil {
+	if l.memory.Resize(l.readingBytes+copies*l.rowBytes) != nil {
 		return sql.Errorf(sql.OutOfMemory, "COPY needs more memory than the limit leaves it").
 			WithDetail("It keeps all rows until it has the last, so that it can fail whole.").
 			WithHint("Raise the limit, copy fewer rows at once, or read the file with a connector.")
@@ -156,7 +156,7 @@ func (l *copyLoad) account() error {
 
 func (l *copyLoad) release() {
 	l.batches, l.lines = nil, nil
-	_ = l.reserve(0) // shrinking cannot fail
+	l.memory.Release()
 }
 
 func (l *copyLoad) write(ctx context.Context, st *statement) error {
@@ -175,7 +175,7 @@ func (l *copyLoad) write(ctx context.Context, st *statement) error {
 			}
 		}
 		if st.block != nil {
-			_ = l.reserve(0) // the transaction accounts for the rows from here on
+			l.memory.Release() // the transaction accounts for the rows from here on
 		}
 		return exec.Write{Changes: l.batches}, nil, nil
 	})

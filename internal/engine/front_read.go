@@ -85,12 +85,10 @@ func remoteScanOf(o *object, scan *planner.Scan) remoteScan {
 // startInFront is start for a query whose stored rows are with the tasks.
 func (q *readyQuery) startInFront(ctx context.Context) (*exec.Query, error) {
 	var (
-		leaves   []*planner.Scan
-		scans    []remoteScan
-		reserved int64
+		leaves []*planner.Scan
+		scans  []remoteScan
 	)
-	reserve := q.pipeline.Reserve()
-	release := func() { _ = reserve(0) } // shrinking cannot fail
+	memory := q.pipeline.Reserve()
 	for _, o := range q.stored {
 		if q.block == nil || q.block.draftOf(o) == nil && !q.block.hasChanged(o) && len(q.previews) == 0 {
 			continue
@@ -100,13 +98,9 @@ func (q *readyQuery) startInFront(ctx context.Context) (*exec.Query, error) {
 		if len(own) == 1 && len(q.previews) == 0 {
 			keys = remoteScanOf(o, own[0]).Keys
 		}
-		before := reserved
-		rows, err := q.fetchRows(ctx, o, keys, func(bytes int64) error {
-			reserved = before + bytes
-			return reserve(reserved)
-		})
+		rows, err := q.fetchRows(ctx, o, keys, memory)
 		if q.config.Inputs[o.Relation] = (exec.QueryInput{Rows: rows}); err != nil {
-			release()
+			memory.Release()
 			return nil, err
 		}
 	}
@@ -115,12 +109,12 @@ func (q *readyQuery) startInFront(ctx context.Context) (*exec.Query, error) {
 			leaves, scans = append(leaves, scan), append(scans, remoteScanOf(q.catalog.objectOf(scan.Relation), scan))
 		}
 	}
-	if q.config.OnClose = release; len(scans) == 0 {
+	if q.config.OnClose = memory.Release; len(scans) == 0 {
 		return q.launch(ctx)
 	}
 	g, err := q.gather(ctx, q.stored, scans)
 	if err != nil {
-		release()
+		memory.Release()
 		return nil, err
 	}
 	q.config.Pulls = map[*planner.Scan]exec.Pull{}
@@ -129,7 +123,7 @@ func (q *readyQuery) startInFront(ctx context.Context) (*exec.Query, error) {
 	}
 	q.config.OnClose = func() {
 		g.cancel()
-		release()
+		memory.Release()
 	}
 	return q.launch(ctx)
 }
@@ -141,17 +135,17 @@ func (tx *transaction) hasChanged(o *object) bool {
 
 // fetchRows returns the rows of an object as the statement sees them, in memory. If keys are
 // given, the result is good for no others.
-func (st *statement) fetchRows(ctx context.Context, o *object, keys [][]byte, reserve func(int64) error) (result.Rows, error) {
+func (st *statement) fetchRows(ctx context.Context, o *object, keys [][]byte, memory *exec.Reservation) (result.Rows, error) {
 	if o.Source != nil && !st.isCommitted(o) {
 		return result.Rows{}, refuseInCluster(0, "reading "+o.String()+" before COMMIT", "It starts to run only then.")
 	}
 	layout := st.pipeline.Layout(o.Store)
 	layout.Retention = result.Retention{}
-	rows, bytes := result.Rows{Version: result.Empty(layout)}, int64(0)
+	rows := result.Rows{Version: result.Empty(layout)}
 	if st.isCommitted(o) {
 		err := st.eachStored(ctx, o, layout.Types, keys, func(b *vector.Batch) error {
-			rows.Version, bytes = rows.With([]*vector.Batch{b}, st.Now), bytes+2*int64(b.Size())
-			return reserve(bytes)
+			rows.Version = rows.With([]*vector.Batch{b}, st.Now)
+			return memory.Grow(2 * int64(b.Size()))
 		})
 		if err != nil {
 			return rows, err

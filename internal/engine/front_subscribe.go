@@ -71,10 +71,10 @@ func (st *statement) snapshotFrom(ctx, life context.Context, scan *planner.Scan,
 		}
 		go st.stream(life, task, q, changes.replies)
 	}
-	reserve := st.pipeline.Reserve()
-	defer func() { _ = reserve(0) }() // shrinking cannot fail
+	memory := st.pipeline.Reserve()
+	defer memory.Release()
 	var records [][]byte
-	for bytes := int64(0); asked > 0; {
+	for asked > 0 {
 		r, err := receive(ctx, changes.replies)
 		if errors.Is(err, errCutShort) {
 			continue
@@ -83,10 +83,10 @@ func (st *statement) snapshotFrom(ctx, life context.Context, scan *planner.Scan,
 		}
 		if r.Ends {
 			asked--
-		} else {
-			records, bytes = append(records, r.Rows), bytes+3*int64(len(r.Rows))
+			continue
 		}
-		if err := reserve(bytes); err != nil {
+		records = append(records, r.Rows)
+		if err := memory.Grow(3 * int64(len(r.Rows))); err != nil {
 			return nil, err
 		}
 	}

@@ -19,9 +19,12 @@ import (
 
 // remoteTable returns one whose rows are fetched as they are needed, and what frees them.
 func (st *statement) remoteTable(ctx context.Context, o *object) (_ table, release func()) {
-	reserve := st.pipeline.Reserve()
-	fetch := func(keys [][]byte) (result.Rows, error) { return st.fetchRows(ctx, o, keys, reserve) }
-	return table{object: o, fetch: fetch}, func() { _ = reserve(0) } // shrinking cannot fail
+	memory := st.pipeline.Reserve()
+	fetch := func(keys [][]byte) (result.Rows, error) {
+		memory.Release() // the rows of the fetch before are of no more use
+		return st.fetchRows(ctx, o, keys, memory)
+	}
+	return table{object: o, fetch: fetch}, memory.Release
 }
 
 // writeInFront is Engine.commit, or transaction.write, for a front. The token may be nil. It fails as a Push

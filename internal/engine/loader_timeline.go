@@ -189,17 +189,13 @@ func (t *timeline) commit(asker *follower, group []*follower, offset int64) bool
 		}
 		defer context.AfterFunc(f.ctx, cancel)()
 	}
-	reserve, reserved := t.engine.pipeline.Reserve(), int64(0)
-	defer reserve(0) //nolint:errcheck // less is never refused
-	makeRoom := func(bytes int64) error {
-		reserved += bytes
-		return reserve(reserved)
-	}
+	memory := t.engine.pipeline.Reserve()
+	defer memory.Release()
 	blamed, writes, reports := asker, make([]exec.Write, len(members)), make([]func(), len(members))
 	c.Prepare = func(rows []result.Rows) (_ []exec.Write, err error) {
 		for i, f := range members {
 			if err = errAltered; len(rows[i].Types) == len(f.o.Columns) {
-				writes[i], reports[i], err = table{object: f.o, rows: rows[i]}.apply(cuts[i], makeRoom)
+				writes[i], reports[i], err = table{object: f.o, rows: rows[i]}.apply(cuts[i], memory.Grow)
 			}
 			if err != nil {
 				blamed = f

@@ -46,8 +46,8 @@ func (l *loader) follow(ctx context.Context, o *object, t *timeline, puller *sou
 	if o.Source.IsGauged() {
 		defer l.lag.Gauge(f.ctx, o.Source, puller.Feed)()
 	}
-	reserve := l.engine.pipeline.Reserve()
-	defer reserve(0) //nolint:errcheck // less is never refused
+	memory := l.engine.pipeline.Reserve()
+	defer memory.Release()
 	for rowsPerWrite := o.rowsPerWrite(); ; {
 		moved := t.moved.Watch()
 		p := t.advance(f)
@@ -57,7 +57,7 @@ func (l *loader) follow(ctx context.Context, o *object, t *timeline, puller *sou
 		if l.table.Load().Source != o.Source {
 			return errAltered
 		}
-		if err := reserve(p.bytes); err != nil {
+		if err := memory.Resize(p.bytes); err != nil {
 			return tooLarge(err, "a transaction of the source")
 		}
 		f.awaitsOthers.Store(p.waiting > 0)

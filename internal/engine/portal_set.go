@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -166,9 +167,9 @@ func (s *Session) holdCursors() {
 
 // allowance is the memory of a session's portals and prepared statements.
 type allowance struct {
-	mu     sync.Mutex
-	bytes  int64
-	resize func(bytes int64) error
+	mu       sync.Mutex
+	bytes    int64
+	reserved *exec.Reservation
 }
 
 // grow leaves the allowance as it was if it fails.
@@ -178,8 +179,8 @@ func (a *allowance) grow(bytes int64) error {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if err := a.resize(a.bytes + bytes); err != nil && bytes > 0 {
-		_ = a.resize(a.bytes) // or else the next change tries again
+	if err := a.reserved.Resize(a.bytes + bytes); err != nil && bytes > 0 {
+		_ = a.reserved.Resize(a.bytes) // or else the next change tries again
 		return sql.Errorf(sql.OutOfMemory, "the session's cursors and prepared statements need more memory than the limit leaves them").
 			WithHint("Raise the limit, or free some with CLOSE or DEALLOCATE.")
 	}

@@ -53,8 +53,8 @@ var (
 // Push writes all records or none, as COPY does, and returns once they are sure to be there after
 // a crash. Unlike COPY it fails rather than wait long for room. It must not run in a transaction.
 func (s *Session) Push(ctx context.Context, p Push) (answer Pushed, err error) {
-	l := &pushLoad{resize: s.engine.pipeline.Reserve(), most: s.engine.pipeline.MostReserved()}
-	defer func() { _ = l.resize(0) }() // shrinking cannot fail
+	l := &pushLoad{memory: s.engine.pipeline.Reserve(), most: s.engine.pipeline.MostReserved()}
+	defer l.memory.Release()
 	err = s.run(ctx, "", nil, func(st *statement) (err error) {
 		if l.object, err = st.pushTarget(p); err != nil {
 			return err

@@ -22,14 +22,14 @@ type pushLoad struct {
 	reader  *ingest.Reader
 	batches []*vector.Batch
 
-	resize func(bytes int64) error
+	memory *exec.Reservation
 	// most is the memory that it could have if it were alone.
 	most int64
 }
 
 func (l *pushLoad) reserve(bytes int64) error {
 	switch {
-	case l.resize(bytes) == nil:
+	case l.memory.Resize(bytes) == nil:
 		return nil
 	case bytes <= l.most:
 		return busy{sql.Errorf(sql.OutOfMemory, "other requests and queries have the memory that this one needs")}

@@ -52,7 +52,7 @@ func (e *Engine) NewSession() *Session { return e.newSession(setting.Initial) }
 
 func (e *Engine) newSession(startup *setting.Values) *Session {
 	s := &shared{id: e.connected.newID(), startup: startup, kept: map[string]keptStatement{}, held: portalSet{}}
-	s.memory.resize = e.pipeline.Reserve()
+	s.memory.reserved = e.pipeline.Reserve()
 	s.settings.Store(startup)
 	return &Session{engine: e, shared: s, portals: portalSet{}}
 }

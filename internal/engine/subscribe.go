@@ -128,9 +128,9 @@ func (s *Subscription) stepOf(out exec.Output) (_ Step, err error) {
 		return Step{}, err
 	}
 	// A join can repeat a row more often than there is room to spell out.
-	resize := s.pipeline.Reserve()
-	defer func() { _ = resize(0) }() // shrinking cannot fail
-	if err := resize(operator.RepeatedBytes(out.Changes...)); err != nil {
+	memory := s.pipeline.Reserve()
+	defer memory.Release()
+	if err := memory.Resize(operator.RepeatedBytes(out.Changes...)); err != nil {
 		return Step{}, err
 	}
 	step := Step{Snapshot: out.Snapshot}

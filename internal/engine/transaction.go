@@ -34,7 +34,7 @@ type transaction struct {
 	settings   atomic.Pointer[settingsDraft]
 	savepoints []savepoint
 	writes     groupWrites
-	reserve    func(bytes int64) error
+	memory     *exec.Reservation
 }
 
 // effects is what a rollback undoes.
@@ -79,7 +79,7 @@ func (e effects) draftOf(o *object) *draft {
 
 func (s *Session) newTransaction() *transaction {
 	e, defaults := s.engine, s.current(nil)
-	tx := &transaction{engine: e, pipeline: e.pipeline, now: e.now(), isolation: defaults.Isolation, reserve: e.pipeline.Reserve()}
+	tx := &transaction{engine: e, pipeline: e.pipeline, now: e.now(), isolation: defaults.Isolation, memory: e.pipeline.Reserve()}
 	tx.readOnly = defaults.ReadOnly
 	return tx
 }
@@ -188,7 +188,7 @@ func (tx *transaction) account() error {
 	for _, d := range tx.drafts {
 		bytes += copies * d.Bytes()
 	}
-	if err := tx.reserve(bytes); err != nil {
+	if err := tx.memory.Resize(bytes); err != nil {
 		return sql.Errorf(sql.OutOfMemory, "the transaction needs more memory than the limit leaves it").
 			WithHint("Raise the limit, or commit fewer rows at once.")
 	}
@@ -258,7 +258,7 @@ func (tx *transaction) release() {
 	if tx.snapshot != nil {
 		tx.snapshot.Release()
 	}
-	_ = tx.reserve(0) // shrinking cannot fail
+	tx.memory.Release()
 }
 
 // endSavepoint forgets those after the named one, and that too unless it is rolled back to.
