@@ -44,7 +44,7 @@ func (p *Pipeline) cut(running *checkpoint) (_ storage.Checkpoint, _ *manifest, 
 			continue // it is in no checkpoint
 		}
 		c.cutRejects(f)
-		if f.ID != 0 && f.held != nil && len(f.held.batches) > 0 && len(f.faults) == 0 {
+		if !f.IsSubscription() && f.held != nil && len(f.held.batches) > 0 && len(f.faults) == 0 {
 			if err := sql.Guard(func() error { return f.publish(inPlace) }); err != nil {
 				f.fail(err)
 			}

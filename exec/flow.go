@@ -37,6 +37,9 @@ type FlowConfig struct {
 	Strict bool
 }
 
+// IsSubscription reports whether it is no view or sink.
+func (c *FlowConfig) IsSubscription() bool { return c.ID == 0 }
+
 // Flow is a continuous query in a pipeline. All but its configuration and what it exports
 // belongs to the lane that has the turn.
 type Flow struct {
@@ -130,7 +133,7 @@ func (p *Pipeline) NewFlow(c FlowConfig) *Flow {
 		FlowConfig: c, pipeline: p, dataflow: newDataflow(c.Plan, c.Tuning, state.NewSet(c.ID, statePart)),
 		traits: c.Plan.Traits(), memory: Reservation{memory: &p.memory}, holdup: holdup{until: noLimit, barrier: noLimit},
 	}
-	if f.dataflow.state.BufferBytes = p.memory.queueBytes(f.dataflow.state.BufferBytes); c.ID != 0 {
+	if f.dataflow.state.BufferBytes = p.memory.queueBytes(f.dataflow.state.BufferBytes); !c.IsSubscription() {
 		f.identity, f.Growth, f.Waiting = c.Plan.Identity(), slices.Compact(c.Plan.Growth()), c.Plan.Waiting()
 	}
 	for i, l := range f.dataflow.leaves {
@@ -156,7 +159,7 @@ func (p *Pipeline) NewFlow(c FlowConfig) *Flow {
 		}
 	}
 	// What a subscription holds back counts against its memory.
-	f.dataflow.output.KeepsSelections = f.consolidates() && c.ID != 0
+	f.dataflow.output.KeepsSelections = f.consolidates() && !c.IsSubscription()
 	return f
 }
 

@@ -164,7 +164,7 @@ func (f *Flow) isOwed(seq uint64) bool {
 // endIfTroubled ends a subscription, which cannot be resumed, once it has had all that came
 // before a failure.
 func (f *Flow) endIfTroubled() {
-	if f.ID == 0 && f.trouble != nil && f.isLive() && !f.isBusy() && !f.isOwed(f.troubledAt) {
+	if f.IsSubscription() && f.trouble != nil && f.isLive() && !f.isBusy() && !f.isOwed(f.troubledAt) {
 		f.fail(f.trouble)
 	}
 }

@@ -34,7 +34,7 @@ func (f *Flow) emit(o outcome) error {
 		held.extent, f.unfinished = fragment, true
 		return nil
 	}
-	if f.ID == 0 {
+	if f.IsSubscription() {
 		// A subscriber gets no fragments, and its snapshot as one output.
 		if held.extent == fragment || held.extent == wave && !f.published {
 			return f.memory.Resize(f.dataflow.memory() + int64(held.bytes))
@@ -88,7 +88,7 @@ func (f *Flow) publish(run func(func())) error {
 		trace := f.noteOutput(&out, began)
 		err = f.Outbox.put(out, !f.published, trace)
 	}
-	if out.extent == whole || f.ID == 0 {
+	if out.extent == whole || f.IsSubscription() {
 		f.published = true
 	}
 	return err

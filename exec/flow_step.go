@@ -122,7 +122,7 @@ func (f *Flow) step(taken []delivery) {
 	}
 	rows := f.noteStep(feeds, o.Late)
 	f.report(o.Report)
-	if err == nil && f.strict && f.ID == 0 {
+	if err == nil && f.strict && f.IsSubscription() {
 		err = o.failure()
 	} else if f.strict {
 		f.faults = o.failures()

@@ -34,7 +34,7 @@ func (f *Flow) fail(err error) {
 			last.extent = fragment
 		}
 		for _, in := range v.readers {
-			if in.flow.ID == 0 {
+			if in.flow.IsSubscription() {
 				own := last
 				own.progress = last.progress.Pick(in.columns)
 				in.receive(own)

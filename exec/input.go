@@ -138,7 +138,7 @@ func (in *input) offer(d delivery, by *lane) {
 // fatal returns a failure of the input if it ends the flow. A view or sink outlasts one that
 // can be repaired, and shows it as its trouble.
 func (in *input) fatal(err error) error {
-	if in.flow.ID == 0 {
+	if in.flow.IsSubscription() {
 		return err
 	}
 	return lasting(err)

@@ -46,7 +46,7 @@ func (in *input) backlogLoad() float64 {
 }
 
 // isFull is false for a subscription, which ends rather than hold anything up.
-func (in *input) isFull() bool { return in.flow.ID != 0 && in.backlogLoad() >= 1 }
+func (in *input) isFull() bool { return !in.flow.IsSubscription() && in.backlogLoad() >= 1 }
 
 // postpone adds a delivery to the backlog.
 func (in *input) postpone(d delivery) {
@@ -57,7 +57,7 @@ func (in *input) postpone(d delivery) {
 	d.readers = 0 // the others will have let go of it
 	b.recent.add(d)
 	b.end, b.rows = b.end+1, b.rows+vector.CountRows(d.batches)
-	if f := in.flow; f.ID == 0 && in.backlogLoad() >= 1 {
+	if f := in.flow; f.IsSubscription() && in.backlogLoad() >= 1 {
 		f.whenIdle(func() { f.fail(errBehind(f.pipeline.memory.queueBytes(maxBacklogBytes))) })
 	}
 }

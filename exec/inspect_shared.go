@@ -58,7 +58,7 @@ func (p *Pipeline) newInspector(depth Depth) *inspector {
 	}
 	for _, f := range p.flows {
 		i.noteSources(f)
-		if f.ID == 0 || f.Outbox == nil || !f.isLive() || f.hasRoom || f.behind {
+		if f.IsSubscription() || f.Outbox == nil || !f.isLive() || f.hasRoom || f.behind {
 			continue
 		}
 		for _, root := range f.roots() {
@@ -72,7 +72,7 @@ func (p *Pipeline) newInspector(depth Depth) *inspector {
 
 func (i *inspector) noteSources(f *Flow) {
 	for _, in := range f.inputs {
-		if in.Source == nil || f.ID == 0 && !f.isLive() {
+		if in.Source == nil || f.IsSubscription() && !f.isLive() {
 			continue
 		}
 		readings := i.sources[identify(in.Source)]

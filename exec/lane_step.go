@@ -98,7 +98,7 @@ func (l *lane) budget() planner.Budget {
 // borrowsTarget reports whether the flow is a subscription to views. It cannot name a target,
 // and the default must not overrule theirs.
 func (f *Flow) borrowsTarget() bool {
-	return f.ID == 0 && !f.watchesClock() && !slices.ContainsFunc(f.inputs, func(in *input) bool {
+	return f.IsSubscription() && !f.watchesClock() && !slices.ContainsFunc(f.inputs, func(in *input) bool {
 		return in.upstream() == nil || !in.upstream().isLive()
 	})
 }

@@ -112,7 +112,7 @@ func NewOutbox(patient bool) *Outbox {
 // for before the flow starts.
 func (o *Outbox) TellProgress() { o.told = &operator.Progress{} }
 
-func (o *Outbox) isDurable() bool { return o.flow.ID != 0 && o.flow.pipeline.IsDurable() }
+func (o *Outbox) isDurable() bool { return !o.flow.IsSubscription() && o.flow.pipeline.IsDurable() }
 
 // shortBytes returns the bound of a patient outbox that is not swollen.
 func (o *Outbox) shortBytes() int64 { return int64(o.flow.pipeline.memory.queueBytes(maxPatientBytes)) }
@@ -141,7 +141,7 @@ func (o *Outbox) hasRoom() bool {
 	if !o.patient || !o.isFull() {
 		return true
 	}
-	o.swollen = o.swollen || o.flow.ID != 0 && o.abandoned == nil && o.read != o.done && time.Since(o.busySince) > maxCommitTime
+	o.swollen = o.swollen || !o.flow.IsSubscription() && o.abandoned == nil && o.read != o.done && time.Since(o.busySince) > maxCommitTime
 	return !o.isFull()
 }
 
@@ -181,7 +181,7 @@ func (o *Outbox) put(d delivery, snapshot bool, trace monitor.Trace) error {
 	out := Output{Changes: d.batches, Step: d.seq + 1, Snapshot: snapshot, Partial: d.extent != whole, bytes: vector.TotalSize(d.batches), seq: d.seq}
 	hasMoved := o.told != nil && !o.told.Equal(d.progress)
 	// Only the flow changes open.
-	if len(d.batches) == 0 && (out.Partial && o.flow.ID != 0 || !snapshot && !o.open && !hasMoved && !o.reachesIntent(out)) {
+	if len(d.batches) == 0 && (out.Partial && !o.flow.IsSubscription() || !snapshot && !o.open && !hasMoved && !o.reachesIntent(out)) {
 		return nil
 	}
 	if o.told != nil {
@@ -198,7 +198,7 @@ func (o *Outbox) put(d delivery, snapshot bool, trace monitor.Trace) error {
 	}
 	o.written = tally{o.written.Outputs + 1, o.written.Rows + int64(vector.CountRows(d.batches)), o.written.Bytes + int64(out.bytes)}
 	out.through, o.latest = o.written, out.Step
-	o.outputs, o.open = append(o.outputs, out), out.Partial && o.flow.ID != 0
+	o.outputs, o.open = append(o.outputs, out), out.Partial && !o.flow.IsSubscription()
 	if o.beginTrace(trace); !o.open {
 		o.whole, o.wholeSeq = o.written.Rows, out.seq
 	}
@@ -277,7 +277,7 @@ func (o *Outbox) forget() {
 	upTo := o.read.Outputs
 	if o.swollen {
 		upTo = max(o.stored, o.done.Outputs)
-	} else if o.flow.ID != 0 {
+	} else if !o.flow.IsSubscription() {
 		upTo = max(min(upTo, o.stored), o.done.Outputs)
 	}
 	for len(o.outputs) > 0 && o.outputs[0].through.Outputs <= upTo {

@@ -201,8 +201,8 @@ func (o *Outbox) Resume(marker uint64) (uint64, error) {
 	return committed, Interruption(p.sync(p.recordCommitted(o.flow.ID, committed)))
 }
 
-// Counts returns how many rows have been put in, and how many of them are done.
-func (o *Outbox) Counts() (written, done int64) {
+// counts returns how many rows have been put in, and how many of them are done.
+func (o *Outbox) counts() (written, done int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.latest <= o.committed {

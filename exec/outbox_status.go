@@ -20,7 +20,7 @@ const maxOpenTraces = 4096
 
 // beginTrace follows the latest output, unless its trace is empty. The mutex must be held.
 func (o *Outbox) beginTrace(t monitor.Trace) {
-	if o.flow.ID != 0 && !t.At.IsZero() && len(o.traces) < maxOpenTraces {
+	if !o.flow.IsSubscription() && !t.At.IsZero() && len(o.traces) < maxOpenTraces {
 		o.traces = append(o.traces, openTrace{t, o.written.Outputs, o.flow.Budget.Target})
 	}
 }
@@ -58,7 +58,7 @@ func (o *Outbox) NoteDuplicate(out Output) {
 // Describe returns a sink's outbox as it is now. IsStuck says that a commit has taken so long that
 // the target is probably out of reach.
 func (o *Outbox) Describe() (s monitor.Sink, isStuck bool) {
-	written, done := o.Counts()
+	written, done := o.counts()
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	s = monitor.Sink{DoneEver: done, PendingRows: written - done, Capacity: o.policy.MaxBytes}

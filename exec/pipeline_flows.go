@@ -18,7 +18,7 @@ func (p *Pipeline) Subscribe(ctx context.Context, f *Flow) error {
 // add needs the pipeline's mutex.
 func (p *Pipeline) add(f *Flow) {
 	f.since, f.through, f.taken.now = p.seq, p.seq, millisecond(p.readClock())
-	if up := f.inputs[0].upstream(); up != nil && !f.merges() && (f.Outbox == nil || f.ID == 0) {
+	if up := f.inputs[0].upstream(); up != nil && !f.merges() && (f.Outbox == nil || f.IsSubscription()) {
 		f.since = min(f.since, max(up.barrier, up.since)) // it need not wait for a paused view that has an answer
 		f.through = f.since
 	}

@@ -115,7 +115,7 @@ type usage struct {
 func (u *usage) addFlow(f *Flow) {
 	u.queued += int64(f.inbox.share)
 	for _, in := range f.inputs {
-		if u.queued += int64(in.waiting.share + in.backlog.ahead.bytes); f.ID == 0 {
+		if u.queued += int64(in.waiting.share + in.backlog.ahead.bytes); f.IsSubscription() {
 			u.queued += int64(in.backlog.recent.bytes)
 		} else {
 			u.spillable, u.backlog = u.spillable+int64(in.backlog.recent.bytes), max(u.backlog, in.backlogLoad())
@@ -127,7 +127,7 @@ func (u *usage) addFlow(f *Flow) {
 	if f.difference != nil {
 		u.addStore(f.difference.Store)
 	}
-	if f.ID == 0 || !f.hasState() {
+	if f.IsSubscription() || !f.hasState() {
 		return // a subscription has a reservation
 	}
 	if f.held != nil {

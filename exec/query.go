@@ -169,7 +169,7 @@ func (q *Query) run(rows []*vector.Batch, p operator.Progress) (failure, err err
 		return nil, err
 	}
 	if failure = q.last.failure(); failure == nil && q.last.Late > 0 {
-		q.pipeline.Report(q.config.Name, q.last.Report)
+		q.pipeline.reportOfQuery(q.config.Name, q.last.Report)
 	}
 	return failure, nil
 }

@@ -30,7 +30,7 @@ func (p *Pipeline) positions() positions {
 		var readings []*reading
 		for _, f := range p.flows {
 			for _, in := range f.inputs {
-				if r := in.reading; f.ID != 0 && f.err == nil && o.Source.Is(in.Source) && !slices.Contains(readings, r) {
+				if r := in.reading; !f.IsSubscription() && f.err == nil && o.Source.Is(in.Source) && !slices.Contains(readings, r) {
 					readings, all[o.Source] = append(readings, r), append(all[o.Source], r.bookmark())
 				}
 			}

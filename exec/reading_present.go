@@ -46,7 +46,7 @@ func (p *Pipeline) presentGoals(ctx context.Context, only *source.Source) (goals
 	err = p.observe(ctx, func() bool {
 		for _, r := range p.readings {
 			for _, in := range r.inputs {
-				if (only == nil || only.Is(r.source)) && in.flow.ID != 0 && r.feed != nil && !r.done && !r.source.Bounded && r.source.Queryable() {
+				if (only == nil || only.Is(r.source)) && !in.flow.IsSubscription() && r.feed != nil && !r.done && !r.source.Bounded && r.source.Queryable() {
 					goals = append(goals, goal{input: in, feed: r.feed})
 				}
 			}

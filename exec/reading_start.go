@@ -39,7 +39,7 @@ func (p *Pipeline) Start(ctx context.Context) error {
 
 // add needs the pipeline's mutex.
 func (r *reading) add(in *input) {
-	if in.reading, r.inputs, r.seq = r, append(r.inputs, in), r.pipeline.seq; in.flow.ID == 0 {
+	if in.reading, r.inputs, r.seq = r, append(r.inputs, in), r.pipeline.seq; in.flow.IsSubscription() {
 		return
 	}
 	if r.id == 0 {

@@ -31,8 +31,10 @@ func (o *Object) allMarks() (marks []source.Mark) {
 	return marks
 }
 
-// Report logs what a query has left out, under the name of an object.
-func (p *Pipeline) Report(name string, r operator.Report) { p.reportFor(nil, &Object{}, name, r, nil) }
+// reportOfQuery logs what a query has left out, under the name of an object.
+func (p *Pipeline) reportOfQuery(name string, r operator.Report) {
+	p.reportFor(nil, &Object{}, name, r, nil)
+}
 
 // ReportRecords logs the bad records of an object's source.
 func (p *Pipeline) ReportRecords(o *Object, name string, r operator.Report, marks []source.Mark) {
@@ -96,7 +98,7 @@ func encodeRejects(entries []reject.Entry, whole bool) []byte {
 func (f *Flow) report(r operator.Report) {
 	switch p := f.pipeline; {
 	case r.Failed+r.Late == 0:
-	case f.ID == 0 || !p.IsDurable():
+	case f.IsSubscription() || !p.IsDurable():
 		f.Meter.Add(monitor.Counts{Rejected: r.Failures()})
 		p.reportFor(f, &Object{}, f.Name, r, nil)
 	case f.reported == 0 || f.taken.seq > f.reported:

@@ -174,7 +174,7 @@ func (r *Replacement) Swap(ctx context.Context, standIn *Object, dropped []*Obje
 			f.wholeFrom = r.seq
 		}
 		for f, cause := range leaving {
-			if f.ID != 0 {
+			if !f.IsSubscription() {
 				cause = again
 			}
 			f.whenIdle(func() { f.fail(cause) })

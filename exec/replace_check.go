@@ -16,7 +16,7 @@ type objections map[*Flow]error
 
 // add takes a reason, which may be nil. It returns that if the reader is not one to be left behind.
 func (all objections) add(f *Flow, reason error) error {
-	if f.ID != 0 && !f.isProvisional() {
+	if !f.IsSubscription() && !f.isProvisional() {
 		return reason
 	}
 	if reason != nil && all[f] == nil {
@@ -55,7 +55,7 @@ func (f *Flow) isProvisional() bool { return f.replacement != nil && f.replaceme
 
 func (f *Flow) title() string {
 	switch {
-	case f.ID == 0:
+	case f.IsSubscription():
 		return "a subscription"
 	case f.Outbox != nil:
 		return fmt.Sprintf("sink %q", f.Name)
@@ -120,7 +120,7 @@ func (r *Replacement) check(ctx context.Context) (leaving objections, err error)
 func (r *Replacement) demandOf(in *input) (demand, error) {
 	f, was, is := in.flow, r.old.View.progress, r.new.View.progress
 	// A subscriber is told of retractions in any case, so only operators can mind them.
-	passesOn := f.ID == 0 && f.isLive() && f.dataflow.state.IsEmpty() && !f.traits.ReadsClock
+	passesOn := f.IsSubscription() && f.isLive() && f.dataflow.state.IsEmpty() && !f.traits.ReadsClock
 	d := demand{flow: f, nothing: was.Ended, additions: in.leaf.Shape().AppendOnly && !passesOn && !in.isOnlySummed(), passed: map[int]int64{}}
 	if was.Ended && !is.Ended {
 		return d, d.finished()

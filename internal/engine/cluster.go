@@ -86,8 +86,8 @@ type Topic struct {
 	Partitions int
 }
 
-// EntriesAfter returns those that some revisions leave, in the order in which to make them.
-func EntriesAfter(revisions []Revision) (entries []Entry) {
+// entriesAfter returns those that some revisions leave, in the order in which to make them.
+func entriesAfter(revisions []Revision) (entries []Entry) {
 	for _, r := range revisions {
 		entries = slices.DeleteFunc(entries, func(e Entry) bool { return slices.Contains(r.Dropped, e.ID) })
 		for _, changed := range r.Changed {

@@ -112,7 +112,7 @@ func (e *Engine) applyRevisions() error {
 	err, c := error(nil), e.catalog.Load()
 	if applied == 0 || slices.ContainsFunc(revisions[applied:], func(r Revision) bool { return r.Restarts }) {
 		gone = c.objects
-		c, err = e.addEntries(&catalog{}, EntriesAfter(revisions))
+		c, err = e.addEntries(&catalog{}, entriesAfter(revisions))
 	} else {
 		for _, r := range revisions[applied:] {
 			var dropped []*object
@@ -128,7 +128,7 @@ func (e *Engine) applyRevisions() error {
 		return err
 	}
 	e.noteEntries(revisions[applied:])
-	e.dropRegistered(EntriesAfter(revisions))
+	e.dropRegistered(entriesAfter(revisions))
 	// A statement may send the number with an older catalog, but never with a newer one.
 	f.applied.Store(int64(len(revisions)))
 	e.catalog.Store(c)

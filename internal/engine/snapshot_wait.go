@@ -75,7 +75,7 @@ func (d *snapshotter) culprit(all []*object, failure error) *object {
 
 // ownerOf returns the object that has a flow, or nil.
 func (d *snapshotter) ownerOf(f *exec.Flow) *object {
-	if f == nil || f.ID == 0 { // a subscription goes by the name of its input
+	if f == nil || f.IsSubscription() { // a subscription goes by the name of its input
 		return nil
 	}
 	if _, known := d.owners[f]; !known {
@@ -90,7 +90,7 @@ func (d *snapshotter) stepWait(f *exec.Flow, lasted time.Duration) monitor.Wait 
 		return waitOn(o.whole(), monitor.ForStep, lasted, "%s", text)
 	}
 	who := f.Name // it is being made, or has been dropped
-	if f.ID == 0 {
+	if f.IsSubscription() {
 		who = strings.TrimSuffix("a subscription to "+f.Name, " to ")
 	}
 	return monitor.Wait{Cause: monitor.ForStep, For: lasted, Text: who + ": " + text}

@@ -37,6 +37,7 @@ func (st *statement) execute(ctx context.Context, s sql.Statement) (*Result, err
 	return r, err
 }
 
+// dispatch checks that a statement may run now, and runs it.
 func (st *statement) dispatch(ctx context.Context, s sql.Statement) (*Result, error) {
 	if st.isPeer() {
 		return st.answerPeer()
@@ -60,6 +61,11 @@ func (st *statement) dispatch(ctx context.Context, s sql.Statement) (*Result, er
 	if sql.IsAboutSession(s) {
 		return st.executeOnSession(ctx, s)
 	}
+	return st.executeOnDatabase(ctx, s)
+}
+
+// executeOnDatabase runs a statement that is about neither its transaction nor its session.
+func (st *statement) executeOnDatabase(ctx context.Context, s sql.Statement) (*Result, error) {
 	switch s := s.(type) {
 	case *sql.Query:
 		return st.query(ctx, s)
@@ -89,41 +95,48 @@ func (st *statement) dispatch(ctx context.Context, s sql.Statement) (*Result, er
 		return st.showUsers(), nil
 	case *sql.ShowSecrets:
 		return st.showSecrets(), nil
-	case *sql.AlterSecret:
-		return nil, st.locked(ctx, func(ctx context.Context) error { return st.alterSecret(ctx, s) })
 	case *sql.ShowCreate:
 		return st.showCreate(s)
 	case *sql.Describe:
 		return st.describe(s)
+	}
+	return nil, st.changeObjects(ctx, s)
+}
+
+// changeObjects runs a statement that creates, alters, repairs or drops something.
+func (st *statement) changeObjects(ctx context.Context, s sql.Statement) error {
+	switch s := s.(type) {
+	case *sql.AlterSecret:
+		return st.locked(ctx, func(ctx context.Context) error { return st.alterSecret(ctx, s) })
 	case *sql.CreateSink:
 		if st.isTaken(s.Name) {
 			break
 		}
 		if err := st.awaitInputs(ctx, s.Query, true); err != nil {
-			return nil, err
+			return err
 		}
 	case *sql.CreateView:
 		if !s.OrReplace && st.isTaken(s.Name) {
 			break
 		}
 		if err := st.awaitInputs(ctx, s.Query, false); err != nil {
-			return nil, err
+			return err
 		}
 		if st.replaces(s) {
-			return nil, st.replaceView(ctx, s)
+			return st.replaceView(ctx, s)
 		}
 	case *sql.AddColumns:
-		return nil, st.addColumns(ctx, s)
+		return st.addColumns(ctx, s)
 	case *sql.AlterOptions:
-		return nil, st.alterOptions(ctx, s)
+		return st.alterOptions(ctx, s)
 	case *sql.Pause:
-		return nil, st.pause(ctx, s)
+		return st.pause(ctx, s)
 	case *sql.Resume:
-		return nil, st.resume(ctx, s)
+		return st.resume(ctx, s)
 	case *sql.Seek:
-		return nil, st.seek(ctx, s)
+		return st.seek(ctx, s)
 	}
-	return nil, st.define(ctx, s)
+	return st.define(ctx, s)
 }
 
 // executeOnSession runs a statement of sql.IsAboutSession.

@@ -136,7 +136,7 @@ func (st *statement) storageRows(ctx context.Context) (rows [][]any, _ error) {
 	add := func(name string, f exec.Footprint) {
 		var pins []string
 		for _, flow := range f.PinnedBy {
-			if pins = append(pins, flow.Name); flow.ID == 0 {
+			if pins = append(pins, flow.Name); flow.IsSubscription() {
 				pins[len(pins)-1] = "a subscription"
 			}
 		}

@@ -103,7 +103,7 @@ func (t *Task) rebuild(id uint64, definition []byte) (*exec.Object, error) {
 	if d.End() != nil || applied > len(revisions) {
 		return nil, sql.Errorf(sql.DataCorrupted, "task %d has had %d changes to the catalog, but the catalog topic has %d", t.Number, applied, len(revisions))
 	}
-	edits, err := t.editsFor(EntriesAfter(revisions[:applied]), &catalog{})
+	edits, err := t.editsFor(entriesAfter(revisions[:applied]), &catalog{})
 	if err != nil {
 		return nil, err
 	}
@@ -164,7 +164,7 @@ func (t *Task) apply(ctx context.Context, revisions []Revision) error {
 	if err != nil {
 		return err
 	}
-	e.dropRegistered(EntriesAfter(revisions))
+	e.dropRegistered(entriesAfter(revisions))
 	edits = slices.Insert(edits, 0, edit{gone: gone})
 	if err := t.enact(ctx, edits, mark); err != nil {
 		for _, edit := range edits {
