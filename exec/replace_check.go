@@ -102,7 +102,7 @@ func (r *Replacement) check(ctx context.Context) (leaving objections, err error)
 		return leaving, err
 	}
 	defer rows.Release()
-	for cursor := rows.Scan(firstColumns(len(rows.Types)), nil); len(demands) > 0 && ctx.Err() == nil; {
+	for cursor := rows.Scan(vector.FirstColumns(len(rows.Types)), nil); len(demands) > 0 && ctx.Err() == nil; {
 		b, err := cursor.Next()
 		if b == nil {
 			return leaving, StorageError(err)

@@ -31,14 +31,6 @@ func newDifference(f *Flow, h handover) *difference {
 	return &difference{&Store{version: result.EmptyChanges(f.Plan.Types()[:h.Columns], f.space(differencePart))}, h}
 }
 
-func firstColumns(n int) []int {
-	columns := make([]int, n)
-	for i := range columns {
-		columns[i] = i
-	}
-	return columns
-}
-
 // floor parts a view's rows by a column: those below Time are of windows that were closed when
 // it replaced another, and it leaves them as they were. It is a stored format.
 type floor struct {
@@ -72,7 +64,7 @@ func (r *Replacement) beginDifference(keep bool) {
 		return
 	}
 	r.new.difference, r.earlier = newDifference(r.new, handover{Columns: len(was.Columns)}), r.old.View.rows()
-	if r.cursor = r.earlier.Scan(firstColumns(len(was.Columns)), nil); keep {
+	if r.cursor = r.earlier.Scan(vector.FirstColumns(len(was.Columns)), nil); keep {
 		r.new.floor, r.follows = &floor{Column: was.ClosingColumn()}, was.AppendOnly && r.new.Plan.AppendOnly
 		r.raiseFloor()
 	}
@@ -118,7 +110,7 @@ func (r *Replacement) note(from *Flow, batches []*vector.Batch, run func(func())
 	var changes []*vector.Batch
 	for _, b := range batches {
 		// The readers have what the old view has let expire, and it is not known any more.
-		own := *r.earlier.Unexpired(b.Dense().Pick(firstColumns(d.Columns)))
+		own := *r.earlier.Unexpired(b.Dense().Pick(vector.FirstColumns(d.Columns)))
 		if weights := own.Weights; from == r.old {
 			own.Weights = vector.Filled(own.Len, int64(-1))
 			for row, weight := range weights {
@@ -174,7 +166,7 @@ func (f *Flow) handOver(s *stepState) {
 	rows := d.rows()
 	defer rows.Release()
 	out := delivery{progress: d.Progress, seq: d.Seq, first: d.Seq, now: d.Now, extent: fragment}
-	cursor, over := rows.Scan(firstColumns(d.Columns), d.Position), len(f.View.readers) == 0
+	cursor, over := rows.Scan(vector.FirstColumns(d.Columns), d.Position), len(f.View.readers) == 0
 	for read := 0; !over && read < s.rows && vector.TotalSize(out.batches) < p.memory.queueBytes(maxHeldBytes); {
 		b, err := cursor.Next()
 		if err != nil {

@@ -30,12 +30,11 @@ func (c *conn) authenticate(login *engine.Login) error {
 		return nil
 	}
 	needsPassword, err := c.server.accessFor(c.socket.RemoteAddr(), c.isEncrypted(), "Connect with sslmode=verify-full.")
-	if c.server.engine.IsPeer(login.User) && !c.server.wantsTLS(c.socket.RemoteAddr(), c.isEncrypted()) {
-		c.isPeer, needsPassword = true, true
-	}
-	if login.Identity = engine.Guest; needsPassword {
+	claimsPeer := c.server.engine.IsPeer(login.User) && !c.server.wantsTLS(c.socket.RemoteAddr(), c.isEncrypted())
+	if login.Identity = engine.Guest; needsPassword || claimsPeer {
 		login.Identity, err = c.checkPassword(login.User)
 	}
+	c.isPeer.Store(claimsPeer && err == nil)
 	return err
 }
 

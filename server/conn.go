@@ -38,13 +38,12 @@ type conn struct {
 	deadlines sync.Mutex
 	// expendable says that a shutdown need not wait: it is idle, or its statement has no end.
 	expendable atomic.Bool
-	// servesPeer says that another node has logged in, which a shutdown leaves for last.
-	servesPeer atomic.Bool
+	// isPeer says that another node has proved to be the client. Its own limit bounds its connections,
+	// and a shutdown leaves them for last.
+	isPeer atomic.Bool
 
 	admitted bool
-	// isPeer says that the client is another node, whose own limit bounds its connections.
-	isPeer bool
-	key    cancelKey
+	key      cancelKey
 	// session is nil until the client has logged in.
 	session *engine.Session
 	// idle runs from ReadyForQuery to the next message, if the session has such a timeout.
@@ -159,7 +158,7 @@ func (c *conn) farewell() {
 
 // answerMessage answers one message.
 func (c *conn) answerMessage() {
-	if c.expendable.Load() && c.server.draining.Load() && !c.isPeer {
+	if c.expendable.Load() && c.server.draining.Load() && !c.isPeer.Load() {
 		c.end(errShutdown)
 	}
 	kind, body, err := c.receiveRaw()

@@ -183,7 +183,7 @@ func (c *conn) resume(ctx context.Context, portal *engine.Portal, limit int) err
 		return err
 	}
 	c.sendNotices(&result.Notices)
-	c.expendable.Store(result.Endless && !c.isPeer)
+	c.expendable.Store(result.Endless && !c.isPeer.Load())
 	sent, more := int64(0), false
 	copied, err := c.copy(ctx, result)
 	switch {

@@ -153,7 +153,7 @@ func (s *Server) start(socket net.Conn, local bool) bool {
 func (s *Server) admit(c *conn) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !c.isPeer {
+	if !c.isPeer.Load() {
 		if err := s.takeSession(); err != nil {
 			return err
 		}
@@ -208,7 +208,7 @@ func (s *Server) Shutdown(ctx context.Context) (err error) {
 	s.mu.Unlock()
 	defer s.dismissPeers()
 	for {
-		conns, visits := slices.DeleteFunc(s.connections(), func(c *conn) bool { return c.servesPeer.Load() }), s.visitors()
+		conns, visits := slices.DeleteFunc(s.connections(), func(c *conn) bool { return c.isPeer.Load() }), s.visitors()
 		if len(conns)+len(visits) == 0 {
 			return err
 		}

@@ -67,9 +67,8 @@ func (c *conn) startUp() error {
 	c.server.mu.Unlock()
 	c.reportSettings()
 	c.send(&pgproto3.BackendKeyData{ProcessID: c.key.id, SecretKey: c.key.secret[:]})
-	if c.in.limit = maxMessageBytes; c.isPeer {
+	if c.in.limit = maxMessageBytes; c.isPeer.Load() {
 		c.in.limit = engine.MaxPeerBytes
-		c.servesPeer.Store(true)
 	}
 	c.link.watched.Store(true)
 	c.ready()

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -56,11 +57,7 @@ func inferParquet(_ context.Context, inputs []input, notice func(string)) (first
 }
 
 func (s *source) projectAll() *projection {
-	columns := make([]int, s.schema.NumFields())
-	for i := range columns {
-		columns[i] = i
-	}
-	return s.project(columns)
+	return s.project(vector.FirstColumns(s.schema.NumFields()))
 }
 
 // scan starts on an input at a position, which may be empty.

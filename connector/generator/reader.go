@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -87,9 +88,7 @@ func (r *reader) Next(ctx context.Context, _ int) (connector.Chunk, error) {
 	due := r.end
 	for waits := r.end == math.MaxInt64; waits; waits = due <= r.next && r.caughtUp {
 		if r.caughtUp {
-			select {
-			case <-time.After(pause):
-			case <-ctx.Done():
+			if !park.For(ctx, pause) {
 				return connector.Chunk{}, ctx.Err()
 			}
 		}

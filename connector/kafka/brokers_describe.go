@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/streamsql/streamsql/internal/kafkaclient"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -51,9 +52,7 @@ func (c *brokers) describe(ctx context.Context, client *kgo.Client, topic string
 		} else if !kerr.IsRetriable(detail.Err) || time.Since(start) > grace {
 			return detail, c.explainTopic(ctx, client, topic, detail.Err)
 		}
-		select {
-		case <-time.After(kafkaclient.RetryBackoff(min(tries, 5))):
-		case <-ctx.Done():
+		if !park.For(ctx, kafkaclient.RetryBackoff(min(tries, 5))) {
 			return detail, c.explainTopic(ctx, client, topic, detail.Err)
 		}
 	}

@@ -172,10 +172,7 @@ func (f *fetcher) plan() (demands []partitionFetch, wait time.Duration, due time
 
 // linger returns how long to leave the broker alone after a fetch, when nothing is urgent.
 func (f *fetcher) linger(held, backlog bool) time.Duration {
-	linger := min(cmp.Or(f.reading.Budget/2, maxLinger), maxLinger)
-	if f.divisor > 1 {
-		linger *= 2 // each task of a cluster fetches for itself
-	}
+	linger := f.spaced(min(cmp.Or(f.reading.Budget/2, maxLinger), maxLinger))
 	switch {
 	case backlog:
 		return linger

@@ -51,9 +51,9 @@ func TestReaderOutages(t *testing.T) {
 		"down": (*gate).setShut,
 		"silent": func(g *gate, away bool) {
 			if away {
-				g.silence.Lock()
+				g.answers.Shut(true)
 			} else {
-				g.silence.Unlock()
+				g.answers.Shut(false)
 			}
 		},
 	} {

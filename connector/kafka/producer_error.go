@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -38,7 +39,7 @@ func persist(ctx context.Context, call func(context.Context) error) error {
 		case isOutage, answered && !isBusy(answer), !answered && time.Since(began) > redialing:
 			return err
 		}
-		if waitOut(timed, wait) != nil && ctx.Err() == nil {
+		if !park.For(timed, wait) && ctx.Err() == nil {
 			return err
 		}
 	}
@@ -52,18 +53,6 @@ func isBusy(answer *kerr.Error) bool {
 func isDisowned(err error) bool {
 	answer, _ := errors.AsType[*kerr.Error](err)
 	return answer == kerr.ProducerFenced || answer == kerr.InvalidProducerEpoch || answer == kerr.InvalidTxnState || answer == kerr.TransactionAbortable
-}
-
-func waitOut(ctx context.Context, wait time.Duration) error {
-	if wait <= 0 {
-		return ctx.Err()
-	}
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // brokerError returns the error that a code stands for, with the broker's words if it has any.

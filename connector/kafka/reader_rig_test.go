@@ -269,8 +269,7 @@ func (f *follower) has(want ...[]int64) {
 // gate is a fake broker's listener, which can be made to hang up on everybody, or to fall silent.
 type gate struct {
 	net.Listener
-	// silence is locked while answers are held back.
-	silence sync.RWMutex
+	answers kafkatest.Valve
 
 	mu    sync.Mutex
 	shut  bool
@@ -297,7 +296,7 @@ func (g *gate) Accept() (net.Conn, error) {
 	if g.conns = append(g.conns, conn); g.shut {
 		conn.Close()
 	}
-	return gatedConn{conn, g}, nil
+	return g.answers.Fit(conn), nil
 }
 
 func (g *gate) setShut(shut bool) {
@@ -307,15 +306,4 @@ func (g *gate) setShut(shut bool) {
 		conn.Close()
 	}
 	g.shut, g.conns = shut, nil
-}
-
-type gatedConn struct {
-	net.Conn
-	gate *gate
-}
-
-func (c gatedConn) Write(b []byte) (int, error) {
-	c.gate.silence.RLock()
-	defer c.gate.silence.RUnlock()
-	return c.Conn.Write(b)
 }

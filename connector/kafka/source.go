@@ -122,13 +122,6 @@ func checkOptionNames(c connector.SourceConfig) error {
 
 func (s *source) Bounded() bool { return s.stop != nil }
 
-// Confine leaves the other partitions to the other tasks of a cluster.
-func (s *source) Confine(remainder, divisor int) {
-	s.remainder, s.divisor = int32(remainder), int32(divisor)
-}
-
-func (s *source) owns(partition int32) bool { return partition%s.divisor == s.remainder }
-
 // Queryable implements connector.Queryable.
 func (*source) Queryable() bool { return true }
 

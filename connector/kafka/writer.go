@@ -14,6 +14,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/format/message"
+	"github.com/streamsql/streamsql/internal/park"
 )
 
 // topicRefresh is how soon a writer learns of new partitions and settings.
@@ -75,8 +76,8 @@ func (w *writer) add(ctx context.Context, messages []message.Message, rejects []
 // begin lingers, so that the engine has more steps to put in the commit. A row that follows a
 // quiet spell does not wait.
 func (w *writer) begin(ctx context.Context) error {
-	if err := waitOut(ctx, time.Until(w.due)); err != nil {
-		return err
+	if !park.For(ctx, time.Until(w.due)) {
+		return ctx.Err()
 	}
 	now := time.Now()
 	w.begun, w.due = true, now.Add(w.sink.linger)

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -181,9 +182,7 @@ var postgresEpoch = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 // tells that a table has been dropped or rewritten.
 func (r *reader) watch(s *session) error {
 	for {
-		select {
-		case <-time.After(watchInterval):
-		case <-s.life.Done():
+		if !park.For(s.life, watchInterval) {
 			return nil
 		}
 		var o *origin

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/connector"
+	"github.com/streamsql/streamsql/internal/park"
 )
 
 const (
@@ -38,9 +39,7 @@ func (p *pacer) await(ctx context.Context, patience time.Duration) error {
 		case wait > patience:
 			return &connector.Outage{Err: cause}
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !park.For(ctx, wait) {
 			return ctx.Err()
 		}
 	}

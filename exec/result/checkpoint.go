@@ -108,10 +108,7 @@ func (v *Version) StoredAt(space storage.Space, disk storage.Reader) (Rows, erro
 
 // unfiltered returns a cursor over all columns of a log, and all rows that it holds.
 func (r Rows) unfiltered(from []byte) *Cursor {
-	columns := make([]int, len(r.Types))
-	for i := range columns {
-		columns[i] = i
-	}
+	columns := vector.FirstColumns(len(r.Types))
 	c := r.Scan(columns, from)
 	c.read = columns
 	return c

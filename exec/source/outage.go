@@ -8,6 +8,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/internal/monitor"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -37,9 +38,7 @@ func (f *Feed) persist(ctx context.Context, call func() error) error {
 			return err
 		}
 		own = f.noteOutage(own, err)
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !park.For(ctx, wait) {
 			f.endOutage(own)
 			return ctx.Err()
 		}

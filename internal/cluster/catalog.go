@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -28,9 +29,9 @@ type catalog struct {
 	revisions []engine.Revision
 	// tokens has that of each revision.
 	tokens []string
-	// read is the offset up to which they go. Changed is closed with a revision, and moved with any record.
+	// read is the offset up to which they go. Changed tells of a revision, and moved of any record.
 	read           int64
-	changed, moved chan struct{}
+	changed, moved park.Beacon
 	err            error
 }
 
@@ -56,7 +57,7 @@ func openCatalog(ctx context.Context, b *brokers, consumer *consumer, config Con
 	if err != nil {
 		return nil, err
 	}
-	c := &catalog{brokers: b, tail: consumer.follow(at, 0), key: config.Key, changed: make(chan struct{}), moved: make(chan struct{})}
+	c := &catalog{brokers: b, tail: consumer.follow(at, 0), key: config.Key}
 	records, next, _, err := c.tail.take(ctx)
 	if err == nil {
 		c.charter, err = readCharter(records[0], config)
@@ -88,12 +89,11 @@ func (c *catalog) add(records [][]byte, next int64, err error) {
 		}
 		if p, ok := c.decode(record); ok && c.err == nil && p.Base == len(c.revisions) {
 			c.revisions, c.tokens = append(c.revisions, p.Revision), append(c.tokens, p.Token)
-			close(c.changed)
-			c.changed = make(chan struct{})
+			c.changed.Flash()
 		}
 	}
-	close(c.moved)
-	c.read, c.moved = next, make(chan struct{})
+	c.read = next
+	c.moved.Flash()
 }
 
 // decode reports whether a record is a proposal. A losing charter is none, nor is one without the key.
@@ -123,7 +123,7 @@ func (c *catalog) Tasks() int { return c.charter.Tasks }
 func (c *catalog) Revisions() ([]engine.Revision, <-chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Clip(c.revisions), c.changed
+	return slices.Clip(c.revisions), c.changed.Watch()
 }
 
 // KeepsSecrets implements engine.Cluster.
@@ -149,7 +149,7 @@ func (c *catalog) Sync(ctx context.Context) error {
 func (c *catalog) await(ctx context.Context, offset int64) error {
 	for {
 		c.mu.Lock()
-		read, moved, err := c.read, c.moved, c.err
+		read, moved, err := c.read, c.moved.Watch(), c.err
 		if c.mu.Unlock(); read >= offset || err != nil {
 			return err
 		}

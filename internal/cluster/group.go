@@ -30,9 +30,9 @@ type group struct {
 	stale chan struct{}
 
 	mu sync.Mutex
-	// owners has the member that has each task, as far as is known, and changed is closed when that is different.
+	// owners has the member that has each task, as far as is known, and changed tells when that is different.
 	owners  []member
-	changed chan struct{}
+	changed park.Beacon
 	// seen is when the latest look began, and confirmed the same for one that had this node among the members.
 	seen, confirmed time.Time
 }
@@ -42,7 +42,7 @@ type member struct{ id, address string }
 func newGroup(n *Node) *group {
 	return &group{
 		node: n, id: strings.TrimSuffix(n.prefix, "."), stale: make(chan struct{}, 1),
-		owners: make([]member, n.Tasks()), changed: make(chan struct{}),
+		owners: make([]member, n.Tasks()),
 	}
 }
 
@@ -136,8 +136,8 @@ func (g *group) look(ctx context.Context) (nodes []monitor.Node, _ error) {
 	}
 	if began.After(g.seen) {
 		if g.seen = began; !slices.Equal(owners, g.owners) {
-			close(g.changed)
-			g.owners, g.changed = owners, make(chan struct{})
+			g.owners = owners
+			g.changed.Flash()
 		}
 	}
 	slices.SortFunc(nodes, func(a, b monitor.Node) int { return strings.Compare(a.Address, b.Address) })
@@ -153,7 +153,7 @@ func isAssigned(m kadm.DescribedGroupMember, task int) bool {
 func (g *group) ownerOf(task int) (_ member, changed <-chan struct{}) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.owners[task], g.changed
+	return g.owners[task], g.changed.Watch()
 }
 
 // isConfirmed reports whether the node has been a member so lately that its tasks cannot have

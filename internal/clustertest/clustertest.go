@@ -52,7 +52,7 @@ type Node struct {
 	*cluster.Node
 	Address, Folder string
 	cluster         *Cluster
-	line            line
+	line            kafkatest.Valve
 	stop            func()
 }
 
@@ -75,7 +75,7 @@ func (c *Cluster) Try(folder string) (*Node, error) {
 	config.Advertise, config.Engine.DataDir = n.Address, folder
 	config.NewClient = func(options ...kgo.Opt) (*kgo.Client, error) {
 		// The race detector empties pools, and LZ4 then allocates megabytes for each small batch.
-		options = append(options, kgo.Dialer(n.line.dial), kgo.ProducerBatchCompression(kgo.SnappyCompression()))
+		options = append(options, kgo.Dialer(n.line.Dial), kgo.ProducerBatchCompression(kgo.SnappyCompression()))
 		return kafkaclient.Config{Brokers: []string{c.Kafka.Brokers}}.NewClient(options...)
 	}
 	if n.Node, err = cluster.Open(c.t.Context(), config); err != nil {
@@ -115,7 +115,7 @@ func (n *Node) Stop() {
 // Isolate holds up all that the node sends to the broker, until Reconnect lets that through.
 func (n *Node) Isolate() {
 	n.cluster.awaitStableGroup()
-	n.line.hold(true)
+	n.line.Shut(true)
 }
 
 // awaitStableGroup waits until no rebalance is under way or due. Unlike Kafka, the imitation lets the
@@ -134,7 +134,7 @@ func (c *Cluster) awaitStableGroup() {
 }
 
 // Reconnect undoes Isolate.
-func (n *Node) Reconnect() { n.line.hold(false) }
+func (n *Node) Reconnect() { n.line.Shut(false) }
 
 // Balance waits until some nodes, by default all, run even shares of the tasks, and no other runs any.
 func (c *Cluster) Balance(nodes ...*Node) {

@@ -71,3 +71,8 @@ func (c *catalog) ofKind(kinds ...sql.ObjectKind) []*object {
 func (e *Engine) isCommitted(o *object) bool {
 	return slices.ContainsFunc(e.catalog.Load().objects, o.is)
 }
+
+// relations returns the streams, tables, views and sinks, by name.
+func (c *catalog) relations() []*object {
+	return c.ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject)
+}

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
@@ -18,6 +20,15 @@ type placed struct {
 	maxRate int64
 	// partOf is the view or sink that it is a stage or an exchange of, or nil.
 	partOf *object
+}
+
+// sinkBudget returns how long a sink's connector may take. Each share commits for itself, and so
+// had better do it less often than a whole sink would.
+func (p *placed) sinkBudget(b planner.Budget) time.Duration {
+	if p.shares > 1 {
+		return 4 * b.Sink
+	}
+	return b.Sink
 }
 
 // whole returns the view or sink that an object is a stage of, or else the object.

@@ -11,7 +11,7 @@ import (
 func (st *statement) expandLikes(create *sql.CreateRelation) (*sql.CreateRelation, error) {
 	whole := *create
 	whole.Likes, whole.Columns = nil, slices.Clone(create.Columns)
-	connected := slices.ContainsFunc(create.Options, func(o sql.Option) bool { return o.Name.Name == "connector" })
+	connected := namesConnector(create.Options)
 	for _, like := range create.Likes {
 		other, err := st.describable(like.Name, sql.AnyObject)
 		if err != nil {

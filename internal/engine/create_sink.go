@@ -73,14 +73,11 @@ func (st *statement) newSink(o *object, conn connector.Connector, opts options, 
 	if err := opts.reveal(st.secrets.seenBy(st)); err != nil {
 		return nil, err
 	}
-	if o.placed.shares > 1 {
-		budget.Sink *= 4 // each task of a cluster commits for itself, and so had better do it less often
-	}
 	w := o.sink
 	t.Hidden = opts.hidden
 	config := connector.SinkConfig{
 		Name: o.Name, ID: o.uuid, Durable: st.isDurable(), Schema: Schema(o.Columns), Key: key, AppendOnly: o.AppendOnly,
-		TimeZone: o.zone, Budget: budget.Sink,
+		TimeZone: o.zone, Budget: o.placed.sinkBudget(budget),
 		Reject: func(_ context.Context, rejects []connector.Reject) error { return w.Reject(opts.hidden, rejects) },
 		Notice: func(text string) { st.noticeQuoting("%s", text) },
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -34,10 +35,7 @@ func (e *Engine) unlessOutageOf(ctx context.Context, patience time.Duration, sco
 			if err := e.outage(ctx, scope, objects, patience); err != nil {
 				cancel(err)
 			}
-			select {
-			case <-time.After(100 * time.Millisecond):
-			case <-ctx.Done():
-			}
+			park.For(ctx, 100*time.Millisecond)
 		}
 	}).Stop()
 	err := wait(ctx)

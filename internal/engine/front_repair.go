@@ -34,7 +34,7 @@ func (st *statement) proposeRepair(ctx context.Context, s sql.Statement, o *obje
 		return refusal
 	}
 	if isResume && resume.Skip && !slices.ContainsFunc(outcomes, func(out *outcome) bool { return out.Skipped }) {
-		st.notice(noneSkipped, o)
+		st.noteNoneSkipped(o)
 	}
 	return nil
 }

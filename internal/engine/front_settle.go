@@ -20,12 +20,11 @@ func (st *statement) awaitLookedUp(ctx context.Context, scans []*planner.Scan) e
 		}
 		q.Objects, hops = append(q.Objects, o.stored().ID), max(hops, o.placed.hops)
 	}
-	for round := 0; hops > 0 && round <= hops; round++ {
-		if _, err := st.askAll(ctx, q); err != nil {
-			return err
-		}
+	if hops == 0 {
+		return nil
 	}
-	return nil
+	_, err := st.askInRounds(ctx, q, hops)
+	return err
 }
 
 // checkpoint runs CHECKPOINT.
@@ -37,19 +36,24 @@ func (st *statement) checkpoint(ctx context.Context) error {
 	return err
 }
 
-// flushInFront runs FLUSH. Each round takes all rows across one more exchange.
+// flushInFront runs FLUSH.
 func (st *statement) flushInFront(ctx context.Context) error {
 	hops := 0
 	for _, o := range st.Engine.catalog.Load().objects {
 		hops = max(hops, o.placed.hops)
 	}
-	for round := 0; ; round++ {
-		replies, err := st.askAll(ctx, st.newRequest(toFlush))
-		if err != nil || round == hops {
-			st.addNotices(replies...)
-			return err
-		}
+	replies, err := st.askInRounds(ctx, st.newRequest(toFlush), hops)
+	st.addNotices(replies...)
+	return err
+}
+
+// askInRounds asks all tasks once, and again for each of some exchanges, since a round takes rows
+// across one. It returns the last replies.
+func (e *Engine) askInRounds(ctx context.Context, q request, hops int) (replies []reply, err error) {
+	for round := 0; round <= hops && err == nil; round++ {
+		replies, err = e.askAll(ctx, q)
 	}
+	return replies, err
 }
 
 // awaitLoads is awaitInputs for a front.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/source"
+	"github.com/streamsql/streamsql/internal/park"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -131,9 +132,6 @@ func (l *loader) keepToRate(ctx context.Context, o *object, taken time.Time, row
 	}
 	if wait := time.Until(taken.Add(time.Duration(rows) * time.Second / time.Duration(rate))); wait > 0 {
 		l.lag.NoteThrottled()
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+		park.For(ctx, wait)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/internal/engine/redact"
 	"github.com/streamsql/streamsql/internal/engine/sink"
+	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -125,6 +126,14 @@ func (o *object) entries() []*exec.Object {
 // stored returns the entry that has the object's parts.
 func (o *object) stored() *exec.Object { return o.entries()[0] }
 
+func storedOf(objects []*object) []*exec.Object {
+	stored := make([]*exec.Object, len(objects))
+	for i, o := range objects {
+		stored[i] = o.stored()
+	}
+	return stored
+}
+
 // is reports whether two are versions of one object.
 func (o *object) is(other *object) bool { return o.latest == other.latest }
 
@@ -133,13 +142,7 @@ func (o *object) isLocal() bool { return o.definition != nil && o.Source == nil 
 
 func (o *object) hasConnector() bool { return o.Source != nil || o.sink != nil }
 
-func allColumns(o *object) []int {
-	columns := make([]int, len(o.Columns))
-	for i := range columns {
-		columns[i] = i
-	}
-	return columns
-}
+func allColumns(o *object) []int { return vector.FirstColumns(len(o.Columns)) }
 
 // redact takes the secrets of all the sources that an object rests on out of an error.
 func (o *object) redact(err error) error {

@@ -214,3 +214,7 @@ func (o options) viewRetention(plan *planner.Plan) result.Retention {
 	o.Refuse("retention", "No column of the view has a watermark. Select window_end or, without GROUP BY, the event time.")
 	return result.Retention{}
 }
+
+func namesConnector(written []sql.Option) bool {
+	return slices.ContainsFunc(written, func(o sql.Option) bool { return o.Name.Name == "connector" })
+}

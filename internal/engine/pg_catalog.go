@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/exec/result"
 	"github.com/streamsql/streamsql/internal/engine/pgcatalog"
 	"github.com/streamsql/streamsql/planner"
@@ -57,12 +56,8 @@ func (st *statement) sizes(ctx context.Context) (map[uint32]int64, error) {
 	if st.front != nil {
 		return st.sizesInCluster(ctx)
 	}
-	objects := st.catalog.ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject)
-	stored := make([]*exec.Object, len(objects))
-	for i, o := range objects {
-		stored[i] = o.stored()
-	}
-	measured, err := st.pipeline.Footprints(ctx, stored...)
+	objects := st.catalog.relations()
+	measured, err := st.pipeline.Footprints(ctx, storedOf(objects)...)
 	if err != nil {
 		return nil, err
 	}

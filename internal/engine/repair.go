@@ -47,7 +47,12 @@ func (st *statement) pause(ctx context.Context, s *sql.Pause) error {
 	})
 }
 
-const noneSkipped = "%s has not stopped at a bad record or row, so none is skipped"
+// noteNoneSkipped leaves the notice to the front if this is a task, since another part may have skipped one.
+func (st *statement) noteNoneSkipped(o *object) {
+	if st.noneSkipped = true; st.config.task == nil {
+		st.notice("%s has not stopped at a bad record or row, so none is skipped", o)
+	}
+}
 
 func (st *statement) resume(ctx context.Context, s *sql.Resume) error {
 	if st.front != nil {
@@ -87,7 +92,7 @@ func (st *statement) resume(ctx context.Context, s *sql.Resume) error {
 		case err != nil:
 			return err
 		case s.Skip && !inFlow && !inLoader && !inSink:
-			st.notice(noneSkipped, o)
+			st.noteNoneSkipped(o)
 		}
 		return st.noteHoldup(ctx, o)
 	})

@@ -31,10 +31,6 @@ func (e *Engine) unplugged(kind sql.ObjectKind, written []sql.Option) []sql.Opti
 	})
 }
 
-func namesConnector(written []sql.Option) bool {
-	return slices.ContainsFunc(written, func(o sql.Option) bool { return o.Name.Name == "connector" })
-}
-
 // isUnplugged reports whether a stream or table would have a source outside a sandbox.
 func (o *object) isUnplugged() bool { return o.isLocal() && namesConnector(o.declared.Options) }
 

@@ -115,7 +115,7 @@ type Description struct {
 // Descriptions returns those of all streams, tables, views and sinks by name, and then of the system tables.
 func (s *Session) Descriptions(ctx context.Context) (all []Description, err error) {
 	err = s.run(ctx, "", nil, func(st *statement) error {
-		for _, o := range st.catalog.ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject) {
+		for _, o := range st.catalog.relations() {
 			all = append(all, descriptionOf(o, o.shownText()))
 		}
 		for _, name := range systemTableNames() {

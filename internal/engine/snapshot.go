@@ -26,7 +26,7 @@ func (s *Session) Snapshot(ctx context.Context, scope monitor.Scope) (snapshot *
 }
 
 func (st *statement) snapshot(ctx context.Context, depth exec.Depth, scope monitor.Scope) (*monitor.Snapshot, error) {
-	return st.snapshotOf(ctx, depth, scope, st.Engine.catalog.Load().ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject))
+	return st.snapshotOf(ctx, depth, scope, st.Engine.catalog.Load().relations())
 }
 
 // snapshotter makes a snapshot.
@@ -48,11 +48,7 @@ func (st *statement) snapshotOf(ctx context.Context, depth exec.Depth, scope mon
 	if st.front != nil {
 		return st.describeCluster(ctx, depth, scope, objects)
 	}
-	stored := make([]*exec.Object, len(objects))
-	for i, o := range objects {
-		stored[i] = o.stored()
-	}
-	seen, err := st.pipeline.Inspect(ctx, depth, stored...)
+	seen, err := st.pipeline.Inspect(ctx, depth, storedOf(objects)...)
 	if err != nil {
 		return nil, err
 	}

@@ -45,6 +45,8 @@ type statement struct {
 	unlockCatalog func()
 	// wasUnlocked says that it has let go of that lock in between.
 	wasUnlocked bool
+	// noneSkipped says that RESUME SKIP has found nothing to skip.
+	noneSkipped bool
 	// files has those that it names in FROM.
 	files   []namedFile
 	notices []Notice

@@ -127,12 +127,8 @@ func (st *statement) storageRows(ctx context.Context) (rows [][]any, _ error) {
 	if st.front != nil {
 		return st.storageInCluster(ctx)
 	}
-	objects := st.catalog.ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject)
-	stored := make([]*exec.Object, len(objects))
-	for i, o := range objects {
-		stored[i] = o.stored()
-	}
-	all, err := st.pipeline.Footprints(ctx, stored...)
+	objects := st.catalog.relations()
+	all, err := st.pipeline.Footprints(ctx, storedOf(objects)...)
 	add := func(name string, f exec.Footprint) {
 		var pins []string
 		for _, flow := range f.PinnedBy {

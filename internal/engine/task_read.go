@@ -52,11 +52,7 @@ func (a *answering) failureOfStages(ctx context.Context, objects []*object) erro
 	if len(stages) == 0 {
 		return nil
 	}
-	stored := make([]*exec.Object, len(stages))
-	for i, o := range stages {
-		stored[i] = o.stored()
-	}
-	seen, err := a.pipeline.Inspect(ctx, exec.Glance, stored...)
+	seen, err := a.pipeline.Inspect(ctx, exec.Glance, storedOf(stages)...)
 	if err != nil {
 		return err
 	}

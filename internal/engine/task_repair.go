@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/streamsql/streamsql/sql"
@@ -65,10 +64,7 @@ func (t *Task) repair(ctx context.Context, r Revision, out *outcome) error {
 		if _, err := st.execute(ctx, s); err != nil {
 			return err
 		}
-		// That is true of the whole only if it is of every part.
-		told := len(st.notices)
-		st.notices = slices.DeleteFunc(st.notices, func(n Notice) bool { return n.Message == fmt.Sprintf(noneSkipped, o) })
-		out.Repaired, out.Skipped, out.Notices = true, out.Skipped || len(st.notices) == told, append(out.Notices, st.notices...)
+		out.Repaired, out.Skipped, out.Notices = true, out.Skipped || !st.noneSkipped, append(out.Notices, st.notices...)
 	}
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 // describeShare is snapshot for a task. It shows the stages of a view or sink as one, and leaves out
 // what it has no share of.
 func (st *statement) describeShare(ctx context.Context, depth exec.Depth, scope monitor.Scope) (*monitor.Snapshot, error) {
-	t, objects := st.config.task, st.Engine.catalog.Load().ofKind(sql.StreamObject, sql.TableObject, sql.ViewObject, sql.SinkObject)
+	t, objects := st.config.task, st.Engine.catalog.Load().relations()
 	parts, err := st.snapshotOf(ctx, depth, scope, objects)
 	if err != nil {
 		return nil, err

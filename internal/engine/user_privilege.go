@@ -71,7 +71,7 @@ func (st *statement) roleFor(s sql.Statement) sql.Role {
 		*sql.AddColumns, *sql.AlterOptions, *sql.Pause, *sql.Resume, *sql.Comment:
 		return sql.WriteRole
 	case *sql.CreateRelation:
-		if !slices.ContainsFunc(s.Options, func(o sql.Option) bool { return o.Name.Name == "connector" }) {
+		if !namesConnector(s.Options) {
 			return sql.WriteRole
 		}
 	case *sql.AlterUser:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/connector/format"
+	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/sql"
 )
 
@@ -115,10 +116,7 @@ func (r *Reader) Next() (Chunk, error) {
 	if len(text) == 0 {
 		return Chunk{}, io.EOF
 	}
-	all := make([]int, len(r.Columns))
-	for i := range all {
-		all[i] = i
-	}
+	all := vector.FirstColumns(len(r.Columns))
 	rows := r.decoder.Decode(text, all)
 	c := Chunk{First: len(r.starts), Len: len(rows.Starts), Values: rows.Columns, Absent: make([][]bool, len(all))}
 	for _, start := range rows.Starts {

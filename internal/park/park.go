@@ -16,6 +16,9 @@ func Wake(c chan<- struct{}) {
 
 // For waits, and reports whether the time has passed before ctx ended.
 func For(ctx context.Context, d time.Duration) bool {
+	if d <= 0 {
+		return ctx.Err() == nil
+	}
 	select {
 	case <-time.After(d):
 		return true

@@ -1,10 +1,6 @@
 package vector
 
-import (
-	"math"
-
-	"github.com/streamsql/streamsql/sql"
-)
+import "math"
 
 // Batch is a run of changes: rows, each inserted or deleted some number of times.
 type Batch struct {
@@ -81,15 +77,6 @@ func (b *Batch) Size() int {
 		size += overhead + c.Size()
 	}
 	return size
-}
-
-// Types returns the types of the columns.
-func (b *Batch) Types() []sql.Type {
-	types := make([]sql.Type, len(b.Columns))
-	for i, c := range b.Columns {
-		types[i] = c.Type
-	}
-	return types
 }
 
 // Pick returns the same rows with only the given columns.
@@ -258,4 +245,13 @@ func TotalSize(batches []*Batch) (bytes int) {
 		bytes += b.Size()
 	}
 	return bytes
+}
+
+// FirstColumns returns the numbers of the first n columns.
+func FirstColumns(n int) []int {
+	columns := make([]int, n)
+	for i := range columns {
+		columns[i] = i
+	}
+	return columns
 }

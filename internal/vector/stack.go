@@ -68,7 +68,7 @@ func stack(parts []*Vector) stacked {
 		c.values, c.criteria = bools, []criterion{bools.by(oneIf)}
 	case FloatLayout:
 		floats := stackedFixed[float64](eachOf(parts, (*Vector).Floats))
-		c.values, c.criteria = floats, []criterion{floats.by(OrderedFloat)}
+		c.values, c.criteria = floats, []criterion{floats.by(orderedFloat)}
 	case DecimalLayout:
 		decimals := stackedFixed[value.Decimal](eachOf(parts, (*Vector).Decimals))
 		c.values, c.criteria = decimals, []criterion{

@@ -76,11 +76,7 @@ func appendWords[T int64 | uint64](record []byte, words []T) []byte {
 // ReadStored reads a copy of a stored batch that has the given types. The result is
 // of no use if the decoder has an error.
 func ReadStored(d *wire.Decoder, types []sql.Type) *Batch {
-	columns := make([]int, len(types))
-	for i := range columns {
-		columns[i] = i
-	}
-	return ReadStoredColumns(d, types, columns)
+	return ReadStoredColumns(d, types, FirstColumns(len(types)))
 }
 
 // ReadStoredColumns is ReadStored for some of the columns.

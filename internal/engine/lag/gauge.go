@@ -9,6 +9,7 @@ import (
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec/source"
 	"github.com/streamsql/streamsql/internal/monitor"
+	"github.com/streamsql/streamsql/internal/park"
 )
 
 const (
@@ -25,9 +26,7 @@ func (m *Meter) Gauge(ctx context.Context, s *source.Source, feed *source.Feed) 
 	var running sync.WaitGroup
 	running.Go(func() {
 		for trend := (gaugeTrend{}); ; {
-			select {
-			case <-time.After(gaugeInterval):
-			case <-ctx.Done():
+			if !park.For(ctx, gaugeInterval) {
 				return
 			}
 			lag, lags := m.Describe()
