@@ -213,13 +213,6 @@ func (b *Broker) Stop() { b.end(syscall.SIGTERM) }
 // Kill is kill -9. The next Start has to wait for broker.session.timeout.ms, 9 seconds by default.
 func (b *Broker) Kill() { b.end(syscall.SIGKILL) }
 
-// Restart is Stop and Start.
-func (b *Broker) Restart(t T) {
-	t.Helper()
-	b.Stop()
-	b.Start(t)
-}
-
 func (b *Broker) end(signal syscall.Signal) {
 	if b.process != nil {
 		_ = b.process.Signal(signal) // it may have ended already

@@ -188,7 +188,7 @@ func encodeFixed(data []byte, at []int64, v *Vector, layout Layout) {
 		}
 	case FloatLayout:
 		for i, x := range v.Floats() {
-			binary.BigEndian.PutUint64(data[at[i]+1:], OrderedFloat(x))
+			binary.BigEndian.PutUint64(data[at[i]+1:], orderedFloat(x))
 		}
 	case DecimalLayout:
 		for i, x := range v.Decimals() {
@@ -211,9 +211,9 @@ func encodeFixed(data []byte, at []int64, v *Vector, layout Layout) {
 	}
 }
 
-// OrderedFloat maps floats to integers of the same order, with -0 before 0 and
+// orderedFloat maps floats to integers of the same order, with -0 before 0 and
 // one NaN after everything.
-func OrderedFloat(x float64) uint64 {
+func orderedFloat(x float64) uint64 {
 	if math.IsNaN(x) {
 		x = math.NaN()
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/streamsql/streamsql/internal/wire"
+	"github.com/streamsql/streamsql/sql"
 )
 
 func TestStoredBatchComesBack(t *testing.T) {
@@ -17,7 +18,7 @@ func TestStoredBatchComesBack(t *testing.T) {
 		}
 		record := b.AppendStored(nil)
 		d := wire.NewDecoder(record)
-		got := ReadStoredColumns(&d, b.Types(), []int{1})
+		got := ReadStoredColumns(&d, typesOf(b), []int{1})
 		if err := d.End(); err != nil {
 			t.Fatal(err)
 		}
@@ -26,7 +27,7 @@ func TestStoredBatchComesBack(t *testing.T) {
 			t.Fatalf("got %+v, want %+v", got, b)
 		}
 		short := wire.NewDecoder(record[:r.IntN(len(record))])
-		if ReadStored(&short, b.Types()); short.End() == nil {
+		if ReadStored(&short, typesOf(b)); short.End() == nil {
 			t.Fatal("a batch that was cut short was read")
 		}
 	})
@@ -37,9 +38,16 @@ func TestKeyLength(t *testing.T) {
 		b := NewBatch([]*Vector{v, randomVector(r, pick(r, testTypes...), v.Len())}, v.Len())
 		first, both := EncodeKeys(b.Columns[:1], b.Len), EncodeKeys(b.Columns, b.Len)
 		for row := range b.Len {
-			if got := KeyLength(both.At(row), b.Types()[:1]); got != len(first.At(row)) {
+			if got := KeyLength(both.At(row), typesOf(b)[:1]); got != len(first.At(row)) {
 				t.Fatalf("the first value of %x has %d bytes, not %d", both.At(row), len(first.At(row)), got)
 			}
 		}
 	})
+}
+
+func typesOf(b *Batch) (types []sql.Type) {
+	for _, c := range b.Columns {
+		types = append(types, c.Type)
+	}
+	return types
 }

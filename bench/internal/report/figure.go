@@ -40,8 +40,6 @@ type Panel struct {
 type Axis struct {
 	Label string
 	Log   bool
-	// Min and Max widen it unless they are 0, so that panels can share a scale.
-	Min, Max float64
 }
 
 // Series is a line, or one bar in each group. A value that is NaN or infinite is left out, as

@@ -119,11 +119,6 @@ func (a Axis) shows(value float64) bool {
 func (a Axis) fit(axis *plot.Axis, values []float64) {
 	axis.Label.Text, axis.Label.TextStyle.Font, axis.Tick.Label.Font = a.Label, textStyle(textSize).Font, textStyle(textSize-1).Font
 	axis.Label.Padding, axis.Padding, axis.Tick.Length = textSize/3, 0, textSize/3
-	for _, bound := range []float64{a.Min, a.Max} {
-		if bound != 0 {
-			values = append(values, bound)
-		}
-	}
 	if values = slices.DeleteFunc(values, func(value float64) bool { return !a.shows(value) }); len(values) == 0 {
 		values = []float64{1}
 	}
