@@ -23,7 +23,7 @@ func TestEveryStatementHasARole(t *testing.T) {
 		}
 		return all
 	}
-	_, roleFor, _ := strings.Cut(read("privilege.go"), ") roleFor(")
+	_, roleFor, _ := strings.Cut(read("user_privilege.go"), ") roleFor(")
 	roleFor, _, _ = strings.Cut(roleFor, "\n}\n")
 	statements := regexp.MustCompile(`(?m)^func \((?:\w+ )?\*?(\w+)\) statement\(\)\s+\{`).FindAllStringSubmatch(read("../../sql/*.go"), -1)
 	if len(statements) < 30 {
@@ -31,7 +31,7 @@ func TestEveryStatementHasARole(t *testing.T) {
 	}
 	for _, s := range statements {
 		if !regexp.MustCompile(`\*sql\.` + s[1] + `[,:]`).MatchString(roleFor) {
-			t.Errorf("roleFor in privilege.go does not say who may run a *sql.%s", s[1])
+			t.Errorf("roleFor in user_privilege.go does not say who may run a *sql.%s", s[1])
 		}
 	}
 }
