@@ -92,7 +92,7 @@ func (m *meetings) end() {
 	m.current.readings[0].meeting, m.current.readings[1].meeting, m.current = nil, nil, nil
 }
 
-// mayMeet is false where flows are kept apart for a reason: see join.
+// mayMeet is false where flows are kept apart for a reason: see assignReading.
 func (r *reading) mayMeet(l *lane) bool {
 	if r.id == 0 || r.feed == nil || r.done || len(r.receipts) > 0 || r.awaited > l.checkpoints.committed || r.inputs[0].flow.lane != l {
 		return false

@@ -36,14 +36,14 @@ type fetcher struct {
 	broughtRecords bool
 }
 
-// partitionFetch is one partition's part of a fetch. It has a copy of the cursor, to be used without the lock.
-type partitionFetch struct {
+// demand is one partition's part of a fetch. It has a copy of the cursor, to be used without the lock.
+type demand struct {
 	cursor
 	maxBytes int
 	// probe says that there is no room for records, and only the end is of interest.
 	probe bool
 
-	// The outcome is a delivery with the partition's ends, unless it is one of the three after them.
+	// The outcome is what was scanned, with the partition's ends, unless it is one of the three after them.
 	scanned
 	stableEnd, openEnd int64
 	// failed may pass, and lost is for good.
@@ -123,7 +123,7 @@ func (f *fetcher) run() {
 //
 // A broker answers a connection's requests in order. So a fetch waits there only if it has all of
 // the broker's partitions: one that gets room meanwhile must not find the connection taken.
-func (f *fetcher) plan() (demands []partitionFetch, wait time.Duration, due time.Time) {
+func (f *fetcher) plan() (demands []demand, wait time.Duration, due time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var chosen []*cursor
@@ -159,9 +159,9 @@ func (f *fetcher) plan() (demands []partitionFetch, wait time.Duration, due time
 		return c.served
 	}
 	slices.SortStableFunc(chosen, func(a, b *cursor) int { return cmp.Compare(turn(a), turn(b)) })
-	demands = make([]partitionFetch, len(chosen))
+	demands = make([]demand, len(chosen))
 	for i, c := range chosen {
-		demands[i] = partitionFetch{cursor: *c, maxBytes: share, probe: full && c != f.lagging}
+		demands[i] = demand{cursor: *c, maxBytes: share, probe: full && c != f.lagging}
 		if c.batchSize > share/4 {
 			// What follows the last whole batch is sent in vain.
 			demands[i].maxBytes = min(c.batchSize+c.batchSize/8, maxFetchBytes)
@@ -186,7 +186,7 @@ func (f *fetcher) linger(held, backlog bool) time.Duration {
 }
 
 // receive applies the outcome of a fetch, which began at some time and at some reading of the clock.
-func (f *fetcher) receive(demands []partitionFetch, began, clock time.Time) {
+func (f *fetcher) receive(demands []demand, began, clock time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	defer park.Wake(f.changed)
@@ -216,7 +216,7 @@ func (f *fetcher) receive(demands []partitionFetch, began, clock time.Time) {
 	}
 }
 
-func (f *fetcher) accept(c *cursor, d *partitionFetch, clock time.Time) {
+func (f *fetcher) accept(c *cursor, d *demand, clock time.Time) {
 	f.succeed(c)
 	if c.end != d.stableEnd {
 		f.listed = nil

@@ -18,8 +18,8 @@ import (
 const brokerPatience = 1500 * time.Millisecond
 
 // fetch gives each demand its outcome.
-func (f *fetcher) fetch(ctx context.Context, demands []partitionFetch, wait time.Duration) {
-	byID := make(map[int32]*partitionFetch, len(demands))
+func (f *fetcher) fetch(ctx context.Context, demands []demand, wait time.Duration) {
+	byID := make(map[int32]*demand, len(demands))
 	for i := range demands {
 		byID[demands[i].id] = &demands[i]
 	}
@@ -30,7 +30,7 @@ func (f *fetcher) fetch(ctx context.Context, demands []partitionFetch, wait time
 	for _, unanswered := range byID {
 		unanswered.failed, unanswered.skipped = err, err == nil
 	}
-	var outOfRange []*partitionFetch
+	var outOfRange []*demand
 	for i := range demands {
 		if errors.Is(demands[i].failed, kerr.OffsetOutOfRange) {
 			outOfRange = append(outOfRange, &demands[i])
@@ -42,7 +42,7 @@ func (f *fetcher) fetch(ctx context.Context, demands []partitionFetch, wait time
 }
 
 // requestRecords leaves out the demands that have their outcome already, and deletes them from byID.
-func (f *fetcher) requestRecords(ctx context.Context, demands []partitionFetch, byID map[int32]*partitionFetch, wait time.Duration) (*kmsg.FetchResponse, error) {
+func (f *fetcher) requestRecords(ctx context.Context, demands []demand, byID map[int32]*demand, wait time.Duration) (*kmsg.FetchResponse, error) {
 	if err := f.checkEpochs(ctx, byID); err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func (f *fetcher) request(ctx context.Context, request kmsg.Request, wait time.D
 
 // readResponse deletes from byID the demands that it finds an answer to. It reports whether
 // others may have been left out for the sake of the response's size, or of a quota.
-func (f *fetcher) readResponse(response *kmsg.FetchResponse, byID map[int32]*partitionFetch) (crowded bool) {
+func (f *fetcher) readResponse(response *kmsg.FetchResponse, byID map[int32]*demand) (crowded bool) {
 	crowded = response.ThrottleMillis > 0
 	for _, topic := range response.Topics {
 		for i := range topic.Partitions {
@@ -125,7 +125,7 @@ func (f *fetcher) readResponse(response *kmsg.FetchResponse, byID map[int32]*par
 
 // checkEpochs asks a new leader whether its log still has what was read from an earlier one. It
 // deletes from byID the demands that cannot go on.
-func (f *fetcher) checkEpochs(ctx context.Context, byID map[int32]*partitionFetch) error {
+func (f *fetcher) checkEpochs(ctx context.Context, byID map[int32]*demand) error {
 	request, topic := kmsg.NewPtrOffsetForLeaderEpochRequest(), kmsg.OffsetForLeaderEpochRequestTopic{Topic: f.topic}
 	for _, d := range byID {
 		if d.fetched.epoch >= 0 && d.fetched.epoch < d.leaderEpoch && d.checkedEpoch != d.leaderEpoch {
@@ -160,7 +160,7 @@ func (f *fetcher) checkEpochs(ctx context.Context, byID map[int32]*partitionFetc
 }
 
 // explainRange finds out on which side of their logs some demands were. If it cannot, they are tried again.
-func (f *fetcher) explainRange(ctx context.Context, demands []*partitionFetch) {
+func (f *fetcher) explainRange(ctx context.Context, demands []*demand) {
 	partitions := make([]int32, len(demands))
 	for i, d := range demands {
 		partitions[i] = d.id

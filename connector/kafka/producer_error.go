@@ -82,7 +82,7 @@ func (p *producer) explain(err error, format string, args ...any) error {
 		kerr.OperationNotAttempted, kerr.OffsetOutOfRange, kerr.UnknownServerError:
 		isOutage = true
 	case kerr.TopicAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed, kerr.ClusterAuthorizationFailed:
-		return outageOf(denied("%s: %v", doing, err), err) // for the reasons of cluster.explain
+		return outageOf(denied("%s: %v", doing, err), err) // for the reasons of brokers.explain
 	}
 	if isOutage || answered && isBusy(answer) {
 		return &connector.Outage{Err: sql.Errorf(sql.ConnectionFailure, "%s: %v", doing, err).WithCause(err)}

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"strings"
 	"sync"
@@ -127,9 +128,7 @@ func (b *brokers) createOne(ctx context.Context, retention string, t engine.Topi
 		// These are Kafka's own defaults, which a broker may have changed.
 		"max.message.bytes": new("1048588"), "unclean.leader.election.enable": new("false"),
 	}
-	for name, value := range needed {
-		wanted[name] = value
-	}
+	maps.Copy(wanted, needed)
 	_, err := b.admin.CreateTopic(ctx, int32(t.Partitions), b.replicas, wanted, t.Name)
 	if errors.Is(err, kerr.PolicyViolation) || errors.Is(err, kerr.InvalidConfig) { // hosted clusters restrict such settings
 		_, err = b.admin.CreateTopic(ctx, int32(t.Partitions), b.replicas, needed, t.Name)

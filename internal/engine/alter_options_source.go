@@ -31,7 +31,7 @@ func (st *statement) alterSource(ctx context.Context, o *object, c optionChange,
 	return st.reconfigure(ctx, r)
 }
 
-// prepareSource takes a copy of an object. It may step aside.
+// prepareSource takes a copy of an object. It may unlock the catalog for a while.
 func (st *statement) prepareSource(ctx context.Context, o *object, c optionChange, opts options, first recipe) (*reconfiguration, error) {
 	if o.transient && c.touchesConnector() {
 		return nil, sql.Unsupported(c.pos, "changing the connector's options of input that cannot be read again")

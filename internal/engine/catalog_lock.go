@@ -12,7 +12,7 @@ import (
 // then goes on as a transaction does at COMMIT: if others have meanwhile changed what it rests on,
 // it fails with errAltered and is run again.
 
-// lockCatalog is the engine's, with a lock that aside can let go of.
+// lockCatalog is the engine's, with a lock that whileUnlocked can let go of.
 func (st *statement) lockCatalog(ctx context.Context) (unlock func(), err error) {
 	if st.unlockCatalog, err = st.Engine.lockCatalog(ctx); err != nil {
 		return nil, err

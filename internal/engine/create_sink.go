@@ -96,7 +96,7 @@ func (st *statement) newSink(o *object, conn connector.Connector, opts options, 
 	return t, nil
 }
 
-// verifySink has a sink that is to replace another ask its outside system. It may step aside.
+// verifySink has a sink that is to replace another ask its outside system. It may unlock the catalog for a while.
 func (st *statement) verifySink(ctx context.Context, t *sink.Target, opts options) error {
 	verifier, ok := t.Sink.(connector.Verifier)
 	if !ok {

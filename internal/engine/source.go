@@ -86,7 +86,7 @@ func (st *statement) newSource(o *object, conn connector.Connector, opts options
 	return opts.hidden.Source(src), nil
 }
 
-// verifiedSource is newSource for CREATE and ALTER. It may step aside, and it updates the object's notes.
+// verifiedSource is newSource for CREATE and ALTER. It may unlock the catalog for a while, and it updates the object's notes.
 func (st *statement) verifiedSource(ctx context.Context, o *object, conn connector.Connector, opts options) (connector.Source, error) {
 	src, err := st.bareSource(o, conn, opts)
 	if err != nil {

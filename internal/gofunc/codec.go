@@ -47,8 +47,8 @@ func (c *codec[T]) addWords(t reflect.Type, offset uintptr) error {
 			}
 		}
 	case kind == reflect.Struct:
-		for i := range t.NumField() {
-			if err := c.addWords(t.Field(i).Type, offset+t.Field(i).Offset); err != nil {
+		for field := range t.Fields() {
+			if err := c.addWords(field.Type, offset+field.Offset); err != nil {
 				return err
 			}
 		}
