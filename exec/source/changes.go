@@ -16,7 +16,7 @@ func (s *Source) Changes(ctx context.Context) (lost, added string) {
 	if !s.Bounded || s.Transient() || s.IsLog() || len(read) == 0 {
 		return "", ""
 	}
-	now, known := list(ctx, s.setup.Load().connector)
+	now, known := listPartitions(ctx, s.setup.Load().connector)
 	if !known {
 		return "", ""
 	}
@@ -39,8 +39,8 @@ func (s *Source) Changes(ctx context.Context) (lost, added string) {
 	return lost, added
 }
 
-// list returns all partitions, which are none if the source cannot be opened.
-func list(ctx context.Context, c connector.Source) (partitions []connector.Partition, known bool) {
+// listPartitions returns all partitions, which are none if the source cannot be opened.
+func listPartitions(ctx context.Context, c connector.Source) (partitions []connector.Partition, known bool) {
 	err := sql.Guard(func() error {
 		reader, err := c.Open(ctx, connector.Reading{})
 		if err != nil {

@@ -57,7 +57,7 @@ func (f *Feed) run(ctx context.Context, reading connector.Reading) {
 	for _, column := range d.decoded {
 		reading.Columns = append(reading.Columns, slices.Index(d.supplied, column))
 	}
-	if err := f.persist(ctx, func() (err error) {
+	if err := f.throughOutages(ctx, func() (err error) {
 		d.reader, err = f.setup.connector.Open(ctx, reading)
 		return err
 	}); err != nil {
@@ -105,7 +105,7 @@ func (d *decoding) work(ctx context.Context) {
 			return
 		}
 		var c contents
-		err := d.persist(ctx, func() error {
+		err := d.throughOutages(ctx, func() error {
 			began := time.Now()
 			decoded, err := d.decode(s.chunk)
 			if err == nil {
@@ -135,7 +135,7 @@ func (d *decoding) fetch(ctx context.Context) *slot {
 	defer d.turn.Unlock()
 	for !d.done && d.awaitRoom(ctx) {
 		var s *slot
-		err := d.persist(ctx, func() error {
+		err := d.throughOutages(ctx, func() error {
 			chunk, err := d.reader.Next(ctx, d.lagging())
 			if d.list(); err == nil {
 				s, err = d.enqueue(chunk)

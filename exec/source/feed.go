@@ -160,11 +160,11 @@ func (f *Feed) resume() (err error) {
 		}
 		f.wanted = append(f.wanted, r.items...)
 	}
-	for i, l := range f.partitions {
-		if _, twice := f.unlisted[l.Name]; twice {
-			return fmt.Errorf("the connector listed two partitions named %q, so its reading cannot be resumed", l.Name)
+	for i, p := range f.partitions {
+		if _, twice := f.unlisted[p.Name]; twice {
+			return fmt.Errorf("the connector listed two partitions named %q, so its reading cannot be resumed", p.Name)
 		}
-		f.unlisted[l.Name] = i
+		f.unlisted[p.Name] = i
 	}
 	return nil
 }

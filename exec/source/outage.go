@@ -23,13 +23,13 @@ type outage struct {
 	recurs bool
 }
 
-// soon is how long an outage that recurs is still shown after each time.
-const soon = 2 * time.Second
+// recurrenceTime is how long an outage that recurs is still shown after each time.
+const recurrenceTime = 2 * time.Second
 
-func (o *outage) isRecent() bool { return o != nil && time.Since(o.until) < soon }
+func (o *outage) isRecent() bool { return o != nil && time.Since(o.until) < recurrenceTime }
 
-// persist calls the connector, again and again if the reading is Patient and there is an outage.
-func (f *Feed) persist(ctx context.Context, call func() error) error {
+// throughOutages calls the connector, again and again if the reading is Patient and there is an outage.
+func (f *Feed) throughOutages(ctx context.Context, call func() error) error {
 	var own *outage
 	for wait := firstRetry; ; wait = min(2*wait, slowestRetry) {
 		err := sql.Guard(call)

@@ -68,8 +68,8 @@ func (f *Feed) assignPartitions(partitions []connector.Partition, fixed bool) {
 		if index == len(f.listed) {
 			f.listed = append(f.listed, f.claimPartition(f.aliases.stored(p.Name), index))
 		}
-		l := &f.partitions[f.listed[index]]
-		l.Size, l.Label = p.Size, p.Label
+		own := &f.partitions[f.listed[index]]
+		own.Size, own.Label = p.Size, p.Label
 	}
 	// A Retake may be waiting for a partition that will not come.
 	missing := fixed && !f.allListed && len(f.unlisted) > 0

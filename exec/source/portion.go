@@ -83,8 +83,8 @@ func sliceFaults(faults []fault, low, high int) []fault {
 	return appendShifted(nil, faults[before(low):before(high)], -low)
 }
 
-// join returns one or more adjacent portions as one.
-func join(parts []portion) portion {
+// joinPortions returns one or more adjacent portions as one.
+func joinPortions(parts []portion) portion {
 	whole := parts[0]
 	if len(parts) == 1 {
 		return whole

@@ -97,12 +97,12 @@ func (f *Feed) enqueue(chunk connector.Chunk) (*slot, error) {
 	}
 	s := &slot{chunk: chunk, partition: f.listed[chunk.Partition]}
 	ended := f.ledger.hasEnded(s.partition)
-	l := &f.partitions[s.partition]
-	if !l.caughtUp && chunk.Size > 0 {
+	p := &f.partitions[s.partition]
+	if !p.caughtUp && chunk.Size > 0 {
 		f.unheardUntil = time.Time{}
 	}
-	l.caughtUp, s.waiting = chunk.CaughtUp, f.noteLag(l, chunk)
-	if l.fetchedLast = l.fetchedLast || chunk.Last || ended; l.fetchedLast || chunk.CaughtUp {
+	p.caughtUp, s.waiting = chunk.CaughtUp, f.noteLag(p, chunk)
+	if p.fetchedLast = p.fetchedLast || chunk.Last || ended; p.fetchedLast || chunk.CaughtUp {
 		f.fetched.EndPartition(chunk.Partition)
 	} else {
 		f.fetched.ReopenPartition(chunk.Partition)
@@ -117,8 +117,8 @@ func (f *Feed) enqueue(chunk connector.Chunk) (*slot, error) {
 // noteLag returns since when the chunks before this one have left records behind, if they have.
 // The queue is short, so the time in it says little of a backlog. A source that is neither a log
 // nor bounded need not say when it has caught up, and is never taken to lag.
-func (f *Feed) noteLag(l *partition, chunk connector.Chunk) (since time.Time) {
-	behindSince := &l.behindSince
+func (f *Feed) noteLag(p *partition, chunk connector.Chunk) (since time.Time) {
+	behindSince := &p.behindSince
 	if !f.isLog {
 		behindSince = &f.behindSince
 	}
@@ -171,19 +171,19 @@ func (f *Feed) promote(s *slot) {
 		f.ready = append(f.ready, s)
 		return
 	}
-	l := &f.partitions[s.partition]
-	failed := l.err != nil
+	p := &f.partitions[s.partition]
+	failed := p.err != nil
 	if !failed && s.err == nil {
-		l.number(s)
-		if taken := f.ledger.taken(s.partition); s.chunk.Last && l.records < taken {
-			s.err = l.shortOf(taken)
+		p.number(s)
+		if taken := f.ledger.taken(s.partition); s.chunk.Last && p.records < taken {
+			s.err = p.shortOf(taken)
 		}
 	}
 	if failed || f.isSpent(s) {
 		f.bytes -= s.bytes
 		return
 	}
-	l.err, f.ready = s.err, append(f.ready, s)
+	p.err, f.ready = s.err, append(f.ready, s)
 }
 
 // isSpent reports whether a numbered slot has nothing to tell a Take. One whose
@@ -279,9 +279,9 @@ func (f *Feed) Backlog() Backlog {
 		b.Rows += f.left(s)
 	}
 	b.Partial = f.isFull() || b.Growing && len(f.pending) > 0 || !f.behindSince.IsZero() ||
-		slices.ContainsFunc(f.partitions, func(l partition) bool { return !l.behindSince.IsZero() && !l.fetchedLast })
+		slices.ContainsFunc(f.partitions, func(p partition) bool { return !p.behindSince.IsZero() && !p.fetchedLast })
 	if f.isLog && len(f.outages) == 0 && !f.sealed {
-		b.Coming = len(f.pending) > 0 || slices.ContainsFunc(f.partitions, func(l partition) bool { return l.index >= 0 && !l.caughtUp && !l.fetchedLast })
+		b.Coming = len(f.pending) > 0 || slices.ContainsFunc(f.partitions, func(p partition) bool { return p.index >= 0 && !p.caughtUp && !p.fetchedLast })
 	}
 	return b
 }

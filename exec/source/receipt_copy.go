@@ -97,15 +97,15 @@ func (f *Feed) skipCopied(r *connector.Reading) {
 	if !f.isLog {
 		return
 	}
-	for _, l := range f.partitions {
-		r.From[f.aliases.current(l.Name)] = l.from.start
+	for _, p := range f.partitions {
+		r.From[f.aliases.current(p.Name)] = p.from.start
 	}
 	needed := map[int]bool{}
 	for _, it := range f.wanted {
 		if needed[it.partition] = needed[it.partition] || it.needsInput(); !needed[it.partition] && it.after.start != "" {
-			l := &f.partitions[it.partition]
-			name := f.aliases.current(l.Name)
-			if *l, r.From[name] = newPartition(l.Partition, it.after), it.after.start; it.last {
+			p := &f.partitions[it.partition]
+			name := f.aliases.current(p.Name)
+			if *p, r.From[name] = newPartition(p.Partition, it.after), it.after.start; it.last {
 				r.Ended = append(r.Ended, name)
 			}
 		}

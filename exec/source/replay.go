@@ -69,15 +69,15 @@ func (f *Feed) isQueued(r *receipt) (bool, error) {
 	}
 	queued := true
 	for _, it := range r.items {
-		switch l := &f.partitions[it.partition]; {
+		switch p := &f.partitions[it.partition]; {
 		case it.from == it.to:
 		case f.sealed:
 			return false, stopped
-		case l.records >= it.to || !it.needsInput():
-		case l.err != nil:
-			return false, l.err
-		case l.queuedLast || l.index < 0 && f.allListed || errors.Is(stopped, errEnded):
-			return false, l.shortOf(it.to)
+		case p.records >= it.to || !it.needsInput():
+		case p.err != nil:
+			return false, p.err
+		case p.queuedLast || p.index < 0 && f.allListed || errors.Is(stopped, errEnded):
+			return false, p.shortOf(it.to)
 		case stopped != nil:
 			return false, stopped
 		default:
@@ -129,7 +129,7 @@ func (f *Feed) rebuild(r *receipt, slots [][]*slot, partitions []string) (_ []po
 		for _, s := range slots[i] {
 			pieces = append(pieces, s.decoded.slice(max(it.from, s.decoded.first), min(it.to, s.decoded.end())))
 		}
-		decoded := join(pieces)
+		decoded := joinPortions(pieces)
 		if checksum(decoded, f.vouched) != it.sum {
 			return nil, inputChanged("partition %q has changed: its records %d to %d are not those that were read before",
 				decoded.partition, it.from+1, it.to)
@@ -143,7 +143,7 @@ func (f *Feed) rebuild(r *receipt, slots [][]*slot, partitions []string) (_ []po
 // apply does to the ledger what the next receipt's Take did.
 func (f *Feed) apply(r *receipt, parts []portion, slots [][]*slot) Delivery {
 	d := Delivery{Now: r.now}
-	f.admit(len(r.appeared), f.began)
+	f.openAccounts(len(r.appeared), f.began)
 	f.ledger.tracker.AdvanceTo(r.before, r.now)
 	for i, it := range r.items {
 		if it.to > it.from {

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/streamsql/streamsql/connector"
 	"github.com/streamsql/streamsql/exec/operator"
@@ -127,17 +126,6 @@ func (s *Source) Close(cause error) (err error) {
 	return err
 }
 
-// enter has Close wait for running.Done, unless it is too late for that.
-func (s *Source) enter() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.life.Err() != nil {
-		return false
-	}
-	s.running.Add(1)
-	return true
-}
-
 // NewTracker returns a tracker for the watermark of d.
 func NewTracker(d *planner.Definition, o Options) *window.Tracker {
 	if d.EventTime < 0 {
@@ -156,59 +144,24 @@ func ProgressOf(d *planner.Definition, watermark int64) operator.Progress {
 	return p
 }
 
-// PartitionStatus is how far a partition has been read.
-type PartitionStatus struct {
-	connector.Partition
-	// Read is in the unit of Size.
-	Read, Records int64
-	// Busy is the time from the start of the reading to the latest chunk.
-	Busy      time.Duration
-	Watermark int64
-	// Stamp is as in connector.Records, for the latest record of a log. BytesPerSecond is known if chunks
-	// have Bytes.
-	Stamp          int64
-	BytesPerSecond float64
-	// Silent is as in monitor.Partition.
-	Silent      time.Duration
-	Idle, Ended bool
-	drained     bool
-	// at is the latest position that the connector has named.
-	at connector.Position
-}
-
 func (s *Source) forget(f *Feed) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open = slices.DeleteFunc(s.open, func(other *Feed) bool { return other == f })
 }
 
-// Partitions describes the latest reading, if there has been one. Of a source that does not end,
-// one that is kept and under way goes first.
-func (s *Source) Partitions() []PartitionStatus {
-	s.mu.Lock()
-	latest, recalled, aliases := s.latest, slices.Clone(s.recalled), s.aliases
-	if i := slices.IndexFunc(s.open, func(f *Feed) bool { return f.Kept }); i >= 0 && !s.Bounded {
-		latest = s.open[i]
-	}
-	s.mu.Unlock()
-	if latest != nil {
-		return latest.Partitions()
-	}
-	for i, p := range recalled {
-		recalled[i].Name = aliases.current(p.Name)
-	}
-	return recalled
-}
+// Is reports whether two sources are the same but for their columns. Either may be nil.
+func (s *Source) Is(other *Source) bool { return s != nil && other != nil && s.shared == other.shared }
 
-// Recall describes a reading that left a bookmark and will not be opened again. So
-// does Partitions, as long as no reading has been opened.
-func (s *Source) Recall(bookmark []byte) ([]PartitionStatus, error) {
-	l := s.newLedger()
-	if err := l.restore(bookmark); err != nil {
-		return nil, err
-	}
+// Reconfigure gives the readings that are opened from now on other options and, unless it is
+// nil, another connector.
+func (s *Source) Reconfigure(o Options, c connector.Source) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.recalled = l.status()
-	return l.status(), nil
+	if old := s.setup.Load().connector; c == nil {
+		c = old
+	} else {
+		s.retired = append(s.retired, old)
+	}
+	s.setup.Store(&setup{o, c})
 }

@@ -93,7 +93,7 @@ func (f *Feed) take(rows int, now int64) (d Delivery, r *receipt, slots []*slot)
 			r.appeared = append(r.appeared, l.Name)
 		}
 	}
-	f.admit(len(r.appeared), now)
+	f.openAccounts(len(r.appeared), now)
 	r.before = f.advance(now)
 	for {
 		s, err := f.front()
@@ -203,8 +203,8 @@ func (f *Feed) completed(s *slot, it item) portion {
 	return f.completer.portion(s.decoded.slice(it.from, it.to), f.Columns, s.clock)
 }
 
-// admit opens accounts for the next n partitions.
-func (f *Feed) admit(n int, now int64) {
+// openAccounts opens those of the next n partitions.
+func (f *Feed) openAccounts(n int, now int64) {
 	for _, l := range f.partitions[len(f.ledger.accounts):][:n] {
 		f.ledger.accounts = append(f.ledger.accounts, account{Partition: l.Partition, heard: now})
 	}

@@ -41,7 +41,7 @@ func (c Cut) Records(stored Lookup) (_ *vector.Batch, report func(), _ error) {
 	if len(c.portions) == 0 {
 		return nil, func() {}, nil
 	}
-	m := merger{Feed: c.feed, portion: join(c.portions)}
+	m := merger{Feed: c.feed, portion: joinPortions(c.portions)}
 	m.rows = m.rows.Replace(slices.Clone(m.rows.Columns))
 	if m.rows.Weights = slices.Clone(m.rows.Weights); m.rows.Weights == nil {
 		m.rows.Weights = vector.Filled(m.Len(), int64(1))
