@@ -91,7 +91,6 @@ type overload struct {
 	spellings []string
 	required  int  // the params after these may be left out
 	variadic  bool // the last param may be repeated
-	result    sql.Kind
 	// traits holds the flags with which each Scalar starts.
 	traits Scalar
 	bind   binder
@@ -147,7 +146,7 @@ func bound(signature string, bind binder) overload {
 			o.required++
 		}
 	}
-	o.result = kind(result)
+	kind(result) // for its spelling
 	return o
 }
 

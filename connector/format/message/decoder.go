@@ -117,9 +117,6 @@ func (d *Decoder) Memo() string {
 	return ""
 }
 
-// NeedsKeys reports whether Decode looks at keys.
-func (d *Decoder) NeedsKeys() bool { return d.keys != nil }
-
 // Rows has a row for each message. Its fields are as in connector.Records.
 type Rows struct {
 	Columns []arrow.Array

@@ -106,7 +106,7 @@ func decode(t testing.TB, d *Decoder, messages []Message) []string {
 	t.Helper()
 	var keys, values [][]byte
 	for _, m := range messages {
-		if values = append(values, m.Value); d.NeedsKeys() {
+		if values = append(values, m.Value); d.keys != nil {
 			keys = append(keys, m.Key)
 		}
 	}
