@@ -159,6 +159,14 @@ func TestClusterWriteLargerThanAClientsMessage(t *testing.T) {
 	expectRows(t, db, `SELECT count(*) FROM s`, "65")
 }
 
+func TestClusterRefusesAHugeDefinition(t *testing.T) {
+	t.Parallel()
+	db := openCluster(t, 1, 1, engine.Config{}).on(0)
+	_, err := db.Exec(t.Context(), `CREATE VIEW huge AS SELECT '`+strings.Repeat("x", 1<<20)+`' AS x`)
+	expectMessage(t, err, "54000", "a cluster allows")
+	mustExec(t, db, `CREATE VIEW huge AS SELECT 'x' AS x`)
+}
+
 func TestClusterTransactionOutlastsOtherDefinitions(t *testing.T) {
 	t.Parallel()
 	c := openCluster(t, 2, 2, engine.Config{})

@@ -160,6 +160,9 @@ func checkForm(c *sql.Call, f *function.Aggregate) error {
 
 // aggregateOrder adds the keys of ORDER BY to a call's arguments, if they matter.
 func (s *scope) aggregateOrder(call *AggregateCall, items []sql.OrderItem, distinct bool) error {
+	if len(items) > maxColumns {
+		return tooManyKeys("ORDER BY", items[maxColumns].Expr.Position())
+	}
 	f, args := call.Func, slices.Clip(call.Args)
 	for _, item := range items {
 		key, err := s.value(item.Expr)

@@ -34,10 +34,16 @@ func (s *selection) groupBy(items []sql.Expr) error {
 	if err != nil {
 		return err
 	}
+	if keys := len(slices.Concat(sets...)); keys > maxSetKeys {
+		return sql.Errorf(sql.StatementTooComplex, "the grouping sets have more than %d keys in all", maxSetKeys).At(items[0].Position())
+	}
+	common := slices.DeleteFunc(slices.Clone(sets[0]), func(key *expr.Expr) bool {
+		return slices.ContainsFunc(sets, func(other keySet) bool { return !slices.ContainsFunc(other, key.Equal) })
+	})
 	s.sets = make([][]int, len(sets))
 	for i, set := range sets {
 		for _, key := range set {
-			if !slices.ContainsFunc(sets, func(other keySet) bool { return !slices.ContainsFunc(other, key.Equal) }) {
+			if slices.ContainsFunc(common, key.Equal) {
 				s.keys, _ = withKey(s.keys, key)
 				continue
 			}
@@ -72,6 +78,9 @@ func (s *selection) crossSets(items []sql.Expr) ([]keySet, error) {
 		var longer []keySet
 		for _, before := range product {
 			for _, set := range sets {
+				if len(before)+len(set) > maxColumns {
+					return nil, tooManyKeys("GROUP BY", item.Position())
+				}
 				longer = append(longer, slices.Concat(before, set))
 			}
 		}
@@ -104,6 +113,8 @@ func (s *selection) setsOf(item sql.Expr) ([]keySet, error) {
 			}
 		}
 		switch {
+		case (item.Keyword == "ROLLUP" || item.Keyword == "CUBE") && len(slices.Concat(parts...)) > maxColumns:
+			return nil, tooManyKeys(item.Keyword, item.Pos)
 		case item.Keyword == "ROLLUP":
 			return rollUp(parts), nil
 		case item.Keyword == "CUBE" && len(parts) > maxCubeItems:

@@ -14,6 +14,9 @@ var joinKinds = [...]JoinKind{
 
 // joined binds a join in FROM.
 func (b *binder) joined(j *sql.Join) (Node, *scope, error) {
+	if err := addTo(&b.sizeSoFar().joins, 1, maxJoins, "joins", j.Right.Position()); err != nil {
+		return nil, nil, err
+	}
 	left, leftScope, err := b.from(j.Left)
 	if err != nil {
 		return nil, nil, err

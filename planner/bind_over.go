@@ -137,7 +137,7 @@ func (s *selection) computeOver(n Node, exprs []*expr.Expr) (Node, []*expr.Expr,
 		windows []*overWindow
 		arrival *Arrival
 	)
-	exprs, _ = expr.Fill(exprs, func(h *heldOver, held *expr.Expr) (*expr.Expr, error) {
+	exprs, err := expr.Fill(exprs, func(h *heldOver, held *expr.Expr) (*expr.Expr, error) {
 		keys, args := held.Args[h.partitions:], held.Args[h.partitions+len(h.orders):]
 		order := mapped(sequence(len(h.orders)), func(i int) SortKey { return SortKey{canonical(keys[i]), h.orders[i]} })
 		if len(order) == 1 && in.timeOf(keys[0]).Kind == ProcessingTime && canNumberArrivals(n) {
@@ -149,6 +149,9 @@ func (s *selection) computeOver(n Node, exprs []*expr.Expr) (Node, []*expr.Expr,
 		o := s.ordering(n, mapped(held.Args[:h.partitions], canonical), order)
 		i := slices.IndexFunc(windows, func(w *overWindow) bool { return w.sameOrder(o) })
 		if i < 0 {
+			if err := addTo(&s.sizeSoFar().windows, 1, maxWindows, "different windows in OVER", h.pos); err != nil {
+				return nil, err
+			}
 			i, windows = len(windows), append(windows, &overWindow{Ordering: o, pos: h.pos})
 		}
 		w, column := windows[i], expr.Column(len(columns), held.Type)
@@ -156,6 +159,9 @@ func (s *selection) computeOver(n Node, exprs []*expr.Expr) (Node, []*expr.Expr,
 		columns = append(columns, nil)
 		return column, nil
 	})
+	if err != nil {
+		return nil, nil, err
+	}
 	if arrival != nil {
 		n = arrival
 	}

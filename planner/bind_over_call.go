@@ -83,6 +83,9 @@ func (s *scope) windowKeys(h *heldOver, spec *sql.WindowSpec) (keys []*expr.Expr
 		written = append(written, item.Expr)
 		h.orders = append(h.orders, vector.Order{Descending: item.Descending, NullsFirst: item.NullsFirst})
 	}
+	if len(written) > maxColumns {
+		return nil, tooManyKeys("a window", spec.Pos)
+	}
 	keys = make([]*expr.Expr, len(written))
 	for i, e := range written {
 		if keys[i], err = s.value(e); err != nil {

@@ -21,14 +21,8 @@ type binder struct {
 	// enclosing leads to the query that this one is in, and beside to the items of FROM that
 	// a lateral one can read. Either may be nil.
 	enclosing, beside *correlation
-	// queries counts those that the statement has had so far.
-	queries *int
+	size              *statementSize
 }
-
-const (
-	maxQueries = 200
-	maxColumns = 1600
-)
 
 // query binds a query whose columns are to have types of their own.
 func (b *binder) query(q *sql.Query) (Node, error) { return b.queryInto(q, nil) }
@@ -36,11 +30,8 @@ func (b *binder) query(q *sql.Query) (Node, error) { return b.queryInto(q, nil) 
 // queryInto binds a query whose literals of unknown type are bound for columns of
 // the given types.
 func (b *binder) queryInto(q *sql.Query, targets []sql.Type) (Node, error) {
-	if b.queries == nil {
-		b.queries = new(int)
-	}
-	if *b.queries++; *b.queries > maxQueries {
-		return nil, sql.Errorf(sql.StatementTooComplex, "statement has more than %d subqueries", maxQueries).At(q.Pos)
+	if err := addTo(&b.sizeSoFar().queries, 1, maxQueries, "subqueries", q.Pos); err != nil {
+		return nil, err
 	}
 	b, err := b.correlated(b.enclosing).including(q.With)
 	if err != nil {

@@ -82,7 +82,7 @@ func (s *scope) inline(f *Function, args []*expr.Expr) (_ *expr.Expr, err error)
 	if *own.inlining.calls++; *own.inlining.calls > maxInlined {
 		return nil, sql.Errorf(sql.StatementTooComplex, "a call leads to more than %d others", maxInlined)
 	}
-	b := &binder{Context: &own, options: s.options, continuous: s.continuous, queries: s.queries}
+	b := &binder{Context: &own, options: s.options, continuous: s.continuous, size: s.size}
 	for i := range args {
 		if args[i] != nil {
 			continue

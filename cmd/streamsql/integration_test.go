@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func buildBinary(t *testing.T) string {
+func buildBinary(t testing.TB) string {
 	binary := filepath.Join(t.TempDir(), "streamsql")
 	if out, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)

@@ -49,7 +49,7 @@ type serverProcess struct {
 	log bytes.Buffer
 }
 
-func startServer(t *testing.T, binary string, flags ...string) *serverProcess {
+func startServer(t testing.TB, binary string, flags ...string) *serverProcess {
 	s := &serverProcess{exited: make(chan struct{})}
 	cmd := exec.CommandContext(context.WithoutCancel(t.Context()), binary, append([]string{"serve", "--listen=127.0.0.1:0", "--http="}, flags...)...)
 	cmd.Dir, cmd.Env, cmd.Stderr = t.TempDir(), append(os.Environ(), asCommand+"=1"), s
@@ -110,7 +110,7 @@ func (s *serverProcess) try(ctx context.Context, statements string) (string, err
 }
 
 // await repeats some statements until they give certain rows.
-func (s *serverProcess) await(t *testing.T, statements, want string) {
+func (s *serverProcess) await(t testing.TB, statements, want string) {
 	t.Helper()
 	kafkatest.Eventually(t, statements, func(ctx context.Context) error {
 		got, err := s.try(ctx, statements)

@@ -52,6 +52,7 @@ Flags can also be set in the environment, as in STREAMSQL_LISTEN=127.0.0.1:6000.
 				return err
 			}
 			addProcessor()
+			unmapStartupPages()
 			messages := &messages{to: c.err}
 			s := &service{flags: flags, log: log}
 			if flags.init != "" {

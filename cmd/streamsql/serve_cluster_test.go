@@ -31,6 +31,7 @@ func TestClusterFlagsThatAreRefused(t *testing.T) {
 		node + " --advertise h":                        "--advertise must be",
 		node + " --advertise h:0":                      "--advertise must be",
 		node + " --cluster a.b":                        "--cluster must be",
+		node + " --cluster-tasks 1025":                 "to 1024",
 		node + " --cluster-tasks 0":                    "--cluster-tasks must be from 1",
 		node + " --cluster-timeout 1ms":                "--cluster-timeout must be at least",
 		node + " --cluster-brokers ,":                  `option "brokers"`,

@@ -14,24 +14,23 @@ import (
 
 // addVersion adds the command version, and the flag --version that says the same.
 func addVersion(root *cobra.Command) {
-	root.Version = describeBuild()
-	root.SetVersionTemplate("{{.Version}}")
+	root.Version = describeBuild() // a template of our own would keep the linker from dropping unused methods
 	root.AddCommand(&cobra.Command{
 		Use:   "version",
 		Short: "Print the version, and that of the data format",
 		Args:  cobra.NoArgs,
-		Run:   func(cmd *cobra.Command, _ []string) { fmt.Fprint(cmd.OutOrStdout(), root.Version) },
+		Run:   func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "streamsql version", root.Version) },
 	})
 }
 
 func describeBuild() string {
 	var text strings.Builder
 	number, commit := version.Current()
-	fmt.Fprintf(&text, "streamsql %s\n", cmp.Or(number, "(devel)"))
+	fmt.Fprintln(&text, cmp.Or(number, "(devel)"))
 	if commit != "" {
 		fmt.Fprintf(&text, "commit:      %s\n", commit)
 	}
 	fmt.Fprintf(&text, "built with:  %s for %s/%s\n", runtime.Version(), runtime.GOOS, runtime.GOARCH)
-	fmt.Fprintf(&text, "data format: %d\n", storage.FormatVersion)
+	fmt.Fprintf(&text, "data format: %d", storage.FormatVersion)
 	return text.String()
 }

@@ -64,7 +64,7 @@ func (s shell) publish() string {
 // keepsAViewCurrent has a binary take rows into a view, and more rows after a restart.
 func (s shell) keepsAViewCurrent(binary string) {
 	dir := s.TempDir()
-	s.expect(s.run(dir, binary, "version"), "streamsql "+tag+"\n")
+	s.expect(s.run(dir, binary, "version"), "streamsql version "+tag+"\n")
 	s.run(dir, binary, "run", "--data=data", "-c", `CREATE STREAM clicks (page TEXT);
 		CREATE VIEW hits AS SELECT page, count(*) AS n FROM clicks GROUP BY page; INSERT INTO clicks VALUES ('/home'), ('/docs')`)
 	got := s.run(dir, binary, "run", "--data=data", "--format=csv", "-c", `INSERT INTO clicks VALUES ('/home'); SELECT * FROM hits ORDER BY 1`)

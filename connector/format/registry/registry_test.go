@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/sr"
@@ -201,5 +202,17 @@ func TestBadOptions(t *testing.T) {
 	} {
 		_, err := open(c[1], c[2:]...)
 		fails(t, err, c[0], false)
+	}
+}
+
+func TestReferencesAreBounded(t *testing.T) {
+	var asked atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"schema": "{}", "references": [{"name": "next%d", "subject": "s", "version": 1}]}`, asked.Add(1))
+	}))
+	defer server.Close()
+	_, fault, err := texts(client(t, server.URL)).Get(t.Context(), 1)
+	if fails(t, fault, "refers to more than 1000 others", false); err != nil {
+		t.Error(err)
 	}
 }

@@ -3,8 +3,10 @@ package main
 import (
 	"bytes"
 	"os"
+	"regexp"
 	"runtime"
 	"runtime/debug"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 )
@@ -35,4 +37,23 @@ func adviseHugeHeap(size int) {
 	clear(pieces)
 	debug.SetGCPercent(percent)
 	debug.FreeOSMemory()
+}
+
+// readOnlyMapping matches an entry of smaps for a file that is read-only now. Unless Anonymous is 0, it has been
+// written to before, by the loader or a debugger.
+var readOnlyMapping = regexp.MustCompile(`(?m)^(\w+)-(\w+) r-.p .* (/.*)\n(?:[A-Z].*\n)*?Anonymous: +(\d+) kB`)
+
+// unmapStartupPages lets go of the pages of the binary that have been read so far. The libraries'
+// initialization touches some ten megabytes that a server never needs again, and the rest comes back
+// from the page cache as it is used.
+func unmapStartupPages() {
+	binary, _ := os.Executable()
+	mappings, _ := os.ReadFile("/proc/self/smaps") // without either, nothing matches
+	for _, m := range readOnlyMapping.FindAllStringSubmatch(string(mappings), -1) {
+		from, _ := strconv.ParseUint(m[1], 16, 64)
+		to, _ := strconv.ParseUint(m[2], 16, 64)
+		if m[3] == binary && m[4] == "0" {
+			_, _, _ = unix.Syscall(unix.SYS_MADVISE, uintptr(from), uintptr(to-from), unix.MADV_DONTNEED)
+		}
+	}
 }

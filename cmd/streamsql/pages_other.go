@@ -3,3 +3,5 @@
 package main
 
 func adviseHugeHeap(int) {}
+
+func unmapStartupPages() {}
