@@ -66,7 +66,9 @@ func (in *inbox) appendAfter(list []*delivery, seq uint64) []*delivery {
 }
 
 // recount follows a change to the batches of a delivery.
-func (in *inbox) recount(d *delivery) { in.resize(d, vector.CountRows(d.batches), vector.TotalSize(d.batches)) }
+func (in *inbox) recount(d *delivery) {
+	in.resize(d, vector.CountRows(d.batches), vector.TotalSize(d.batches))
+}
 
 func (in *inbox) resize(d *delivery, rows, bytes int) {
 	in.rows, in.bytes, in.share = in.rows+rows-d.rows, in.bytes+bytes-d.bytes, in.share+d.share(bytes)-d.share(d.bytes)
