@@ -145,8 +145,10 @@ func (d *decoder) readElements(f *fields, bounds []byte) (err error) {
 	for range signed(bounds[:4]) {
 		if len(bounds) > 8 {
 			err = d.parts[0].readElements(f, bounds[8:])
+		} else if element := f.value(); element == nil && d.t.IsVector() {
+			err = malformed(d.t.String(), "One of its elements is NULL or missing.")
 		} else {
-			err = d.parts[0].add(f.value())
+			err = d.parts[0].add(element)
 		}
 		if err != nil {
 			return err

@@ -72,6 +72,8 @@ func FuzzCopy(f *testing.F) {
 	add(decodeAll(f, nestedType, Text, [][]byte{[]byte(`(1,"{(a),NULL,()}")`)}))
 	f.Add([]byte("\\\\.\t\\x41\\\n\r\n\\N\t\\101\r\n\\.\r\n"), uint8(slices.Index(types, sql.Text.Type())), uint8(0))
 	f.Add([]byte("\"a\"\"\n\",é\n,\"\"\nx\"y,\"z,w\n"), uint8(slices.Index(types, sql.Text.Type())), uint8(1))
+	withNull := must(Parameter(sql.ArrayOf(sql.SmallInt.Type()), Text, []byte("{1,NULL,2}"), utc))
+	f.Add(NewEncoder(withNull.Type, Binary, utc)(nil, withNull, 0), uint8(slices.Index(types, sql.Int2Vector.Type())), uint8(0))
 	f.Add([]byte("é"), uint8(slices.Index(types, sql.InternalChar.Type())), uint8(0))
 	f.Add([]byte("{é}"), uint8(slices.Index(types, sql.ArrayOf(sql.InternalChar.Type()))), uint8(0))
 	f.Add([]byte("99999-12-31 23:59:59.5\ta"), uint8(slices.Index(types, must(sql.ParseType("timestamp(0)")))), uint8(0))
