@@ -24,11 +24,17 @@ func FuzzStatements(f *testing.F) {
 		paths, _ = filepath.Glob("testdata/*/*.slt")
 	}
 	for _, path := range paths {
-		for _, script := range standaloneScripts(readLogicFile(f, path)) {
-			f.Add(script)
+		for i, script := range standaloneScripts(readLogicFile(f, path)) {
+			f.Add(script, []byte{})
+			f.Add(script, []byte{byte(i), byte(i % 23), byte(i / 8)})
 		}
 	}
-	f.Fuzz(func(t *testing.T, script string) {
+	f.Fuzz(func(t *testing.T, script string, edits []byte) {
+		statements, _, err := parseAll(editTokens(script, edits) + "\n; FLUSH")
+		if err != nil {
+			refuseInternalError(t, "parsing", publicError(err))
+			return
+		}
 		root, err := fileroot.Open(t.TempDir())
 		if err != nil {
 			t.Fatal(err)
@@ -41,18 +47,46 @@ func FuzzStatements(f *testing.F) {
 		defer func() { refuseInternalError(t, "closing", db.Close()) }()
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		for parsed, err := range sql.Statements(script + "\n; FLUSH") {
-			if q, ok := parsed.Statement.(*sql.Query); err != nil || ok && q.EmitChanges {
-				continue
+		for _, parsed := range statements {
+			if q, ok := parsed.Statement.(*sql.Query); !ok || !q.EmitChanges {
+				_, err = queryText(ctx, db, parsed.Text)
+				refuseInternalError(t, parsed.Text, err)
 			}
-			_, err = queryText(ctx, db, parsed.Text)
-			refuseInternalError(t, parsed.Text, err)
 		}
 		failures, _ := queryText(ctx, db, `SELECT last_error FROM streamsql.views WHERE last_error LIKE '%internal error%'`)
 		if len(failures) > 0 {
 			t.Fatal(failures)
 		}
 	})
+}
+
+var (
+	sqlToken = regexp.MustCompile(`'[^']*'|[\w.]+|[-+*/<>=!~|:@#%^&?]+|\S`)
+	// spareOperands can stand wherever a name or a constant does.
+	spareOperands = strings.Split(`NULL;0;-1;1.5;1e300;9223372036854775807;'';'a';true;*;$1;now();random();count(*);max(1);(SELECT 1);(SELECT NULL);`+
+		`ARRAY[1];ARRAY[NULL];ROW(1, 'a');ROW();'{}'::jsonb;INTERVAL '1 month';INTERVAL '0';DATE '2025-01-01';NULL::int;NULL::text[];`+
+		`row_number() OVER ();unnest(ARRAY[1]);generate_series(1, 2);EXISTS (SELECT);grouping(1);window_end;DEFAULT`, ";")
+)
+
+// editTokens changes a script by whole tokens, which leaves it valid far more often than changing
+// its bytes does. An edit is a kind and two places, which count from the end.
+func editTokens(script string, edits []byte) string {
+	for ; len(edits) >= 3; edits = edits[3:] {
+		tokens := sqlToken.FindAllStringIndex(script, -1)
+		if len(tokens) == 0 || len(script) > 1<<16 {
+			break
+		}
+		token := func(n byte) (start, end int) {
+			at := tokens[len(tokens)-1-int(n)%len(tokens)]
+			return at[0], at[1]
+		}
+		start, end := token(edits[1])
+		from, to := token(edits[2])
+		own, spare := script[start:end], spareOperands[int(edits[2])%len(spareOperands)]
+		choices := []string{script[from:to], spare, "(SELECT " + own + ")", "max(" + own + ")", "ARRAY[" + own + "]", own + ", " + own, own + ", " + spare, ""}
+		script = script[:start] + " " + choices[int(edits[0])%len(choices)] + " " + script[end:]
+	}
+	return script
 }
 
 // refuseInternalError also refuses one without a SQLSTATE, which a client would get as such.
