@@ -33,15 +33,15 @@ func (r *batchRecords) add(b recordBatch, from, to int64) (err error) {
 		}
 	}
 	first, firstTime, appendTime := b.first(), b.int64At(batchFirstTimeAt), b.is(batchAppendTime)
-	all := fieldReader{data: data}
+	all, previous, end := fieldReader{data: data}, first-1, b.end().offset
 	for range b.count() {
 		record := fieldReader{data: all.bytes(), at: 1} // past the attributes, which are unused
 		millis, offset := firstTime+record.varint(), first+record.varint()
 		key, value := record.bytes(), record.bytes()
-		if record.bad {
+		if record.bad || offset <= previous || offset >= end {
 			return errMalformed
 		}
-		if offset < from || offset >= to {
+		if previous = offset; offset < from || offset >= to {
 			continue
 		}
 		if appendTime {

@@ -17,6 +17,8 @@ func FuzzBatch(f *testing.F) {
 	f.Add(encodeBatch(0, 0, 0, 1, 2))
 	f.Add(encodeBatch(3, batchTransactional|batchControl, 0))
 	f.Add(slices.Concat(encodeBatch(0, batchTransactional, 0, 200), encodeBatch(500, batchAppendTime, 1)))
+	f.Add(encodeBatch(10, 0, 0, -5, 2)) // a record from before its batch
+	f.Add(encodeBatch(10, 0, 1, 1, 2))  // an offset twice
 	f.Fuzz(func(t *testing.T, data []byte) {
 		aborted := []kmsg.FetchResponseTopicPartitionAbortedTransaction{{FirstOffset: 2}}
 		if len(data) >= batchHeaderSize {
