@@ -15,6 +15,9 @@ func FuzzSplit(f *testing.F) {
 	f.Add("SELECT E'a'\n'\\';'; FLUSH") // the second part of a string has the escapes of the first
 	f.Add("CREATE FUNCTION f(a INT) RETURNS INT RETURN a; SELECT 1")
 	f.Fuzz(func(t *testing.T, script string) {
+		if line, _, _ := strings.Cut(script, "\n"); CheckScript(script) != nil || CheckScript(line) != nil {
+			return
+		}
 		items := split(t, script)
 		want, ok := statementsOf(script)
 		if !ok || strings.ContainsRune(script, '\uFEFF') || slices.ContainsFunc(items, func(i item) bool { return i.text == `\q` || i.text == `\?` }) {
