@@ -72,11 +72,12 @@ func TestDamagedMessagesAreRefused(t *testing.T) {
 	text := sql.Text.Type()
 	codec := NewCodec([]sql.Type{text})
 	good := codec.Append(nil, vector.NewBatch([]*vector.Vector{textColumn(text, "abc", "defg")}, 2))
+	_, afterMarker, _ := bytes.Cut(good, []byte(ipcMarker))
 	words := func(all ...uint64) []byte { return must(binary.Append(nil, binary.LittleEndian, all)) }
 	for name, change := range map[string][2][]byte{
 		"a value that ends before it starts": {words(0, 3, 7), words(0, 9, 7)},
 		"a buffer beyond the body":           {words(24, 7), words(24, 1<<40)},
-		"metadata of two gigabytes":          {good[bytes.Index(good, []byte(ipcMarker)):][:ipcPrefixSize], []byte(ipcMarker + "\xff\xff\xff\x7f")},
+		"metadata of two gigabytes":          {afterMarker[:4], []byte("\xff\xff\xff\x7f")},
 	} {
 		if _, _, err := codec.Read(bytes.Replace(good, change[0], change[1], 1)); !errors.Is(err, wire.ErrMalformed) {
 			t.Errorf("%s: got %v", name, err)
