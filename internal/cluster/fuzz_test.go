@@ -19,6 +19,7 @@ func FuzzHistory(f *testing.F) {
 	claim, checkpoint := wire.AppendInt(nil, claimKind), chain{{cut: 1, to: 2, records: 2}, {cut: 2, from: 2, to: 3, records: 1}}.append(j.begin(chainKind))
 	f.Add(bytes.Join([][]byte{claim, part(1, 0, true), part(3, 0, false), part(3, 0, false), part(3, 1, true), checkpoint, part(4, 0, true)}, divider))
 	f.Add(bytes.Join([][]byte{checkpoint, part(3, 0, false), claim, part(3, 1, true)}, divider))
+	f.Add(bytes.Join([][]byte{claim, part(2, 0, false), part(3, 1, true)}, divider)) // the start of one frame and the end of another
 	f.Fuzz(func(t *testing.T, records []byte) {
 		h := &history{epoch: -1}
 		for offset, record := range bytes.Split(records, divider) {

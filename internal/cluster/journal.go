@@ -142,6 +142,9 @@ func (h *history) addPart(offset int64, d *wire.Decoder) {
 	}
 	if part == 0 {
 		h.begun, h.start = frame, offset
+	} else if frame.First != h.begun.First || frame.Entries != h.begun.Entries {
+		d.Fail()
+		return
 	}
 	if h.begun.Payload, h.parts = append(h.begun.Payload, payload...), part+1; last {
 		h.frames, h.starts, h.parts = append(h.frames, h.begun), append(h.starts, frameStart{frame.First, h.start}), 0
