@@ -186,8 +186,11 @@ func decodeManifest(stored []byte) (*manifest, error) {
 	if len(stored) == 0 {
 		return m, nil
 	}
-	if err := gob.NewDecoder(bytes.NewReader(stored)).Decode(m); err != nil {
-		return nil, fmt.Errorf("%w: %w", wire.ErrMalformed, err)
+	// Package gob makes a map as large as it claims to be. A pass that keeps nothing finds a false claim.
+	for _, into := range []any{nil, m} {
+		if err := gob.NewDecoder(bytes.NewReader(stored)).Decode(into); err != nil {
+			return nil, fmt.Errorf("%w: %w", wire.ErrMalformed, err)
+		}
 	}
 	if m.Format > storage.FormatVersion {
 		return nil, sql.Errorf(sql.FeatureNotSupported,

@@ -225,3 +225,12 @@ func TestRecoveryRefusesWhatDoesNotFit(t *testing.T) {
 		}
 	}
 }
+
+func TestManifestWithAMapOfFalseSize(t *testing.T) {
+	stored := must((&manifest{Readings: []savedReading{{Skipped: map[string]int64{"partition": 1}}}}).encode())
+	// One entry with a key of nine bytes becomes four billion, in as many bytes.
+	stored = bytes.Replace(stored, []byte("\x01\x09partition"), []byte("\xfc\xff\xff\xff\xff\x05ition"), 1)
+	if _, err := decodeManifest(stored); !errors.Is(err, wire.ErrMalformed) {
+		t.Errorf("got %v", err)
+	}
+}
