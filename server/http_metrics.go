@@ -36,11 +36,11 @@ func (h *HTTP) scrape(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) newMetrics() http.Handler {
-	collectorTime := collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile(`^/cpu/classes/gc/total:`)}
+	garbage := collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile(`^/(cpu/classes/gc/total|gc/heap/live):`)}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		metrics.New(s.engine.NewSession()), metrics.NewServer(s.clients),
-		collectors.NewGoCollector(collectors.WithGoCollectorRuntimeMetrics(collectorTime)),
+		collectors.NewGoCollector(collectors.WithGoCollectorRuntimeMetrics(garbage)),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{

@@ -33,7 +33,7 @@ type level struct {
 var levels = []level{
 	{"goroutines", "go_goroutines", 1, 20, 0},
 	{"descriptors", "process_open_fds", 1, 20, 0},
-	{"heap, MB", "go_memstats_heap_alloc_bytes", 1 << 20, 8, 8 * time.Minute},
+	{"live heap, MB", "go_gc_heap_live_bytes", 1 << 20, 4, 8 * time.Minute},
 	{"resident, MB", "process_resident_memory_bytes", 1 << 20, 8, 8 * time.Minute},
 	{"disk, MB", "", 1 << 20, 4, 8 * time.Minute},
 }
@@ -84,7 +84,7 @@ func checkLevels(t *testing.T, samples [][]float64, after time.Duration) {
 			sorted := slices.Sorted(slices.Values(samples[i][part*n/parts : (part+1)*n/parts]))
 			medians = append(medians, sorted[len(sorted)/2])
 		}
-		report := fmt.Sprintf("%-12s medians %6.1f, most %.1f", l.name, medians, slices.Max(samples[i]))
+		report := fmt.Sprintf("%-13s medians %6.1f, most %.1f", l.name, medians, slices.Max(samples[i]))
 		switch {
 		case after < l.settling:
 			t.Log(report, "(too early to judge)")
