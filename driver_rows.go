@@ -21,7 +21,8 @@ func (r sqlRows) Close() error {
 	return nil
 }
 
-func (r sqlRows) Next(dest []driver.Value) error {
+func (r sqlRows) Next(dest []driver.Value) (err error) {
+	defer sql.RecoverAs(&err)
 	if !r.Rows.Next() {
 		return cmp.Or(r.err, io.EOF)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/streamsql/streamsql/internal/engine"
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
 )
 
@@ -75,7 +76,8 @@ func (r *Rows) Next() bool {
 // An array goes into a slice, a STRUCT into a struct or a map, and JSON into whatever
 // encoding/json can fill. An *any gets a []any, a map[string]any, or the JSON's text, and
 // a Scanner gets the text of all three.
-func (r *Rows) Scan(dest ...any) error {
+func (r *Rows) Scan(dest ...any) (err error) {
+	defer sql.RecoverAs(&err)
 	if r.batch == nil {
 		return errors.New("streamsql: Scan called without a successful Next")
 	}

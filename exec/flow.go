@@ -124,6 +124,8 @@ type Flow struct {
 
 	rowsIn, lateRows int64
 	stepRows         int
+	// bytesPerRow is the latest step's output for each row of its input.
+	bytesPerRow int64
 	measures
 }
 

@@ -117,11 +117,11 @@ func (f *Flow) storeOutput(out delivery, run func(func())) {
 	v := f.View
 	version := v.nextVersion(out.batches, out.progress.At(f.Retention.Column), run)
 	f.pipeline.mu.Lock()
+	defer f.pipeline.mu.Unlock()
 	if version != v.version {
 		f.pipeline.supersede(v, version, out.seq)
 	}
 	v.progress, v.fragmented = out.progress, out.extent == fragment
-	f.pipeline.mu.Unlock()
 }
 
 // passOn hands a view's output to its readers.

@@ -23,7 +23,7 @@ func (f *Flow) advance(s *stepState) (rows int) {
 	if f.endIfTroubled(); !f.mayStep() || !f.hasRoom {
 		return 0
 	}
-	if f.stepRows = f.limit(s); f.isBusy() {
+	if f.stepRows = min(f.limit(s), f.rowsThatFit()); f.isBusy() {
 		// Input from an earlier step has been holding back more. This step's may be only
 		// a tick of the clock, which is no reason for another.
 		wasBehind := f.unfinished || f.inbox.deliveries[0].epoch < s.lane.epoch
@@ -101,6 +101,11 @@ func (f *Flow) relays(taken []delivery) bool {
 	return root == in.leaf && in.upstream() != nil && len(in.columns) == len(in.upstream().Plan.Columns)
 }
 
+// rowsThatFit returns how many rows would fill a part of a step's room, going by the latest output.
+func (f *Flow) rowsThatFit() int {
+	return int(max(1, f.pipeline.memory.stepRoom()/4/max(1, f.bytesPerRow)))
+}
+
 // step runs the operators once.
 func (f *Flow) step(taken []delivery) {
 	feeds := make([]leafInput, len(f.inputs))
@@ -116,11 +121,15 @@ func (f *Flow) step(taken []delivery) {
 		o   outcome
 		err error
 	)
+	f.dataflow.step.Leash = operator.Leash{Room: f.pipeline.memory.stepRoom(), NoRoom: f.pipeline.memory.stepExceeded}
 	f.dataflow.reportsAll, f.began = f.pipeline.isFollowed(f), time.Now()
 	if f.aside(func() { o, err = f.dataflow.run(feeds, f.taken.now) }); !f.isLive() || !f.checkState() {
 		return
 	}
 	rows := f.noteStep(feeds, o.Late)
+	if rows > 0 {
+		f.bytesPerRow = int64(vector.TotalSize(o.changes)) / rows
+	}
 	f.report(o.Report)
 	if err == nil && f.strict && f.IsSubscription() {
 		err = o.failure()

@@ -16,6 +16,8 @@ type job struct {
 	done chan struct{}
 	// overdue, if not zero, is when it stops waiting for the end of a step.
 	overdue time.Time
+	// changes says that it may change flows or sources.
+	changes bool
 
 	mu   sync.Mutex // held while it is tried
 	over bool
@@ -23,13 +25,14 @@ type job struct {
 	err error
 }
 
-// attempt tries the job once. A panic ends it, and is the error of whoever waits for it.
+// attempt tries the job once. If it only reads, a panic ends it, and is the error of whoever waits.
+// A change that is half made must reach no checkpoint, and so that panic ends the process.
 func (t *job) attempt() {
-	t.over = true
-	t.err = sql.Guard(func() error {
+	if t.changes {
 		t.over = t.try()
-		return nil
-	})
+	} else if t.err = sql.Guard(func() error { t.over = t.try(); return nil }); t.err != nil {
+		t.over = true
+	}
 	if t.over {
 		close(t.done)
 	}
@@ -38,15 +41,19 @@ func (t *job) attempt() {
 // do waits until try has returned true. If it returns an error, try is not running
 // and will not run again.
 func (p *Pipeline) do(ctx context.Context, try func() bool) error {
-	return p.observe(ctx, func() bool {
+	return p.submit(ctx, &job{changes: true, try: func() bool {
 		p.changes.Add(1)
 		return try()
-	})
+	}})
 }
 
 // observe is do for a job that changes no flow and no source.
 func (p *Pipeline) observe(ctx context.Context, try func() bool) error {
-	t := &job{try: try, done: make(chan struct{})}
+	return p.submit(ctx, &job{try: try})
+}
+
+func (p *Pipeline) submit(ctx context.Context, t *job) error {
+	t.done = make(chan struct{})
 	p.post(t)
 	p.wake()
 	return p.await(ctx, t)

@@ -77,6 +77,15 @@ func (r *Reservation) Resize(bytes int64) error {
 // Grow is Resize for some more bytes.
 func (r *Reservation) Grow(bytes int64) error { return r.Resize(r.bytes + bytes) }
 
+// stepRoom returns how many bytes one operator of a flow may pile up in a step. It is far more than
+// steps are sized for, and only keeps rows that suddenly swell from ending the process.
+func (m *memory) stepRoom() int64 { return max(m.limit.Load(), 384<<20) }
+
+func (m *memory) stepExceeded() error {
+	return sql.Errorf(sql.OutOfMemory, "the rows that one step computes need more than %d MB", m.stepRoom()>>20).
+		WithHint("Raise the memory limit, or compute smaller values.")
+}
+
 func (m *memory) exceeded() error {
 	return sql.Errorf(sql.OutOfMemory, "the query needs more memory than the limit of %d MB leaves it", m.limit.Load()>>20).
 		WithHint("Raise the limit, or take fewer rows at once. Unlike a statement, a view can spill its groups to disk.")

@@ -22,6 +22,12 @@ func (s *scope) aggregate(c *sql.Call) (*expr.Expr, error) {
 	if outer := s.ownerOf(c); outer != nil {
 		return outer.resolve(c)
 	}
+	if err := s.addTo(&s.sizeSoFar().aggregates, maxAggregates, "calls of aggregates", c.Pos); err != nil {
+		return nil, err
+	}
+	if err := s.checkKeys(len(c.OrderBy), "ORDER BY", c.Pos); err != nil {
+		return nil, err
+	}
 	switch {
 	case s.clause == insideAggregate:
 		return nil, sql.Errorf(sql.GroupingError, "aggregate function calls cannot be nested").At(c.Pos)
@@ -160,9 +166,6 @@ func checkForm(c *sql.Call, f *function.Aggregate) error {
 
 // aggregateOrder adds the keys of ORDER BY to a call's arguments, if they matter.
 func (s *scope) aggregateOrder(call *AggregateCall, items []sql.OrderItem, distinct bool) error {
-	if len(items) > maxColumns {
-		return tooManyKeys("ORDER BY", items[maxColumns].Expr.Position())
-	}
 	f, args := call.Func, slices.Clip(call.Args)
 	for _, item := range items {
 		key, err := s.value(item.Expr)

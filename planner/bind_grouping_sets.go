@@ -34,8 +34,8 @@ func (s *selection) groupBy(items []sql.Expr) error {
 	if err != nil {
 		return err
 	}
-	if keys := len(slices.Concat(sets...)); keys > maxSetKeys {
-		return sql.Errorf(sql.StatementTooComplex, "the grouping sets have more than %d keys in all", maxSetKeys).At(items[0].Position())
+	if err := s.checkCount(len(slices.Concat(sets...)), maxSetKeys, "keys in its grouping sets", items[0].Position()); err != nil {
+		return err
 	}
 	common := slices.DeleteFunc(slices.Clone(sets[0]), func(key *expr.Expr) bool {
 		return slices.ContainsFunc(sets, func(other keySet) bool { return !slices.ContainsFunc(other, key.Equal) })
@@ -78,8 +78,8 @@ func (s *selection) crossSets(items []sql.Expr) ([]keySet, error) {
 		var longer []keySet
 		for _, before := range product {
 			for _, set := range sets {
-				if len(before)+len(set) > maxColumns {
-					return nil, tooManyKeys("GROUP BY", item.Position())
+				if err := s.checkKeys(len(before)+len(set), "GROUP BY", item.Position()); err != nil {
+					return nil, err
 				}
 				longer = append(longer, slices.Concat(before, set))
 			}
@@ -113,9 +113,10 @@ func (s *selection) setsOf(item sql.Expr) ([]keySet, error) {
 			}
 		}
 		switch {
-		case (item.Keyword == "ROLLUP" || item.Keyword == "CUBE") && len(slices.Concat(parts...)) > maxColumns:
-			return nil, tooManyKeys(item.Keyword, item.Pos)
 		case item.Keyword == "ROLLUP":
+			if err := s.checkKeys(len(slices.Concat(parts...)), "ROLLUP", item.Pos); err != nil {
+				return nil, err
+			}
 			return rollUp(parts), nil
 		case item.Keyword == "CUBE" && len(parts) > maxCubeItems:
 			return nil, sql.Errorf(sql.TooManyColumns, "CUBE is limited to %d elements", maxCubeItems).At(item.Pos)

@@ -14,7 +14,7 @@ var joinKinds = [...]JoinKind{
 
 // joined binds a join in FROM.
 func (b *binder) joined(j *sql.Join) (Node, *scope, error) {
-	if err := addTo(&b.sizeSoFar().joins, 1, maxJoins, "joins", j.Right.Position()); err != nil {
+	if err := b.addTo(&b.sizeSoFar().joins, maxJoins, "joins", j.Right.Position()); err != nil {
 		return nil, nil, err
 	}
 	left, leftScope, err := b.from(j.Left)
@@ -76,6 +76,9 @@ func withoutAsOf(item sql.TableExpr) (sql.TableExpr, sql.Expr) {
 }
 
 func (b *binder) scopeOfBoth(left, right *scope, pos sql.Pos) (*scope, error) {
+	if err := b.checkCount(len(left.columns)+len(right.columns), maxJoinedColumns, "columns in one FROM", pos); err != nil {
+		return nil, err
+	}
 	s := b.newScope()
 	s.columns = slices.Clone(left.columns)
 	last := 0

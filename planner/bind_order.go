@@ -121,8 +121,8 @@ func (b *binder) rowCount(e sql.Expr, clause string, absent int64) (int64, error
 // orderBy returns a sort, without its input. Keys that are not among the visible columns
 // of the select list are added to its end.
 func (s *selection) orderBy(items []sql.OrderItem, visible int, clause string) (*Sort, error) {
-	if len(items) > maxColumns {
-		return nil, tooManyKeys(clause, items[maxColumns].Expr.Position())
+	if err := s.checkKeys(len(items), clause, s.pos); err != nil {
+		return nil, err
 	}
 	sort := &Sort{Keep: Unlimited}
 	for _, item := range items {

@@ -149,7 +149,7 @@ func (s *selection) computeOver(n Node, exprs []*expr.Expr) (Node, []*expr.Expr,
 		o := s.ordering(n, mapped(held.Args[:h.partitions], canonical), order)
 		i := slices.IndexFunc(windows, func(w *overWindow) bool { return w.sameOrder(o) })
 		if i < 0 {
-			if err := addTo(&s.sizeSoFar().windows, 1, maxWindows, "different windows in OVER", h.pos); err != nil {
+			if err := s.addTo(&s.sizeSoFar().windows, maxWindows, "different windows in OVER", h.pos); err != nil {
 				return nil, err
 			}
 			i, windows = len(windows), append(windows, &overWindow{Ordering: o, pos: h.pos})

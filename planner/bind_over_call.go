@@ -83,8 +83,8 @@ func (s *scope) windowKeys(h *heldOver, spec *sql.WindowSpec) (keys []*expr.Expr
 		written = append(written, item.Expr)
 		h.orders = append(h.orders, vector.Order{Descending: item.Descending, NullsFirst: item.NullsFirst})
 	}
-	if len(written) > maxColumns {
-		return nil, tooManyKeys("a window", spec.Pos)
+	if err := s.checkKeys(len(written), "a window", spec.Pos); err != nil {
+		return nil, err
 	}
 	keys = make([]*expr.Expr, len(written))
 	for i, e := range written {

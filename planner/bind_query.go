@@ -30,7 +30,7 @@ func (b *binder) query(q *sql.Query) (Node, error) { return b.queryInto(q, nil) 
 // queryInto binds a query whose literals of unknown type are bound for columns of
 // the given types.
 func (b *binder) queryInto(q *sql.Query, targets []sql.Type) (Node, error) {
-	if err := addTo(&b.sizeSoFar().queries, 1, maxQueries, "subqueries", q.Pos); err != nil {
+	if err := b.addTo(&b.sizeSoFar().queries, maxQueries, "subqueries", q.Pos); err != nil {
 		return nil, err
 	}
 	b, err := b.correlated(b.enclosing).including(q.With)

@@ -108,7 +108,12 @@ func (c *conn) serve() {
 // contain makes a panic the end of this connection alone.
 func (c *conn) contain(f func()) {
 	defer func() {
-		if cause := recover(); cause != nil {
+		switch cause := recover().(type) {
+		case nil:
+		case *sql.Error:
+			c.out = nil
+			c.end(cause)
+		default:
 			// Its text might have a user's values, and its type does not.
 			c.server.config.Log.Error("a connection panicked", "client", c.address(), "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
 			c.out = nil // it may end in half a message

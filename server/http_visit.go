@@ -108,7 +108,11 @@ func (s *Server) visitors() []*visit {
 
 func (v *visit) run(login engine.Login, answer func(*visit) error) (err error) {
 	defer func() {
-		if cause := recover(); cause != nil {
+		switch cause := recover().(type) {
+		case nil:
+		case *sql.Error:
+			err = cause
+		default:
 			// Its text might have a user's values, and its type does not.
 			v.server.config.Log.Error("a request panicked", "client", v.r.RemoteAddr, "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
 			err = sql.Errorf(sql.InternalError, "internal error: %v", cause)

@@ -76,11 +76,13 @@ func (c *cursor) storedType() (Type, string) {
 // maxTypeDepth bounds how deeply the arrays and structs of a type nest.
 const maxTypeDepth = 32
 
+var errDeepType = Errorf(StatementTooComplex, "type is nested more than %d levels deep", maxTypeDepth)
+
 func (c *cursor) nestedType(depth int) (typ Type, label string) {
 	pos := c.pos()
 	deeper := func() int {
 		if depth--; depth < 0 {
-			fail(Errorf(StatementTooComplex, "type is nested more than %d levels deep", maxTypeDepth).At(pos))
+			fail(errDeepType.At(pos))
 		}
 		return depth
 	}

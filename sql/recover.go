@@ -8,9 +8,13 @@ import (
 )
 
 // RecoverAs turns a panic into an error, so that a bug fails one query and not the
-// process. It has to be the deferred function itself.
+// process. A panic with an *Error is no bug, and gives that. It has to be the deferred function itself.
 func RecoverAs(err *error) {
-	if cause := recover(); cause != nil {
+	switch cause := recover().(type) {
+	case nil:
+	case *Error:
+		*err = cause
+	default:
 		message, stack, hasStack := strings.Cut(fmt.Sprint(cause), "\n")
 		if !hasStack {
 			stack = panicSite()

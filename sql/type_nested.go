@@ -15,7 +15,11 @@ type StructField struct {
 }
 
 // parts is a struct's fields, or an array's element type as a field without a name.
-type parts struct{ fields []StructField }
+type parts struct {
+	fields []StructField
+	// depth counts the levels of nesting, and size the types at all of them.
+	depth, size int
+}
 
 // interned holds one *parts for each list of fields, so that types compare with ==.
 var interned sync.Map
@@ -26,8 +30,29 @@ func intern(fields []StructField) *parts {
 		t := f.Type
 		key = fmt.Appendf(key, "%q %d %d %d %d %d %d %p,", f.Name, t.Kind, t.Flavor, t.Precision, t.Scale, t.Length, t.DroppedDigits, t.parts)
 	}
-	p, _ := interned.LoadOrStore(string(key), &parts{slices.Clone(fields)})
+	made := &parts{fields: slices.Clone(fields), depth: 1, size: len(fields)}
+	for _, f := range fields {
+		if inner := f.Type.parts; inner != nil {
+			made.depth, made.size = max(made.depth, 1+inner.depth), made.size+inner.size
+		}
+	}
+	p, _ := interned.LoadOrStore(string(key), made)
 	return p.(*parts)
+}
+
+// maxTypeSize bounds a type's fields at all levels, which ROW(x, x) doubles.
+const maxTypeSize = 100_000
+
+// CheckSize returns an error if a type is nested too deeply, or has too many fields.
+func (t Type) CheckSize() error {
+	switch {
+	case t.parts == nil:
+	case t.parts.depth > maxTypeDepth:
+		return errDeepType
+	case t.parts.size > maxTypeSize:
+		return Errorf(StatementTooComplex, "type has more than %d fields", maxTypeSize)
+	}
+	return nil
 }
 
 // ArrayOf returns the type of arrays with the given elements.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 	"sync/atomic"
 
@@ -112,9 +113,9 @@ func (g *guardFS) Rename(from, to string) error {
 }
 
 // Link may fail, upon which Pebble copies. A backup always gets copies, so that damage
-// to a file does not reach it.
+// to a file does not reach it. So does Windows, which cannot open a table while its staged name is being removed.
 func (g *guardFS) Link(from, to string) error {
-	if g.frozen(to) || !g.guards(to) {
+	if g.frozen(to) || !g.guards(to) || runtime.GOOS == "windows" {
 		return errRefused
 	}
 	return g.FS.Link(from, to)

@@ -46,6 +46,7 @@ var limitsTestedElsewhere = map[string]string{
 	"An Avro message":                          "TestMalformedMessages",
 	"A Protobuf message":                       "TestHostileMessages",
 	"Schemas that one in a registry refers to": "TestReferencesAreBounded",
+	"An answer of a registry":                  "TestAnswersAreBounded",
 	"A message to Kafka":                       "TestSinkRejectsWhatIsTooLarge",
 	"A commit to Redis":                        "TestCommitIsBounded",
 	"Connections between requests":             "TestSilentHTTPConnectionsMakeRoom",
@@ -58,8 +59,11 @@ var limitsTestedElsewhere = map[string]string{
 	"One change to the catalog":                "TestClusterRefusesAHugeDefinition",
 }
 
-// limitsUntested would take gigabytes to reach.
-var limitsUntested = map[string]bool{"One write": true}
+// limitsUntested has the rows that no test goes beyond.
+var limitsUntested = map[string]bool{
+	"One write": true, "A batch from Kafka, once it is unpacked": true, "A page of a Parquet file": true,
+	"A value in the name of a sink's folder": true, "Ways to fit a JSON value to an Avro schema": true,
+}
 
 // overwhelmed is a server that is given too much.
 type overwhelmed struct {

@@ -27,6 +27,9 @@ func excessiveSQL() map[string][]string {
 	match := func(pattern, condition string) string {
 		return `SELECT * FROM s MATCH_RECOGNIZE (ORDER BY at MEASURES count(*) AS n PATTERN (` + pattern + `) DEFINE a0 AS ` + condition + `)`
 	}
+	doubled := func(pair, first string, n int) string {
+		return `WITH c0 AS (SELECT ` + first + ` AS x FROM t),` + numbered(`c$j AS (SELECT `+pair+` AS x FROM c$i)`, n, ",") + `TABLE c` + strconv.Itoa(n)
+	}
 	return map[string][]string{
 		"Cursors and named portals": {"1000 cursors", `BEGIN;` + numbered(`DECLARE c$i CURSOR FOR TABLE t`, 5000, ";")},
 		"Named prepared statements": {"10000 prepared", numbered(`PREPARE p$i AS SELECT 1`, 20_000, ";")},
@@ -37,11 +40,11 @@ func excessiveSQL() map[string][]string {
 		"The parts of one expression": {
 			"too complex", `SELECT * FROM t WHERE ` + numbered(`n = $i`, 100_000, " OR "), `SELECT CASE n ` + numbered(`WHEN $i THEN $j`, 100_000, " ") + ` END FROM t`,
 		},
-		"Nesting of brackets, operators and set operations": {
+		"Nesting of brackets and operators": {
 			"too deeply", `SELECT ` + times("(", 1_000_000), `SELECT ` + times("1 + ", 100_000) + `1`, numbered(`SELECT 1`, 100_000, " UNION ALL "),
 		},
-		"Parameters":                   {"$65536", `SELECT $65536`},
-		"Subqueries":                   {"200 subqueries", `SELECT ` + numbered(`(SELECT $i)`, 1000, ",")},
+		"Parameters": {"$65536", `SELECT $65536`},
+		"Subqueries, of which each branch of a set operation is one": {"200 subqueries", `SELECT ` + numbered(`(SELECT $i)`, 1000, ",")},
 		"Joins":                        {"250 joins", `SELECT 1 FROM ` + numbered(`t t$i`, 900, ","), `SELECT 1 FROM t t0 ` + numbered(`JOIN t t$j USING (n)`, 900, " ")},
 		"Different windows in `OVER`":  {"250 different windows", `SELECT ` + numbered(`sum(n) OVER (ORDER BY n + $i)`, 1600, ",") + ` FROM t`},
 		"Columns of a `SELECT`":        {"1600 entries", `SELECT ` + numbered(`$i`, 100_000, ",")},
@@ -70,13 +73,29 @@ func excessiveSQL() map[string][]string {
 		"Variables of a pattern":                               {"64 variables", match(numbered(`a$i`, 900, " "), `true`)},
 		"Steps of a pattern, with its quantifiers spelled out": {"too long", match(`((a0{1000}){1000}){1000}`, `true`)},
 		"The offset of `PREV`, `NEXT`, `FIRST` or `LAST`":      {"10000", match(`a0`, `at > PREV(at, 2000000000)`)},
-		"A string, array or JSON value that a function makes": {
+		"A string, array, struct or JSON value that a function makes": {
 			"16 MiB", `SELECT repeat('x', 2000000000)`, `SELECT array_fill(1, ARRAY[2000000000])`, `SELECT format('%2000000000s', 'a')`,
+			doubled(`ARRAY[x, x]`, `repeat(n::text, 1000000)`, 20), doubled(`ROW(x, x)`, `repeat(n::text, 1000000)`, 14),
 		},
-		"The length in `VARCHAR(n)`":           {"10485760", `SELECT 'a'::VARCHAR(2000000000)`},
-		"Digits of a `NUMERIC`":                {"", `SELECT 99999999999999999999999999999999999999 * 10`},
-		"Digits of a number in `JSONB`":        {"overflows", `SELECT '1e1000000000'::JSONB`},
-		"Nesting of arrays and structs":        {"32 levels", `SELECT NULL::` + times(`STRUCT(a `, 900) + `INT` + times(`)`, 900)},
+		"The length in `VARCHAR(n)`":    {"10485760", `SELECT 'a'::VARCHAR(2000000000)`},
+		"Digits of a `NUMERIC`":         {"", `SELECT 99999999999999999999999999999999999999 * 10`},
+		"Digits of a number in `JSONB`": {"overflows", `SELECT '1e1000000000'::JSONB`},
+		"Nesting of arrays and structs": {
+			"32 levels", `SELECT NULL::` + times(`STRUCT(a `, 900) + `INT` + times(`)`, 900), `SELECT ` + times(`ARRAY[`, 100) + `1` + times(`]`, 100),
+		},
+		"Fields of a struct, at all levels": {"100000 fields", doubled(`ROW(x, x)`, `n`, 30)},
+		"Quotes in the text of an array or struct within another": {
+			"16 MiB of quotes", `SELECT ` + times(`ROW(`, 30) + `'a b'` + times(`)`, 30), `SELECT length(` + times(`ROW(`, 30) + `n || ' '` + times(`)`, 30) + `::text) FROM t`,
+		},
+		"Columns of all that is in one `FROM`": {
+			"10000 columns", `CREATE TABLE wide (` + numbered(`c$i INT`, 1600, ",") + `); SELECT count(*) FROM ` + numbered(`wide w$i`, 250, ","),
+		},
+		"Calls of aggregates": {"5000 calls", `SELECT ` + numbered(`sum(n + $i) + sum(n * $i) + sum(n - $i) + max(n + $i) + min(n + $i) + avg(n + $i) + count(n + $i)`, 1600, ",") + ` FROM t`},
+		"What one step of a view computes": {
+			"one step computes",
+			`CREATE STREAM numbers (n INT); CREATE VIEW v AS SELECT repeat(n::text, 4000000) FROM numbers;
+			INSERT INTO numbers SELECT * FROM generate_series(1, 1000); COMMIT; SELECT count(*) FROM v`,
+		},
 		"Nesting of `JSON` and `JSONB`":        {"1000 levels", `SELECT repeat('[', 16000000)::JSON`, `SELECT repeat('{"a":', 3000000)::JSONB`},
 		"A regular expression":                 {"regular expression", `SELECT 'a' ~ repeat('(a*)*', 3000000)`},
 		"The layout of `to_char` and its like": {"4096 bytes", `SELECT to_char(1, repeat('9', 16000000))`},
@@ -95,7 +114,7 @@ func excessiveSQL() map[string][]string {
 			"copies of one row", `CREATE TABLE same (n INT); INSERT INTO same SELECT 1 FROM generate_series(1, 20001); DELETE FROM same WHERE n = 0;
 			SELECT count(*) FROM same a JOIN same b USING (n) JOIN same c USING (n) JOIN same d USING (n)`,
 		},
-		"A record of a file":                            {"64 MiB", `CREATE STREAM f (x TEXT) WITH (connector = 'file', path = 'endless.csv.gz'); TABLE f`},
+		"A record of a text file":                       {"64 MiB", `CREATE STREAM f (x TEXT) WITH (connector = 'file', path = 'endless.csv.gz'); TABLE f`},
 		"The window of zstd data":                       {"128 MiB", `SELECT count(*) FROM 'wide.csv.zst'`},
 		"A file that an option names, such as `tls_ca`": {"4 MiB", `CREATE SINK out FROM t WITH (connector = 'webhook', url = 'https://$address', tls_ca = 'large.pem')`},
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/streamsql/streamsql/cmd/streamsql/render"
 	"github.com/streamsql/streamsql/internal/engine"
 	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
 )
 
@@ -34,7 +35,8 @@ func printResult(ctx context.Context, out io.Writer, r *engine.Result, format re
 	}
 }
 
-func printBatch(p *render.Printer, b *vector.Batch, format render.Format, zone *value.Zone) error {
+func printBatch(p *render.Printer, b *vector.Batch, format render.Format, zone *value.Zone) (err error) {
+	defer sql.RecoverAs(&err)
 	columns, cells, buffers := make([]*vector.Vector, len(b.Columns)), make([][]byte, len(b.Columns)), make([][]byte, len(b.Columns))
 	for i, column := range b.Columns {
 		if columns[i], buffers[i] = column, []byte{}; format == render.JSON {

@@ -113,7 +113,8 @@ func (c *soakClients) writer(id int) func(context.Context, *pgconn.PgConn) error
 	}
 }
 
-// subscriber follows a query for some seconds, and then hangs up. What it is told to delete, it has to have.
+// subscriber follows a query for some seconds, and then hangs up. The first column is a key, and so a
+// change that is lost or repeated shows at the next.
 func (c *soakClients) subscriber(id int) func(context.Context, *pgconn.PgConn) error {
 	queries := []string{
 		`SELECT * FROM by_region`, `SELECT * FROM by_shop ORDER BY n DESC LIMIT 10`, `SELECT * FROM by_shop WHERE shop % 100 = 0`,
@@ -122,18 +123,20 @@ func (c *soakClients) subscriber(id int) func(context.Context, *pgconn.PgConn) e
 	return func(ctx context.Context, conn *pgconn.PgConn) error {
 		following, cancel := context.WithTimeout(ctx, rand.N(10*time.Second))
 		defer cancel()
-		query, has := queries[id%len(queries)], map[string]int{}
+		query, has := queries[id%len(queries)], map[string]string{}
 		defer c.subscriptions.Add(1)
 		changes := conn.ExecParams(following, query+` EMIT CHANGES`, nil, nil, nil, nil)
 		for changes.NextRow() {
 			c.changes.Add(1)
-			op, row := string(changes.Values()[0]), string(bytes.Join(changes.Values()[1:], []byte(" ")))
-			if op == "+" {
-				has[row]++
-			} else if has[row]--; has[row] < 0 {
-				return wrong("%s deletes %q, which it never had", query, row)
-			} else if has[row] == 0 {
-				delete(has, row)
+			values := changes.Values()
+			op, key, row := string(values[0]), string(values[1]), string(bytes.Join(values[1:], []byte(" ")))
+			switch {
+			case op == "+" && has[key] == "":
+				has[key] = row
+			case op == "-" && has[key] == row:
+				delete(has, key)
+			default:
+				return wrong("%s gives %s%s after %q", query, op, row, has[key])
 			}
 		}
 		if _, err := changes.Close(); following.Err() == nil {

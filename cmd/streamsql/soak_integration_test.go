@@ -55,7 +55,7 @@ type soak struct {
 }
 
 func (s *soak) start() {
-	s.serverProcess = startServer(s.t, s.binary, "--data", s.data, "--listen", s.address, "--http", s.http, "--max-connections=300")
+	s.serverProcess = startServer(s.t, s.binary, "--data", s.data, "--listen", s.address, "--http", s.http, "--max-connections=300", "--memory-limit=256MiB")
 	s.await(s.t, `SELECT 1`, "1")
 	s.lives.Add(1)
 }

@@ -19,7 +19,9 @@ func addVersion(root *cobra.Command) {
 		Use:   "version",
 		Short: "Print the version, and that of the data format",
 		Args:  cobra.NoArgs,
-		Run:   func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "streamsql version", root.Version) },
+		Run: func(cmd *cobra.Command, _ []string) {
+			fmt.Fprintln(cmd.OutOrStdout(), "streamsql version", root.Version)
+		},
 	})
 }
 

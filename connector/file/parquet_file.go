@@ -93,6 +93,12 @@ type parquetScan struct {
 
 // scan fails if the file does not fit the projection's columns.
 func (f *parquetFile) scan(p *projection, row int64) (*parquetScan, error) {
+	if row > 0 { // only then does it read
+		if err := f.hold(); err != nil {
+			return nil, err
+		}
+		defer f.drop()
+	}
 	supplied := p.source.fromFolders(f.path)
 	scan, err := p.source.parquet.Scan(f.footer, f, p.stored, func(column int) bool { _, is := supplied[column]; return is }, row)
 	if err != nil {

@@ -138,8 +138,8 @@ func (r *reader) replicate() error {
 		return err
 	}
 	r.reach(s.start.lsn)
-	s.running.Go(func() { s.end(r.report(s)) })
-	s.running.Go(func() { s.end(r.watch(s)) })
+	s.running.Go(func() { s.end(sql.Guard(func() error { return r.report(s) })) })
+	s.running.Go(func() { s.end(sql.Guard(func() error { return r.watch(s) })) })
 	return nil
 }
 

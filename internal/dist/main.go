@@ -101,7 +101,7 @@ func (p platform) build() (binary file, info *buildinfo.BuildInfo, err error) {
 		binary.name += ".exe"
 	}
 	path := filepath.Join(dir, binary.name)
-	if _, err = p.goCommand("build", "-trimpath", "-pgo=off", "-ldflags=-s -w", "-o", path, command); err != nil {
+	if _, err = p.goCommand("build", "-trimpath", "-buildvcs=auto", "-pgo=off", "-ldflags=-s -w", "-o", path, command); err != nil {
 		return file{}, nil, err
 	}
 	if info, err = buildinfo.ReadFile(path); err == nil {

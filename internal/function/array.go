@@ -96,7 +96,7 @@ func elementWidth(array *vector.Vector) vector.KeyWidth {
 }
 
 func makeArray(c *Call) *vector.Vector {
-	return vector.OfBytes(c.Result, vector.EncodeKeys(c.Args, c.Len), nil)
+	return composed(c, func() *vector.Vector { return vector.OfBytes(c.Result, vector.EncodeKeys(c.Args, c.Len), nil) })
 }
 
 func subscript(c *Call) *vector.Vector {

@@ -30,8 +30,29 @@ func Row(fields []sql.StructField) *Scalar {
 	for _, f := range fields {
 		s.Params = append(s.Params, f.Type)
 	}
-	s.Kernel = func(c *Call) *vector.Vector { return vector.StructOf(c.Result, c.Args, c.Len, nil) }
+	s.Kernel = func(c *Call) *vector.Vector {
+		return composed(c, func() *vector.Vector { return vector.StructOf(c.Result, c.Args, c.Len, nil) })
+	}
 	return s
+}
+
+// composed bounds the values that are made of all of a call's arguments.
+func composed(c *Call, compose func() *vector.Vector) *vector.Vector {
+	size := 0
+	for _, a := range c.Args {
+		size += a.Size()
+	}
+	if size <= maxValueSize {
+		return compose()
+	}
+	c.claim(size)
+	v := compose()
+	for row, values := 0, v.Bytes(); row < c.Len; row++ {
+		if len(values.At(row)) > maxValueSize {
+			c.Fail(row, errTooLong)
+		}
+	}
+	return v
 }
 
 // Field returns the function that takes a field from a struct. Its name is the field's,

@@ -1,6 +1,8 @@
 package vector
 
 import (
+	"bytes"
+
 	"github.com/streamsql/streamsql/sql"
 	"github.com/streamsql/streamsql/sql/value"
 	"github.com/streamsql/streamsql/sql/value/jsonb"
@@ -70,12 +72,28 @@ func (t *tree) appendText(dst []byte, row int, zone *value.Zone) []byte {
 				dst = append(dst, ',')
 			}
 			if field := &t.children[i]; !field.IsNull(row) {
-				dst = value.QuoteField(field.appendText(dst, row, zone), len(dst))
+				dst = value.QuoteField(field.appendPart(dst, row, zone), len(dst))
 			}
 		}
 		return append(dst, ')')
 	}
 	return t.AppendText(dst, row, zone)
+}
+
+// maxEscapes bounds the quotes and backslashes in the text of an inner array or struct. Each level
+// of nesting doubles them.
+const maxEscapes = 16 << 20
+
+// appendPart is appendText for what will be quoted. Text has no way to fail, and so beyond maxEscapes it
+// panics with an error that sql.RecoverAs passes on.
+func (t *tree) appendPart(dst []byte, row int, zone *value.Zone) []byte {
+	longer := t.appendText(dst, row, zone)
+	if part := longer[len(dst):]; len(part) > maxEscapes && t.Type.Kind.IsNested() &&
+		bytes.Count(part, []byte(`"`))+bytes.Count(part, []byte(`\`)) > maxEscapes {
+		panic(sql.Errorf(sql.ProgramLimitExceeded, "the text of a nested value has more than %d MiB of quotes", maxEscapes>>20).
+			WithHint("Convert it with to_json."))
+	}
+	return longer
 }
 
 func (t *tree) appendArrayText(dst []byte, row int, zone *value.Zone) []byte {
@@ -91,7 +109,7 @@ func (t *tree) appendArrayText(dst []byte, row int, zone *value.Zone) []byte {
 		case elements.Type.Kind == sql.ArrayKind && !elements.Type.IsVector():
 			dst = elements.appendText(dst, i, zone)
 		default:
-			dst = value.QuoteElement(elements.appendText(dst, i, zone), len(dst))
+			dst = value.QuoteElement(elements.appendPart(dst, i, zone), len(dst))
 		}
 	}
 	return append(dst, '}')

@@ -125,9 +125,13 @@ func (f *File) Schema() (_ *arrow.Schema, err error) {
 	return column.Schema(columns), nil
 }
 
+func (f *File) reader(r io.ReaderAt) (*file.Reader, error) {
+	return file.NewParquetReader(io.NewSectionReader(r, 0, f.size), file.WithReadProps(readerProperties()), file.WithMetadata(f.footer))
+}
+
 // column returns a reader of some leaves of one of the top fields, in one row group.
 func (f *File) column(r io.ReaderAt, field int, leaves map[int]bool, group int) (*pqarrow.ColumnReader, error) {
-	reader, err := file.NewParquetReader(io.NewSectionReader(r, 0, f.size), file.WithReadProps(readerProperties()), file.WithMetadata(f.footer))
+	reader, err := f.reader(r)
 	if err != nil {
 		return nil, err
 	}

@@ -168,6 +168,16 @@ func TestResumesAtAnyRow(t *testing.T) {
 	}
 }
 
+func TestPiecesOfARepeatedLargeValueAreSmall(t *testing.T) {
+	const size, rows = 100_000, 1000
+	data := fileOf(text, `[`+strings.Repeat(`"`+strings.Repeat("x", size)+`",`, rows-1)+`"y"]`)
+	f := ok(New(connector.SourceConfig{Schema: column.Schema([]sql.StructField{{Name: "v", Type: sql.Text.Type()}}), Options: connector.NewOptions(nil)}))
+	scan := ok(f.Scan(ok(Open(bytes.NewReader(data), int64(len(data)))), bytes.NewReader(data), []int{0}, func(int) bool { return false }, 0))
+	if got := scan.Next().Rows; got != worstBytes/(size+1) {
+		t.Errorf("the first piece has %d rows", got)
+	}
+}
+
 func TestDamage(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	files := [][]byte{fileOf(point, points(40)), fileOf(point, points(40), pq.WithDictionaryDefault(false), pq.WithCompression(codecs["snappy"]))}

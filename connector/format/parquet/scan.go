@@ -20,9 +20,10 @@ import (
 )
 
 // A piece has about pieceBytes of the wanted columns. A dictionary hides how large values are,
-// so its rows are bounded too.
+// so its rows are bounded too, and fewer if its longest values could take more than worstBytes.
 const (
 	pieceBytes = 1 << 20
+	worstBytes = 32 << 20
 	pieceRows  = 16 << 10
 )
 
@@ -51,7 +52,7 @@ type boundColumn struct {
 }
 
 // Scan starts to read some of the source's columns at a row. Those for which mayLack is true are
-// NULL if the file does not have them. It does not read from input, which pieces do.
+// NULL if the file does not have them. Of the input it reads only dictionaries, and pieces the rest.
 func (f *Format) Scan(file *File, input io.ReaderAt, columns []int, mayLack func(column int) bool, row int64) (_ *Scan, err error) {
 	defer explain(&err)
 	s := &Scan{file: file, input: input}
@@ -99,15 +100,17 @@ type groupScan struct {
 // enter starts on the next row group, after some of its rows.
 func (s *Scan) enter(skipped int64) {
 	group := s.file.footer.RowGroups[s.group]
-	bytes := 1.0
+	bytes, longest := 1.0, int64(1)
 	for _, c := range s.columns {
 		for leaf := range c.leaves {
 			if chunk := group.Columns[leaf].MetaData; chunk != nil {
-				bytes += float64(max(0, chunk.TotalUncompressedSize))
+				if bytes += float64(max(0, chunk.TotalUncompressedSize)); chunk.TotalUncompressedSize > worstBytes/max(1, min(pieceRows, group.NumRows)) {
+					longest += s.file.longestEntry(s.input, s.group, leaf)
+				}
 			}
 		}
 	}
-	step := int64(max(1, min(pieceRows, pieceBytes*float64(group.NumRows)/bytes)))
+	step := int64(max(1, min(pieceRows, pieceBytes*float64(group.NumRows)/bytes, float64(worstBytes/longest))))
 	s.current = &groupScan{Scan: s, index: s.group, first: skipped, rows: group.NumRows, step: step, cursors: make([]cursor, len(s.columns))}
 	s.group, s.row = s.group+1, s.row+skipped
 }

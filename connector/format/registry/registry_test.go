@@ -216,3 +216,14 @@ func TestReferencesAreBounded(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestAnswersAreBounded(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		for err := error(nil); err == nil; {
+			_, err = w.Write(make([]byte, 1<<20))
+		}
+	}))
+	defer server.Close()
+	_, _, err := texts(client(t, server.URL)).Get(t.Context(), 1)
+	fails(t, err, "too large", true)
+}
