@@ -39,15 +39,12 @@ func (t *Tables) preload(n int) {
 		queues[i] = make(chan storedEntries, 4)
 		room, isFirst := b.table.Len()+int(t.cold.Load())/len(t.shares)*21/20, t.preloaded == nil
 		running.Go(func() {
-			defer func() {
-				for range queues[i] { // after a panic, the reader must not wait
-				}
-			}()
+			// Do keeps a panic for later, so that the queue is still emptied.
 			if isFirst {
-				b.table.reserve(room)
+				running.Do(func() { b.table.reserve(room) })
 			}
 			for entries := range queues[i] {
-				b.admit(entries)
+				running.Do(func() { b.admit(entries) })
 			}
 		})
 	}
