@@ -25,7 +25,7 @@ func (s *scope) expr(e sql.Expr) (*expr.Expr, error) {
 	if bound.Size() > maxExprSize {
 		return nil, sql.Errorf(sql.StatementTooComplex, "expression is too complex").At(e.Position())
 	}
-	if err := bound.Type.CheckSize(); err != nil && !s.Stored {
+	if err := bound.Type.CheckSize(); err != nil && !s.Rebuilding {
 		return nil, sql.ErrorAt(err, e.Position())
 	}
 	return bound, nil

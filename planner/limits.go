@@ -32,14 +32,14 @@ func (b *binder) addTo(count *int, limit int, what string, pos sql.Pos) error {
 }
 
 func (b *binder) checkCount(count, limit int, what string, pos sql.Pos) error {
-	if count > limit && !b.Stored {
+	if count > limit && !b.Rebuilding {
 		return sql.Errorf(sql.StatementTooComplex, "statement has more than %d %s", limit, what).At(pos)
 	}
 	return nil
 }
 
 func (b *binder) checkKeys(keys int, clause string, pos sql.Pos) error {
-	if keys > maxColumns && !b.Stored {
+	if keys > maxColumns && !b.Rebuilding {
 		return sql.Errorf(sql.TooManyColumns, "%s can have at most %d keys", clause, maxColumns).At(pos)
 	}
 	return nil

@@ -20,7 +20,7 @@ func TestStoredQueriesAreBeyondTheLimits(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, stored := range []bool{false, true} {
-				c := &Context{Catalog: testCatalog{}, Zone: time.UTC, Stored: stored}
+				c := &Context{Catalog: testCatalog{}, Zone: time.UTC, Rebuilding: stored}
 				if _, err := c.Query(parsed.Statement.(*sql.Query), Options{}); (err == nil) != stored {
 					t.Errorf("%.40s, stored %v: %v", query, stored, err)
 				}

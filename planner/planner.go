@@ -71,8 +71,8 @@ type Context struct {
 	// Client and Objects are what functions may ask about. They are nil for a definition.
 	Client  function.Session
 	Objects function.Catalog
-	// Stored says that the statement was accepted before, perhaps by a release with fewer limits.
-	Stored bool
+	// Rebuilding says that the statement has run before, perhaps in a release with fewer limits, and only its object is needed.
+	Rebuilding bool
 	// Called collects the functions from CREATE FUNCTION that are bound.
 	Called []*Function
 	// Named collects the relations that are bound, whether or not the plan goes on to read them.

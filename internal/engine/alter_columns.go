@@ -113,7 +113,7 @@ func (st *statement) sourceAnew(o *object) (connector.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	if st.rebuilding {
+	if st.Rebuilding {
 		return st.newSource(o, conn, opts)
 	}
 	return st.verifiedSource(st.work, o, conn, opts)

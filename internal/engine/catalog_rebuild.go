@@ -28,7 +28,7 @@ func (e *Engine) remake(o *object) error {
 	if err != nil {
 		return err
 	}
-	if st.rebuilding, st.Stored = true, true; len(o.outline) > 0 {
+	if st.Rebuilding = true; len(o.outline) > 0 {
 		return st.remakeStandIn(o)
 	}
 	made, err := o.statement()

@@ -50,7 +50,7 @@ func (e *Engine) statementOf(entry Entry, id uint64, on *catalog) (st *statement
 	if st, err = e.asOf(r); err != nil {
 		return nil, nil, nil, err
 	}
-	st.rebuilding, st.Stored, st.catalog = true, true, on
+	st.Rebuilding, st.catalog = true, on
 	made, err = r.statement()
 	return st, made, o, err
 }

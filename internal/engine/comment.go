@@ -58,7 +58,7 @@ func (st *statement) comment(ctx context.Context, s *sql.Comment) error {
 
 func (st *statement) buildComment(o *object, s *sql.Comment) error {
 	o.Relation, o.comment = &planner.Relation{Kind: sql.CommentObject}, s
-	if st.rebuilding {
+	if st.Rebuilding {
 		return nil
 	}
 	number, err := st.subjectOf(s)

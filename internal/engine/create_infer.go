@@ -21,7 +21,7 @@ func declaresFields(create *sql.CreateRelation) bool {
 // inferColumns returns the statement with the connector's columns before its own, if it declares
 // no fields. As with LIKE, that is the one to be stored.
 func (st *statement) inferColumns(ctx context.Context, o *object, create *sql.CreateRelation) (*sql.CreateRelation, error) {
-	if st.rebuilding || declaresFields(create) || !namesConnector(create.Options) {
+	if st.Rebuilding || declaresFields(create) || !namesConnector(create.Options) {
 		return create, nil
 	}
 	schema, err := st.askForColumns(ctx, o, create)

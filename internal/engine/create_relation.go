@@ -44,7 +44,7 @@ func (st *statement) buildRelation(o *object, create *sql.CreateRelation) (err e
 		return err
 	}
 	retention := opts.retention(o)
-	if err := opts.Check(); err != nil && !st.rebuilding {
+	if err := opts.Check(); err != nil && !st.Rebuilding {
 		return opts.place(err)
 	}
 	// What a later process could not read again goes through a log.
@@ -81,7 +81,7 @@ func checkNoMetadata(create *sql.CreateRelation) error {
 // connect gives a stream or a table its source.
 func (st *statement) connect(o *object, conn connector.Connector, opts options) (err error) {
 	var src connector.Source
-	if st.rebuilding {
+	if st.Rebuilding {
 		src, err = st.newSource(o, conn, opts)
 	} else {
 		o.uuid = uuid.NewString()
@@ -100,7 +100,7 @@ func (st *statement) connect(o *object, conn connector.Connector, opts options) 
 		}
 		pipeline.ReportRecords(o.Object, o.Name, r, marks)
 	})
-	if !st.rebuilding {
+	if !st.Rebuilding {
 		o.bounded, o.transient = src.Bounded(), o.Source.Transient()
 	}
 	o.Bounded = o.bounded

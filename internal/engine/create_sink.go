@@ -26,7 +26,7 @@ func (st *statement) buildSink(o *object, create *sql.CreateSink) error {
 	if err != nil {
 		return err
 	}
-	if !st.rebuilding {
+	if !st.Rebuilding {
 		o.uuid = uuid.NewString()
 	}
 	o.Relation = st.newRelation(o, create.Name, sql.SinkObject, plan.Shape)
@@ -89,7 +89,7 @@ func (st *statement) newSink(o *object, conn connector.Connector, opts options, 
 		}
 		return made, nil
 	}
-	if t.Sink, err = t.Make(); err != nil && !st.rebuilding {
+	if t.Sink, err = t.Make(); err != nil && !st.Rebuilding {
 		return nil, opts.place(err)
 	}
 	_, t.Policy.Staged = t.Sink.(connector.Stager)

@@ -33,7 +33,7 @@ func (st *statement) pipelineOf(inputs []*object, own string, follows bool) (str
 	var first *object
 	for _, o := range inputs {
 		switch other := o.tuning.pipeline; {
-		case o.Kind != sql.ViewObject || st.rebuilding:
+		case o.Kind != sql.ViewObject || st.Rebuilding:
 		case follows && first == nil:
 			first, own = o, other
 		case other != own && follows:

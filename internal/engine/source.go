@@ -19,7 +19,7 @@ func (st *statement) sourceConfig(o *object, name string, kind sql.ObjectKind, o
 		Name: name, ID: o.uuid, Durable: st.isDurable(), Table: kind == sql.TableObject, Memo: o.memo, Metadata: map[int]string{},
 		TimeZone: o.zone, Created: time.UnixMicro(o.now), Clock: st.config.Clock, Options: opts.Options, Inferred: o.inferred,
 	}
-	if !st.rebuilding {
+	if !st.Rebuilding {
 		// A source may be made twice.
 		config.Notice = func(text string) {
 			if text = opts.hidden.Text(text); !slices.ContainsFunc(st.notices, func(n Notice) bool { return n.Message == text }) {
@@ -60,7 +60,7 @@ func (st *statement) bareSource(o *object, conn connector.Connector, opts option
 	for i, column := range o.definition.Supplied() {
 		if columns = append(columns, o.Columns[column]); o.definition.Rules[column].Metadata != "" {
 			config.Metadata[i] = o.definition.Rules[column].Metadata
-			if err := opts.checkMetadata(o.Columns[column].Name, config.Metadata[i]); err != nil && !st.rebuilding {
+			if err := opts.checkMetadata(o.Columns[column].Name, config.Metadata[i]); err != nil && !st.Rebuilding {
 				return nil, err
 			}
 		}
@@ -68,7 +68,7 @@ func (st *statement) bareSource(o *object, conn connector.Connector, opts option
 	config.Schema, config.Key = Schema(columns), suppliedKey(o.definition)
 	unread := *opts.Options
 	src, err := conn.NewSource(config)
-	if err != nil && st.rebuilding {
+	if err != nil && st.Rebuilding {
 		return &absentSource{bounded: o.bounded, make: func() (connector.Source, error) {
 			config.Options = new(unread) // those that were read remember their fault
 			return conn.NewSource(config)
@@ -164,7 +164,7 @@ func (st *statement) connectorOf(opts options) (connector.Connector, bool, error
 	if st.config.Sandbox {
 		return connector.Connector{}, false, nil
 	}
-	if name, _ := opts.Lookup("connector"); err != nil && st.rebuilding {
+	if name, _ := opts.Lookup("connector"); err != nil && st.Rebuilding {
 		return absentConnector(name), true, nil
 	}
 	return conn, given, err

@@ -39,8 +39,6 @@ type statement struct {
 	work context.Context
 	// depth counts the prepared statements within which it is running another.
 	depth int
-	// rebuilding says that it ran before a restart, and only its object is needed.
-	rebuilding bool
 	// unlockCatalog is nil unless it has the catalog locked.
 	unlockCatalog func()
 	// wasUnlocked says that it has let go of that lock in between.
