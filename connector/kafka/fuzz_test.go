@@ -19,15 +19,26 @@ func FuzzBatch(f *testing.F) {
 	f.Add(slices.Concat(encodeBatch(0, batchTransactional, 0, 200), encodeBatch(500, batchAppendTime, 1)))
 	f.Add(encodeBatch(10, 0, 0, -5, 2)) // a record from before its batch
 	f.Add(encodeBatch(10, 0, 1, 1, 2))  // an offset twice
+	f.Add([]byte(packedBatch(0, kgo.CodecZstd, []byte("\x28\xb5\x2f\xfd\x00\x58\x10\x00\x00hi\x03\x00\x10x"))))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		aborted := []kmsg.FetchResponseTopicPartitionAbortedTransaction{{FirstOffset: 2}}
 		if len(data) >= batchHeaderSize {
 			data = slices.Clone(data)
+			checkMostOfZstd(t, data[batchHeaderSize:])
 			data[batchAttributesAt+1] &^= batchCodecBits // the decompressors are not ours
 			checkFetched(t, &kmsg.FetchResponseTopicPartition{RecordBatches: sealed(slices.Clone(data)), AbortedTransactions: aborted})
 		}
 		checkFetched(t, &kmsg.FetchResponseTopicPartition{RecordBatches: data})
 	})
+}
+
+func checkMostOfZstd(t *testing.T, data []byte) {
+	i := spareInflaters.Get().(*inflater)
+	defer i.release()
+	most := mostOfZstd(data)
+	if plain, err := i.inflate(data, kgo.CodecZstd); err == nil && len(plain) > most {
+		t.Fatalf("%d bytes were said to be at most %d", len(plain), most)
+	}
 }
 
 func checkFetched(t *testing.T, p *kmsg.FetchResponseTopicPartition) {

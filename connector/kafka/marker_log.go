@@ -141,7 +141,7 @@ func (l markerLog) fetch(ctx context.Context, leader *kgo.Broker, from int64) (r
 		return nil, 0, kerr.UnknownServerError
 	}
 	fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{KeepControlRecords: true, Offset: from, Topic: l.topic.name},
-		&resp.Topics[0].Partitions[0], kgo.DefaultDecompressor(), nil)
+		&resp.Topics[0].Partitions[0], newDecompressor(), nil)
 	if fetched.Err == nil && next <= from {
 		return nil, 0, kerr.OffsetNotAvailable // a new leader has yet to catch up
 	}

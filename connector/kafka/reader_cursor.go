@@ -11,6 +11,8 @@ import (
 const (
 	chunkRecords = 4096
 	chunkBytes   = 1 << 20
+	// chunkWorstBytes bounds a chunk of several batches, however well they are compressed.
+	chunkWorstBytes = 64 << 20
 )
 
 const noLeader = -1
@@ -107,8 +109,11 @@ func (c *cursor) hasNews(outage bool) bool {
 
 // take removes a chunk's worth of batches from the buffer, and returns them with their size.
 func (c *cursor) take() (batches []recordBatch, bytes int) {
-	for records, inflated := 0, 0; len(batches) < len(c.buffer) && records < chunkRecords && inflated < chunkBytes; {
+	for records, inflated, worst := 0, 0, 0; len(batches) < len(c.buffer) && records < chunkRecords && inflated < chunkBytes; {
 		b := c.buffer[len(batches)].recordBatch
+		if worst += b.mostUnpacked(); worst > chunkWorstBytes && len(batches) > 0 {
+			break
+		}
 		batches, bytes, records, inflated = append(batches, b), bytes+len(b), records+b.count(), inflated+len(b)
 		if b.codec() != kgo.CodecNone {
 			inflated += 3 * len(b) // a guess

@@ -55,8 +55,11 @@ func (s *source) errRecreated() error {
 
 func (s *source) errUnreadable(partition int32, offset int64, cause error) error {
 	code := sql.DataCorrupted
-	if errors.Is(cause, errOldFormat) {
+	switch {
+	case errors.Is(cause, errOldFormat):
 		code = sql.FeatureNotSupported
+	case errors.Is(cause, errTooLarge):
+		code = sql.ProgramLimitExceeded
 	}
 	return sql.Errorf(code, "cannot read the batch at offset %d of partition %d of topic %q: %v", offset, partition, s.topic, cause).
 		WithHint("%s", s.seekHint("'%d:offset' goes on at a later offset.", partition))

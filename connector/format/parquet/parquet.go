@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -142,10 +143,14 @@ func (f *File) column(r io.ReaderAt, field int, leaves map[int]bool, group int) 
 	return arrays.GetFieldReader(context.Background(), field, leaves, []int{group})
 }
 
+// maxPage bounds a page, compressed or not.
+const maxPage = 256 << 20
+
 // readerProperties has a column read a page at a time, however large its row group.
 func readerProperties() *pq.ReaderProperties {
 	properties := pq.NewReaderProperties(allocator{})
 	properties.BufferedStreamEnabled, properties.BufferSize = true, 64<<10
+	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = maxPage, maxPage
 	return properties
 }
 
@@ -180,7 +185,12 @@ func explain(err *error) {
 			*err = fmt.Errorf("%v", cause)
 		}
 	}
-	if *err != nil && !errors.As(*err, new(*sql.Error)) && !errors.As(*err, new(*fs.PathError)) {
+	switch {
+	case *err == nil || errors.As(*err, new(*sql.Error)) || errors.As(*err, new(*fs.PathError)):
+	case strings.Contains((*err).Error(), "exceeds configured limit"): // the library has no value for it
+		*err = sql.Errorf(sql.ProgramLimitExceeded, "a page of the Parquet file has more than %d MiB, or its size is damaged", maxPage>>20).
+			WithHint("Write the file with smaller pages.")
+	default:
 		*err = sql.Errorf(sql.DataCorrupted, "the Parquet file is damaged, or of a kind that cannot be read: %.300q", (*err).Error())
 	}
 }
