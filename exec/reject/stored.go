@@ -61,6 +61,10 @@ func (l *Log) Restore(object uint64, disk storage.Reader) error {
 		var malformed error
 		q := &l.queues[part]
 		err := disk.Scan(storage.Space{Object: object, Part: uint32(part)}, nil, nil, func(key, value []byte) bool {
+			if len(key) != 8 {
+				malformed = wire.ErrMalformed
+				return false
+			}
 			d := wire.NewDecoder(value)
 			q.add(ReadEntry(&d).Short())
 			q.storedEnd, malformed = binary.BigEndian.Uint64(key)+1, d.End()

@@ -110,12 +110,12 @@ func (r *fakeReader) Next(ctx context.Context, lagging int) (connector.Chunk, er
 	}
 	r.listed = max(r.listed, index+1)
 	name := r.all[index].Name
-	from := min(r.next[name], len(r.partitions[name]))
+	from := min(max(r.next[name], 0), len(r.partitions[name]))
 	rest := r.partitions[name][from:]
 	n := r.rand.IntN(r.maxChunk)
 	drained := n > len(rest) || n == len(rest) && r.rand.IntN(2) == 0
 	records, junk := rest[:min(n, len(rest))], r.rand.Int64()
-	if r.next[name] += len(records); drained {
+	if r.next[name] = from + len(records); drained {
 		delete(r.next, name)
 	}
 	chunk := connector.Chunk{

@@ -98,7 +98,11 @@ func (l *ledger) resumption(aliases Aliases) connector.Reading {
 	return r
 }
 
-const bookmarkVersion = 1
+const (
+	bookmarkVersion = 1
+	// maxRecords leaves a partition's count room to grow without overflow.
+	maxRecords = 1 << 62
+)
 
 // bookmark encodes the ledger. It is a stored format, of wire fields:
 //
@@ -136,7 +140,7 @@ func (l *ledger) restore(bookmark []byte) error {
 			read:      d.Int(), records: d.Int(), busy: time.Duration(d.Int()), ended: d.Bool(),
 			from: place{connector.Position(d.Bytes()), d.Int(), d.Int()},
 		}
-		if a.from.records < 0 || a.from.records > a.records {
+		if a.from.records < 0 || a.from.records > a.records || a.records > maxRecords {
 			d.Fail()
 		}
 		l.accounts = append(l.accounts, a)

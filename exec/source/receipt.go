@@ -76,9 +76,9 @@ func (r *receipt) encode() []byte {
 
 // decodeReceipts decodes the receipts that follow a ledger.
 func decodeReceipts(encoded [][]byte, l *ledger) ([]receipt, error) {
-	taken := make([]int64, len(l.accounts))
+	taken, ended := make([]int64, len(l.accounts)), map[int]bool{}
 	for i := range taken {
-		taken[i] = l.taken(i)
+		taken[i], ended[i] = l.taken(i), l.hasEnded(i)
 	}
 	receipts := make([]receipt, len(encoded))
 	for i := range receipts {
@@ -108,7 +108,10 @@ func decodeReceipts(encoded [][]byte, l *ledger) ([]receipt, error) {
 					it.copied = copied
 				}
 			}
-			r.items, taken[partition] = append(r.items, it), it.to
+			if ended[it.partition] && records > 0 || it.copied != nil && it.after.start == "" {
+				d.Fail()
+			}
+			r.items, taken[partition], ended[it.partition] = append(r.items, it), it.to, ended[it.partition] || last
 		}
 		if err := d.End(); err != nil {
 			return nil, fmt.Errorf("the receipt of a source: %w", err)

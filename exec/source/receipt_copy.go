@@ -71,12 +71,15 @@ func (f *Feed) decodeCopy(it item, partition string) (portion, error) {
 	}
 	stored, rows := vector.ReadStored(&d, types), int(it.to-it.from)
 	p := portion{partition: partition, first: it.from, rows: vector.NewBatch(nil, rows), columns: f.Columns, reported: true}
+	least := 0
 	for range d.Count() {
-		if bad := (fault{int(d.Int()), int(d.Int()), errRejectedBefore}); bad.row >= 0 && bad.row < rows {
-			p.faults = append(p.faults, bad)
+		bad := fault{int(d.Int()), int(d.Int()), errRejectedBefore}
+		if bad.row < least || bad.row >= rows {
+			return portion{}, wire.ErrMalformed
 		}
+		p.faults, least = append(p.faults, bad), bad.row
 	}
-	if d.End() != nil || stored.Len != rows {
+	if d.End() != nil || stored.Len != rows || f.source.EventTime >= 0 && !slices.Contains(columns, f.source.EventTime) {
 		return portion{}, wire.ErrMalformed
 	}
 	for _, column := range f.Columns {
