@@ -52,39 +52,64 @@ func (r *reader) takeKeepalive(data []byte) error {
 	return nil
 }
 
-// take takes one message of pgoutput.
+// take takes one message of pgoutput. The library reads only those of a fixed size, since in
+// the others it trusts lengths and counts.
 func (r *reader) take(data []byte) (*records, error) {
-	switch kind := pglogrepl.MessageType(data[0]); kind {
-	case pglogrepl.MessageTypeInsert, pglogrepl.MessageTypeUpdate, pglogrepl.MessageTypeDelete:
-		if len(data) < 5 {
-			return nil, errMalformed
-		}
-		if binary.BigEndian.Uint32(data[1:]) != r.session.origin.oid || r.isRepeated() {
+	switch kind, body := pglogrepl.MessageType(data[0]), data[1:]; {
+	case kind == pglogrepl.MessageTypeBegin:
+		return nil, r.takeBegin(body)
+	case kind == pglogrepl.MessageTypeRelation:
+		return nil, r.takeRelation(body)
+	case kind == pglogrepl.MessageTypeType, kind == pglogrepl.MessageTypeOrigin, kind == pglogrepl.MessageTypeMessage:
+		return nil, nil
+	case r.open.commit == 0 || len(body) < 4: // the others are parts of a transaction
+	case kind == pglogrepl.MessageTypeInsert, kind == pglogrepl.MessageTypeUpdate, kind == pglogrepl.MessageTypeDelete:
+		if binary.BigEndian.Uint32(body) != r.session.origin.oid || r.isRepeated() {
 			return nil, nil
 		}
-		return r.takeChange(data[5:])
+		return r.takeChange(body[4:])
+	case kind == pglogrepl.MessageTypeTruncate:
+		return r.takeTruncation(body)
+	case kind == pglogrepl.MessageTypeCommit:
+		return nil, r.takeCommit(body)
 	}
-	message, err := pglogrepl.Parse(data)
-	switch m := message.(type) {
-	case nil:
-		return nil, sql.AsError(err, sql.ProtocolViolation)
-	case *pglogrepl.BeginMessage:
-		if r.open.commit == 0 {
-			r.open = transaction{commit: m.FinalLSN, stamp: m.CommitTime.UnixMicro()}
-		} else if r.open.commit != m.FinalLSN {
-			return nil, errStale // it is not the one that was interrupted
-		}
-	case *pglogrepl.CommitMessage:
-		if r.reach(m.TransactionEndLSN); r.open.taken > 0 {
-			r.records.commit(r.at)
-		} else {
-			r.untold = true
-		}
-		r.open = transaction{}
-	case *pglogrepl.RelationMessage:
-		return nil, r.takeRelation(m)
-	case *pglogrepl.TruncateMessage:
-		if slices.Contains(m.RelationIDs, r.session.origin.oid) && !r.isRepeated() {
+	return nil, errMalformed
+}
+
+func (r *reader) takeBegin(data []byte) error {
+	var m pglogrepl.BeginMessage
+	switch {
+	case m.Decode(data) != nil || m.FinalLSN == 0:
+		return errMalformed
+	case r.open.commit == 0:
+		r.open = transaction{commit: m.FinalLSN, stamp: m.CommitTime.UnixMicro()}
+	case r.open.commit != m.FinalLSN:
+		return errStale // it is not the one that was interrupted
+	}
+	return nil
+}
+
+func (r *reader) takeCommit(data []byte) error {
+	var m pglogrepl.CommitMessage
+	if m.Decode(data) != nil {
+		return errMalformed
+	}
+	if r.reach(m.TransactionEndLSN); r.open.taken > 0 {
+		r.records.commit(r.at)
+	} else {
+		r.untold = true
+	}
+	r.open = transaction{}
+	return nil
+}
+
+// takeTruncation takes the number of tables, a byte of options, and the tables' OIDs.
+func (r *reader) takeTruncation(data []byte) (*records, error) {
+	if int64(len(data)) != 5+4*int64(binary.BigEndian.Uint32(data)) {
+		return nil, errMalformed
+	}
+	for oid := range slices.Chunk(data[5:], 4) {
+		if binary.BigEndian.Uint32(oid) == r.session.origin.oid && !r.isRepeated() {
 			full := r.makeRoom()
 			r.records.addBare(connector.Truncate, r.open.stamp)
 			return full, nil
@@ -105,22 +130,51 @@ func (r *reader) isRepeated() bool {
 
 // takeRelation learns where the columns are in the changes that follow, and checks that those name
 // their rows by the key. A partitioned table's own replica identity says nothing of that.
-func (r *reader) takeRelation(m *pglogrepl.RelationMessage) error {
-	const inIdentity = 1
+func (r *reader) takeRelation(data []byte) error {
 	s := r.session
-	if m.RelationID != s.origin.oid {
-		return nil
+	oid, columns, err := readRelation(data)
+	if err != nil || oid != s.origin.oid {
+		return err
 	}
 	s.places = make([]int, len(s.origin.read))
 	for i, c := range s.origin.read {
-		s.places[i] = slices.IndexFunc(m.Columns, func(sent *pglogrepl.RelationMessageColumn) bool {
-			return sent.Name == c.Name && sent.DataType == c.Type && sent.TypeModifier == c.Modifier
+		s.places[i] = slices.IndexFunc(columns, func(sent tableColumn) bool {
+			return sent.Name == c.Name && sent.Type == c.Type && sent.Modifier == c.Modifier
 		})
-		if s.places[i] < 0 || s.origin.kind == "r" && slices.Contains(r.key, i) && m.Columns[s.places[i]].Flags&inIdentity == 0 {
+		if s.places[i] < 0 || s.origin.kind == "r" && slices.Contains(r.key, i) && !columns[s.places[i]].InKey {
 			return errStale
 		}
 	}
 	return nil
+}
+
+// readRelation returns a table's OID and its columns, of which those in its replica identity are InKey.
+func readRelation(data []byte) (oid uint32, columns []tableColumn, _ error) {
+	if len(data) < 4 {
+		return 0, nil, errMalformed
+	}
+	oid, data = binary.BigEndian.Uint32(data), data[4:]
+	for range 2 { // the names of the schema and the table
+		_, data, _ = bytes.Cut(data, []byte{0})
+	}
+	if len(data) < 3 { // the kind of replica identity, and the number of columns
+		return 0, nil, errMalformed
+	}
+	count := int(binary.BigEndian.Uint16(data[1:]))
+	for data = data[3:]; len(columns) < count && len(data) > 0; {
+		name, rest, _ := bytes.Cut(data[1:], []byte{0})
+		if len(rest) < 8 {
+			break
+		}
+		columns = append(columns, tableColumn{
+			InKey: data[0]&1 != 0, Name: string(name), Type: binary.BigEndian.Uint32(rest), Modifier: int32(binary.BigEndian.Uint32(rest[4:])),
+		})
+		data = rest[8:]
+	}
+	if len(columns) < count {
+		return 0, nil, errMalformed
+	}
+	return oid, columns, nil
 }
 
 // takeChange takes the rows of an insertion, an update or a deletion. The row from before is there if it is
