@@ -117,7 +117,7 @@ func parseLandmark(text connector.Position) (l landmark, err error) {
 	if _, stored, ok := strings.Cut(string(text), "@"); ok && err == nil {
 		l.stored, err = strconv.ParseInt(stored, 10, 64)
 	}
-	if err != nil || l.stored < 0 || l.uncounted < 0 || l.offset < l.uncounted || l.line < 1 || l.end < l.offset {
+	if err != nil || l.stored < 0 || l.uncounted < 0 || l.stored > 0 && l.uncounted > 0 || l.offset < l.uncounted || l.line < 1 || l.end < l.offset {
 		return l, sql.Errorf(sql.InvalidParameterValue, "invalid position in a file: %q", text)
 	}
 	return l, nil

@@ -153,7 +153,7 @@ func scanSegment(hidden *os.Root, start, floor int64, last bool, f func(record, 
 	in := bufio.NewReaderSize(io.NewSectionReader(file, at-start, max(0, end-at)), 64<<10)
 	var b []byte
 	torn, laterCommits := false, 0
-	for at+headerSize <= end {
+	for end-at >= headerSize {
 		header, err := in.Peek(headerSize)
 		if err != nil {
 			return 0, err
