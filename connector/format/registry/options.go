@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"crypto/tls"
 	"encoding/base64"
 	"net/http"
 	"net/url"
@@ -20,6 +21,12 @@ const (
 	requestTimeout = 5 * time.Second
 	maxAnswer      = 16 << 20
 )
+
+// newTransport is a variable for the sake of tests.
+var newTransport = func(security *tls.Config) http.RoundTripper {
+	// Requests are rare, and nothing closes a Client.
+	return &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: security, DisableKeepAlives: true}
+}
 
 // New reads the options, and returns nil if they name no registry. It asks no server.
 func New(config format.CodecConfig) (*Client, error) {
@@ -53,10 +60,8 @@ func New(config format.CodecConfig) (*Client, error) {
 	if security != nil && strings.Contains(c.where, "http://") {
 		return nil, invalid("the schema registry's TLS options need an https:// URL in schema_registry")
 	}
-	// Requests are rare, and nothing closes a Client.
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: security, DisableKeepAlives: true}
 	c.api, err = sr.NewClient(sr.URLs(urls...), sr.UserAgent("streamsql"),
-		sr.HTTPClient(&http.Client{Transport: bounded{transport}, Timeout: requestTimeout}),
+		sr.HTTPClient(&http.Client{Transport: bounded{newTransport(security)}, Timeout: requestTimeout}),
 		sr.PreReq(func(request *http.Request) error {
 			if authorization != "" {
 				request.Header.Set("Authorization", authorization)
