@@ -99,6 +99,18 @@ func TestWritingWithAGivenSchema(t *testing.T) {
 	}
 }
 
+// Each level could be either of two records, and only the innermost value fits neither.
+func TestFittingJSONIsBounded(t *testing.T) {
+	schema := record("R", "v", record("A", "next", `["null", "A", `+record("B", "next", `["null", "A", "B"]`)+`]`))
+	columns := columnsOf("v JSONB")
+	e := must(codecOf(options{"schema": schema}).NewEncoder(columns))
+	_, faults := e.Encode(rowOf(columns, strings.Repeat(`{"next": `, 60)+"1"+strings.Repeat("}", 60)), 1)
+	if len(faults) != 1 {
+		t.Fatalf("got %v", faults)
+	}
+	fails(t, faults[0].Err, "too intricate")
+}
+
 func TestColumnsMustFitAGivenSchema(t *testing.T) {
 	codec := codecOf(options{"schema": record("R", "a", `"int"`, "b", `["null", "int"]`)})
 	for columns, want := range map[string]string{

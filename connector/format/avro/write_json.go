@@ -95,7 +95,9 @@ func (w *jsonWriter) appendUnion(dst []byte, n *node, v jsonb.Text) (out []byte,
 			if out, err = w.append(binary.AppendVarint(dst, int64(i)), branch, v); err == nil {
 				return out, nil
 			}
-			w.extra++
+			if w.extra++; w.extra > maxExtra {
+				return dst, errIntricate
+			}
 		}
 	}
 	if n.sole() == nil {
