@@ -46,27 +46,52 @@ func (st *statement) writeInFront(ctx context.Context, o *object, kind writeKind
 		if tries > 1 { // a turn that was too short is followed by a longer one
 			turn = wantedTurn{cmp.Or(turn.Holder, rand.Text()), (100*time.Millisecond + 3*time.Since(began)) << min(tries-2, 3)}
 		}
-		if err = st.commitAtHome(ctx, o, request{Token: token, Turn: turn, Writes: []remoteWrite{remoteWriteOf(o, w)}}); !errors.Is(err, result.ErrConflict) {
+		remote, err := remoteWriteOf(o, w)
+		if err != nil {
+			return err
+		}
+		if err = st.commitAtHome(ctx, o, request{Token: token, Turn: turn, Writes: []remoteWrite{remote}}); !errors.Is(err, result.ErrConflict) {
 			return err
 		}
 	}
 }
 
-func remoteWriteOf(o *object, w exec.Write) remoteWrite {
-	remote, codec := remoteWrite{Object: o.stored().ID, Width: len(o.Columns)}, repartition.NewCodec(o.Types())
+// maxRemoteRows bounds the encoded rows of a request, which has more than rows.
+const maxRemoteRows = MaxPeerBytes - 1<<20
+
+func errHugeWrite() error {
+	return sql.Errorf(sql.ProgramLimitExceeded, "the write has more than the 1 GB that a cluster allows").WithHint("Write fewer rows at once.")
+}
+
+// remoteWriteOf encodes a write. One whose values alone are too large is refused before it is copied.
+func remoteWriteOf(o *object, w exec.Write) (remoteWrite, error) {
+	bytes := 0
+	for _, b := range w.Changes {
+		for _, column := range b.Columns {
+			bytes += column.Size()
+		}
+	}
+	if bytes > maxRemoteRows {
+		return remoteWrite{}, errHugeWrite()
+	}
+	remote, codec := remoteWrite{Object: o.stored().ID, Width: len(o.Columns), Changes: make([]byte, 0, bytes+bytes/8)}, repartition.NewCodec(o.Types())
 	if w.Watermark != nil {
 		remote.Watermark = []int64{*w.Watermark}
 	}
 	for _, b := range w.Changes {
 		remote.Changes = codec.Append(remote.Changes, b)
 	}
-	return remote
+	return remote, nil
 }
 
 func (st *statement) commitDrafts(ctx context.Context) error {
 	var writes []remoteWrite
 	for _, d := range st.block.drafts {
-		writes = append(writes, remoteWriteOf(d.object, exec.Write{Changes: d.Changes(), Watermark: d.watermark}))
+		remote, err := remoteWriteOf(d.object, exec.Write{Changes: d.Changes(), Watermark: d.watermark})
+		if err != nil {
+			return err
+		}
+		writes = append(writes, remote)
 	}
 	return untilRoom(func() error { return st.commitAtHome(ctx, st.block.drafts[0].object, request{Writes: writes}) })
 }
@@ -85,11 +110,10 @@ func (st *statement) commitAtHome(ctx context.Context, o *object, commit request
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	const most = MaxPeerBytes - 1<<20 // the request has more than rows
 	bytes := 0
 	for _, w := range commit.Writes {
-		if bytes += len(w.Changes); bytes > most {
-			return sql.Errorf(sql.ProgramLimitExceeded, "the write has more than the 1 GB that a cluster allows").WithHint("Write fewer rows at once.")
+		if bytes += len(w.Changes); bytes > maxRemoteRows {
+			return errHugeWrite()
 		}
 	}
 	q := st.newRequest(toCommit)
