@@ -3,15 +3,9 @@
 package main
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,92 +32,27 @@ var limitsTestedElsewhere = map[string]string{
 	"Idle time":                                   "TestTimeouts",
 	"Time that a client leaves its answer unread": "TestClientStopsReading",
 	"What one group collects with `string_agg`, `array_agg` or a JSON aggregate": "TestCollectingIsLimited",
-	"A partial match of a pattern":             "TestPatternLimits",
-	"How far a subscriber is behind":           "TestSlowSubscriberIsEndedAndViewsGoOn",
-	"What waits for a sink":                    "TestOutboxGrowsOnDiskAndThenPushesBack",
-	"Workers":                                  "TestLimitsOfTheCommand",
-	"Nesting of a JSON record":                 "TestMatcherKeepsTheLimitOfNesting",
-	"An Avro message":                          "TestMalformedMessages",
-	"A Protobuf message":                       "TestHostileMessages",
-	"Schemas that one in a registry refers to": "TestReferencesAreBounded",
-	"An answer of a registry":                  "TestAnswersAreBounded",
-	"A message to Kafka":                       "TestSinkRejectsWhatIsTooLarge",
-	"A commit to Redis":                        "TestCommitIsBounded",
-	"Connections between requests":             "TestSilentHTTPConnectionsMakeRoom",
-	"Scrapes of `/metrics` at once":            "TestScrapesAreBounded",
-	"A run":                                    "TestConsoleRefusesAWholeRun",
-	"A result":                                 "TestConsoleCutsResults",
-	"A line or a statement":                    "TestLimitsOfTheCommand",
-	"Files that include each other":            "TestShellIncludesFiles",
-	"Tasks":                                    "TestClusterFlagsThatAreRefused",
-	"One change to the catalog":                "TestClusterRefusesAHugeDefinition",
-}
-
-// limitsUntested has the rows that no test goes beyond.
-var limitsUntested = map[string]bool{
-	"One write": true, "A batch from Kafka, once it is unpacked": true, "A page of a Parquet file": true,
-	"A value in the name of a sink's folder": true, "Ways to fit a JSON value to an Avro schema": true,
-}
-
-// overwhelmed is a server that is given too much.
-type overwhelmed struct {
-	*serverProcess
-	address, http string
-}
-
-// excesses are the ways beyond a limit that are not SQL. Each returns what the server has answered.
-var excesses = map[string]func(context.Context, overwhelmed) string{
-	"A message before login": func(_ context.Context, s overwhelmed) string {
-		conn := must(net.Dial("tcp", s.address))
-		defer conn.Close()
-		must(conn.Write([]byte("\x40\x00\x00\x00\x00\x03\x00\x00")))
-		answer, _ := io.ReadAll(conn) // it may be reset after the answer
-		return string(answer)
-	},
-	"A message, with all its parameters": func(ctx context.Context, s overwhelmed) string {
-		conn := s.connect(ctx)
-		defer conn.Close(ctx)
-		must(conn.Conn().Write(binary.BigEndian.AppendUint32([]byte("Q"), 1<<30)))
-		_, err := conn.ReceiveMessage(ctx)
-		return fmt.Sprint(err)
-	},
-	"Memory for a `COPY`": func(ctx context.Context, s overwhelmed) string {
-		conn := s.connect(ctx)
-		defer conn.Close(ctx)
-		_, err := conn.CopyFrom(ctx, repeated('x'), `COPY texts FROM STDIN`) // one line without an end
-		return fmt.Sprint(err)
-	},
-	"The head of a request": func(ctx context.Context, s overwhelmed) string {
-		return s.post(ctx, strings.NewReader("{}"), "X-Padding", strings.Repeat("x", 64<<10))
-	},
-	"The body of a request": func(ctx context.Context, s overwhelmed) string {
-		return s.post(ctx, bytes.NewReader(gzipBomb(' ')), "Content-Encoding", "gzip")
-	},
-	"An `Idempotency-Key`": func(ctx context.Context, s overwhelmed) string {
-		return s.post(ctx, strings.NewReader("{}"), "Idempotency-Key", strings.Repeat("x", 256))
-	},
-}
-
-// gzipBomb returns a few megabytes that unpack to 4 GiB of one byte.
-func gzipBomb(of byte) []byte {
-	var member bytes.Buffer
-	w := gzip.NewWriter(&member)
-	must(io.CopyN(w, repeated(of), 16<<20))
-	must(0, w.Close())
-	return bytes.Repeat(member.Bytes(), 256)
-}
-
-func (s overwhelmed) connect(ctx context.Context) *pgconn.PgConn {
-	return must(pgconn.Connect(ctx, "postgres://streamsql@"+s.address+"?sslmode=disable"))
-}
-
-func (s overwhelmed) post(ctx context.Context, body io.Reader, header, value string) string {
-	request := must(http.NewRequestWithContext(ctx, http.MethodPost, "http://"+s.http+"/v1/streams/s/rows", body))
-	request.Header.Set(header, value)
-	response := must(http.DefaultClient.Do(request))
-	defer response.Body.Close()
-	answer, _ := io.ReadAll(response.Body) // as above
-	return fmt.Sprintf("Status %d: %s", response.StatusCode, answer)
+	"A partial match of a pattern":               "TestPatternLimits",
+	"How far a subscriber is behind":             "TestSlowSubscriberIsEndedAndViewsGoOn",
+	"What waits for a sink":                      "TestOutboxGrowsOnDiskAndThenPushesBack",
+	"Workers":                                    "TestLimitsOfTheCommand",
+	"Nesting of a JSON record":                   "TestMatcherKeepsTheLimitOfNesting",
+	"An Avro message":                            "TestMalformedMessages",
+	"A Protobuf message":                         "TestHostileMessages",
+	"Schemas that one in a registry refers to":   "TestReferencesAreBounded",
+	"An answer of a registry":                    "TestAnswersAreBounded",
+	"A message to Kafka":                         "TestSinkRejectsWhatIsTooLarge",
+	"A commit to Redis":                          "TestCommitIsBounded",
+	"Connections between requests":               "TestSilentHTTPConnectionsMakeRoom",
+	"Scrapes of `/metrics` at once":              "TestScrapesAreBounded",
+	"A run":                                      "TestConsoleRefusesAWholeRun",
+	"A result":                                   "TestConsoleCutsResults",
+	"A line or a statement":                      "TestLimitsOfTheCommand",
+	"Files that include each other":              "TestShellIncludesFiles",
+	"Tasks":                                      "TestClusterFlagsThatAreRefused",
+	"One write":                                  "TestIntegrationClusterRefusesAHugeWrite",
+	"Ways to fit a JSON value to an Avro schema": "TestFittingJSONIsBounded",
+	"One change to the catalog":                  "TestClusterRefusesAHugeDefinition",
 }
 
 // statusOf returns a size in a process's status, in bytes.
@@ -153,7 +82,7 @@ func TestIntegrationLimits(t *testing.T) {
 		must(0, os.WriteFile(filepath.Join(files, name), data, 0o600))
 	}
 	try := func(t *testing.T, excess func(context.Context, overwhelmed) string, want ...string) {
-		s := overwhelmed{address: kafkatest.FreeAddress(t), http: kafkatest.FreeAddress(t)}
+		s := overwhelmed{t: t, files: files, address: kafkatest.FreeAddress(t), http: kafkatest.FreeAddress(t)}
 		s.serverProcess = startServer(t, binary, "--listen", s.address, "--http", s.http, "--file-root", files, "--memory-limit", fmt.Sprint(limitsMemory, "B"))
 		defer s.kill()
 		s.await(t, `SELECT 1`, "1")
@@ -190,7 +119,7 @@ func TestIntegrationLimits(t *testing.T) {
 				delete(statements, name)
 			case excesses[name] != nil:
 				try(t, excesses[name], refusal)
-			case !limitsUntested[name]:
+			default:
 				if exec.Command("grep", "-rq", "--include=*_test.go", "^func "+limitsTestedElsewhere[name]+"(t ", "../..").Run() != nil {
 					t.Error("no test goes beyond this limit")
 				}

@@ -10,6 +10,7 @@ import (
 )
 
 // maxUnpacked bounds the records of a batch. A broker bounds only their compressed size.
+// It bounds the window of zstd as well, of which the highest level asks for this much.
 const maxUnpacked = 128 << 20
 
 var errTooLarge = fmt.Errorf("it unpacks to more than %d MiB", maxUnpacked>>20)
