@@ -20,7 +20,7 @@ func (f *File) longestEntry(r io.ReaderAt, group, leaf int) (longest int64) {
 		return 0
 	}
 	reader, err := f.reader(r)
-	if err != nil {
+	if err != nil || f.checkPages(r, group, leaf, 1) != nil {
 		return 0
 	}
 	pages, err := reader.RowGroup(group).GetColumnPageReader(leaf)

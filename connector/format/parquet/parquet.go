@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"strings"
 	"time"
 
@@ -70,6 +71,9 @@ func Open(r io.ReaderAt, size int64) (_ *File, err error) {
 		return nil, err
 	}
 	defer explain(&err)
+	if err := checkSchema(r, size); err != nil {
+		return nil, err
+	}
 	reader, err := file.NewParquetReader(io.NewSectionReader(r, 0, size), file.WithReadProps(readerProperties()))
 	if err != nil {
 		return nil, err
@@ -132,6 +136,11 @@ func (f *File) reader(r io.ReaderAt) (*file.Reader, error) {
 
 // column returns a reader of some leaves of one of the top fields, in one row group.
 func (f *File) column(r io.ReaderAt, field int, leaves map[int]bool, group int) (*pqarrow.ColumnReader, error) {
+	for leaf := range leaves {
+		if err := f.checkPages(r, group, leaf, math.MaxInt); err != nil {
+			return nil, err
+		}
+	}
 	reader, err := f.reader(r)
 	if err != nil {
 		return nil, err

@@ -33,10 +33,14 @@ func ok[T any](x T, err error) T {
 
 // fileOf has another writer than ours make a file of one column, "V", from values in JSON.
 func fileOf(t arrow.DataType, values string, options ...pq.WriterProperty) []byte {
+	return fileWith(pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema()), t, values, options...)
+}
+
+func fileWith(properties pqarrow.ArrowWriterProperties, t arrow.DataType, values string, options ...pq.WriterProperty) []byte {
 	a, _, err := array.FromJSON(memory.DefaultAllocator, t, strings.NewReader(values))
 	schema := arrow.NewSchema([]arrow.Field{{Name: "V", Type: t, Nullable: true}}, nil)
 	var out bytes.Buffer
-	w := ok(pqarrow.NewFileWriter(schema, &out, pq.NewWriterProperties(options...), pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema())))
+	w := ok(pqarrow.NewFileWriter(schema, &out, pq.NewWriterProperties(options...), properties))
 	ok(0, w.Write(array.NewRecordBatch(schema, []arrow.Array{ok(a, err)}, int64(a.Len()))))
 	ok(0, w.Close())
 	return out.Bytes()
