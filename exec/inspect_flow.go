@@ -89,10 +89,10 @@ func (i *inspector) flow(f *Flow) FlowStatus {
 			}
 		}
 	}
+	if f.hasState() && !f.running && i.depth == Audit {
+		f.guard(f.dataflow.state.Settle) // half a flush must not go on to give answers
+	}
 	if f.hasState() {
-		if !f.running && i.depth == Audit {
-			f.dataflow.state.Settle()
-		}
 		s.State = f.stateUsage()
 	}
 	if i.depth == Glance {

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/sql"
 )
 
 // updates returns a step that gives some keys a new value.
@@ -69,6 +71,21 @@ func TestPartsAreAllThatAVersionKeeps(t *testing.T) {
 	}
 	if spillable, _ := v.Memory(); sum != spillable {
 		t.Errorf("the parts have %d bytes, and the version %d", sum, spillable)
+	}
+}
+
+func TestPanicOfACompactionIsThatOfTheNextStep(t *testing.T) {
+	rng, held := rand.New(rand.NewPCG(1, 1)), map[int64]int64{}
+	v := newRelation(t, Layout{Changing: true, Key: []int{1}}).Version
+	broken := &run{rows: vector.Bytes{Offsets: make([]int64, 1)}, weights: make([]int64, fewRows)} // weights without rows
+	v.compaction = compact([]*run{broken, broken, broken})
+	<-v.compaction.done
+	err := sql.Guard(func() error {
+		v.WithSoon(updates(rng, held, fewRows), 0)
+		return nil
+	})
+	if err == nil || !strings.Contains(err.Error(), "out of range") {
+		t.Errorf("got %v", err)
 	}
 }
 
