@@ -34,7 +34,7 @@ func (s *selection) groupBy(items []sql.Expr) error {
 	if err != nil {
 		return err
 	}
-	if err := s.checkCount(len(slices.Concat(sets...)), maxSetKeys, "keys in its grouping sets", items[0].Position()); err != nil {
+	if err := s.checkCount(countKeys(sets), maxSetKeys, "keys in its grouping sets", items[0].Position()); err != nil {
 		return err
 	}
 	common := slices.DeleteFunc(slices.Clone(sets[0]), func(key *expr.Expr) bool {
@@ -89,6 +89,13 @@ func (s *selection) crossSets(items []sql.Expr) ([]keySet, error) {
 	return product, nil
 }
 
+func countKeys(sets []keySet) (n int) {
+	for _, set := range sets {
+		n += len(set)
+	}
+	return n
+}
+
 func tooManySets(item sql.Expr) error {
 	return sql.Errorf(sql.StatementTooComplex, "too many grouping sets present (maximum %d)", maxGroupingSets).At(item.Position())
 }
@@ -114,7 +121,7 @@ func (s *selection) setsOf(item sql.Expr) ([]keySet, error) {
 		}
 		switch {
 		case item.Keyword == "ROLLUP":
-			if err := s.checkKeys(len(slices.Concat(parts...)), "ROLLUP", item.Pos); err != nil {
+			if err := s.checkKeys(countKeys(parts), "ROLLUP", item.Pos); err != nil {
 				return nil, err
 			}
 			return rollUp(parts), nil
