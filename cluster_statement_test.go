@@ -278,3 +278,14 @@ func TestClusterRepairQuotesNoRecordToAWriter(t *testing.T) {
 		t.Errorf("got %+v and %v", s, err)
 	}
 }
+
+func TestClusterFoldsShortKeysAfterALongOne(t *testing.T) {
+	t.Parallel()
+	c := openCluster(t, 2, 1, engine.Config{SpreadLocal: true})
+	db := c.on(0)
+	mustExec(t, db, `CREATE STREAM s (k TEXT); CREATE VIEW v AS SELECT k, count(*) AS n FROM s GROUP BY k`)
+	for _, length := range []int{200, 1} {
+		mustExec(t, db, fmt.Sprintf(`INSERT INTO s SELECT repeat('k', %d) FROM generate_series(1, 500); FLUSH`, length))
+	}
+	c.expect(db, `SELECT length(k) + n FROM v`, []string{"700", "501"})
+}

@@ -1,12 +1,15 @@
 package state
 
 import (
+	"bytes"
+
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/internal/wire"
 )
 
 // An exported entry is its fields, as a stored one has them. A multiset is always whole: the number
-// of its keys, and each with its count.
+// of its keys, and each with its count. A topic may also have entries that end with a byte string, which
+// is empty or repeats the key.
 
 // portableField is a field whose values can go to another process.
 type portableField interface {
@@ -34,6 +37,11 @@ func (t *Table) Import(slots []int32, entries vector.Bytes) error {
 		for _, f := range fields {
 			f.adopt(slot, &d)
 		}
+		if d.Len() > 0 {
+			if key := d.Bytes(); len(key) > 0 && !bytes.Equal(key, t.Key(slot)) {
+				d.Fail()
+			}
+		}
 		if err := d.End(); err != nil {
 			return err
 		}
@@ -41,9 +49,10 @@ func (t *Table) Import(slots []int32, entries vector.Bytes) error {
 	return nil
 }
 
+// portableFields leaves out those of the keys, since two tables need not both have met a long one.
 func (t *Table) portableFields() (fields []portableField) {
 	for _, f := range t.slots.fields {
-		if f != field(&t.keys) {
+		if f != field(&t.keys) && f != field(t.keys.long) {
 			fields = append(fields, f.(portableField))
 		}
 	}
