@@ -136,7 +136,9 @@ func (b *backing) arrive(found []int32) {
 	for _, slot := range found {
 		b.ledger.marks.Values[slot] |= stored
 	}
-	b.tables.cold.Add(-int64(len(found)))
+	if b.tables.cold.Add(-int64(len(found))) < 0 {
+		b.tables.set.fail(wire.ErrMalformed) // the summary has counted fewer
+	}
 }
 
 func (b *backing) decode(slot int32, value []byte) error {

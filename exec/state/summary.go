@@ -18,6 +18,9 @@ import (
 //	of, and the floor of each side space, which is empty if there is none
 const summaryVersion = 1
 
+// maxBytes is more than a table ever has or writes, and leaves room to add to it.
+const maxBytes = 1 << 62
+
 // value is a container that is stored in the summary.
 type value struct {
 	format string
@@ -106,9 +109,11 @@ func (s *Set) Restore(summary []byte, r storage.Reader) error {
 }
 
 func (t *Tables) restore(d *wire.Decoder) {
-	t.cold.Store(d.Int())
-	t.preloading = true
-	if t.entrySize, t.copies = d.Int(), d.Int(); min(t.cold.Load(), t.entrySize, t.copies) < 0 {
+	cold := d.Int()
+	t.cold.Store(cold)
+	t.preloading, t.entrySize, t.copies = true, d.Int(), d.Int()
+	// Their products say whether the entries fit in memory, and how large the next mean is.
+	if min(cold, t.entrySize, t.copies) < 0 || cold > 0 && t.entrySize == 0 || max(cold, t.copies, 1) > maxBytes/max(t.entrySize, 1) {
 		d.Fail()
 	}
 	for _, side := range t.sides {
