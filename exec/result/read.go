@@ -123,7 +123,7 @@ func (c *Cursor) readLog(row int64) error {
 	}
 	err := c.rows.Disk.Scan(c.rows.logSpace(), wire.NumberKey(row+1), nil, func(key, block []byte) bool {
 		b := c.readBlock(block)
-		if b == nil {
+		if b == nil || len(key) != 8 || rowOf(key) <= row {
 			return false
 		}
 		if start := rowOf(key) - int64(b.Len); start <= row {

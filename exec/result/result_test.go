@@ -24,7 +24,7 @@ func batch(values, keys, weights []int64) []*vector.Batch {
 // relation is a version that goes through checkpoints and restarts.
 type relation struct {
 	Rows
-	t     *testing.T
+	t     testing.TB
 	store *storagetest.Store
 	// sections and saved are of the checkpoint under way.
 	sections []storage.Section
