@@ -78,6 +78,9 @@ func ReadShape(d *wire.Decoder) Shape {
 		}
 		s.Columns = append(s.Columns, c)
 	}
+	if slices.ContainsFunc(s.Key, func(column int) bool { return column < 0 || column >= len(s.Columns) }) {
+		d.Fail()
+	}
 	return s
 }
 
@@ -102,9 +105,10 @@ func readType(d *wire.Decoder) sql.Type {
 	case kind == sql.ArrayKind:
 		return sql.ArrayOf(readType(d))
 	case kind == sql.StructKind:
-		fields := make([]sql.StructField, d.Count())
-		for i := range fields {
-			fields[i] = sql.StructField{Name: string(d.Bytes()), Type: readType(d)}
+		var fields []sql.StructField
+		// Each of many nested structs could claim all bytes that are left.
+		for n := d.Count(); len(fields) < n && d.Err() == nil; {
+			fields = append(fields, sql.StructField{Name: string(d.Bytes()), Type: readType(d)})
 		}
 		return sql.StructOf(fields)
 	}

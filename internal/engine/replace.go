@@ -228,10 +228,15 @@ func (st *statement) remakeStandIn(o *object) error {
 	}
 	d := wire.NewDecoder(o.outline)
 	d.Bytes() // the name
-	o.Relation = st.newRelation(o, made.(*sql.CreateView).Name, sql.ViewObject, planner.ReadShape(&d))
+	shape := planner.ReadShape(&d)
+	view, isView := made.(*sql.CreateView)
+	if !isView || d.End() != nil {
+		return wire.ErrMalformed
+	}
+	o.Relation = st.newRelation(o, view.Name, sql.ViewObject, shape)
 	o.entry, o.Object = o.Object, &exec.Object{Store: new(exec.Store)}
 	st.publishRebuilt(o)
-	return d.End()
+	return nil
 }
 
 // publishRebuilt publishes an object at a restart, in the place of its stand-in if it has one.

@@ -100,7 +100,7 @@ func (t *Task) rebuild(id uint64, definition []byte) (*exec.Object, error) {
 	d := wire.NewDecoder(definition)
 	applied := int(d.Int())
 	revisions, _ := t.Log.Revisions()
-	if d.End() != nil || applied > len(revisions) {
+	if d.End() != nil || applied < 0 || applied > len(revisions) {
 		return nil, sql.Errorf(sql.DataCorrupted, "task %d has had %d changes to the catalog, but the catalog topic has %d", t.Number, applied, len(revisions))
 	}
 	edits, err := t.editsFor(entriesAfter(revisions[:applied]), &catalog{})

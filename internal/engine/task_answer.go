@@ -48,6 +48,9 @@ func (t *Task) answer(ctx context.Context, a *answering, encoded []byte) (err er
 			return err
 		}
 		a.statement, st.work = st, ctx
+		if err := a.check(); err != nil {
+			return err
+		}
 		return a.run(ctx)
 	}))
 }

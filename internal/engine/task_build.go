@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/wire"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/sql"
 )
@@ -48,7 +49,11 @@ func (t *Task) build(st *statement, o *object, made sql.Statement, entry Entry) 
 		return []edit{e}, nil
 	case *sql.CreateSink:
 		if t.Number != home {
-			o.uuid = uuid.NewSHA1(uuid.MustParse(o.uuid), []byte(strconv.Itoa(t.Number))).String()
+			whole, err := uuid.Parse(o.uuid)
+			if err != nil {
+				return nil, wire.ErrMalformed
+			}
+			o.uuid = uuid.NewSHA1(whole, []byte(strconv.Itoa(t.Number))).String()
 		}
 	}
 	if err := st.build(o, made); err != nil {

@@ -19,6 +19,27 @@ func DecodeKeys(keys Bytes, types []sql.Type) []*Vector {
 	return columns
 }
 
+// IsKey reports whether bytes from elsewhere are the key of some types, which DecodeKeys takes on trust.
+// It does not look into arrays, structs or JSONB.
+func IsKey(key []byte, types []sql.Type) bool {
+	for _, t := range types {
+		layout := LayoutOf(t)
+		width := 1 + int(payloadWidths[layout])
+		if layout == BytesLayout && len(key) > 0 && key[0] == valueMarker {
+			escaped, _, _ := bytes.Cut(key[1:], []byte{0, 1})
+			if bytes.Count(escaped, []byte{0}) != bytes.Count(escaped, []byte{0, 0xFF}) {
+				return false
+			}
+			width += len(escaped)
+		}
+		if len(key) < width {
+			return false
+		}
+		key = key[width:]
+	}
+	return len(key) == 0
+}
+
 // decodeInts is DecodeAt for IntLayout, in one pass.
 func decodeInts(data []byte, at []int64, t sql.Type) *Vector {
 	var valid Bitmap

@@ -18,6 +18,12 @@ func TestKeyRoundTrip(t *testing.T) {
 		decoded := DecodeKeys(keys, []sql.Type{v.Type, other.Type})
 		checkRows(t, "first column", decoded[0], rowsOf(v))
 		checkRows(t, "second column", decoded[1], rowsOf(other))
+		for row := range v.Len() {
+			key, types := keys.At(row), []sql.Type{v.Type, other.Type, v.Type}
+			if !IsKey(key, types) || IsKey(key[:r.IntN(len(key))], types) || IsKey(key, types[:2]) {
+				t.Fatalf("IsKey does not tell %x from a part of it", key)
+			}
+		}
 	})
 }
 
