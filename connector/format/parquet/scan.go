@@ -230,8 +230,30 @@ func (c *cursor) read(rows int64) (arrow.Array, error) {
 		return nil, err
 	case int64(parts.Len()) != rows:
 		return nil, fmt.Errorf("column %s has fewer rows than its row group", c.reader.Field().Name)
+	case slices.ContainsFunc(parts.Chunks(), lacksParts):
+		return nil, fmt.Errorf("the parts of column %s differ in their numbers of values", c.reader.Field().Name)
 	case len(parts.Chunks()) == 1:
 		return parts.Chunk(0), nil
 	}
 	return array.Concatenate(parts.Chunks(), allocator{})
+}
+
+// lacksParts reports whether a list or a struct, at any depth, has fewer values than it refers to.
+// The library takes the shape from one leaf, and does not compare the others with it.
+func lacksParts(a arrow.Array) bool {
+	switch a := storageOf(a).(type) {
+	case array.ListLike:
+		var end int64
+		if a.Len() > 0 {
+			_, end = a.ValueOffsets(a.Len() - 1)
+		}
+		return int64(a.ListValues().Len()) < end || lacksParts(a.ListValues())
+	case *array.Struct:
+		for i := range a.NumField() {
+			if a.Field(i).Len() != a.Len() || lacksParts(a.Field(i)) {
+				return true
+			}
+		}
+	}
+	return false
 }
