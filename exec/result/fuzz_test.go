@@ -214,9 +214,10 @@ func relationOf(t testing.TB, c choices) (*relation, []any) {
 	form, isWidened, types := c.below(storedForms), c.below(2) == 1, []sql.Type{c.typ(3), c.typ(3)}
 	types = append(types, types[0])
 	l := Layout{Types: types, Changing: form != asLog, Space: storage.Space{Object: 1}}
-	if form == asCounts {
+	switch form {
+	case asCounts:
 		l.First = []int{0}
-	} else if form == byKey {
+	case byKey:
 		l.Key = []int{0}
 	}
 	if isWidened {
