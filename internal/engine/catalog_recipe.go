@@ -65,6 +65,9 @@ func decodeRecipe(record []byte) (r recipe, err error) {
 // statement parses the text.
 func (r recipe) statement() (sql.Statement, error) {
 	for parsed, err := range sql.Statements(r.text) {
+		if create, ok := parsed.Statement.(*sql.CreateRelation); ok && (r.inferred < 0 || r.inferred > len(create.Columns)) {
+			return nil, wire.ErrMalformed
+		}
 		return parsed.Statement, err
 	}
 	return nil, wire.ErrMalformed

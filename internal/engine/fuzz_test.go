@@ -68,7 +68,11 @@ func smallRow(n int64) []*vector.Vector {
 func smallChanges(n int64, weights ...int64) []byte {
 	b := vector.NewBatch(smallRow(n), 1)
 	b.Weights = weights
-	return repartition.NewCodec([]sql.Type{sql.BigInt.Type(), sql.Text.Type(), sql.TimestampTZ.Type()}).Append(nil, b)
+	return smallCodec().Append(nil, b)
+}
+
+func smallCodec() *repartition.Codec {
+	return repartition.NewCodec([]sql.Type{sql.BigInt.Type(), sql.Text.Type(), sql.TimestampTZ.Type()})
 }
 
 // ask returns the error of a request. It gives up a subscription once that has sent its rows.
@@ -149,6 +153,10 @@ func FuzzTask(f *testing.F) {
 	}
 	f.Add([]byte{byte(toRead), 1, admin, 2, tableEntry, 1, 2, 1, 0, 0, viewEntry, 1, 1, 0, 1, 0, 0, 0, 4}, key)
 	f.Add([]byte{byte(toCommit), 1, admin, 1, tableEntry}, smallChanges(1, -1))
+	f.Add([]byte{byte(toCommit), 1, admin, 1, streamEntry}, smallChanges(1, -1))
+	weightsOfNoRows := vector.NewBatch(row, 1).Slice(0, 0)
+	weightsOfNoRows.Weights = []int64{}
+	f.Add([]byte{byte(toCommit), 1, admin, 1, tableEntry}, smallCodec().Append(nil, weightsOfNoRows))
 	f.Fuzz(func(t *testing.T, numbers, data []byte) {
 		if len(numbers) == 0 {
 			checkRecipe(t, away, data)
@@ -159,7 +167,7 @@ func FuzzTask(f *testing.F) {
 			task = smallTask(t, home) // so that no input depends on those before it
 		}
 		if err := ask(t, task, q); err != nil && !errors.Is(err, wire.ErrMalformed) && sql.AsError(err, "").Code == sql.InternalError {
-			t.Fatalf("%+v: %v", q, err)
+			t.Fatalf("errand %d: %v", q.Errand, err)
 		}
 		if must(t, task.Err()); q.Errand == toCommit {
 			must(t, ask(t, task, request{Errand: toRead, Scans: []remoteScan{{Object: viewEntry}, {Object: windowsEntry}}}))
@@ -218,7 +226,9 @@ func TestRecipesThatNoStatementWritesAreMalformed(t *testing.T) {
 	must(t, outlined(`CREATE VIEW v AS SELECT 1 AS n`, 0))
 	away := smallTask(t, home+1)
 	_, withoutUUID := away.editsFor([]Entry{{Definition: recipeOf(`CREATE SINK k AS SELECT 1 WITH (connector = 'none')`).encode()}}, &catalog{})
+	_, overInferred := recipe{text: `CREATE STREAM s (n INT)`, sourceNotes: sourceNotes{inferred: 2}}.statement()
 	for name, err := range map[string]error{
+		"too many inferred":      overInferred,
 		"the outline of a table": outlined(`CREATE TABLE t (n INT)`),
 		"a key past the columns": outlined(`CREATE VIEW v AS SELECT 1 AS n`, 1),
 		"a sink without a UUID":  withoutUUID,
@@ -235,21 +245,22 @@ func TestRecipesThatNoStatementWritesAreMalformed(t *testing.T) {
 func TestRequestsThatDoNotFitAreRefused(t *testing.T) {
 	task, write := smallTask(t, home), remoteWrite{Object: tableEntry, Width: 3}
 	for name, q := range map[string]request{
-		"a negative revision":       {Errand: toAwait, Revision: -1},
-		"an unknown role":           {Errand: toList, Role: sql.AdminRole + 1},
-		"a read of a schema":        {Errand: toRead, Scans: []remoteScan{{Object: schemaEntry}}},
-		"a column that is not":      {Errand: toRead, Scans: []remoteScan{{Object: tableEntry, Columns: []int{3}}}},
-		"half a key":                {Errand: toRead, Scans: []remoteScan{{Object: tableEntry, Keys: [][]byte{[]byte("\x01a\x00\x01")}}}},
-		"a key where there is none": {Errand: toRead, Scans: []remoteScan{{Object: streamEntry, Keys: [][]byte{{}}}}},
-		"a range of no column":      {Errand: toRead, Scans: []remoteScan{{Object: streamEntry, Ranges: []remoteRange{{Column: -1}}}}},
-		"a string without an end":   {Errand: toRead, Scans: []remoteScan{{Object: tableEntry, Ranges: []remoteRange{{Column: 1, Only: []byte("\x01a\x00\xff")}}}}},
-		"nothing to follow":         {Errand: toFollow},
-		"a column of no reject":     {Errand: toFollow, Scans: []remoteScan{{Columns: []int{99}}}},
-		"a commit without writes":   {Errand: toCommit, Token: new(exec.Token)},
-		"a write to a view":         {Errand: toCommit, Writes: []remoteWrite{{Object: viewEntry, Width: 3}}},
-		"two writes to a table":     {Errand: toCommit, Writes: []remoteWrite{write, write}},
-		"no token to recall":        {Errand: toRecall, Objects: []uint64{tableEntry}},
-		"a load without a source":   {Errand: toLoad, Objects: []uint64{tableEntry}},
+		"a negative revision":        {Errand: toAwait, Revision: -1},
+		"an unknown role":            {Errand: toList, Role: sql.AdminRole + 1},
+		"a read of a schema":         {Errand: toRead, Scans: []remoteScan{{Object: schemaEntry}}},
+		"a column that is not":       {Errand: toRead, Scans: []remoteScan{{Object: tableEntry, Columns: []int{3}}}},
+		"half a key":                 {Errand: toRead, Scans: []remoteScan{{Object: tableEntry, Keys: [][]byte{[]byte("\x01a\x00\x01")}}}},
+		"a key where there is none":  {Errand: toRead, Scans: []remoteScan{{Object: streamEntry, Keys: [][]byte{{}}}}},
+		"a range of no column":       {Errand: toRead, Scans: []remoteScan{{Object: streamEntry, Ranges: []remoteRange{{Column: -1}}}}},
+		"a string without an end":    {Errand: toRead, Scans: []remoteScan{{Object: tableEntry, Ranges: []remoteRange{{Column: 1, Only: []byte("\x01a\x00\xff")}}}}},
+		"nothing to follow":          {Errand: toFollow},
+		"a column of no reject":      {Errand: toFollow, Scans: []remoteScan{{Columns: []int{99}}}},
+		"a commit without writes":    {Errand: toCommit, Token: new(exec.Token)},
+		"a write to a view":          {Errand: toCommit, Writes: []remoteWrite{{Object: viewEntry, Width: 3}}},
+		"a retraction from a stream": {Errand: toCommit, Writes: []remoteWrite{{Object: streamEntry, Width: 3, Changes: smallChanges(1, -1)}}},
+		"two writes to a table":      {Errand: toCommit, Writes: []remoteWrite{write, write}},
+		"no token to recall":         {Errand: toRecall, Objects: []uint64{tableEntry}},
+		"a load without a source":    {Errand: toLoad, Objects: []uint64{tableEntry}},
 	} {
 		if err := ask(t, task, q); err == nil || sql.AsError(err, "").Code != sql.ProtocolViolation {
 			t.Errorf("%s: got %v", name, err)

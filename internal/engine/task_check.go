@@ -11,7 +11,7 @@ var errUnfitRequest = sql.Errorf(sql.ProtocolViolation, "another node has made a
 
 // check refuses a request that no front would make, before any of it reaches the pipeline.
 func (a *answering) check() error {
-	fits := a.Revision >= 0 && a.request.Role <= sql.AdminRole
+	fits := a.Revision >= 0 && a.Role <= sql.AdminRole
 	// An object that has just been dropped is for the errand to tell of.
 	holds := func(id uint64, test func(*object) bool) {
 		o, err := a.objectOf(id)
@@ -59,4 +59,8 @@ func (s remoteScan) fits(types []sql.Type, key []int) bool {
 		!slices.ContainsFunc(s.Ranges, func(r remoteRange) bool {
 			return lacks(r.Column) || r.Only != nil && !vector.IsKey(r.Only, types[r.Column:][:1])
 		})
+}
+
+func hasRetraction(b *vector.Batch) bool {
+	return slices.ContainsFunc(b.Weights, func(weight int64) bool { return weight < 0 })
 }

@@ -107,12 +107,14 @@ func (a *answering) commitWrites(ctx context.Context) (refusal, error) {
 		if c.Stores = append(c.Stores, o.Store); len(w.Watermark) > 0 {
 			writes[i].Watermark = &w.Watermark[0]
 		}
-		c.Frees = c.Frees && !slices.ContainsFunc(writes[i].Changes, func(b *vector.Batch) bool { return b.Weight(0) > 0 })
+		c.Frees = c.Frees && !slices.ContainsFunc(writes[i].Changes, func(b *vector.Batch) bool { return b.Len > 0 && b.Weight(0) > 0 })
 	}
 	c.Prepare = func(latest []result.Rows) ([]exec.Write, error) {
 		for i, rows := range latest {
 			if len(rows.Types) != a.Writes[i].Width {
 				return nil, errAltered
+			} else if !rows.Changing && slices.ContainsFunc(writes[i].Changes, hasRetraction) {
+				return nil, errUnfitRequest
 			}
 			if err := rows.Admit(result.Draft{}.With(rows.Layout, writes[i].Changes)); err != nil {
 				return nil, exec.StorageError(err)
