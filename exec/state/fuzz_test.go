@@ -177,6 +177,7 @@ func checkImport(t *testing.T, entries map[string][]byte) {
 func TestRestoreRefusesSizesThatHideHowMuchIsCold(t *testing.T) {
 	for name, c := range map[string]struct{ cold, entrySize, copies int64 }{
 		"entries without a size":     {1 << 30, 0, 1},
+		"copies without a size":      {0, 0, 2000},
 		"a size that wraps around":   {1 << 30, 1 << 34, 1},
 		"a mean that cannot be kept": {1, 64, 1 << 60},
 	} {

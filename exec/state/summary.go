@@ -113,7 +113,8 @@ func (t *Tables) restore(d *wire.Decoder) {
 	t.cold.Store(cold)
 	t.preloading, t.entrySize, t.copies = true, d.Int(), d.Int()
 	// Their products say whether the entries fit in memory, and how large the next mean is.
-	if min(cold, t.entrySize, t.copies) < 0 || cold > 0 && t.entrySize == 0 || max(cold, t.copies, 1) > maxBytes/max(t.entrySize, 1) {
+	entries := max(cold, t.copies)
+	if min(cold, t.entrySize, t.copies) < 0 || entries > 0 && (t.entrySize == 0 || entries > maxBytes/t.entrySize) {
 		d.Fail()
 	}
 	for _, side := range t.sides {
