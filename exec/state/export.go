@@ -2,14 +2,15 @@ package state
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/streamsql/streamsql/internal/vector"
 	"github.com/streamsql/streamsql/internal/wire"
 )
 
 // An exported entry is its fields, as a stored one has them. A multiset is always whole: the number
-// of its keys, and each with its count. A topic may also have entries that end with a byte string, which
-// is empty or repeats the key.
+// of its keys, and each with its count. It may end with a byte string, which is empty or repeats the key.
+// A node that has yet to be upgraded wants that of all entries if any has a long key, and otherwise of none.
 
 // portableField is a field whose values can go to another process.
 type portableField interface {
@@ -20,9 +21,13 @@ type portableField interface {
 // Export returns the fields of some entries of a table that is in no Set.
 func (t *Table) Export(slots []int32) vector.Bytes {
 	entries, fields := vector.MakeBytes(len(slots), 0), t.portableFields()
+	repeatsKeys := slices.ContainsFunc(slots, func(slot int32) bool { return len(t.Key(slot)) >= maxCellWidth })
 	for _, slot := range slots {
 		for _, f := range fields {
 			entries.Data = f.export(entries.Data, slot)
+		}
+		if repeatsKeys {
+			entries.Data = wire.AppendBytes(entries.Data, t.Key(slot))
 		}
 		entries.EndRow()
 	}

@@ -46,3 +46,25 @@ func TestImportTakesAnEntryThatRepeatsItsKey(t *testing.T) {
 		}
 	}
 }
+
+// Earlier releases take the list of long keys, if their table has one, for its last field.
+func TestExportSuitsEarlierReleases(t *testing.T) {
+	long := strings.Repeat("k", maxCellWidth)
+	for _, keys := range [][]string{{"k"}, {long[1:]}, {long}, {"k", long}} {
+		from, _, _ := counters(keys...)
+		to, _, _ := counters(keys...)
+		entries, fields := from.Export(from.All()), to.portableFields()
+		if to.keys.long != nil {
+			fields = append(fields, to.keys.long)
+		}
+		for i, slot := range to.All() {
+			d := wire.NewDecoder(entries.At(i))
+			for _, f := range fields {
+				f.adopt(slot, &d)
+			}
+			if err := d.End(); err != nil || string(to.Key(slot)) != keys[i] {
+				t.Errorf("entry %d of %q: got %q, %v", i, keys, to.Key(slot), err)
+			}
+		}
+	}
+}
