@@ -26,19 +26,23 @@ func afterLevels(data []byte, encoding pq.Encoding, maxLevel int16, count int32)
 
 func after(data []byte, n uint64) []byte { return data[min(n, uint64(len(data))):] }
 
-// areDeltasSound reports whether the values of a page can be unpacked in bounded memory.
-func areDeltasSound(data []byte, encoding pq.Encoding) bool {
+// checkDeltas reports whether the values of a page can be unpacked in bounded memory, and returns
+// what it had no need to look at.
+func checkDeltas(data []byte, encoding pq.Encoding) (rest []byte, sound bool) {
 	next := func() uint64 {
 		x, n := binary.Uvarint(data)
-		data = after(data, uint64(max(n, -n, 1)))
+		if n == 0 { // it is cut short
+			n = len(data)
+		}
+		data = after(data, uint64(max(n, -n)))
 		return x
 	}
 	block, parts, count, _ := next(), next(), next(), next()
 	if block > maxDeltaBlock || count > maxDeltaLengths && encoding != pq.Encodings.DeltaBinaryPacked {
-		return false
+		return data, false
 	}
 	if encoding != pq.Encodings.DeltaByteArray || parts == 0 || parts > block {
-		return true
+		return data, true
 	}
 	// Those were the lengths of prefixes, and the suffixes follow. A block has its least delta, the
 	// width in bits of each of its parts, and those parts that have values.
@@ -50,5 +54,5 @@ func areDeltasSound(data []byte, encoding pq.Encoding) bool {
 			data, passed = after(data, uint64(widths[i])*(block/parts)/8), passed+block/parts
 		}
 	}
-	return areDeltasSound(data, pq.Encodings.DeltaLengthByteArray)
+	return checkDeltas(data, pq.Encodings.DeltaLengthByteArray)
 }

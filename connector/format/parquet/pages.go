@@ -3,14 +3,12 @@ package parquet
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"io"
 
 	pq "github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/thrift/lib/go/thrift"
-	"github.com/klauspost/compress/zstd"
 )
 
 var errPageClaim = errors.New("a page claims to have more in it than it can")
@@ -152,29 +150,22 @@ func (p *page) isSound(codec compress.Compression, maxRepetition, maxDefinition 
 	if encoding != pq.Encodings.DeltaBinaryPacked && encoding != pq.Encodings.DeltaLengthByteArray && encoding != pq.Encodings.DeltaByteArray {
 		return true
 	}
+	check := func(data []byte) (rest []byte, sound bool) {
+		if h[kindField] == dataPage {
+			data = afterLevels(data, pq.Encoding(h[repetitionsField]), maxRepetition, h[valuesField])
+			data = afterLevels(data, pq.Encoding(h[definitionsField]), maxDefinition, h[valuesField])
+		}
+		return checkDeltas(data, encoding)
+	}
+	// Levels and lengths are mostly a small part of a page, which then need not be unpacked twice.
+	if rest, sound := check(unpackStart(codec, stored, int(size/8))); sound && len(rest) > 0 {
+		return true
+	}
 	c, err := compress.GetCodec(codec)
 	if err != nil {
 		return true
 	}
 	data, _ := compress.Decode(c, make([]byte, size), firstBytes(stored, maxPage)) // the library meets the same error
-	if h[kindField] == dataPage {
-		data = afterLevels(data, pq.Encoding(h[repetitionsField]), maxRepetition, h[valuesField])
-		data = afterLevels(data, pq.Encoding(h[definitionsField]), maxDefinition, h[valuesField])
-	}
-	return areDeltasSound(data, encoding)
-}
-
-// claimedSize returns what compressed data say that they unpack to, or 0.
-func claimedSize(codec compress.Compression, stored *io.SectionReader) uint64 {
-	switch codec {
-	case compress.Codecs.Snappy:
-		size, _ := binary.Uvarint(firstBytes(stored, binary.MaxVarintLen64))
-		return size
-	case compress.Codecs.Zstd:
-		var h zstd.Header
-		if h.Decode(firstBytes(stored, zstd.HeaderMaxSize)) == nil {
-			return h.FrameContentSize
-		}
-	}
-	return 0
+	_, sound := check(data)
+	return sound
 }
