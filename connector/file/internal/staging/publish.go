@@ -234,7 +234,7 @@ func (s *Stage) moveFiles() error {
 
 // makePartition follows no link, which could lead to where the sink has no business.
 func (s *Stage) makePartition(folder string) error {
-	if folder == path.Dir(folder) { // the sink's own, or a root, which that refuses
+	if folder == path.Dir(folder) { // the sink's own folder, or "/", into which the rename fails
 		return nil
 	}
 	if err := s.makePartition(path.Dir(folder)); err != nil {
