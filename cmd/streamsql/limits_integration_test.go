@@ -50,6 +50,7 @@ var limitsTestedElsewhere = map[string]string{
 	"A line or a statement":                      "TestLimitsOfTheCommand",
 	"Files that include each other":              "TestShellIncludesFiles",
 	"Tasks":                                      "TestClusterFlagsThatAreRefused",
+	"The full names of a Parquet file's fields":  "TestFalseSizesTakeNoMemory",
 	"One write":                                  "TestIntegrationClusterRefusesAHugeWrite",
 	"Ways to fit a JSON value to an Avro schema": "TestFittingJSONIsBounded",
 	"One change to the catalog":                  "TestClusterRefusesAHugeDefinition",

@@ -111,7 +111,8 @@ func decodeReceipts(encoded [][]byte, l *ledger) ([]receipt, error) {
 			if ended[it.partition] && records > 0 || it.copied != nil && it.after.start == "" {
 				d.Fail()
 			}
-			r.items, taken[partition], ended[it.partition] = append(r.items, it), it.to, ended[it.partition] || last
+			r.items, taken[partition] = append(r.items, it), it.to
+			ended[it.partition] = ended[it.partition] || last
 		}
 		if err := d.End(); err != nil {
 			return nil, fmt.Errorf("the receipt of a source: %w", err)
