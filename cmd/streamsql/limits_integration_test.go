@@ -51,6 +51,7 @@ var limitsTestedElsewhere = map[string]string{
 	"Files that include each other":              "TestShellIncludesFiles",
 	"Tasks":                                      "TestClusterFlagsThatAreRefused",
 	"The full names of a Parquet file's fields":  "TestFalseSizesTakeNoMemory",
+	"Other parts of a Parquet file":              "TestFalseSizesTakeNoMemory",
 	"One write":                                  "TestIntegrationClusterRefusesAHugeWrite",
 	"Ways to fit a JSON value to an Avro schema": "TestFittingJSONIsBounded",
 	"One change to the catalog":                  "TestClusterRefusesAHugeDefinition",
