@@ -3,9 +3,11 @@ package sql
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"weak"
 )
 
 // StructField is a part of a STRUCT.
@@ -21,8 +23,9 @@ type parts struct {
 	depth, size int
 }
 
-// interned holds one *parts for each list of fields, so that types compare with ==.
-var interned sync.Map
+// interned holds one *parts for each list of fields, so that types compare with ==. It holds them
+// weakly, since every statement can make up new ones.
+var interned sync.Map // of string to weak.Pointer[parts]
 
 func intern(fields []StructField) *parts {
 	var key []byte
@@ -30,14 +33,30 @@ func intern(fields []StructField) *parts {
 		t := f.Type
 		key = fmt.Appendf(key, "%q %d %d %d %d %d %d %p,", f.Name, t.Kind, t.Flavor, t.Precision, t.Scale, t.Length, t.DroppedDigits, t.parts)
 	}
-	made := &parts{fields: slices.Clone(fields), depth: 1, size: len(fields)}
-	for _, f := range fields {
-		if inner := f.Type.parts; inner != nil {
-			made.depth, made.size = max(made.depth, 1+inner.depth), made.size+inner.size
+	for name := string(key); ; {
+		if held, ok := interned.Load(name); ok {
+			if p := held.(weak.Pointer[parts]).Value(); p != nil {
+				return p
+			}
+			interned.CompareAndDelete(name, held)
+		}
+		made := newParts(fields)
+		held := weak.Make(made)
+		if _, lost := interned.LoadOrStore(name, held); !lost {
+			runtime.AddCleanup(made, func(name string) { interned.CompareAndDelete(name, held) }, name)
+			return made
 		}
 	}
-	p, _ := interned.LoadOrStore(string(key), made)
-	return p.(*parts)
+}
+
+func newParts(fields []StructField) *parts {
+	p := &parts{fields: slices.Clone(fields), depth: 1, size: len(fields)}
+	for _, f := range fields {
+		if inner := f.Type.parts; inner != nil {
+			p.depth, p.size = max(p.depth, 1+inner.depth), p.size+inner.size
+		}
+	}
+	return p
 }
 
 // maxTypeSize bounds a type's fields at all levels, which ROW(x, x) doubles.
