@@ -98,7 +98,7 @@ func writeOnePage(path string, values []parquet.ByteArray) {
 	root := must(schema.NewGroupNode("root", parquet.Repetitions.Required, schema.FieldList{schema.NewByteArrayNode("x", parquet.Repetitions.Required, -1)}, -1))
 	w := file.NewParquetWriter(must(os.Create(path)), root, file.WithWriterProps(parquet.NewWriterProperties(
 		parquet.WithDataPageSize(1<<30), parquet.WithDictionaryDefault(false), parquet.WithStats(false), parquet.WithCompression(compress.Codecs.Zstd))))
-	column := must(w.AppendRowGroup().NextColumn())
+	column := must(must(w.AppendRowGroupChecked()).NextColumn())
 	must(column.(*file.ByteArrayColumnChunkWriter).WriteBatch(values, nil, nil))
 	must(0, w.Close())
 }
