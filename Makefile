@@ -61,6 +61,7 @@ test-integration: clients kafka
 integration: test-integration
 
 # Half an hour of bad input, clients and crashes, on real Kafka. With ARGS="-race -soak-self" it is under the race detector.
+# Most of the resident memory is then the detector's, and the check that it stays level can fail.
 SOAK ?= 30m
 soak: kafka
 	go test -tags integration -timeout 0 -v ./cmd/streamsql -run IntegrationSoak $(ARGS) -soak $(SOAK)
