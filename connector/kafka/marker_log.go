@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"maps"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -129,6 +130,9 @@ func (l markerLog) each(ctx context.Context, from, to int64, visit func(*kgo.Rec
 	return err
 }
 
+// markerDecompressor is shared, since it has no pool and gives each batch memory of its own.
+var markerDecompressor = sync.OnceValue(func() kgo.Decompressor { return newDecompressor() })
+
 func (l markerLog) fetch(ctx context.Context, leader *kgo.Broker, from int64) (records []*kgo.Record, next int64, err error) {
 	req, part := kmsg.NewPtrFetchRequest(), kmsg.NewFetchRequestTopicPartition()
 	part.FetchOffset, part.PartitionMaxBytes = from, 1<<20
@@ -141,7 +145,7 @@ func (l markerLog) fetch(ctx context.Context, leader *kgo.Broker, from int64) (r
 		return nil, 0, kerr.UnknownServerError
 	}
 	fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{KeepControlRecords: true, Offset: from, Topic: l.topic.name},
-		&resp.Topics[0].Partitions[0], newDecompressor(), nil)
+		&resp.Topics[0].Partitions[0], markerDecompressor(), nil)
 	if fetched.Err == nil && next <= from {
 		return nil, 0, kerr.OffsetNotAvailable // a new leader has yet to catch up
 	}
