@@ -177,7 +177,7 @@ func (d demand) check(b *vector.Batch) error {
 	if d.nothing {
 		return d.finished()
 	}
-	if d.additions && slices.ContainsFunc(b.Weights, func(w int64) bool { return w < 0 }) {
+	if d.additions && b.Retracts() {
 		return sql.Errorf(sql.ObjectNotInPrerequisiteState, "it would lose rows, but %s relies on its only adding them", d.flow.title()).
 			WithHint(hint, d.flow.title())
 	}

@@ -23,7 +23,7 @@ func ConsolidateOn(spread vector.Spread, changes []*vector.Batch, order []int) [
 		return nil
 	}
 	isMarked := func(b *vector.Batch) bool { return b.Watermarks != nil }
-	if slices.ContainsFunc(changes, isMarked) && !slices.ContainsFunc(changes, retracts) {
+	if slices.ContainsFunc(changes, isMarked) && !slices.ContainsFunc(changes, (*vector.Batch).Retracts) {
 		return consolidateMarked(spread, changes, order)
 	}
 	var (

@@ -135,7 +135,7 @@ func (v *Version) with(changes []*vector.Batch, time int64, addSorted func(*Vers
 	}
 	switch {
 	case isEmpty:
-	case v.sorted || slices.ContainsFunc(changes, retracts) || v.Changing && v.log.bytes > maxUnsortedBytes:
+	case v.sorted || slices.ContainsFunc(changes, (*vector.Batch).Retracts) || v.Changing && v.log.bytes > maxUnsortedBytes:
 		addSorted(&next, changes)
 	default:
 		for _, b := range changes {
@@ -148,10 +148,6 @@ func (v *Version) with(changes []*vector.Batch, time int64, addSorted func(*Vers
 // maxUnsortedBytes bounds the log of rows that are Changing, which takes three times its
 // size to sort.
 const maxUnsortedBytes = 16 << 20
-
-func retracts(b *vector.Batch) bool {
-	return slices.ContainsFunc(b.Weights, func(weight int64) bool { return weight < 0 })
-}
 
 // addSorted adds changes as a run, together with the log if there still is one. The
 // log of rows that are Changing is all in memory.

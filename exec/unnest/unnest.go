@@ -79,7 +79,7 @@ func (o *Operator) Push(w *operator.Worker, b *vector.Batch) {
 
 // bySign splits a dense batch into insertions and retractions.
 func bySign(b *vector.Batch) [2]*vector.Batch {
-	if !slices.ContainsFunc(b.Weights, func(weight int64) bool { return weight < 0 }) {
+	if !b.Retracts() {
 		return [2]*vector.Batch{b, nil}
 	}
 	var inserted, retracted []int32

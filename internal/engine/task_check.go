@@ -60,7 +60,3 @@ func (s remoteScan) fits(types []sql.Type, key []int) bool {
 			return lacks(r.Column) || r.Only != nil && !vector.IsKey(r.Only, types[r.Column:][:1])
 		})
 }
-
-func hasRetraction(b *vector.Batch) bool {
-	return slices.ContainsFunc(b.Weights, func(weight int64) bool { return weight < 0 })
-}

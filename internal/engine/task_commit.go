@@ -113,7 +113,7 @@ func (a *answering) commitWrites(ctx context.Context) (refusal, error) {
 		for i, rows := range latest {
 			if len(rows.Types) != a.Writes[i].Width {
 				return nil, errAltered
-			} else if !rows.Changing && slices.ContainsFunc(writes[i].Changes, hasRetraction) {
+			} else if !rows.Changing && slices.ContainsFunc(writes[i].Changes, (*vector.Batch).Retracts) {
 				return nil, errUnfitRequest
 			}
 			if err := rows.Admit(result.Draft{}.With(rows.Layout, writes[i].Changes)); err != nil {

@@ -1,6 +1,9 @@
 package vector
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Batch is a run of changes: rows, each inserted or deleted some number of times.
 type Batch struct {
@@ -67,6 +70,11 @@ func (b *Batch) Weight(row int) int64 {
 		return 1
 	}
 	return b.Weights[row]
+}
+
+// Retracts reports whether any row has a negative weight, be it selected or not.
+func (b *Batch) Retracts() bool {
+	return slices.ContainsFunc(b.Weights, func(weight int64) bool { return weight < 0 })
 }
 
 // Size returns about how many bytes the batch keeps alive.
